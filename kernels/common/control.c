@@ -1,0 +1,77 @@
+#include "kernels/common/control.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+struct loop {
+  control_task *task;
+  void *context;
+  size_t count;
+  atomic_size_t next_task;
+  atomic_int next_worker;
+};
+
+bool control_continue(struct control *control) {
+  if (control->interrupted && control->interrupted(control->host))
+    return status_fail(&control->status, STATUS_INTERRUPTED, "interrupted");
+  return true;
+}
+
+static bool run_next_task(struct loop *loop, int worker) {
+  size_t task = atomic_fetch_add(&loop->next_task, 1);
+  if (task < loop->count)
+    loop->task(loop->context, task, worker);
+  return task + 1 < loop->count;
+}
+
+static void *help(void *argument) {
+  struct loop *loop = argument;
+  int worker = atomic_fetch_add(&loop->next_worker, 1);
+  while (run_next_task(loop, worker)) {
+  }
+  return NULL;
+}
+
+bool control_each(struct control *control, size_t count, control_task *task, void *context) {
+  struct loop loop = {task, context, count, 0, 1};
+  pthread_t helpers[CONTROL_MAX_THREADS];
+  size_t started = 0;
+  while (started + 1 < MINIMUM(count, (size_t)control->threads) &&
+         atomic_load(&loop.next_task) < count &&
+         pthread_create(&helpers[started], NULL, help, &loop) == 0)
+    started++;
+
+  bool finished = true;
+  while (finished && run_next_task(&loop, 0))
+    finished = control_continue(control);
+  atomic_store(&loop.next_task, count);
+  while (started)
+    pthread_join(helpers[--started], NULL);
+  return finished;
+}
+
+struct ranges {
+  control_range *range;
+  void *context;
+  size_t count, grain;
+};
+
+static void run_range(void *context, size_t task, int worker) {
+  const struct ranges *ranges = context;
+  size_t first = task * ranges->grain;
+  ranges->range(ranges->context, first, MINIMUM(first + ranges->grain, ranges->count), worker);
+}
+
+bool control_ranges(struct control *control, size_t count, size_t grain, control_range *range,
+                    void *context) {
+  struct ranges ranges = {range, context, count, grain};
+  return control_each(control, divide_up(count, grain), run_range, &ranges);
+}
+
+int control_processors(void) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return 1;
+  return MINIMUM(CPU_COUNT(&allowed), CONTROL_MAX_THREADS);
+}

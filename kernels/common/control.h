@@ -1,0 +1,47 @@
+/* What any long piece of host work needs: its threads, a way to notice an interrupt, and a place
+ * to report failure.
+ *
+ * Threads live for one loop only. Nothing idles in the user's process, and a forked child has no
+ * pool to repair. */
+#ifndef GPUSORT_COMMON_CONTROL_H
+#define GPUSORT_COMMON_CONTROL_H
+
+#include "kernels/common/status.h"
+
+BEGIN_C
+
+enum { CONTROL_MAX_THREADS = 256 };
+
+struct control {
+  struct status status;
+  int threads;                     /* 1 to CONTROL_MAX_THREADS */
+  size_t room;                     /* the bytes that columns under construction may take */
+  bool (*interrupted)(void *host); /* may be NULL; only the calling thread asks */
+  void *host;
+};
+
+/* False, with STATUS_INTERRUPTED, once the user has asked to stop. It costs about 100 ns. */
+bool control_continue(struct control *control);
+
+/* One task of a loop. `worker` is below control->threads, and 0 on the calling thread. */
+typedef void control_task(void *context, size_t task, int worker);
+
+/* Runs tasks 0 to count - 1, handed out in order, on up to control->threads threads. A thread that
+ * cannot start leaves its share to the others, so tasks must not wait for each other. Interrupts
+ * are noticed between tasks: keep each under about 20 ms. False only on an interrupt. */
+bool control_each(struct control *control, size_t count, control_task *task, void *context);
+
+/* Items first to end - 1, which are range number first / grain. */
+typedef void control_range(void *context, size_t first, size_t end, int worker);
+
+/* control_each over `count` items cut into ranges of `grain`. Starting a thread takes some 30 us,
+ * so a range should be more work than that. */
+bool control_ranges(struct control *control, size_t count, size_t grain, control_range *range,
+                    void *context);
+
+/* The processors that this process may use. */
+int control_processors(void);
+
+END_C
+
+#endif

@@ -1,0 +1,85 @@
+#include "kernels/kernels.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void *allocate_within_limit(struct backend *backend, size_t bytes, struct status *status) {
+  if (backend->used <= backend->limit && bytes <= backend->limit - backend->used)
+    return backend->kernels->allocate(backend, bytes, status);
+  status_fail(status, backend->on_host ? STATUS_LIMIT : STATUS_DEVICE,
+              "the query needs at least %zu bytes, and %s is %zu; raise it with gpu_config",
+              backend->used + bytes, backend->on_host ? "host_memory_limit" : "gpu_memory_limit",
+              backend->limit);
+  return NULL;
+}
+
+void *backend_allocate(struct backend *backend, size_t bytes, struct status *status) {
+  void *block;
+  while (!(block = allocate_within_limit(backend, bytes, status)))
+    if (!backend->reclaim || !backend->reclaim(backend->owner, backend))
+      return NULL;
+  status->code = STATUS_OK;
+  backend->used += bytes;
+  return block;
+}
+
+void backend_release(struct backend *backend, void *block, size_t bytes) {
+  if (!block)
+    return;
+  backend->kernels->release(backend, block, bytes);
+  backend->used -= bytes;
+}
+
+void *job_allocate(struct job *job, size_t count, size_t item_bytes) {
+  if (job->block_count == job->block_capacity) {
+    size_t capacity = job->block_capacity * 2 + 16;
+    struct job_block *blocks = realloc(job->blocks, capacity * sizeof *blocks);
+    if (!blocks) {
+      status_no_memory(&job->control->status);
+      return NULL;
+    }
+    job->blocks = blocks;
+    job->block_capacity = capacity;
+  }
+  size_t bytes = MAXIMUM(count * item_bytes, 1);
+  void *memory = backend_allocate(job->backend, bytes, &job->control->status);
+  if (memory) {
+    job->blocks[job->block_count++] = (struct job_block){memory, bytes};
+    job->bytes += bytes;
+    job->peak_bytes = MAXIMUM(job->peak_bytes, job->bytes);
+  }
+  return memory;
+}
+
+static void release_at(struct job *job, size_t index) {
+  struct job_block *block = &job->blocks[index];
+  backend_release(job->backend, block->memory, block->bytes);
+  job->bytes -= block->bytes;
+  memmove(block, block + 1, (--job->block_count - index) * sizeof *block);
+}
+
+void job_release(struct job *job, const void *memory) {
+  for (size_t i = job->block_count; i-- > 0;)
+    if (job->blocks[i].memory == memory) {
+      release_at(job, i);
+      return;
+    }
+}
+
+void job_rewind(struct job *job, size_t mark) {
+  while (job->block_count > mark)
+    release_at(job, job->block_count - 1);
+}
+
+void job_end(struct job *job) {
+  job_rewind(job, 0);
+  free(job->blocks);
+  job->blocks = NULL;
+  job->block_capacity = 0;
+}
+
+void job_note(struct job *job, const char *kernel) {
+  size_t length = strlen(job->notes);
+  if (!strstr(job->notes, kernel))
+    snprintf(job->notes + length, sizeof job->notes - length, "%s%s", length ? ", " : "", kernel);
+}

@@ -1,0 +1,82 @@
+/* What every CUDA kernel family shares: the backend's state, error checks, and the one way to
+ * launch a kernel.
+ *
+ * The table in backend.cu makes the backend's device current around each call, so the code behind
+ * it does not. All work is ordered on streams[0]; a kernel that uses the others joins them to it
+ * before it returns, also when it fails. */
+#ifndef GPUSORT_CUDA_LAUNCH_CUH
+#define GPUSORT_CUDA_LAUNCH_CUH
+
+#include <cuda_runtime.h>
+
+#include "kernels/kernels.h"
+
+enum { WARP = 32, CUDA_STREAMS = 3, CUDA_EVENTS = 16 };
+#define FULL_WARP 0xffffffffu
+
+struct cuda_backend {
+  struct backend base;
+  int device;
+  int multiprocessors;
+  size_t shared_memory_limit; /* for one block that opts in */
+  cudaStream_t streams[CUDA_STREAMS];
+  cudaEvent_t events[CUDA_EVENTS]; /* free for any kernel's use within one call */
+};
+
+static inline struct cuda_backend *cuda_of(const struct job *job) {
+  return (struct cuda_backend *)job->backend;
+}
+
+static inline cudaStream_t cuda_stream(const struct job *job) {
+  return cuda_of(job)->streams[0];
+}
+
+/* True for cudaSuccess. Otherwise fails the job with STATUS_DEVICE, saying what it was `doing`. */
+bool cuda_check(struct job *job, cudaError_t error, const char *doing);
+
+/* Every kernel of ours calls this before it first touches global memory, and no block leaves before
+ * that: with dependent launch it may have started while its predecessor still runs. */
+static __device__ __forceinline__ void wait_for_predecessor(void) {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
+/* Lets the next kernel's blocks start, up to their own wait, before this one has ended. */
+static __device__ __forceinline__ void trigger_successor(void) {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+struct launch_shape {
+  size_t blocks;
+  int threads;
+  size_t shared_bytes = 0;
+  int stream = 0;
+};
+
+/* Whether launches may overlap: the setting is on, and the code that the card runs was compiled for
+ * 9.0 or later, so that it holds the wait. */
+bool cuda_dependent_launch(const struct job *job);
+
+/* Launches a kernel of ours, if there are any blocks. */
+template <typename... Parameters, typename... Arguments>
+static bool cuda_launch(struct job *job, const char *name, launch_shape shape,
+                        void (*kernel)(Parameters...), const Arguments &...arguments) {
+  if (shape.blocks == 0)
+    return true;
+  cudaLaunchAttribute overlap = {};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchConfig_t config = {};
+  config.gridDim = dim3((unsigned)shape.blocks);
+  config.blockDim = dim3((unsigned)shape.threads);
+  config.dynamicSmemBytes = shape.shared_bytes;
+  config.stream = cuda_of(job)->streams[shape.stream];
+  config.attrs = &overlap;
+  config.numAttrs = cuda_dependent_launch(job);
+  return cuda_check(job, cudaLaunchKernelEx(&config, kernel, arguments...), name);
+}
+
+#endif

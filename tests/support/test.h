@@ -1,0 +1,36 @@
+/* What every test program includes: cmocka, seeded random numbers, and the rule for GPU cases. */
+#ifndef GPUSORT_TESTS_TEST_H
+#define GPUSORT_TESTS_TEST_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+/* SplitMix64. The state is the seed. */
+static inline uint64_t random_next(uint64_t *state) {
+  uint64_t mixed = *state += 0x9e3779b97f4a7c15;
+  mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
+  mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+  return mixed ^ mixed >> 31;
+}
+
+static inline uint64_t random_below(uint64_t *state, uint64_t bound) {
+  return random_next(state) % bound;
+}
+
+/* Ends a case that needs a GPU and has none: skipped, or failed under GPUSORT_BACKEND=gpu. */
+static inline _Noreturn void end_without_gpu(const char *reason) {
+  const char *backend = getenv("GPUSORT_BACKEND");
+  if (backend && strcmp(backend, "gpu") == 0)
+    fail_msg("GPUSORT_BACKEND=gpu, but %s", reason);
+  skip();
+  abort(); /* cmocka jumps out of both, but does not declare so */
+}
+
+#endif
