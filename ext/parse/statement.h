@@ -1,0 +1,58 @@
+/* What can be proved about the user's running statement from its text.
+ *
+ * SQLite tells a virtual table neither what its rows are for nor where a constraint's value came
+ * from. For a statement of a very plain form, its text tells both. Anything not understood is
+ * declined, which costs time and never the answer. */
+#ifndef GPUSORT_PARSE_STATEMENT_H
+#define GPUSORT_PARSE_STATEMENT_H
+
+#include "ext/plan/plan.h"
+
+enum comparison {
+  COMPARE_EQUAL,
+  COMPARE_NOT_EQUAL,
+  COMPARE_LESS,
+  COMPARE_LESS_EQUAL,
+  COMPARE_GREATER,
+  COMPARE_GREATER_EQUAL,
+  COMPARE_IS,
+  COMPARE_IS_NOT,
+  COMPARE_IS_NULL,
+  COMPARE_IS_NOT_NULL,
+  COMPARE_IN
+};
+
+/* A term of WHERE, with the column on the left. BETWEEN is two. */
+struct statement_test {
+  int column; /* in the plan's columns; -1 for the rowid */
+  enum comparison comparison;
+};
+
+/* One call of a gpu_ aggregate on a bare column. */
+struct statement_call {
+  enum function_kind kind;
+  int column;
+  const char *percent; /* gpu_percentile's, a numeric literal as SQL; NULL for gpu_median */
+};
+
+struct statement {
+  /* It is one SELECT, with no subquery, from this table alone. Its WHERE is an AND of these tests
+   * against literals and parameters, which have no affinity or collation of their own. */
+  bool plain;
+  const char *database; /* NULL if FROM is unqualified */
+  const char *table;
+  int test_count;
+  const struct statement_test *tests;
+
+  /* NULL if it is plain and may also take one step per group; otherwise why not, in words. */
+  const char *declined;
+  int call_count, group_count; /* no call is listed twice */
+  const struct statement_call *calls;
+  const int *group_columns;
+};
+
+/* Examines `sql`, taking its table to have the plan's columns. Fails only for lack of memory. */
+bool statement_examine(struct arena *arena, const char *sql, const struct plan *plan,
+                       struct statement *statement, struct status *status);
+
+#endif

@@ -1,0 +1,37 @@
+/* One SQL value on the host, and SQLite's order of values. */
+#ifndef GPUSORT_PLAN_DATUM_H
+#define GPUSORT_PLAN_DATUM_H
+
+#include "kernels/common/value.h"
+
+enum collation {
+  COLLATION_BINARY,
+  COLLATION_NOCASE,
+  COLLATION_RTRIM,
+  COLLATION_OTHER /* the application's own: gpusort never compares under it */
+};
+
+enum encoding { ENCODING_UTF8, ENCODING_UTF16LE, ENCODING_UTF16BE };
+
+/* Text stays in the database's encoding, because BINARY compares the stored bytes. */
+struct string {
+  const uint8_t *bytes; /* borrowed; not terminated; never NULL */
+  uint32_t length;
+  bool blob;
+};
+
+struct datum {
+  struct value value;   /* with TAG_CODE, the bits mean nothing */
+  struct string string; /* with TAG_CODE */
+};
+
+/* Negative, zero or positive. Text sorts before blobs. */
+int string_compare(struct string a, struct string b, enum collation collation,
+                   enum encoding encoding);
+int datum_compare(const struct datum *a, const struct datum *b, enum collation collation,
+                  enum encoding encoding);
+
+/* False only if numeric affinity certainly leaves the string as it is. */
+bool string_may_be_number(struct string string, enum encoding encoding);
+
+#endif

@@ -1,0 +1,62 @@
+/* The user's table: its schema, whether it has changed, and its rows. Nothing here writes. */
+#ifndef GPUSORT_SOURCE_SOURCE_H
+#define GPUSORT_SOURCE_SOURCE_H
+
+#include "ext/plan/arena.h"
+#include "ext/plan/column.h"
+#include "ext/plan/schema.h"
+#include "ext/source/sqlite.h"
+
+/* Describes an ordinary table; a view or virtual table is an error. With no database, the name is
+ * looked up as a temp view's would be, passing over the table temp.`self` (which may be NULL).
+ * Safe inside xCreate and xConnect. NULL on failure. */
+const struct schema *source_describe(sqlite3 *db, struct arena *arena, const char *database,
+                                     const char *table, const char *self, struct status *status);
+
+/* One table on one connection, shared by the virtual tables over it. */
+struct source;
+
+struct source *source_open(sqlite3 *db, const char *database, const char *table,
+                           struct status *status);
+void source_close(struct source *source); /* NULL is allowed */
+
+struct source_state {
+  /* False in a write transaction or under read_uncommitted, where changes cannot be detected. */
+  bool cacheable;
+  uint64_t data_epoch;   /* while cacheable, an equal epoch means equal rows */
+  uint64_t schema_epoch; /* moves, with data_epoch, when a definition may have changed */
+};
+
+/* Holds the connection's read snapshot until a matching source_unpin. Pins nest, and each reports
+ * the state of that moment. With none left, the source holds no lock. */
+bool source_pin(struct source *source, struct source_state *state, struct status *status);
+void source_unpin(struct source *source);
+
+/* The rest need a pin. Columns are indexes into a schema that may be older than the table: they
+ * are found by name, and one that has gone, or changed affinity or collation, is an error. */
+
+/* Checks just that, and that an authorizer lets the columns be read. *hidden is set if it would
+ * replace one by NULL; what is read then must not be cached. Cheap when nothing has changed. */
+bool source_check(struct source *source, const struct schema *schema, const int *columns, int count,
+                  bool *hidden, struct status *status);
+
+struct source_report {
+  uint32_t rows;
+  const char *reader; /* "pages" or "sql" */
+  const char *reason; /* static; why not pages, or NULL */
+};
+
+/* Reads whole columns in one pass, in the order of a scan that uses no index. With no columns, it
+ * counts the rows. The columns take at most control->room bytes, or it fails with STATUS_LIMIT. */
+bool source_load(struct source *source, struct control *control, const struct schema *schema,
+                 const int *columns, int count, struct column **out, struct source_report *report);
+
+/* Reads the rows with these rowids, in that order. One that is gone gives NULLs. */
+bool source_fetch(struct source *source, struct control *control, const struct schema *schema,
+                  const int *columns, int count, const int64_t *rowids, uint32_t rows,
+                  struct column **out);
+
+/* A quick guess for the planner, which needs no pin and cannot fail. */
+double source_estimate_rows(struct source *source);
+
+#endif
