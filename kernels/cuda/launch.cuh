@@ -11,7 +11,7 @@
 
 #include "kernels/kernels.h"
 
-enum { WARP = 32, CUDA_STREAMS = 3, CUDA_EVENTS = 16 };
+enum { WARP = 32, CUDA_STREAMS = 3, CUDA_EVENTS = 16, CUDA_MAILBOX_BYTES = 32 << 10 };
 #define FULL_WARP 0xffffffffu
 
 struct cuda_backend {
@@ -21,6 +21,9 @@ struct cuda_backend {
   size_t shared_memory_limit; /* for one block that opts in */
   cudaStream_t streams[CUDA_STREAMS];
   cudaEvent_t events[CUDA_EVENTS]; /* free for any kernel's use within one call */
+  /* Host memory that kernels can write, for small results: read it after cuda_wait. It is aligned
+   * to a page, and cuda_download overwrites it. */
+  void *mailbox;
 };
 
 static inline struct cuda_backend *cuda_of(const struct job *job) {
@@ -34,8 +37,17 @@ static inline cudaStream_t cuda_stream(const struct job *job) {
 /* True for cudaSuccess. Otherwise fails the job with STATUS_DEVICE, saying what it was `doing`. */
 bool cuda_check(struct job *job, cudaError_t error, const char *doing);
 
+/* Waits for the work queued so far, or until an interrupt. */
+bool cuda_wait(struct job *job);
+
 /* Every kernel of ours calls this before it first touches global memory, and no block leaves before
- * that: with dependent launch it may have started while its predecessor still runs. */
+ * that: with dependent launch it may have started while its predecessor still runs.
+ *
+ * Only two neighbouring kernels overlap; a copy, a memset or an event keeps full stream order. A
+ * predecessor that never triggers, such as CUB's, does so by ending. The wait covers the direct
+ * predecessor alone, and older work only because that one waited too. The same chain makes it safe
+ * to reuse a released block at once. Do not mark inputs __restrict__, which lets the compiler move
+ * their loads above the wait. */
 static __device__ __forceinline__ void wait_for_predecessor(void) {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
@@ -59,6 +71,12 @@ struct launch_shape {
 /* Whether launches may overlap: the setting is on, and the code that the card runs was compiled for
  * 9.0 or later, so that it holds the wait. */
 bool cuda_dependent_launch(const struct job *job);
+
+/* CUDA loads a file's code when one of its kernels is first named. Each file leaves an empty kernel
+ * in this list, so that a start in the background can load them all ahead of the first query. */
+static __global__ void file_anchor(void) {}
+static void (*file_anchor_entry)(void)
+    __attribute__((used, section("gpusort_anchors"))) = file_anchor;
 
 /* Launches a kernel of ours, if there are any blocks. */
 template <typename... Parameters, typename... Arguments>

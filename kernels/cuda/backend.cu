@@ -1,0 +1,143 @@
+/* The CUDA backend: its streams, its errors, and its table of kernels. */
+#include "kernels/cuda/runtime.cuh"
+
+#include <stdlib.h>
+
+enum { POLLS_PER_INTERRUPT_CHECK = 1024 };
+
+bool cuda_check(struct job *job, cudaError_t error, const char *doing) {
+  if (error == cudaSuccess)
+    return true;
+  /* An error that the stream still reports is sticky: the context will never work again. */
+  cudaError_t lasting = cudaStreamQuery(cuda_stream(job));
+  if (lasting != cudaSuccess && lasting != cudaErrorNotReady)
+    cuda_device_lost(cuda_runtime_of(job->backend)->device, lasting);
+  cudaGetLastError(); /* or CUB would find it after its next launch */
+  return status_fail(&job->control->status, STATUS_DEVICE, "the GPU failed in %s: %s", doing,
+                     cudaGetErrorString(error));
+}
+
+bool cuda_wait(struct job *job) {
+  for (unsigned polls = 1;; polls++) {
+    cudaError_t error = cudaStreamQuery(cuda_stream(job));
+    if (error != cudaErrorNotReady)
+      return cuda_check(job, error, "a kernel");
+    cudaGetLastError();
+    if (polls % POLLS_PER_INTERRUPT_CHECK == 0 && !control_continue(job->control))
+      return false;
+  }
+}
+
+bool cuda_dependent_launch(const struct job *job) {
+  return job->policies->pdl && cuda_runtime_of(job->backend)->device->code_waits;
+}
+
+/* A kernel as the table holds it. */
+template <auto kernel, typename... Arguments>
+static bool on_device(struct job *job, Arguments... arguments) {
+  const struct cuda_device *device = cuda_runtime_of(job->backend)->device;
+  if (!cuda_enter(device, &job->control->status))
+    return false;
+  bool succeeded = kernel(job, arguments...);
+  cuda_leave(device);
+  return succeeded;
+}
+
+/* Also closes a backend that is only partly made. */
+static void close_backend(struct backend *backend) {
+  struct cuda_runtime *runtime = cuda_runtime_of(backend);
+  if (cuda_enter(runtime->device, NULL)) {
+    if (runtime->shared.streams[0])
+      cuda_trim(backend);
+    if (runtime->pool)
+      cudaMemPoolDestroy(runtime->pool);
+    if (runtime->ring)
+      cudaFreeHost(runtime->ring);
+    for (cudaEvent_t event : runtime->slot_copied)
+      if (event)
+        cudaEventDestroy(event);
+    for (cudaEvent_t event : runtime->shared.events)
+      if (event)
+        cudaEventDestroy(event);
+    for (cudaStream_t stream : runtime->shared.streams)
+      if (stream)
+        cudaStreamDestroy(stream);
+    cudaGetLastError();
+    cuda_leave(runtime->device);
+  }
+  free(runtime);
+}
+
+static const struct kernels cuda_kernels = {
+    .allocate = cuda_allocate,
+    .release = cuda_release,
+    .trim = cuda_trim,
+    .close = close_backend,
+    .upload = on_device<cuda_upload>,
+    .download = on_device<cuda_download>,
+    .summarize = on_device<cuda_summarize>,
+    .gather = on_device<cuda_gather>,
+    .compose = on_device<cuda_compose>,
+    .invert = on_device<cuda_invert>,
+    .evaluate = on_device<cuda_evaluate>,
+    .filter = on_device<cuda_filter>,
+    .order = on_device<cuda_order>,
+    .split = on_device<cuda_split>,
+    .group = on_device<cuda_group>,
+    .group_sum = on_device<cuda_group_sum>,
+    .group_extreme = on_device<cuda_group_extreme>,
+    .percentile = on_device<cuda_percentile>,
+    .accumulate = on_device<cuda_accumulate>,
+    .adjacent_difference = on_device<cuda_adjacent_difference>,
+    .shift = on_device<cuda_shift>,
+    .segment_ends = on_device<cuda_segment_ends>,
+    .rank = on_device<cuda_rank>,
+    .running_sum = on_device<cuda_running_sum>,
+    .running_extreme = on_device<cuda_running_extreme>,
+};
+
+static cudaError_t create_resources(struct cuda_runtime *runtime) {
+  const size_t ring_bytes = (size_t)CUDA_RING_SLOTS * CUDA_SLOT_BYTES;
+  for (cudaStream_t &stream : runtime->shared.streams)
+    if (cudaError_t error = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking))
+      return error;
+  for (cudaEvent_t &event : runtime->shared.events)
+    if (cudaError_t error = cudaEventCreateWithFlags(&event, cudaEventDisableTiming))
+      return error;
+  for (cudaEvent_t &event : runtime->slot_copied)
+    if (cudaError_t error = cudaEventCreateWithFlags(&event, cudaEventDisableTiming))
+      return error;
+  /* With unified addressing, kernels reach pinned memory by the host's own pointer. */
+  if (cudaError_t error =
+          cudaHostAlloc(&runtime->ring, ring_bytes + CUDA_MAILBOX_BYTES, cudaHostAllocMapped))
+    return error;
+  runtime->shared.mailbox = runtime->ring + ring_bytes;
+  return cuda_pool_create(runtime);
+}
+
+struct backend *cuda_backend_create(const struct cuda_device *device, struct status *status) {
+  struct cuda_runtime *runtime = (struct cuda_runtime *)calloc(1, sizeof *runtime);
+  if (!runtime) {
+    status_no_memory(status);
+    return NULL;
+  }
+  struct backend *backend = &runtime->shared.base;
+  backend->kernels = &cuda_kernels;
+  backend->compute_capability = device->description.compute_capability;
+  backend->limit = SIZE_MAX;
+  runtime->device = device;
+  runtime->shared.device = device->number;
+  runtime->shared.multiprocessors = device->multiprocessors;
+  runtime->shared.shared_memory_limit = (size_t)device->shared_memory_limit;
+
+  if (cuda_enter(device, status)) {
+    cudaError_t error = create_resources(runtime);
+    cuda_leave(device);
+    if (!error)
+      return backend;
+    status_fail(status, STATUS_DEVICE, "no GPU: could not set up its streams and buffers: %s",
+                cudaGetErrorString(error));
+  }
+  close_backend(backend);
+  return NULL;
+}

@@ -1,0 +1,278 @@
+/* Starts CUDA, once for each device, inside someone else's process.
+ *
+ * The start always runs on a thread of its own, since it binds a context to the thread that makes
+ * it. Exit and fork wait for that thread: both would otherwise meet a half-started driver. */
+#include "kernels/cuda/runtime.cuh"
+
+#include <atomic>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { DEVICE_LIMIT = 64, FORK_WAIT_SECONDS = 3, CONTEXT_API_VERSION = 12000 };
+
+struct start {
+  struct cuda_device device;
+  std::atomic<gpu_state> state;
+  bool in_background;
+  struct status failure;    /* once GPU_UNAVAILABLE */
+  struct backend *prepared; /* for the first connection to ask */
+};
+
+/* The lock guards changes of state, and is never taken in a forked child. */
+static struct start starts[DEVICE_LIMIT];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t start_ended = PTHREAD_COND_INITIALIZER;
+static int running_starts;
+static std::atomic<bool> forked, exiting;
+static thread_local bool on_start_thread;
+
+extern void (*__start_gpusort_anchors[])(void), (*__stop_gpusort_anchors[])(void);
+
+static void before_exit(void) {
+  if (forked)
+    return;
+  exiting = true;
+  pthread_mutex_lock(&lock);
+  while (running_starts)
+    pthread_cond_wait(&start_ended, &lock);
+  pthread_mutex_unlock(&lock);
+}
+
+/* Exit handlers run newest first, and CUDA adds its own as it starts, so ours is added again after
+ * each step. Destructors of the exiting thread's variables run before them all, which closes the
+ * gap within a step. Only the main thread's will do, since any other may end by itself. */
+static void watch_for_exit(void) {
+  struct watcher {
+    ~watcher() {
+      before_exit();
+    }
+  };
+  atexit(before_exit);
+  if (syscall(SYS_gettid) == getpid()) {
+    static thread_local struct watcher watcher;
+  }
+}
+
+/* The child's exit runs CUDA's handlers, which would hang on a lock that the start held. The wait
+ * is bounded because the driver may need a lock that fork holds; and it may itself fork. */
+static void before_fork(void) {
+  if (forked || on_start_thread)
+    return;
+  struct timespec deadline;
+  clock_gettime(CLOCK_REALTIME, &deadline);
+  deadline.tv_sec += FORK_WAIT_SECONDS;
+  pthread_mutex_lock(&lock);
+  while (running_starts && pthread_cond_timedwait(&start_ended, &lock, &deadline) == 0) {
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+static void watch_for_fork(void) {
+  pthread_atfork(before_fork, NULL, [] { forked = true; });
+}
+
+static bool fail_forked(struct status *status) {
+  return status_fail(status, STATUS_DEVICE,
+                     "no GPU: this process was forked after CUDA had started, and CUDA does not "
+                     "work in such a child");
+}
+
+/* Judges one step of a start. */
+static bool step(cudaError_t error, struct status *status) {
+  watch_for_exit();
+  if (exiting)
+    return status_fail(status, STATUS_DEVICE, "no GPU: the process is exiting");
+  return error == cudaSuccess ||
+         status_fail(status, STATUS_DEVICE, "no GPU: %s", cudaGetErrorString(error));
+}
+
+static bool find_device(struct cuda_device *device, struct status *status) {
+  struct gpu_description *description = &device->description;
+  int count = 0, *driver = &description->driver_version;
+  cudaRuntimeGetVersion(&description->runtime_version);
+  if (!step(cudaDriverGetVersion(driver), status))
+    return false;
+  if (*driver == 0)
+    return status_fail(status, STATUS_DEVICE, "no GPU: no NVIDIA driver is installed");
+  cudaError_t error = cudaGetDeviceCount(&count);
+  if (error == cudaErrorInsufficientDriver)
+    return status_fail(status, STATUS_DEVICE,
+                       "no GPU: the NVIDIA driver supports CUDA %d.%d, and this build needs %d.0",
+                       *driver / 1000, *driver % 1000 / 10, CUDART_VERSION / 1000);
+  return step(error, status) &&
+         (device->number < count ||
+          status_fail(status, STATUS_DEVICE, "no GPU: there is no device %d; the last is %d",
+                      device->number, count - 1));
+}
+
+template <typename Function>
+static cudaError_t find_in_driver(const char *name, Function **function) {
+  cudaError_t error = cudaGetDriverEntryPointByVersion(name, (void **)function, CONTEXT_API_VERSION,
+                                                       cudaEnableDefault, NULL);
+  return error || *function ? error : cudaErrorSymbolNotFound;
+}
+
+/* cudaSetDevice cannot put back "no device", nor a context that the application made, so calls
+ * enter and leave through the driver's stack of contexts. */
+static cudaError_t open_context(struct cuda_device *device) {
+  CUresult (*current_context)(CUcontext *) = NULL;
+  cudaError_t error;
+  if ((error = cudaSetDevice(device->number)) ||
+      (error = find_in_driver("cuCtxGetCurrent", &current_context)) ||
+      (error = find_in_driver("cuCtxPushCurrent", &device->push_context)) ||
+      (error = find_in_driver("cuCtxPopCurrent", &device->pop_context)))
+    return error;
+  return current_context(&device->context) ? cudaErrorDeviceUninitialized : cudaSuccess;
+}
+
+static cudaError_t read_properties(struct cuda_device *device) {
+  struct gpu_description *description = &device->description;
+  cudaDeviceProp properties;
+  if (cudaError_t error = cudaGetDeviceProperties(&properties, device->number))
+    return error;
+  memcpy(description->name, properties.name, sizeof description->name);
+  description->compute_capability = properties.major * 10 + properties.minor;
+  device->multiprocessors = properties.multiProcessorCount;
+  device->shared_memory_limit = (int)properties.sharedMemPerBlockOptin;
+  device->has_pools = properties.memoryPoolsSupported;
+  return cudaMemGetInfo(&description->free_bytes, &description->total_bytes);
+}
+
+static bool check_code(struct cuda_device *device, struct status *status) {
+  cudaFuncAttributes attributes = {};
+  cudaError_t error = cudaFuncGetAttributes(&attributes, file_anchor);
+  device->code_waits = attributes.ptxVersion >= 90;
+  if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
+      error == cudaErrorUnsupportedPtxVersion)
+    return status_fail(status, STATUS_DEVICE,
+                       "no GPU: this build has no code for the %.200s; build it with CUDA_ARCH=%d",
+                       device->description.name, device->description.compute_capability);
+  return step(error, status);
+}
+
+/* Pays what the first query would: for code, pinned memory and the pool's first pages. Whatever
+ * fails here is left for that query to meet and report. */
+static void prepare(struct start *start) {
+  cudaFuncAttributes attributes;
+  for (auto anchor = __start_gpusort_anchors; anchor < __stop_gpusort_anchors && !exiting; anchor++)
+    cudaFuncGetAttributes(&attributes, *anchor);
+  struct status ignored;
+  start->prepared = exiting ? NULL : cuda_backend_create(&start->device, &ignored);
+  if (void *block = start->prepared ? cuda_allocate(start->prepared, 1, &ignored) : NULL)
+    cuda_release(start->prepared, block, 1);
+}
+
+static void *run_start(void *argument) {
+  struct start *start = (struct start *)argument;
+  struct cuda_device *device = &start->device;
+  struct status *failure = &start->failure;
+  on_start_thread = true;
+  bool ready = find_device(device, failure) && step(open_context(device), failure) &&
+               step(read_properties(device), failure) && check_code(device, failure);
+  if (ready && start->in_background)
+    prepare(start);
+  pthread_mutex_lock(&lock);
+  start->state = ready ? GPU_READY : GPU_UNAVAILABLE;
+  running_starts--;
+  pthread_cond_broadcast(&start_ended);
+  pthread_mutex_unlock(&lock);
+  return NULL;
+}
+
+/* The thread, and those that the driver starts from it, take none of the application's signals. If
+ * it cannot start, the state stays GPU_NOT_STARTED. */
+static void begin_start(int number, bool in_background) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_for_fork);
+  struct start *start = &starts[number];
+  pthread_mutex_lock(&lock);
+  if (start->state == GPU_NOT_STARTED && !exiting) {
+    start->device.number = number;
+    start->in_background = in_background;
+    watch_for_exit();
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run_start, start) == 0) {
+      pthread_detach(thread);
+      start->state = GPU_STARTING;
+      running_starts++;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+static bool await_start(int number, struct status *status) {
+  if (forked)
+    return fail_forked(status);
+  if (number < 0 || number >= DEVICE_LIMIT)
+    return status_fail(status, STATUS_DEVICE, "no GPU: there is no device %d", number);
+  begin_start(number, false);
+  struct start *start = &starts[number];
+  pthread_mutex_lock(&lock);
+  while (start->state == GPU_STARTING)
+    pthread_cond_wait(&start_ended, &lock);
+  enum gpu_state state = start->state;
+  if (state == GPU_UNAVAILABLE)
+    *status = start->failure;
+  pthread_mutex_unlock(&lock);
+  if (state == GPU_NOT_STARTED)
+    status_fail(status, STATUS_DEVICE, "no GPU: could not make a thread to start CUDA on");
+  return state == GPU_READY;
+}
+
+bool gpu_compiled(void) {
+  return true;
+}
+
+enum gpu_state gpu_current_state(int device) {
+  return forked || device < 0 || device >= DEVICE_LIMIT ? GPU_UNAVAILABLE
+                                                        : starts[device].state.load();
+}
+
+void gpu_start_in_background(int device) {
+  if (gpu_current_state(device) == GPU_NOT_STARTED)
+    begin_start(device, true);
+}
+
+bool gpu_describe(int device, struct gpu_description *description, struct status *status) {
+  if (!await_start(device, status))
+    return false;
+  *description = starts[device].device.description;
+  return true;
+}
+
+struct backend *gpu_backend_open(int device, struct status *status) {
+  if (!await_start(device, status))
+    return NULL;
+  struct backend *prepared = __atomic_exchange_n(&starts[device].prepared, NULL, __ATOMIC_ACQ_REL);
+  return prepared ? prepared : cuda_backend_create(&starts[device].device, status);
+}
+
+bool cuda_enter(const struct cuda_device *device, struct status *status) {
+  if (forked)
+    return status && fail_forked(status);
+  CUresult error = device->push_context(device->context);
+  if (error && status)
+    status_fail(status, STATUS_DEVICE, "no GPU: its context is gone (driver error %d)", error);
+  return !error;
+}
+
+void cuda_leave(const struct cuda_device *device) {
+  CUcontext ours;
+  device->pop_context(&ours);
+}
+
+void cuda_device_lost(const struct cuda_device *device, cudaError_t error) {
+  struct start *start = &starts[device->number];
+  pthread_mutex_lock(&lock);
+  status_fail(&start->failure, STATUS_DEVICE, "no GPU: it failed earlier in this process: %s",
+              cudaGetErrorString(error));
+  start->state = GPU_UNAVAILABLE;
+  pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,58 @@
+/* What the parts of the CUDA backend know of each other: devices, memory and copies. Kernels need
+ * none of it. */
+#ifndef GPUSORT_CUDA_RUNTIME_CUH
+#define GPUSORT_CUDA_RUNTIME_CUH
+
+#include "kernels/cuda/kernels.cuh"
+
+#include <cuda.h>
+
+enum { CUDA_SPARE_LIMIT = 64, CUDA_RING_SLOTS = 16, CUDA_SLOT_BYTES = 1 << 20 };
+
+/* Constant once the device has started. */
+struct cuda_device {
+  int number;
+  struct gpu_description description;
+  int multiprocessors, shared_memory_limit, has_pools;
+  bool code_waits; /* the code that it runs holds wait_for_predecessor */
+  CUcontext context;
+  CUresult (*push_context)(CUcontext);
+  CUresult (*pop_context)(CUcontext *);
+};
+
+struct cuda_runtime {
+  struct cuda_backend shared;
+  const struct cuda_device *device;
+
+  cudaMemPool_t pool; /* NULL on a card without pools */
+  int spare_count;
+  struct job_block spares[CUDA_SPARE_LIMIT]; /* oldest first */
+
+  char *ring;                               /* pinned; the mailbox follows its slots */
+  cudaEvent_t slot_copied[CUDA_RING_SLOTS]; /* the GPU has finished with the slot */
+  unsigned ring_turn;
+};
+
+static inline struct cuda_runtime *cuda_runtime_of(struct backend *backend) {
+  return (struct cuda_runtime *)backend;
+}
+
+/* Makes the device current on this thread until cuda_leave, which restores whatever the application
+ * had current, even if that was nothing. In a forked child it fails without calling CUDA. `status`
+ * may be NULL. */
+bool cuda_enter(const struct cuda_device *device, struct status *status);
+void cuda_leave(const struct cuda_device *device);
+
+/* Makes the device GPU_UNAVAILABLE, after an error that has ruined its context. */
+void cuda_device_lost(const struct cuda_device *device, cudaError_t error);
+
+/* A new backend on a device that has started. NULL on failure. */
+struct backend *cuda_backend_create(const struct cuda_device *device, struct status *status);
+
+/* The memory functions of struct kernels. */
+void *cuda_allocate(struct backend *backend, size_t bytes, struct status *status);
+void cuda_release(struct backend *backend, void *block, size_t bytes);
+void cuda_trim(struct backend *backend);
+cudaError_t cuda_pool_create(struct cuda_runtime *runtime);
+
+#endif
