@@ -1,13 +1,31 @@
+/* The settings of the sum kernels, and their defaults. */
 #include "kernels/common/policy.h"
 
-static const struct policy_choice block_sizes[] = {{256, NULL}};
+static const struct policy_choice block_sizes[] = {{128, NULL}, {256, NULL}, {512, NULL}};
+static const struct policy_choice thread_items[] = {{4, NULL}, {8, NULL}, {16, NULL}};
+static const struct policy_choice load_items[] = {{1, NULL}, {2, NULL}, {4, NULL}};
+static const struct policy_choice switches[] = {{0, "off"}, {1, "on"}};
+
+#define FIELD(member) "reduce." #member, .offset = offsetof(struct policies, reduce.member)
+#define CHOICES(array) .choices = (array), .choice_count = LENGTH_OF(array)
 
 const struct policy_field reduce_policy_fields[] = {
-    {"reduce.threads_per_block", "threads in a block of the sum kernels",
-     offsetof(struct policies, reduce.threads_per_block), block_sizes, LENGTH_OF(block_sizes)},
+    {FIELD(threads_per_block), CHOICES(block_sizes),
+     .meaning = "threads in a block of the sum kernel"},
+    {FIELD(items_per_thread), CHOICES(thread_items),
+     .meaning = "values that a thread of the sum kernel loads before it adds them"},
+    {FIELD(items_per_vector_load), CHOICES(load_items),
+     .meaning = "neighbouring values in one load of the sum kernel"},
+    {FIELD(early_trigger), CHOICES(switches),
+     .meaning = "whether the next kernel may be launched while a sum still runs"},
+    {FIELD(gpu_min_rows), .meaning = "the fewest rows for which auto sums on the GPU"},
     {0}};
 
 struct reduce_policy reduce_policy_default(int compute_capability) {
   (void)compute_capability;
-  return (struct reduce_policy){.threads_per_block = 256};
+  return (struct reduce_policy){.threads_per_block = 256,
+                                .items_per_thread = 8,
+                                .items_per_vector_load = 2,
+                                .early_trigger = 0,
+                                .gpu_min_rows = 65536};
 }
