@@ -1,0 +1,1 @@
+"""Times gpusort beside stock SQLite and DuckDB. docs/benchmarks.md gives the method."""

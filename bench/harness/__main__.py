@@ -1,0 +1,195 @@
+"""Times gpusort beside stock SQLite and DuckDB, checks every answer, and judges the goals."""
+
+import argparse
+import json
+import os
+import platform
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from . import duck, queries, results, tables
+from .databases import Databases
+from .measure import Bench, Case, Timing
+from .queries import Query
+from .results import BACKENDS, PEERS, Results
+from .session import RunError, Session
+
+SUITES = ("standard", "flights", "scaling")
+MODES = ("warm", "cold")
+
+
+def _names(allowed: Sequence[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = [] if text == "none" else text.split(",")
+        if unknown := set(names) - set(allowed):
+            raise argparse.ArgumentTypeError(f"no {min(unknown)}; there are {', '.join(allowed)}")
+        return names
+
+    return parse
+
+
+def _count(text: str) -> int:
+    """Takes 1e7 as well as 10000000."""
+    if not 1 <= float(text) < 2**40:
+        raise argparse.ArgumentTypeError(f"{text} is out of range")
+    return int(float(text))
+
+
+def _counts(text: str) -> list[int]:
+    return [_count(part) for part in text.split(",")]
+
+
+def _parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "python3 -m bench.harness",
+        description=f"{__doc__} Lists are separated by commas, or are the word none.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--suites", type=_names(SUITES), default="standard,flights", help=", ".join(SUITES))
+    add("--queries", type=_names(list(queries.TITLES)), help="only these, by name")
+    add("--backends", type=_names(BACKENDS), help="without a GPU: auto, and cpu when scaling")
+    add("--peers", type=_names(PEERS), default=",".join(PEERS), help="index: only when scaling")
+    add("--modes", type=_names(MODES), default=",".join(MODES), help="which to time")
+    add("--rows", type=_count, default="1e7", help="of the standard table")
+    add("--sizes", type=_counts, default="10,100,1e3,1e4,1e5,1e6,1e7", help="rows when scaling")
+    add("--stock-rows", type=_count, default="1e7", help="leave SQLite out of scaling above this")
+    add("--seconds", type=float, default=1.0, help="how long to repeat each measurement")
+    add("--jobs", type=_count, default=1, help="processes for SQLite's long queries")
+    add("--timeout", type=_count, default=120, help="seconds that one gpusort query may take")
+    add("--runner", type=Path, default="build/cpu/bench/runner/runner", help="built by make bench")
+    add("--library", type=Path, default="gpusort.so", help="the extension")
+    add("--folder", type=Path, default="build/bench", help="where the databases are kept")
+    add("--data", type=Path, default=os.getenv("GPUSORT_DATA", "../shared/data"), help="flights")
+    add("--output", type=Path, default="build/bench/results.jsonl", help="the results")
+    add("--append", action="store_true", help="add to the results that the output holds")
+    add("--prepare", action="store_true", help="only build the tables")
+    options = parser.parse_args()
+    if not options.runner.is_file():
+        parser.error(f"no runner at {options.runner}: use make bench, or name one with --runner")
+    if "flights" in options.suites and not (options.data / "flights_load.sql").exists():
+        print(f"Skipping the flights: no data in {options.data} (GPUSORT_DATA).", file=sys.stderr)
+        options.suites.remove("flights")
+    if "duckdb" in options.peers and not duck.version():
+        print("Skipping DuckDB: this Python cannot import it.", file=sys.stderr)
+        options.peers.remove("duckdb")
+    return options
+
+
+def _describe_run(options: argparse.Namespace) -> dict[str, Any]:
+    """The hardware and the versions. There is a GPU if a query runs on it."""
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    run: dict[str, Any] = {
+        "date": datetime.now(timezone.utc).date().isoformat(),
+        "cpu": model[1] if model else platform.machine(),
+        "cores": duck.CORES,
+        "gpu": None,
+        "duckdb": duck.version() if "duckdb" in options.peers else None,
+        "seconds": options.seconds,
+    }
+    with Session(options.runner, ":memory:", timeout=options.timeout) as session:
+        [[run["sqlite"]]] = session.rows("SELECT sqlite_version()")
+        if options.backends == []:
+            return run
+        session.load(options.library)
+        [[run["gpusort"]]] = session.rows("SELECT gpu_version()")
+        try:
+            session.rows(
+                """CREATE TABLE t(x); INSERT INTO t VALUES (2), (1);
+                   CREATE VIRTUAL TABLE temp.g USING gpusort(t);
+                   SELECT gpu_config('backend', 'gpu'); SELECT x FROM g ORDER BY x"""
+            )
+        except RunError as error:
+            print(f"Running without a GPU: {error}", file=sys.stderr)
+            return run
+        run["info"] = json.loads(session.rows("SELECT gpu_info()")[0][0])
+        run["gpu"] = run["info"]["device"]
+    return run
+
+
+def _chosen(options: argparse.Namespace) -> Iterator[tuple[str, Query, int]]:
+    """Each query to run, with its suite and the rows to generate."""
+    found: list[tuple[str, Query, int]] = []
+    if "standard" in options.suites:
+        found += [("standard", query, options.rows) for query in queries.standard(options.rows)]
+    if "flights" in options.suites:
+        found += [("flights", query, 0) for query in queries.flights(options.data)]
+    for size in options.sizes if "scaling" in options.suites else []:
+        found += [("scaling", q, size) for q in queries.standard(size) if q.name in queries.SCALING]
+    for suite, query, rows in found:
+        if options.queries is None or queries.baseline(query.name) in options.queries:
+            yield suite, query, rows
+
+
+def _timings(
+    options: argparse.Namespace, suite: str, query: Query, rows: int, has_gpu: bool
+) -> set[Timing]:
+    scaling = suite == "scaling"
+    available = BACKENDS if has_gpu else ("auto", "cpu") if scaling else ("auto",)
+    backends = available if options.backends is None else options.backends
+    peers = {"duckdb"}
+    if not scaling or rows <= options.stock_rows:
+        peers |= {"stock", "index"} if scaling else {"stock"}
+    if query.name == "sort":
+        peers.add("idle")
+    peers &= set(options.peers) if query.name == queries.baseline(query.name) else set()
+    if scaling:
+        ours = {(backend, mode) for backend in backends for mode in options.modes}
+        return ours | {(peer, mode) for peer in peers for mode in ("warm", *options.modes)}
+    if query.in_sqlite:
+        ours = {(backend, "warm") for backend in backends[:1]}
+    else:
+        ours = {(backend, "warm") for backend in backends}
+        ours |= {(backend, "cold") for backend in backends[:1]}
+    return {one for one in ours if one[1] in options.modes} | {(peer, "warm") for peer in peers}
+
+
+def main() -> int:
+    options = _parse_options()
+    databases = Databases(options.runner, options.folder, options.data)
+    bench = Bench(
+        databases, options.library, options.output, options.seconds, options.jobs, options.timeout
+    )
+    chosen = list(_chosen(options))
+    run = {} if options.prepare else _describe_run(options)
+
+    bench.say(f"preparing the tables in {options.folder}")
+    wanted = list(dict.fromkeys((query.table, rows) for _, query, rows in chosen))
+    with ThreadPoolExecutor(duck.CORES) as pool:
+        counts = dict(zip(wanted, pool.map(lambda key: databases.count(*key), wanted), strict=True))
+    if options.prepare:
+        return 0
+
+    # What two suites share is timed once.
+    cases: dict[tuple[str, int], Case] = {}
+    run["rows"] = {}
+    for suite, query, rows in sorted(chosen, key=lambda one: wanted.index((one[1].table, one[2]))):
+        count = counts[query.table, rows]
+        case = cases.setdefault((query.name, count), Case(query, count))
+        case.timings |= _timings(options, suite, query, rows, run["gpu"] is not None)
+        if suite != "scaling":
+            run["rows"][suite] = count
+
+    options.output.parent.mkdir(parents=True, exist_ok=True)
+    if not options.append:
+        options.output.write_text("")
+    results.append(options.output, {"run": run})
+    if "gpusort" in run:
+        bench.time_loading()
+    bench.run(list(cases.values()))
+
+    print(tables.markdown(Results.read(options.output)))
+    bench.say(f"{bench.failures} failed; the results are in {options.output}")
+    return 1 if bench.failures else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (RunError, OSError) as failure:
+        sys.exit(f"bench: {failure}")

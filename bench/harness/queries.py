@@ -1,0 +1,214 @@
+"""The queries, each in stock SQL and as a gpusort user would write it."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str  # "a/b" is another way to write "a", and shares its peers' times
+    stock: str
+    ours: str  # reads the virtual table g
+    source: str | None  # the arguments of gpusort(...) for g
+    columns: tuple[str, ...] = ()  # of g, to preload; none means all
+    table: str = "standard"
+    duckdb: str | None = None  # where it has a better way than stock's
+    index: str | None = None  # the columns of an index that fits
+    rounded: bool = False  # holds a sum or a mean of REALs
+    slow: bool = True  # stock sorts the table for it
+    every_row: bool = False  # returns the whole table
+    in_sqlite: bool = False  # nearly all the work is SQLite's, so backends and caches do not matter
+
+    @property
+    def create(self) -> str:
+        return f"CREATE VIRTUAL TABLE temp.g USING gpusort({self.source});" if self.source else ""
+
+
+def baseline(name: str) -> str:
+    return name.split("/")[0]
+
+
+def _whole(name: str, sql: str) -> Query:
+    """The whole SELECT goes inside gpusort(...)."""
+    return Query(name, sql, "SELECT * FROM g", sql)
+
+
+def _outer(name: str, sql: str, table: str = "t") -> Query:
+    """The SELECT reads gpusort(table), with the gpu_ aggregates in place of SQLite's."""
+    ours = re.sub(r"\b(sum|count)\(", r"gpu_\1(", sql.replace("count(*)", "count(id)"))
+    return Query(name, sql, re.sub(rf"\bFROM {table}\b", "FROM g", ours), table)
+
+
+def _window(name: str, expression: str, rest: str = "ORDER BY w DESC, id LIMIT 100") -> Query:
+    """A window function as the column w of g, cut to a small result by the outer query."""
+    inner = f"SELECT id, {expression} AS w FROM t"
+    return Query(name, f"SELECT id, w FROM ({inner}) {rest}", f"SELECT id, w FROM g {rest}", inner)
+
+
+def _lag(name: str, partition: str) -> Query:
+    return _window(name, f"x - lag(x) OVER (PARTITION BY {partition} ORDER BY ts)")
+
+
+def _median(name: str, sql: str, stock: str) -> Query:
+    """Most builds of SQLite have no median(), so stock gets a portable form."""
+    return replace(_whole(name, sql), stock=stock, duckdb=sql, rounded=True)
+
+
+def standard(rows: int) -> list[Query]:
+    page = f"LIMIT 100 OFFSET {rows // 10}"
+    total = replace(
+        _outer("sum", "SELECT sum(x) FROM t"), columns=("x",), index="x", rounded=True, slow=False
+    )
+    join = "SELECT count(*), sum(b.id) FROM t a CROSS JOIN {} b WHERE b.ts = a.ts AND a.id <= 1000"
+    return [
+        total,
+        replace(
+            total,
+            name="sum/ordinary",
+            ours="SELECT gpu_sum(x) FROM t",
+            source=None,
+            in_sqlite=True,
+        ),
+        replace(
+            _outer("filtered_sum", "SELECT sum(x) FROM t WHERE k < 500 AND x > 1000"),
+            columns=("k", "x"),
+            rounded=True,
+            slow=False,
+        ),
+        replace(
+            _outer("top", "SELECT id, x FROM t ORDER BY x LIMIT 100"),
+            columns=("id", "x"),
+            index="x",
+            slow=False,
+        ),
+        replace(
+            _whole("group_one", "SELECT k / 1000 AS c, sum(x) FROM t GROUP BY c"), rounded=True
+        ),
+        replace(
+            _whole("group", "SELECT k, sum(x) FROM t GROUP BY k ORDER BY k"),
+            index="k, x",
+            rounded=True,
+        ),
+        replace(
+            _outer("group/outer", "SELECT k, sum(x) FROM t GROUP BY k ORDER BY k"),
+            columns=("k", "x"),
+            rounded=True,
+        ),
+        replace(
+            _whole(
+                "group_all",
+                "SELECT ts, sum(x) AS total FROM t GROUP BY ts ORDER BY total DESC LIMIT 100",
+            ),
+            rounded=True,
+        ),
+        replace(_lag("lag", "k"), index="k, ts, x"),
+        _lag("lag_two", "k % 2"),
+        _lag("lag_tiny", f"ts % {max(rows // 10, 1)}"),
+        replace(
+            _window("running", "sum(x) OVER (PARTITION BY k ORDER BY ts ROWS UNBOUNDED PRECEDING)"),
+            rounded=True,
+        ),
+        _window(
+            "rank",
+            "rank() OVER (PARTITION BY k ORDER BY x DESC)",
+            "WHERE w <= 3 ORDER BY id LIMIT 100",
+        ),
+        _median(
+            "median",
+            "SELECT median(x) FROM t",
+            f"""SELECT avg(x) FROM
+                (SELECT x FROM t ORDER BY x LIMIT {2 - rows % 2} OFFSET {(rows - 1) // 2})""",
+        ),
+        _median(
+            "group_median",
+            "SELECT k, median(x) FROM t GROUP BY k ORDER BY k",
+            """SELECT k, avg(x)
+               FROM (SELECT k, x, row_number() OVER (PARTITION BY k ORDER BY x) AS place FROM t)
+               CROSS JOIN (SELECT k, count(*) AS n FROM t GROUP BY k) USING (k)
+               WHERE place BETWEEN (n + 1) / 2 AND n / 2 + 1 GROUP BY k ORDER BY k""",
+        ),
+        replace(_outer("offset", f"SELECT id, x FROM t ORDER BY x {page}"), columns=("id", "x")),
+        replace(
+            _outer("text_offset", f"SELECT id, s FROM t ORDER BY s {page}"), columns=("id", "s")
+        ),
+        replace(
+            _outer("sort", "SELECT id, x FROM t ORDER BY x"), columns=("id", "x"), every_row=True
+        ),
+        Query("join", join.format("t"), join.format("g"), "t", columns=("id", "ts")),
+        replace(
+            _whole("cast", "SELECT sum(CAST(NULLIF(x, 'NA') AS INTEGER)) FROM t"),
+            table="text",
+            slow=False,
+        ),
+    ]
+
+
+def _flight_queries(name: str, sql: str) -> list[Query]:
+    query = replace(_whole(name, sql), every_row=name == "Q02")
+    if common := re.fullmatch(r"WITH (\w+) AS \((.*?)\)\s*(SELECT .*)", sql, re.DOTALL):
+        # The join stays in SQLite, which builds no automatic index on a virtual table.
+        table, window, join = common.groups()
+        ours = f"WITH {table} AS MATERIALIZED (SELECT * FROM g) {join}"
+        return [replace(query, ours=ours, source=window, rounded=True, in_sqlite=True)]
+    keys = {
+        "Q01": ("arr_delay", "id"),
+        "Q03": ("dest", "time_hour", "id"),
+        "Q04": ("distance", "air_time"),
+        "Q05": ("dep_delay", "origin", "carrier", "time_hour", "id"),
+    }
+    if name not in keys:
+        return [query]
+    outer = replace(_outer(f"{name}/outer", sql, "flights"), columns=keys[name])
+    return [replace(query, slow=name == "Q03"), outer]
+
+
+def flights(data: Path) -> list[Query]:
+    """Reads the twelve queries, each of which follows a comment that starts with its name."""
+    text = (data / "flights_queries.sql").read_text()
+    return [
+        replace(query, table="flights")
+        for name, sql in re.findall(r"^-- (Q\d\d) [^\n]*\n(.*?);", text, re.DOTALL | re.MULTILINE)
+        for query in _flight_queries(name, sql)
+    ]
+
+
+SCALING = ("sum", "top", "group", "lag")
+
+TITLES = {
+    "sum": "sum",
+    "sum/ordinary": "gpu_sum on an ordinary table",
+    "filtered_sum": "filtered sum",
+    "top": "top 100",
+    "group_one": "GROUP BY, 1 group",
+    "group": "GROUP BY, 1,000 groups",
+    "group_all": "GROUP BY, a group a row",
+    "lag": "top 100 of a lag",
+    "lag_two": "lag, 2 partitions",
+    "lag_tiny": "lag, 10 rows a partition",
+    "running": "running total",
+    "rank": "rank",
+    "median": "median",
+    "group_median": "median per group",
+    "offset": "deep OFFSET",
+    "text_offset": "deep OFFSET by text",
+    "sort": "full sort, every row stepped",
+    "join": "inner loop of a join",
+    "cast": "sum of text cast to INTEGER",
+    "Q01": "top 100",
+    "Q02": "full sort on four keys",
+    "Q03": "deep OFFSET by text",
+    "Q04": "sums",
+    "Q05": "filtered sum",
+    "Q06": "GROUP BY, few groups",
+    "Q07": "GROUP BY, then top 20",
+    "Q08": "top 20 of a lag",
+    "Q09": "running total",
+    "Q10": "top 3 per group",
+    "Q11": "median per group",
+    "Q12": "lag, then a join in SQLite",
+}
+
+
+def title(name: str) -> str:
+    return TITLES.get(name, "the same, as an outer query")

@@ -1,0 +1,16 @@
+# make bench         times queries beside stock SQLite and DuckDB; options go in BENCH="..."
+# make bench-report  writes the tables and charts in docs/ from bench/results/*.jsonl
+
+PYTHON ?= python3
+BENCH_RUNNER := $(BUILD)/bench/runner/runner
+
+.PHONY: bench bench-report
+
+bench: $(BENCH_RUNNER) $(BUILD)/gpusort.so
+	$(PYTHON) -m bench.harness --runner $(BENCH_RUNNER) --library $(BUILD)/gpusort.so $(BENCH)
+
+bench-report:
+	$(PYTHON) -m bench.harness.report
+
+$(BENCH_RUNNER): $(patsubst %,$(BUILD)/%.o,$(wildcard bench/runner/*.c))
+	$(LINK) -o $@ $^ -lsqlite3
