@@ -19,8 +19,9 @@ HOST_DEVICE __int128 wide_number(struct wide wide) {
   return (__int128)((unsigned __int128)wide.high << 64 | wide.low);
 }
 
+/* Wraps around. */
 HOST_DEVICE void wide_add(struct wide *wide, __int128 number) {
-  *wide = wide_make(wide_number(*wide) + number);
+  *wide = wide_make((__int128)((unsigned __int128)wide_number(*wide) + number));
 }
 
 /* number * 2^shift, of either sign. */

@@ -1,0 +1,80 @@
+/* Dividing items into groups, and the percentile of each. */
+#include "kernels/common/percentile.h"
+#include "kernels/cpu/reduce.h"
+
+/* The tables hold the complement of each slot's earliest item, which is 0 for ROW_NONE. */
+struct slotting {
+  const struct key_layout *keys;
+  struct groups *groups;
+  struct slot_tables tables;
+};
+
+static void assign_slots(void *context, size_t first, size_t end, int worker) {
+  const struct slotting *slotting = context;
+  uint32_t *table = (uint32_t *)slotting->tables.entries + (size_t)worker * slotting->tables.stride;
+  uint32_t *item_slots = slotting->groups->item_slots;
+  uint64_t slots[REDUCE_BLOCK];
+  for (; first < end; first += REDUCE_BLOCK) {
+    size_t count = MINIMUM(REDUCE_BLOCK, end - first);
+    for (size_t i = 0; i < count; i++)
+      slots[i] = key_window(slotting->keys, first + i, 0, slotting->keys->width);
+    /* A worker meets its items in ascending order. */
+    for (size_t i = 0; i < count; i++) {
+      item_slots[first + i] = (uint32_t)slots[i];
+      if (!table[slots[i]])
+        table[slots[i]] = ~(uint32_t)(first + i);
+    }
+  }
+}
+
+static void number_groups(const struct slot_tables *tables, struct groups *groups) {
+  const uint32_t *entries = tables->entries;
+  uint32_t count = 0;
+  for (uint32_t slot = 0; slot < groups->slot_count; slot++) {
+    uint32_t earliest = 0;
+    for (size_t worker = 0; worker < (size_t)tables->count; worker++)
+      earliest = MAXIMUM(earliest, entries[worker * tables->stride + slot]);
+    groups->first_items[count] = ~earliest;
+    groups->group_slots[count] = slot;
+    count += earliest != 0;
+  }
+  groups->count = count;
+}
+
+bool cpu_group(struct job *job, const struct key_layout *keys, uint32_t count,
+               struct groups *groups) {
+  uint32_t slot_count = groups_slot_count(keys, count);
+  if (!slot_count)
+    return groups_by_sorting(job, keys, count, groups);
+  struct slotting slotting = {.keys = keys, .groups = groups};
+  if (!groups_allocate_slotted(job, slot_count, count, groups) ||
+      !slot_tables_fill(job, &slotting.tables, slot_count, sizeof(uint32_t), count, assign_slots,
+                        &slotting))
+    return false;
+  number_groups(&slotting.tables, groups);
+  job_release(job, slotting.tables.entries);
+  return true;
+}
+
+struct percentiles {
+  const struct vector *sorted;
+  const uint32_t *starts;
+  double percent;
+  struct output out;
+};
+
+static void write_percentiles(void *context, size_t first, size_t end, int worker) {
+  (void)worker;
+  const struct percentiles *task = context;
+  for (size_t i = first; i < end; i++)
+    output_set(
+        task->out, i,
+        percentile_of_sorted(task->sorted, task->starts[i], task->starts[i + 1], task->percent));
+}
+
+bool cpu_percentile(struct job *job, const struct vector *sorted, const struct segments *segments,
+                    double percent, struct output out) {
+  struct percentiles task = {sorted, segments->starts, percent, out};
+  job_note(job, "percentile");
+  return control_ranges(job->control, segments->count, REDUCE_CHUNK / 4, write_percentiles, &task);
+}
