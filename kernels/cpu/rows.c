@@ -1,0 +1,86 @@
+/* The CPU kernels that read or move whole vectors: summarize, gather, compose and invert. */
+#include "kernels/cpu/block.h"
+#include "kernels/cpu/kernels.h"
+
+struct summarizing {
+  const struct vector *values;
+  struct summary of_worker[CONTROL_MAX_THREADS];
+};
+
+static void summarize_range(void *context, size_t first, size_t end, int worker) {
+  struct summarizing *summarizing = context;
+  struct summary summary = summarizing->of_worker[worker];
+  struct block_buffer buffer;
+  for (; first < end; first += BLOCK_ITEMS)
+    block_summarize(block_read(summarizing->values, first, end, &buffer), block_size(first, end),
+                    &summary);
+  summarizing->of_worker[worker] = summary;
+}
+
+bool cpu_summarize(struct job *job, const struct vector *values, uint32_t count,
+                   struct summary *summary) {
+  struct summarizing summarizing;
+  summarizing.values = values;
+  int workers = count > BLOCK_GRAIN ? job->control->threads : 1;
+  for (int i = 0; i < workers; i++)
+    summarizing.of_worker[i] = summary_empty();
+  if (!control_ranges(job->control, count, BLOCK_GRAIN, summarize_range, &summarizing))
+    return false;
+  *summary = summary_empty();
+  for (int i = 0; i < workers; i++)
+    summary_merge(summary, &summarizing.of_worker[i]);
+  return true;
+}
+
+struct gathering {
+  const struct vector *values;
+  struct output out;
+};
+
+static void gather_range(void *context, size_t first, size_t end, int worker) {
+  (void)worker;
+  const struct gathering *gathering = context;
+  struct output out = gathering->out;
+  block_gather(gathering->values, first, end, end,
+               (struct output){out.bits + first, out.tags ? out.tags + first : NULL});
+}
+
+bool cpu_gather(struct job *job, const struct vector *values, uint32_t count, struct output out) {
+  struct gathering gathering = {values, out};
+  return control_ranges(job->control, count, BLOCK_GRAIN, gather_range, &gathering);
+}
+
+struct renumbering {
+  const uint32_t *outer, *inner;
+  uint32_t *out;
+};
+
+static void compose_range(void *context, size_t first, size_t end, int worker) {
+  (void)worker;
+  const struct renumbering rows = *(const struct renumbering *)context;
+  for (size_t i = first; i < end; i++) {
+    uint32_t ahead = rows.inner[MINIMUM(i + BLOCK_PREFETCH, end - 1)];
+    __builtin_prefetch(rows.outer + (ahead == ROW_NONE ? 0 : ahead));
+    rows.out[i] = *(rows.inner[i] == ROW_NONE ? &rows.inner[i] : &rows.outer[rows.inner[i]]);
+  }
+}
+
+bool cpu_compose(struct job *job, const uint32_t *outer, const uint32_t *inner, uint32_t count,
+                 uint32_t *out) {
+  struct renumbering rows = {outer, inner, out};
+  return control_ranges(job->control, count, BLOCK_GRAIN, compose_range, &rows);
+}
+
+static void invert_range(void *context, size_t first, size_t end, int worker) {
+  (void)worker;
+  const struct renumbering rows = *(const struct renumbering *)context;
+  for (size_t i = first; i < end; i++) {
+    __builtin_prefetch(rows.out + rows.inner[MINIMUM(i + BLOCK_PREFETCH, end - 1)], 1);
+    rows.out[rows.inner[i]] = (uint32_t)i;
+  }
+}
+
+bool cpu_invert(struct job *job, const uint32_t *permutation, uint32_t count, uint32_t *out) {
+  struct renumbering rows = {NULL, permutation, out};
+  return control_ranges(job->control, count, BLOCK_GRAIN, invert_range, &rows);
+}
