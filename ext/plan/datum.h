@@ -31,6 +31,11 @@ int string_compare(struct string a, struct string b, enum collation collation,
 int datum_compare(const struct datum *a, const struct datum *b, enum collation collation,
                   enum encoding encoding);
 
+/* Writes bytes whose BINARY order is the text's order under NOCASE or RTRIM, and returns how many:
+ * at most one and a half times its length. */
+size_t string_collation_key(struct string text, enum collation collation, enum encoding encoding,
+                            uint8_t *key);
+
 /* False only if numeric affinity certainly leaves the string as it is. */
 bool string_may_be_number(struct string string, enum encoding encoding);
 

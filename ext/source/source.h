@@ -32,6 +32,13 @@ struct source_state {
 bool source_pin(struct source *source, struct source_state *state, struct status *status);
 void source_unpin(struct source *source);
 
+/* Whether this is one of the statements that stay busy for as long as the source is pinned. */
+bool source_holds(const struct source *source, const sqlite3_stmt *statement);
+
+/* Call it whenever a statement over the source is prepared, which is when SQLite would ask the
+ * authorizer: the next source_check then asks afresh. */
+void source_forget_access(struct source *source);
+
 /* The rest need a pin. Columns are indexes into a schema that may be older than the table: they
  * are found by name, and one that has gone, or changed affinity or collation, is an error. */
 

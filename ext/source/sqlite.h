@@ -12,11 +12,39 @@ SQLITE_EXTENSION_INIT3
 /* Records the connection's error, after a call returned `code`, and returns false. */
 bool sqlite_fail(struct status *status, sqlite3 *db, int code);
 
-/* Prepares SQL formatted by sqlite3_mprintf's rules. NULL on failure. */
+/* Makes the connection forget an error that has been dealt with. */
+void sqlite_clear_error(sqlite3 *db);
+
+/* Prepares SQL formatted by sqlite3_mprintf's rules, to which virtual tables are invisible. NULL on
+ * failure. */
 sqlite3_stmt *sqlite_prepare(sqlite3 *db, struct status *status, const char *format, ...);
+
+/* Whether there is another row. If not, *ok becomes false unless the statement simply ended. */
+bool sqlite_next(sqlite3_stmt *statement, bool *ok, struct status *status);
+
+/* A column of the current row as UTF-8, with "" for NULL. NULL if out of memory. */
+const char *sqlite_text(sqlite3_stmt *statement, int column, struct status *status);
+
+/* The one word or number that `PRAGMA database.name` reports; "" if an authorizer withholds it. */
+enum { PRAGMA_WORD_BYTES = 16 };
+bool sqlite_pragma(sqlite3 *db, const char *database, const char *name,
+                   char word[PRAGMA_WORD_BYTES], struct status *status);
+
+/* Whether the failure is an authorizer's refusal. If so, it is forgotten. */
+bool sqlite_was_refused(sqlite3 *db, struct status *status);
+
+/* Whether another connection shares a page cache with this one. */
+bool sqlite_shares_cache(sqlite3 *db);
+
+/* The end of the quoted string, quoted name or comment at `sql`, or else the next byte. */
+const char *sqlite_skip(const char *sql);
 
 /* The datum borrows its string from the value. False if out of memory. */
 bool sqlite_read_value(sqlite3_value *value, enum encoding encoding, struct datum *datum);
+
+/* Binds a datum, which is not TAG_ERROR. Its string must last until the statement is reset. */
+bool sqlite_bind(sqlite3_stmt *statement, int parameter, const struct datum *datum,
+                 enum encoding encoding, struct status *status);
 
 /* Returns a datum, which is not TAG_ERROR, to SQL. Its string is copied. */
 void sqlite_result(sqlite3_context *context, const struct datum *datum, enum encoding encoding);

@@ -1,0 +1,53 @@
+/* Builds columns of equal length from values that arrive in order, or from several threads.
+ *
+ * Each worker has strings of its own, so workers share nothing but the count of bytes. */
+#ifndef GPUSORT_PLAN_BUILDER_H
+#define GPUSORT_PLAN_BUILDER_H
+
+#include "ext/plan/column.h"
+
+/* ROW_NONE is no row, and a count must differ from it too. */
+#define COLUMN_ROW_LIMIT (UINT32_MAX - 1)
+
+/* Fails with STATUS_LIMIT if `bytes` is more than control->room. */
+bool column_fits(struct control *control, size_t bytes);
+
+/* Widens a summary to cover these values. */
+void column_summarize(struct summary *summary, struct output values, size_t count);
+
+/* Drops the tags if the summary shows them all alike. */
+void column_drop_tags(struct column *column);
+
+struct builder;
+
+/* Room for `rows` rows is set aside, as far as control->room goes, but costs nothing until it is
+ * written. NULL on failure. */
+struct builder *builder_open(struct control *control, int columns, int workers, uint64_t rows,
+                             enum encoding encoding);
+void builder_close(struct builder *builder); /* NULL is allowed */
+
+/* From now on, a worker never gives one string two codes, however rarely that saves anything. */
+void builder_keep_distinct(struct builder *builder);
+
+/* Hands over the columns, of which every row has been written. */
+bool builder_finish(struct builder *builder, uint64_t rows, struct column **out);
+
+/* For the calling thread alone. */
+
+/* Makes room for rows below `rows`. */
+bool builder_extend(struct builder *builder, uint64_t rows);
+bool builder_set(struct builder *builder, int column, uint32_t row, const struct datum *datum);
+void builder_repeat(struct builder *builder, int column, uint32_t row, uint32_t earlier_row);
+
+/* For workers. After a failure, builder_explain puts the cause in the control's status. */
+
+/* Asks for `rows` more rows in every column, out of those that builder_open was told of. */
+bool builder_claim(struct builder *builder, size_t rows);
+/* The bits of a TAG_CODE value for this string, which only this builder understands. */
+bool builder_intern(struct builder *builder, int worker, int column, struct string string,
+                    uint64_t *bits);
+void builder_store(struct builder *builder, int worker, int column, size_t first_row,
+                   struct output values, size_t count);
+bool builder_explain(struct builder *builder); /* returns false */
+
+#endif

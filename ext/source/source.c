@@ -1,0 +1,298 @@
+/* Pins and freshness, and the choice of reader.
+ *
+ * A pin is a statement left on its first row. SQLite prepares it again after anything that could
+ * change a definition, swap the file or install an authorizer, and counts those times; the file's
+ * data version counts commits. Between them they see every change outside a write transaction. */
+#include "ext/source/reader.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_ROWS = 1000000 };
+
+struct source {
+  sqlite3 *db;
+  const char *database, *name;
+
+  int pins;
+  sqlite3_stmt *probe;  /* stepped afresh by every pin */
+  sqlite3_stmt *keeper; /* holds the snapshot while a nested pin resets the probe */
+  int preparations;     /* the probe's count when `table` was read; -1 if it must be read again */
+  unsigned data_version;
+  struct source_state state;
+  char read_uncommitted[PRAGMA_WORD_BYTES];
+
+  struct arena arena; /* of `table` and `readable` */
+  struct table table; /* without `sql` if unknown */
+  bool *readable;     /* for each column: the authorizer has let it through */
+  double rows;        /* at the last load; negative before */
+  char names[];
+};
+
+static int entry_count(const struct schema *schema) {
+  return schema->column_count + (schema->rowid == schema->column_count);
+}
+
+void source_forget_access(struct source *source) {
+  if (source->readable)
+    memset(source->readable, 0, (size_t)entry_count(&source->table.schema));
+}
+
+static bool describe(struct source *source, struct status *status) {
+  struct arena arena = {0};
+  struct table table;
+  bool *readable = NULL;
+  bool ok = table_describe(source->db, &arena, source->database, source->name,
+                           source->table.sql ? &source->table : NULL, &table, status) &&
+            (table.sql == source->table.sql ||
+             (readable = arena_allocate(&arena, (size_t)entry_count(&table.schema), 1, status)));
+  if (ok)
+    source->table = table;
+  if (readable) {
+    arena_clear(&source->arena);
+    source->arena = arena;
+    source->readable = readable;
+  } else {
+    arena_clear(&arena);
+  }
+  source_forget_access(source);
+  return ok;
+}
+
+struct source *source_open(sqlite3 *db, const char *database, const char *table,
+                           struct status *status) {
+  size_t database_bytes = strlen(database) + 1, table_bytes = strlen(table) + 1;
+  struct source *source = calloc(1, sizeof *source + database_bytes + table_bytes);
+  if (!source) {
+    status_no_memory(status);
+    return NULL;
+  }
+  source->db = db;
+  source->database = memcpy(source->names, database, database_bytes);
+  source->name = memcpy(source->names + database_bytes, table, table_bytes);
+  source->preparations = -1;
+  source->rows = -1;
+  /* Known now, the definition needs no pragma later, when an authorizer may forbid them. Whatever
+   * goes wrong here, the first pin meets again. */
+  struct status ignored;
+  if (!describe(source, &ignored))
+    sqlite_clear_error(db);
+  return source;
+}
+
+void source_close(struct source *source) {
+  if (!source)
+    return;
+  sqlite3_finalize(source->probe);
+  sqlite3_finalize(source->keeper);
+  arena_clear(&source->arena);
+  free(source);
+}
+
+/* The parameter stays NULL, so the statement locks the table but never reads it: if a view has
+ * taken the name, none of its SQL runs. */
+static bool hold(struct source *source, sqlite3_stmt **statement, struct status *status) {
+  if (!*statement)
+    *statement = sqlite_prepare(source->db, status,
+                                "SELECT CASE WHEN ?1 THEN (SELECT 1 FROM \"%w\".\"%w\") END",
+                                source->database, source->name);
+  bool ok = *statement;
+  if (ok && !sqlite_next(*statement, &ok, status) && ok)
+    ok = status_fail(status, STATUS_ERROR, "the authorizer hides %s.%s", source->database,
+                     source->name);
+  if (!ok && status->code == STATUS_HOST && status->host_code == SQLITE_ERROR)
+    describe(source, status); /* for a better message than "no such table" */
+  return ok;
+}
+
+static bool take_snapshot(struct source *source, struct status *status) {
+  if (source->pins > 0 && !sqlite3_stmt_busy(source->keeper) &&
+      !hold(source, &source->keeper, status))
+    return false;
+  sqlite3_reset(source->probe);
+  return hold(source, &source->probe, status);
+}
+
+/* Setting read_uncommitted makes SQLite prepare the probe again, too. */
+static bool notice_definitions(struct source *source, struct status *status) {
+  int preparations = sqlite3_stmt_status(source->probe, SQLITE_STMTSTATUS_REPREPARE, 0);
+  if (preparations == source->preparations)
+    return true;
+  source->state.schema_epoch++;
+  source->state.data_epoch++;
+  if (!describe(source, status) ||
+      !sqlite_pragma(source->db, "main", "read_uncommitted", source->read_uncommitted, status))
+    return false;
+  source->preparations = preparations;
+  return true;
+}
+
+static bool is_writing(const struct source *source) {
+  return sqlite3_txn_state(source->db, source->database) == SQLITE_TXN_WRITE;
+}
+
+/* Where an authorizer withholds the setting, it is enough that no cache is shared. */
+static bool reads_uncommitted(const struct source *source) {
+  return source->read_uncommitted[0] ? source->read_uncommitted[0] != '0'
+                                     : sqlite_shares_cache(source->db);
+}
+
+bool source_pin(struct source *source, struct source_state *state, struct status *status) {
+  bool ok = take_snapshot(source, status) && notice_definitions(source, status);
+  source->pins++;
+  if (!ok) {
+    source_unpin(source);
+    return false;
+  }
+  unsigned version = 0;
+  bool versioned = sqlite3_file_control(source->db, source->database, SQLITE_FCNTL_DATA_VERSION,
+                                        &version) == SQLITE_OK;
+  source->state.data_epoch += version != source->data_version;
+  source->data_version = version;
+  source->state.cacheable = versioned && !is_writing(source) && !reads_uncommitted(source);
+  *state = source->state;
+  return true;
+}
+
+void source_unpin(struct source *source) {
+  if (--source->pins > 0)
+    return;
+  sqlite3_reset(source->keeper);
+  sqlite3_reset(source->probe);
+}
+
+bool source_holds(const struct source *source, const sqlite3_stmt *statement) {
+  return statement == source->probe || statement == source->keeper;
+}
+
+/* The index that a column of an older schema has now. Negative on failure. */
+static int locate(const struct source *source, const struct schema *old, int index,
+                  struct status *status) {
+  const struct schema *now = &source->table.schema;
+  const struct schema_column *wanted = &old->columns[index];
+  int found = index;
+  if (index == old->column_count) {
+    found = now->rowid;
+  } else if (index >= now->column_count || strcmp(now->columns[index].name, wanted->name) != 0) {
+    found = now->column_count - 1;
+    while (found >= 0 && sqlite3_stricmp(now->columns[found].name, wanted->name) != 0)
+      found--;
+  }
+  if (found < 0) {
+    status_fail(status, STATUS_ERROR, "no column \"%s\" in %s.%s", wanted->name, now->database,
+                now->table);
+    return -1;
+  }
+  const struct schema_column *column = &now->columns[found];
+  const char *change = NULL;
+  if (column->affinity != wanted->affinity)
+    change = "has changed its type";
+  else if (index < old->column_count &&
+           sqlite3_stricmp(column->collation_name, wanted->collation_name) != 0)
+    change = "has changed its collation";
+  else if (index == old->rowid && found != now->rowid)
+    change = "is no longer the rowid";
+  else if (now->encoding != old->encoding)
+    change = "has changed its text encoding";
+  if (!change)
+    return found;
+  status_fail(status, STATUS_ERROR, "column \"%s\" of %s.%s %s; create the gpusort table again",
+              wanted->name, now->database, now->table, change);
+  return -1;
+}
+
+/* The caller frees reading->columns, even after a failure. */
+static bool begin_reading(struct source *source, const struct schema *schema, const int *columns,
+                          int count, struct reading *reading, struct status *status) {
+  int *present = malloc(((size_t)count + 1) * sizeof *present);
+  *reading = (struct reading){source->db, NULL, &source->table, present, count};
+  if (!present)
+    return status_no_memory(status);
+  for (int i = 0; i < count; i++)
+    if ((present[i] = locate(source, schema, columns[i], status)) < 0)
+      return false;
+  return true;
+}
+
+/* Only consent is remembered, since removing an authorizer leaves no trace. */
+static bool ask_authorizer(struct source *source, const struct reading *reading, bool *hidden,
+                           struct status *status) {
+  sqlite3_stmt *statement = sql_reader_prepare(reading, false, status);
+  for (int i = 0; statement && i < reading->count; i++) {
+    bool hides = sqlite3_column_count(statement) == 0 || sql_reader_hides(reading, statement, i);
+    source->readable[reading->columns[i]] = !hides;
+    *hidden |= hides;
+  }
+  sqlite3_finalize(statement);
+  return statement;
+}
+
+bool source_check(struct source *source, const struct schema *schema, const int *columns, int count,
+                  bool *hidden, struct status *status) {
+  bool known = true;
+  *hidden = false;
+  for (int i = 0; i < count; i++) {
+    int index = locate(source, schema, columns[i], status);
+    if (index < 0)
+      return false;
+    known &= source->readable[index];
+  }
+  if (known)
+    return true;
+  struct reading reading;
+  bool ok = begin_reading(source, schema, columns, count, &reading, status) &&
+            ask_authorizer(source, &reading, hidden, status);
+  free((void *)reading.columns);
+  return ok;
+}
+
+/* The outer pin may be old, and the table altered or rolled back since, so each read pins again. */
+bool source_load(struct source *source, struct control *control, const struct schema *schema,
+                 const int *columns, int count, struct column **out, struct source_report *report) {
+  struct source_state state;
+  if (!source_pin(source, &state, &control->status))
+    return false;
+  struct reading reading;
+  bool hidden = false;
+  bool ok = begin_reading(source, schema, columns, count, &reading, &control->status) &&
+            ask_authorizer(source, &reading, &hidden, &control->status);
+  reading.control = control;
+  *report = (struct source_report){0, "pages", NULL};
+  if (hidden)
+    report->reason = "authorizer";
+  else if (!state.cacheable)
+    report->reason = is_writing(source) ? "write transaction" : "read_uncommitted";
+  else
+    ok = ok && page_reader_load(&reading, out, report);
+  if (ok && report->reason) {
+    report->reader = "sql";
+    ok = sql_reader_load(&reading, out, &report->rows);
+  }
+  if (ok)
+    source->rows = report->rows;
+  free((void *)reading.columns);
+  source_unpin(source);
+  return ok;
+}
+
+bool source_fetch(struct source *source, struct control *control, const struct schema *schema,
+                  const int *columns, int count, const int64_t *rowids, uint32_t rows,
+                  struct column **out) {
+  struct status *status = &control->status;
+  struct source_state state;
+  if (!source_pin(source, &state, status))
+    return false;
+  struct reading reading;
+  bool ok = begin_reading(source, schema, columns, count, &reading, status);
+  reading.control = control;
+  if (ok && source->table.schema.rowid < 0)
+    ok = status_fail(status, STATUS_ERROR, "%s.%s has no rowid", source->database, source->name);
+  ok = ok && sql_reader_fetch(&reading, rowids, rows, out);
+  free((void *)reading.columns);
+  source_unpin(source);
+  return ok;
+}
+
+/* Planning takes no lock, so before the first load this is SQLite's own guess for a table. */
+double source_estimate_rows(struct source *source) {
+  return source->rows < 0 ? DEFAULT_ROWS : MAXIMUM(source->rows, 1);
+}

@@ -1,0 +1,98 @@
+/* Reads a table through SELECT on the user's connection: one thread, and always right. */
+#include "ext/plan/builder.h"
+#include "ext/source/reader.h"
+
+enum { FIRST_CAPACITY = 256, ROWS_BETWEEN_POLLS = 1024 };
+
+/* NOT INDEXED does not keep a WITHOUT ROWID table off a covering index, so its own is named. Any
+ * ORDER BY, even one that costs nothing, overrides PRAGMA reverse_unordered_selects. */
+sqlite3_stmt *sql_reader_prepare(const struct reading *reading, bool by_rowid,
+                                 struct status *status) {
+  const struct schema *schema = &reading->table->schema;
+  sqlite3_str *text = sqlite3_str_new(reading->db);
+  sqlite3_str_appendall(text, reading->count ? "SELECT " : "SELECT 1");
+  for (int i = 0; i < reading->count; i++)
+    sqlite3_str_appendf(text, "%s\"%w\".\"%w\"", i ? ", " : "", schema->table,
+                        schema->columns[reading->columns[i]].name);
+  sqlite3_str_appendf(text, " FROM \"%w\".\"%w\" ", schema->database, schema->table);
+  if (by_rowid)
+    sqlite3_str_appendf(text, "WHERE \"%w\".\"%w\" = ?1", schema->table,
+                        schema->columns[schema->rowid].name);
+  else if (reading->table->key_index)
+    sqlite3_str_appendf(text, "INDEXED BY \"%w\" ORDER BY NULL", reading->table->key_index);
+  else
+    sqlite3_str_appendall(text, "NOT INDEXED ORDER BY NULL");
+
+  int code = sqlite3_str_errcode(text);
+  char *sql = sqlite3_str_finish(text);
+  sqlite3_stmt *statement = NULL;
+  if (code == SQLITE_OK)
+    statement = sqlite_prepare(reading->db, status, "%s", sql);
+  else
+    sqlite_fail(status, reading->db, code);
+  sqlite3_free(sql);
+  return statement;
+}
+
+/* A result that is no longer a column has no declared type, and is named by its whole text, quotes
+ * and all. */
+bool sql_reader_hides(const struct reading *reading, sqlite3_stmt *statement, int column) {
+  const struct schema *schema = &reading->table->schema;
+  const char *name = sqlite3_column_name(statement, column);
+  size_t quoted = strlen(schema->table) + strlen(schema->columns[reading->columns[column]].name) +
+                  strlen("\"\".\"\"");
+  return !sqlite3_column_decltype(statement, column) && (!name || strlen(name) >= quoted);
+}
+
+/* With no statement, the row is all NULL. */
+static bool copy_row(const struct reading *reading, sqlite3_stmt *statement,
+                     struct builder *builder, uint64_t row) {
+  if (!builder_extend(builder, row + 1))
+    return false;
+  for (int i = 0; i < reading->count; i++) {
+    struct datum datum = {.value = value_null()};
+    if (statement && !sqlite_read_value(sqlite3_column_value(statement, i),
+                                        reading->table->schema.encoding, &datum))
+      return status_no_memory(&reading->control->status);
+    if (!builder_set(builder, i, (uint32_t)row, &datum))
+      return false;
+  }
+  return (row + 1) % ROWS_BETWEEN_POLLS != 0 || control_continue(reading->control);
+}
+
+static struct builder *open_builder(const struct reading *reading, uint64_t rows) {
+  return builder_open(reading->control, reading->count, 1, rows, reading->table->schema.encoding);
+}
+
+bool sql_reader_load(const struct reading *reading, struct column **out, uint32_t *rows) {
+  struct status *status = &reading->control->status;
+  sqlite3_stmt *statement = sql_reader_prepare(reading, false, status);
+  struct builder *builder = statement ? open_builder(reading, FIRST_CAPACITY) : NULL;
+  uint64_t row = 0;
+  bool ok = builder;
+  while (ok && sqlite_next(statement, &ok, status))
+    ok = copy_row(reading, statement, builder, row++);
+  ok = ok && builder_finish(builder, row, out);
+  *rows = (uint32_t)row;
+  builder_close(builder);
+  sqlite3_finalize(statement);
+  return ok;
+}
+
+bool sql_reader_fetch(const struct reading *reading, const int64_t *rowids, uint32_t rows,
+                      struct column **out) {
+  struct status *status = &reading->control->status;
+  sqlite3_stmt *statement = sql_reader_prepare(reading, true, status);
+  struct builder *builder = statement ? open_builder(reading, rows) : NULL;
+  bool ok = builder;
+  for (uint32_t row = 0; ok && row < rows; row++) {
+    sqlite3_bind_int64(statement, 1, rowids[row]);
+    bool found = sqlite_next(statement, &ok, status);
+    ok = ok && copy_row(reading, found ? statement : NULL, builder, row);
+    sqlite3_reset(statement);
+  }
+  ok = ok && builder_finish(builder, rows, out);
+  builder_close(builder);
+  sqlite3_finalize(statement);
+  return ok;
+}
