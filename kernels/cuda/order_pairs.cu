@@ -1,0 +1,124 @@
+/* Kernels that compare every pair of a few thousand keys. That is far more work than a sort, but it
+ * spreads over the whole GPU and takes one launch, and launches are what small inputs cost.
+ *
+ * A block owns 32 of the keys, one for each lane. Each warp compares them with its share of all. */
+#include "kernels/cuda/order.cuh"
+
+enum { WARPS = 32, THREADS = WARPS * WARP, OTHERS = SURVEY_SAMPLES / THREADS };
+
+/* Adds 1 if entry a comes before entry b: the borrow of a 96-bit subtraction. */
+static __device__ __forceinline__ uint32_t add_if_before(uint32_t sum, uint4 a, uint4 b) {
+  asm("{ .reg .u32 unused;\n"
+      "  sub.cc.u32 unused, %1, %4;\n"
+      "  subc.cc.u32 unused, %2, %5;\n"
+      "  subc.cc.u32 unused, %3, %6;\n"
+      "  subc.u32 unused, 0, 0;\n"
+      "  sub.u32 %0, %0, unused; }"
+      : "+r"(sum)
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(b.x), "r"(b.y), "r"(b.z));
+  return sum;
+}
+
+static __device__ __forceinline__ uint4 entry_of(uint64_t key, uint32_t item) {
+  return make_uint4(item, (uint32_t)key, (uint32_t)(key >> 32), 0);
+}
+
+/* How many of the warp's share of the items from `first` on come before the lane's own. */
+static __device__ __forceinline__ uint32_t count_before(const struct key_layout &keys,
+                                                        const order_task &task, uint32_t first,
+                                                        uint32_t own_item) {
+  __shared__ uint4 staged[WARPS][WARP];
+  unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+  uint32_t items[OTHERS + 1], before = 0;
+  uint64_t windows[OTHERS + 1];
+#pragma unroll
+  for (int i = 0; i < OTHERS; i++)
+    items[i] = task_item(task, min(first + i * THREADS + threadIdx.x, task.count - 1));
+  items[OTHERS] = own_item;
+  key_windows(keys, items, 0, keys.width, windows);
+
+  uint4 own = entry_of(windows[OTHERS], own_item);
+#pragma unroll
+  for (int i = 0; i < OTHERS; i++, first += THREADS) {
+    if (first + warp * WARP >= task.count)
+      break;
+    bool present = first + threadIdx.x < task.count;
+    staged[warp][lane] = present ? entry_of(windows[i], items[i]) : entry_of(UINT64_MAX, ROW_NONE);
+    __syncwarp();
+#pragma unroll 8
+    for (int other = 0; other < WARP; other++)
+      before = add_if_before(before, staged[warp][other], own);
+    __syncwarp();
+  }
+  return before;
+}
+
+/* An item's place is the number of items before it. */
+static __global__ void __launch_bounds__(THREADS)
+    rank_items(const __grid_constant__ struct key_layout keys, order_task task) {
+  __shared__ uint32_t places[WARP];
+  unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+  if (warp == 0)
+    places[lane] = 0;
+  __syncthreads();
+  wait_for_predecessor();
+
+  uint32_t position = blockIdx.x * WARP + lane;
+  uint32_t item = task_item(task, min(position, task.count - 1));
+  for (uint32_t first = 0; first + warp * WARP < task.count; first += OTHERS * THREADS)
+    atomicAdd(&places[lane], count_before(keys, task, first, item));
+  __syncthreads();
+  if (warp == 0 && position < task.count)
+    task_place(task, places[lane], item);
+}
+
+bool order_by_ranking(struct job *job, const struct key_layout *keys, order_task task) {
+  job_note(job, "rank sort");
+  return cuda_launch(job, "rank_items", {divide_up(task.count, WARP), THREADS}, rank_items, *keys,
+                     task);
+}
+
+/* For each sampled key, the most leading bits that it shares with an unequal one. */
+static __global__ void __launch_bounds__(THREADS)
+    survey_keys(const __grid_constant__ struct key_layout keys, uint32_t count,
+                uint8_t *shared_bits) {
+  __shared__ uint64_t sampled[SURVEY_SAMPLES];
+  __shared__ int most[WARP];
+  unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+  uint32_t items[OTHERS];
+  uint64_t windows[OTHERS];
+#pragma unroll
+  for (int i = 0; i < OTHERS; i++)
+    items[i] = sample_position(i * THREADS + threadIdx.x, SURVEY_SAMPLE_BITS, count);
+  wait_for_predecessor();
+  int width = MINIMUM(keys.width, 64);
+  key_windows(keys, items, 0, width, windows);
+#pragma unroll
+  for (int i = 0; i < OTHERS; i++)
+    sampled[i * THREADS + threadIdx.x] = windows[i] << (64 - width);
+  if (warp == 0)
+    most[lane] = 0;
+  __syncthreads();
+
+  /* Subtracting one turns the difference of equal keys into the greatest. */
+  uint64_t own = sampled[blockIdx.x * WARP + lane], least = UINT64_MAX;
+#pragma unroll 8
+  for (int i = 0; i < OTHERS * WARP; i++)
+    least = min(least, (own ^ sampled[warp * OTHERS * WARP + i]) - 1);
+  if (least != UINT64_MAX)
+    atomicMax(&most[lane], 64 - bit_width(least + 1));
+  __syncthreads();
+  if (warp == 0)
+    shared_bits[blockIdx.x * WARP + lane] = (uint8_t)most[lane];
+}
+
+bool order_survey(struct job *job, const struct key_layout *keys, uint32_t count,
+                  int *telling_bits) {
+  uint8_t *shared_bits = (uint8_t *)cuda_of(job)->mailbox;
+  if (!cuda_launch(job, "survey_keys", {SURVEY_SAMPLES / WARP, THREADS}, survey_keys, *keys, count,
+                   shared_bits) ||
+      !cuda_wait(job))
+    return false;
+  *telling_bits = survey_telling_bits(shared_bits, count);
+  return true;
+}
