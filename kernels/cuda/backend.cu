@@ -51,6 +51,8 @@ static void close_backend(struct backend *backend) {
       cuda_trim(backend);
     if (runtime->pool)
       cudaMemPoolDestroy(runtime->pool);
+    if (runtime->shared.zeroed)
+      cudaFree(runtime->shared.zeroed);
     if (runtime->ring)
       cudaFreeHost(runtime->ring);
     for (cudaEvent_t event : runtime->slot_copied)
@@ -112,6 +114,11 @@ static cudaError_t create_resources(struct cuda_runtime *runtime) {
           cudaHostAlloc(&runtime->ring, ring_bytes + CUDA_MAILBOX_BYTES, cudaHostAllocMapped))
     return error;
   runtime->shared.mailbox = runtime->ring + ring_bytes;
+  if (cudaError_t error = cudaMalloc(&runtime->shared.zeroed, CUDA_ZEROED_BYTES))
+    return error;
+  if (cudaError_t error =
+          cudaMemsetAsync(runtime->shared.zeroed, 0, CUDA_ZEROED_BYTES, runtime->shared.streams[0]))
+    return error;
   return cuda_pool_create(runtime);
 }
 

@@ -12,6 +12,7 @@
 #include "kernels/kernels.h"
 
 enum { WARP = 32, CUDA_STREAMS = 3, CUDA_EVENTS = 16, CUDA_MAILBOX_BYTES = 32 << 10 };
+enum { CUDA_ZEROED_BYTES = 1024 };
 #define FULL_WARP 0xffffffffu
 
 struct cuda_backend {
@@ -24,6 +25,8 @@ struct cuda_backend {
   /* Host memory that kernels can write, for small results: read it after cuda_wait. It is aligned
    * to a page, and cuda_download overwrites it. */
   void *mailbox;
+  /* Device memory that a kernel finds zero and leaves zero, which saves a launch to clear it. */
+  void *zeroed;
 };
 
 static inline struct cuda_backend *cuda_of(const struct job *job) {
