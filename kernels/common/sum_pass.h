@@ -56,6 +56,16 @@ HOST_DEVICE bool sum_pass_suffices(const struct sum_pass *pass) {
   return !pass->infinite && pass->highest - pass->lowest <= pass->width;
 }
 
+/* A count of values that all have one tag. */
+HOST_DEVICE bool sum_pass_reads_nothing(const struct sum_pass *pass) {
+  return pass->kind == TERM_COUNT && !pass->values.tags;
+}
+
+/* For job_note. */
+static inline const char *sum_name(enum sum_function function) {
+  return function == SUM_COUNT ? "count" : "exact sum";
+}
+
 HOST_DEVICE void partial_sum_add(struct partial_sum *into, struct partial_sum other) {
   wide_add(&into->total, wide_number(other.total));
   into->counts += other.counts;

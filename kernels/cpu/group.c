@@ -1,5 +1,6 @@
 /* Dividing items into groups, and the percentile of each. */
 #include "kernels/common/percentile.h"
+#include "kernels/cpu/key_block.h"
 #include "kernels/cpu/reduce.h"
 
 /* The tables hold the complement of each slot's earliest item, which is 0 for ROW_NONE. */
@@ -13,11 +14,10 @@ static void assign_slots(void *context, size_t first, size_t end, int worker) {
   const struct slotting *slotting = context;
   uint32_t *table = (uint32_t *)slotting->tables.entries + (size_t)worker * slotting->tables.stride;
   uint32_t *item_slots = slotting->groups->item_slots;
-  uint64_t slots[REDUCE_BLOCK];
-  for (; first < end; first += REDUCE_BLOCK) {
-    size_t count = MINIMUM(REDUCE_BLOCK, end - first);
-    for (size_t i = 0; i < count; i++)
-      slots[i] = key_window(slotting->keys, first + i, 0, slotting->keys->width);
+  uint64_t slots[KEY_BLOCK];
+  for (; first < end; first += KEY_BLOCK) {
+    size_t count = MINIMUM(KEY_BLOCK, end - first);
+    key_block_read(slotting->keys, first, first + count, 0, slotting->keys->width, slots);
     /* A worker meets its items in ascending order. */
     for (size_t i = 0; i < count; i++) {
       item_slots[first + i] = (uint32_t)slots[i];

@@ -53,14 +53,10 @@ SPECIALIZED struct partial_sum sum_block(const struct sum_pass *pass, const stru
   return sum;
 }
 
-static bool reads_nothing(const struct sum_pass *pass) {
-  return pass->kind == TERM_COUNT && !pass->values.tags;
-}
-
 static struct partial_sum sum_range(const struct sum_pass *pass, const uint32_t *order,
                                     size_t first, size_t end) {
   struct partial_sum sum = {{0, 0}, 0};
-  if (reads_nothing(pass)) {
+  if (sum_pass_reads_nothing(pass)) {
     sum.counts = (end - first) * partial_counts_of(pass->values.tag);
     return sum;
   }
@@ -97,8 +93,8 @@ static void accumulate_range(void *context, size_t first, size_t end, int worker
 static bool accumulate(struct job *job, const struct sum_request *request, uint32_t count,
                        struct exact_sum *sum) {
   struct accumulation task = {sum_pass_first(request, count), sum};
-  job_note(job, request->function == SUM_COUNT ? "count" : "exact sum");
-  if (count <= ACCUMULATE_GRAIN || reads_nothing(&task.pass)) {
+  job_note(job, sum_name(request->function));
+  if (count <= ACCUMULATE_GRAIN || sum_pass_reads_nothing(&task.pass)) {
     accumulate_range(&task, 0, count, 0);
     return true;
   }
@@ -268,7 +264,7 @@ static void write_sizes(void *context, size_t first, size_t end, int worker) {
 }
 
 static bool run_sorted(struct job *job, const struct sum_pass *pass, const void *context) {
-  if (!reads_nothing(pass))
+  if (!sum_pass_reads_nothing(pass))
     return run_scan(job, pass, context);
   struct sum_scan scan = *(const struct sum_scan *)context;
   scan.pass = pass;
@@ -284,7 +280,7 @@ bool cpu_group_sum(struct job *job, const struct groups *groups, const struct su
     output_set(out, 0, exact_sum_result(&sum, request->function));
     return true;
   }
-  job_note(job, request->function == SUM_COUNT ? "count" : "exact sum");
+  job_note(job, sum_name(request->function));
   if (groups->form == GROUPS_SLOTTED)
     return sum_passes_run(job, request, count, out, groups->count, run_slotted,
                           &(struct slotted_sum){.groups = groups, .count = count});
