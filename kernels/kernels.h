@@ -59,8 +59,9 @@ struct sum_request {
 
 enum rank_function { RANK_ROW_NUMBER, RANK_RANK, RANK_DENSE_RANK };
 
-/* left[i] - right[i + offset], with SQLite's NULL and overflow rules; NULL where i + offset lies
- * outside item i's partition. The operands hold no codes, and may be the same vector. */
+/* left[i] - right[i + offset], with SQLite's NULL and overflow rules; the second is NULL where
+ * i + offset lies outside item i's partition. The operands hold no codes, and may be the same
+ * vector. The output's tags are optional. */
 struct difference_request {
   struct vector left, right;
   int64_t offset;                    /* -1 for lag, 1 for lead; within 2^32 of 0 */
@@ -127,7 +128,8 @@ struct kernels {
   bool (*accumulate)(struct job *job, const struct vector *values, const struct summary *summary,
                      uint32_t count, struct exact_sum *sum);
 
-  /* Windows, over items that are in order already. Peers divide partitions. */
+  /* Windows, over items that are in order already. Peers divide partitions. For
+   * adjacent_difference, shift, segment_ends and rank, NULL segments are one of all the items. */
   bool (*adjacent_difference)(struct job *job, const struct difference_request *request,
                               uint32_t count, struct output out);
   /* items[i] = i + offset, or ROW_NONE if that is in another partition. */

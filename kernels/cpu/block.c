@@ -148,7 +148,8 @@ static inline void summarize_exponents(struct block block, size_t count, struct 
     double low_bit = real_from_bits(real_to_bits(0x1p52) + (mantissa & (0 - mantissa))) - 0x1p52;
     int64_t counts = -(int64_t)(magnitude - 1 < INFINITY_BITS - 1);
     int64_t exponent = (int64_t)(magnitude >> 52) + (magnitude < hidden_bit);
-    int64_t for_lowest = (exponent + (int64_t)(real_to_bits(low_bit) >> 52)) | (~counts & INT32_MAX);
+    int64_t for_lowest =
+        (exponent + (int64_t)(real_to_bits(low_bit) >> 52)) | (~counts & INT32_MAX);
     int64_t for_highest = exponent & counts;
     lowest = MINIMUM(lowest, for_lowest);
     highest = MAXIMUM(highest, for_highest);

@@ -53,8 +53,8 @@ static inline bool make_real(struct block *block, size_t count, uint64_t *restri
   return true;
 }
 
-/* A quotient of small integers cannot round up to the next whole number, so doubles give it exactly,
- * and several times as fast. */
+/* A quotient of small integers cannot round up to the next whole number, so doubles give it
+ * exactly, and several times as fast. */
 static inline bool divide_integers(bool remainder, struct block a, struct block b, size_t count,
                                    uint64_t *restrict out) {
   uint64_t by_zero = 0;
@@ -241,8 +241,9 @@ BLOCK_LOOPS struct block block_choose(struct block otherwise, struct block condi
     }
   } else {
     for (size_t i = 0; i < count; i++)
-      buffer_set(buffer, i,
-                 operation_choose(block_at(otherwise, i), block_at(condition, i), block_at(then, i)));
+      buffer_set(
+          buffer, i,
+          operation_choose(block_at(otherwise, i), block_at(condition, i), block_at(then, i)));
   }
   return block_of_buffer(buffer, count);
 }

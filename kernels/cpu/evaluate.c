@@ -126,7 +126,8 @@ static void evaluate_range(void *context, size_t first, size_t end, int worker) 
   for (; first < end; first += BLOCK_ITEMS) {
     size_t count = block_size(first, end);
     run(evaluation, &machine, first, end);
-    block_write(block_values(machine.stack[0], count, machine.spare), count, evaluation->out, first);
+    block_write(block_values(machine.stack[0], count, machine.spare), count, evaluation->out,
+                first);
   }
 }
 

@@ -18,8 +18,8 @@ void marks_append(struct marks *marks, const uint8_t *bytes, size_t count);
 /* Appends the blocks of items first to end - 1. It is called on many threads at once. */
 typedef void marks_marker(const void *context, size_t first, size_t end, struct marks *marks);
 
-/* Fills `found` from the job's memory, as if each marked item began a segment. Its ids are made only
- * if asked for, and then the first item must be marked. */
+/* Fills `found` from the job's memory, as if each marked item began a segment. Its ids are made
+ * only if asked for, and then the first item must be marked. */
 bool marks_find(struct job *job, marks_marker *marker, const void *context, uint32_t count,
                 bool with_ids, struct segments *found);
 

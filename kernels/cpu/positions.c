@@ -42,9 +42,9 @@ static void difference_run(const struct differencing *differencing, size_t first
   for (; first < end; first += BLOCK_ITEMS) {
     size_t count = block_size(first, end), other = first + (size_t)request->offset;
     struct block left = block_read(&request->left, first, end, &buffers[0]);
-    struct block right = paired
-                             ? block_read(&request->right, other, other + (end - first), &buffers[1])
-                             : block_constant(value_null(), count, &buffers[1]);
+    struct block right =
+        paired ? block_read(&request->right, other, other + (end - first), &buffers[1])
+               : block_constant(value_null(), count, &buffers[1]);
     if (paired && ids && ids[MINIMUM(first, other)] != ids[MAXIMUM(first, other) + count - 1])
       right = block_where_equal(right, ids + first, ids + other, count, &buffers[2]);
     struct block difference = block_binary(OP_SUBTRACT, request->swapped ? right : left,

@@ -35,9 +35,11 @@ static struct vector operand(struct job *job, const struct shape *shape,
 
 static void make_example(struct job *job, const struct shape *shape, struct example *example) {
   uint64_t seed = shape->count + (uint64_t)shape->offset;
-  uint32_t count = shape->count, *ids = sample_array(count, 4), *starts = sample_array(count + 1, 4);
+  uint32_t count = shape->count, *ids = sample_array(count, 4),
+           *starts = sample_array(count + 1, 4);
   for (uint32_t i = 1; i < count; i++)
-    ids[i] = ids[i - 1] + (shape->partition_length && !random_below(&seed, shape->partition_length));
+    ids[i] =
+        ids[i - 1] + (shape->partition_length && !random_below(&seed, shape->partition_length));
   for (uint32_t i = 0; i < count; i++)
     starts[ids[i] + 1] = i + 1;
   struct value *left = sample_values(shape->left, count + 1, &seed);
@@ -74,8 +76,8 @@ static void check(struct job *job, const struct example *example, bool with_tags
   struct output out = rig_output(job, example->count + example->skipped);
   out.bits += example->skipped;
   out.tags = with_tags ? out.tags + example->skipped : NULL;
-  assert_ran(job,
-             job->backend->kernels->adjacent_difference(job, &example->request, example->count, out));
+  assert_ran(
+      job, job->backend->kernels->adjacent_difference(job, &example->request, example->count, out));
   sample_expect_values(job, out, example->expected, example->count, "difference");
   job_rewind(job, mark);
 }

@@ -291,7 +291,8 @@ static struct test_range random_range(const struct value *column, size_t count, 
   for (size_t i = 0; i < drawn; i++)
     members[i] = value_ordinal(column[random_below(seed, count)]);
   qsort(members, drawn, sizeof *members, compare_ordinals);
-  struct test_range range = {0, UINT64_MAX, random_below(seed, 3) ? members : NULL, (uint32_t)drawn};
+  struct test_range range = {0, UINT64_MAX, random_below(seed, 3) ? members : NULL,
+                             (uint32_t)drawn};
   if (drawn && random_below(seed, 2)) {
     range.low = members[random_below(seed, drawn) / 2];
     range.high = members[random_below(seed, drawn)];
@@ -309,7 +310,8 @@ static struct value plain_test(const struct test *test, struct value value) {
     bool member = !range->members;
     for (size_t i = 0; range->members && i < range->member_count; i++)
       member = member || range->members[i] == ordinal;
-    truth = member && range->low <= ordinal && ordinal <= range->high ? test->inside : test->outside;
+    truth =
+        member && range->low <= ordinal && ordinal <= range->high ? test->inside : test->outside;
   }
   return truth == TRUTH_UNKNOWN ? value_null() : value_integer(truth);
 }
