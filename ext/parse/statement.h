@@ -6,21 +6,8 @@
 #ifndef GPUSORT_PARSE_STATEMENT_H
 #define GPUSORT_PARSE_STATEMENT_H
 
+#include "ext/plan/comparison.h"
 #include "ext/plan/plan.h"
-
-enum comparison {
-  COMPARE_EQUAL,
-  COMPARE_NOT_EQUAL,
-  COMPARE_LESS,
-  COMPARE_LESS_EQUAL,
-  COMPARE_GREATER,
-  COMPARE_GREATER_EQUAL,
-  COMPARE_IS,
-  COMPARE_IS_NOT,
-  COMPARE_IS_NULL,
-  COMPARE_IS_NOT_NULL,
-  COMPARE_IN
-};
 
 /* A term of WHERE, with the column on the left. BETWEEN is two. */
 struct statement_test {

@@ -6,7 +6,7 @@
 static void *allocate_within_limit(struct backend *backend, size_t bytes, struct status *status) {
   if (backend->used <= backend->limit && bytes <= backend->limit - backend->used)
     return backend->kernels->allocate(backend, bytes, status);
-  status_fail(status, backend->on_host ? STATUS_LIMIT : STATUS_DEVICE,
+  status_fail(status, STATUS_LIMIT,
               "the query needs at least %zu bytes, and %s is %zu; raise it with gpu_config",
               backend->used + bytes, backend->on_host ? "host_memory_limit" : "gpu_memory_limit",
               backend->limit);

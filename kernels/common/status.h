@@ -11,7 +11,7 @@ enum status_code {
   STATUS_OK,
   STATUS_ERROR,       /* the query, a setting or the data is at fault */
   STATUS_NO_MEMORY,   /* the host allocator refused */
-  STATUS_LIMIT,       /* host_memory_limit would be passed */
+  STATUS_LIMIT,       /* a memory limit would be passed */
   STATUS_DEVICE,      /* the GPU is absent, full or broken; the CPU could still do the work */
   STATUS_INTERRUPTED, /* the user asked to stop */
   STATUS_CORRUPT,     /* the database file is damaged */

@@ -1,0 +1,19 @@
+/* The tests of one column that an outer query can push down. */
+#ifndef GPUSORT_PLAN_COMPARISON_H
+#define GPUSORT_PLAN_COMPARISON_H
+
+enum comparison {
+  COMPARE_EQUAL,
+  COMPARE_NOT_EQUAL,
+  COMPARE_LESS,
+  COMPARE_LESS_EQUAL,
+  COMPARE_GREATER,
+  COMPARE_GREATER_EQUAL,
+  COMPARE_IS,
+  COMPARE_IS_NOT,
+  COMPARE_IS_NULL,
+  COMPARE_IS_NOT_NULL,
+  COMPARE_IN
+};
+
+#endif
