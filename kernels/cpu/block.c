@@ -7,9 +7,11 @@
 
 static inline unsigned tags_present(const uint8_t *tags, size_t count) {
   uint8_t present = 0;
-  for (size_t i = 0; i < count; i++)
-    for (int tag = 0; tag < TAG_COUNT; tag++)
-      present |= tags[i] == tag ? 1U << tag : 0;
+  for (size_t i = 0; i < count; i++) {
+    /* 1 << tag, for vector units that cannot shift bytes. */
+    uint8_t tag = tags[i], extra = tag == TAG_ERROR ? 8 : tag == TAG_CODE ? 2 : tag == TAG_NULL;
+    present |= (uint8_t)(tag + tag + extra);
+  }
   return present;
 }
 
@@ -96,8 +98,9 @@ BLOCK_LOOPS struct block block_truths(struct block block, size_t count,
   if (!block.bits)
     return block;
   for (size_t i = 0; i < count; i++) {
-    struct value value = {block.bits[i], block.tags[i]};
-    buffer->tags[i] = value.tag == TAG_NULL ? TRUTH_UNKNOWN : value_is_true(value);
+    uint8_t tag = block.tags[i], magnitude = block.bits[i] << 1 != 0, any = block.bits[i] != 0;
+    uint8_t truth = tag == TAG_REAL ? magnitude : tag == TAG_INTEGER ? any : TRUTH_FALSE;
+    buffer->tags[i] = tag == TAG_NULL ? TRUTH_UNKNOWN : truth;
   }
   return (struct block){NULL, buffer->tags, HAS_INTEGER | HAS_NULL};
 }

@@ -87,6 +87,11 @@ static inline bool integer_arithmetic(int operation, struct block a, struct bloc
     }
     return !(overflow & SIGN_BIT);
   case OP_MULTIPLY:
+    if (integers_within(a.bits, count, 31) && integers_within(b.bits, count, 31)) {
+      for (size_t i = 0; i < count; i++)
+        out[i] = (uint64_t)((int64_t)(int32_t)a.bits[i] * (int32_t)b.bits[i]);
+      return true;
+    }
     for (size_t i = 0; i < count; i++) {
       out[i] = a.bits[i] * b.bits[i];
       overflow |= multiplication_overflows((int64_t)a.bits[i], (int64_t)b.bits[i]);
