@@ -30,10 +30,10 @@ void block_gather(const struct vector *vector, size_t first, size_t end, size_t 
   for (size_t i = first; i < end; i++) {
     uint32_t row = from.rows[i], ahead = from.rows[MINIMUM(i + BLOCK_PREFETCH, horizon - 1)];
     ahead = ahead == ROW_NONE ? 0 : ahead;
-    __builtin_prefetch(from.bits + ahead);
+    block_prefetch(from.bits + ahead);
     out.bits[i - first] = *(row == ROW_NONE ? &null.bits : from.bits + row);
     if (out.tags && from.tags) {
-      __builtin_prefetch(from.tags + ahead);
+      block_prefetch(from.tags + ahead);
       out.tags[i - first] = *(row == ROW_NONE ? &null.tag : from.tags + row);
     } else if (out.tags) {
       out.tags[i - first] = row == ROW_NONE ? TAG_NULL : from.tag;

@@ -262,7 +262,7 @@ BLOCK_LOOPS struct block block_logic(int operation, struct block a, struct block
   } else {
     for (size_t i = 0; i < count; i++) {
       uint8_t left = a.tags[i], right = b.tags[i], undecided = MAXIMUM(left, right);
-      buffer->tags[i] = (left == deciding) | (right == deciding) ? deciding : undecided;
+      buffer->tags[i] = ((left == deciding) | (right == deciding)) ? deciding : undecided;
     }
   }
   return truths_in(buffer);

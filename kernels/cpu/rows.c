@@ -60,7 +60,7 @@ static void compose_range(void *context, size_t first, size_t end, int worker) {
   const struct renumbering rows = *(const struct renumbering *)context;
   for (size_t i = first; i < end; i++) {
     uint32_t ahead = rows.inner[MINIMUM(i + BLOCK_PREFETCH, end - 1)];
-    __builtin_prefetch(rows.outer + (ahead == ROW_NONE ? 0 : ahead));
+    block_prefetch(rows.outer + (ahead == ROW_NONE ? 0 : ahead));
     rows.out[i] = *(rows.inner[i] == ROW_NONE ? &rows.inner[i] : &rows.outer[rows.inner[i]]);
   }
 }
@@ -75,7 +75,7 @@ static void invert_range(void *context, size_t first, size_t end, int worker) {
   (void)worker;
   const struct renumbering rows = *(const struct renumbering *)context;
   for (size_t i = first; i < end; i++) {
-    __builtin_prefetch(rows.out + rows.inner[MINIMUM(i + BLOCK_PREFETCH, end - 1)], 1);
+    block_prefetch(rows.out + rows.inner[MINIMUM(i + BLOCK_PREFETCH, end - 1)]);
     rows.out[rows.inner[i]] = (uint32_t)i;
   }
 }

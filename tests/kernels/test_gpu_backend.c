@@ -1,6 +1,6 @@
 /* The CUDA backend as a guest in another program: starting, exit, fork, threads, the host's own
  * context, memory and copies. What needs a process in which CUDA has not started runs this program
- * again, with the name of a scenario. */
+ * again, with the number of a scenario. */
 #include "tests/support/samples.h"
 
 #include <dlfcn.h>
@@ -89,13 +89,12 @@ static void open_on_many_threads(unsigned in_background) {
     pthread_join(threads[i], NULL);
 }
 
+enum scenario { EXIT, FORK, THREADS };
 static void (*const scenarios[])(unsigned) = {exit_while_starting, fork_while_starting,
                                               open_on_many_threads};
 
-static void run_in_new_process(void (*scenario)(unsigned), unsigned argument) {
-  char name[2] = "0", number[16];
-  while (scenarios[name[0] - '0'] != scenario)
-    name[0]++;
+static void run_in_new_process(enum scenario scenario, unsigned argument) {
+  char name[] = {(char)('0' + scenario), 0}, number[16];
   snprintf(number, sizeof number, "%u", argument);
   char *arguments[] = {program_invocation_name, name, number, NULL};
   pid_t child;
@@ -106,18 +105,18 @@ static void run_in_new_process(void (*scenario)(unsigned), unsigned argument) {
 static void exit_during_a_start_is_clean(void **state) {
   (void)state;
   for (unsigned milliseconds = 0; milliseconds < 400; milliseconds = milliseconds * 4 + 15)
-    run_in_new_process(exit_while_starting, milliseconds);
+    run_in_new_process(EXIT, milliseconds);
 }
 
 static void child_forked_during_a_start_has_no_gpu(void **state) {
   (void)state;
-  run_in_new_process(fork_while_starting, 0);
-  run_in_new_process(fork_while_starting, 100);
+  run_in_new_process(FORK, 0);
+  run_in_new_process(FORK, 100);
 }
 
 static void connections_share_one_start(void **state) {
   (void)state;
-  run_in_new_process(open_on_many_threads, true);
+  run_in_new_process(THREADS, true);
 }
 
 static void bad_device_numbers_are_refused(void **state) {
