@@ -138,11 +138,16 @@ static void divide_chunk(void *context, size_t task, int worker) {
 
   uint16_t next[MOST_BUCKETS + OUTER_BUCKETS] = {0};
   uint64_t key_mask = ~(uint64_t)packing_item_mask(radix->packing);
+#pragma GCC unroll 8
   for (uint32_t i = 0, last = span->bucket_count - 1; i < count; i++) {
-    __builtin_prefetch(divided + i, 1, 2);
+    if (i % 8 == 0)
+      __builtin_prefetch(divided + i, 1, 2);
     buckets[i] = (uint16_t)bucket_of(digit, packed[i] & key_mask, last);
-    next[buckets[i]]++;
   }
+  /* Counting in the loop above, where each address comes late, took 5% more of the whole sort. */
+#pragma GCC unroll 4
+  for (uint32_t i = 0; i < count; i++)
+    next[buckets[i]]++;
   uint16_t *starts = piece_starts_of(span, chunk);
   starts[0] = 0;
   for (uint32_t bucket = 0; bucket < span->bucket_count; bucket++) {
@@ -196,8 +201,13 @@ static bool add_shares(struct radix *radix, const struct span *span) {
     uint32_t first = span->first + starts[bucket], size = starts[bucket + 1] - starts[bucket];
     if (!size || first + size <= request->first || first >= request->first + request->wanted)
       continue;
-    struct share share = {span,  bucket, size, 0,         (uint32_t)span->chunk_count,
-                          first, size,   0,    UINT64_MAX};
+    struct share share = {.span = span,
+                          .bucket = bucket,
+                          .bucket_size = size,
+                          .end_chunk = (uint32_t)span->chunk_count,
+                          .first = first,
+                          .count = size,
+                          .all_bits = UINT64_MAX};
     if (size <= radix->limit) {
       radix->shares[radix->share_count++] = share;
       continue;

@@ -89,7 +89,7 @@ static bool choose_bounds(struct job *job, struct selection *selection,
  * the key is read only for the items that still tie with the bound. */
 static size_t drop_beyond(const struct key_layout *keys, uint32_t bound, int side, uint32_t *items,
                           size_t count) {
-  if (bound == ROW_NONE || !count)
+  if (bound == ROW_NONE)
     return count;
   uint64_t windows[KEY_BLOCK], flip = side < 0 ? UINT64_MAX : 0;
   uint32_t tied[KEY_BLOCK];
@@ -133,9 +133,14 @@ static void sift_block(const struct selection *selection, uint32_t first, uint32
   key_block_read(keys, first, end, 0, selection->lead, windows);
   size_t passed =
       selection->packing->simd->within(windows, end - first, range, first, kept, &tally->below);
-  size_t from_low = drop_beyond(keys, selection->low, -1, kept, passed);
-  tally->below += (uint32_t)(passed - from_low);
-  tally->kept += (uint32_t)drop_beyond(keys, selection->high, 1, kept, from_low);
+  bool on_low = false, on_high = false;
+  for (size_t i = 0; i < passed; i++) {
+    on_low |= windows[kept[i] - first] == selection->lead_range.low;
+    on_high |= windows[kept[i] - first] == selection->lead_range.high;
+  }
+  size_t left = on_low ? drop_beyond(keys, selection->low, -1, kept, passed) : passed;
+  tally->below += (uint32_t)(passed - left);
+  tally->kept += (uint32_t)(on_high ? drop_beyond(keys, selection->high, 1, kept, left) : left);
 }
 
 static void sift_range(void *context, size_t first, size_t end, int worker) {

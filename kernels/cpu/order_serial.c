@@ -5,6 +5,8 @@
 
 enum {
   SHORT_RUN = 3, /* up to this many items, comparing whole keys beats packing them again */
+  QUEUED_RUNS = 8,
+  PREFETCHED_ITEMS = 32, /* of each run; a longer one prefetches for itself */
   MOST_WINDOWS = KEY_FIELD_LIMIT * 64 / 32
 };
 
@@ -22,73 +24,77 @@ void order_pack(const struct packing *packing, const uint32_t *listed, uint32_t 
   }
 }
 
-/* Sorted words, from `next` to end - 1, whose ties have yet to be sorted from key bit `start`. */
-struct tied {
-  uint32_t next, end;
-  int start;
+struct run {
+  uint32_t first, count;
 };
 
-/* Whether any words tie. The runs lie anywhere in memory, so this also asks for the keys that will
- * part them, and the misses overlap. */
-static bool prefetch_ties(const struct packing *packing, const uint64_t *words, struct tied tied) {
+/* Sorted words whose ties have yet to be sorted from key bit `start`: the queued runs, and any
+ * from `next` to end - 1. */
+struct ties {
+  uint32_t next, end;
+  int start, queued;
+  struct run runs[QUEUED_RUNS];
+};
+
+/* The keys that part the runs lie anywhere in memory. Asking for several runs' at once lets the
+ * misses overlap. */
+static void queue_runs(const struct packing *packing, const uint64_t *words, struct ties *ties) {
   const struct key_field *field = packing->keys->fields;
-  for (int start = tied.start; start >= field->width; field++)
+  for (int start = ties->start; start >= field->width; field++)
     start -= field->width;
-  const struct vector *vector = &field->vector;
   uint64_t mask = packing_item_mask(packing);
-  bool any = false;
-  for (uint32_t i = tied.next; i + 1 < tied.end; i++)
-    if ((words[i] ^ words[i + 1]) <= mask) {
-      any = true;
-      for (uint32_t j = i; j <= i + 1; j++)
-        __builtin_prefetch(vector->bits +
-                           (vector->rows ? vector->rows[words[j] & mask] : words[j] & mask));
-      /* A long run prefetches for itself. */
-      if (i + SHORT_RUN < tied.end && (words[i] ^ words[i + SHORT_RUN]) <= mask)
-        while (i + 1 < tied.end && (words[i] ^ words[i + 1]) <= mask)
-          i++;
-    }
-  return any;
+  size_t next = ties->next, end = ties->end;
+  while (ties->queued < QUEUED_RUNS) {
+    while (next + 1 < end && (words[next] ^ words[next + 1]) > mask)
+      next++;
+    if (next + 1 >= end)
+      break;
+    size_t first = next;
+    for (; next < end && (words[first] ^ words[next]) <= mask; next++)
+      if (next - first < PREFETCHED_ITEMS) {
+        size_t item = words[next] & mask;
+        __builtin_prefetch(field->vector.bits +
+                           (field->vector.rows ? field->vector.rows[item] : item));
+      }
+    ties->runs[ties->queued++] = (struct run){(uint32_t)first, (uint32_t)(next - first)};
+  }
+  ties->next = (uint32_t)next;
 }
 
-/* Moves past the next run of ties, and returns its length: 0 if there is none. */
-static uint32_t next_run(const uint64_t *words, uint64_t item_mask, struct tied *tied) {
-  uint32_t first = tied->next;
-  while (first + 1 < tied->end && (words[first] ^ words[first + 1]) > item_mask)
-    first++;
-  if (first + 1 >= tied->end)
-    return 0;
-  uint32_t end = first + 2;
-  while (end < tied->end && (words[first] ^ words[end]) <= item_mask)
-    end++;
-  tied->next = end;
-  return end - first;
+/* Sorts short runs until it meets a long one. Its count is 0 if there is none. */
+static struct run next_long_run(const struct packing *packing, const uint64_t *words,
+                                uint32_t *items, struct ties *ties) {
+  for (;;) {
+    if (!ties->queued)
+      queue_runs(packing, words, ties);
+    if (!ties->queued)
+      return (struct run){0, 0};
+    struct run run = ties->runs[--ties->queued];
+    if (run.count > SHORT_RUN)
+      return run;
+    serial_items_stable_sort(items + run.first, run.count, packing->keys);
+  }
 }
 
 void order_words(const struct packing *packing, uint64_t *words, uint64_t *spare, uint32_t count,
                  int start, uint32_t *items) {
-  uint32_t mask = packing_item_mask(packing);
-  struct tied nested[MOST_WINDOWS];
+  struct ties nested[MOST_WINDOWS];
   int depth = 0;
-  for (uint32_t first = 0;;) {
-    word_sort(packing->simd, words + first, spare, count, packing->item_bits);
-    packing->simd->unpack(words + first, count, mask, items + first);
-    struct tied tied = {first, first + count, start + packing_width(packing, start)};
-    if (tied.start < packing->keys->width && prefetch_ties(packing, words, tied))
-      nested[depth++] = tied;
+  for (struct run run = {0, count};;) {
+    word_sort(packing->simd, words + run.first, spare, run.count, packing->item_bits);
+    packing->simd->unpack(words + run.first, run.count, packing_item_mask(packing),
+                          items + run.first);
+    start += packing_width(packing, start);
+    if (start < packing->keys->width)
+      nested[depth++] =
+          (struct ties){.next = run.first, .end = run.first + run.count, .start = start};
 
-    do {
-      if (!depth)
-        return;
-      count = next_run(words, mask, &nested[depth - 1]);
-      first = nested[depth - 1].next - count;
-      if (!count)
-        depth--;
-      else if (count <= SHORT_RUN)
-        serial_items_stable_sort(items + first, count, packing->keys);
-    } while (count <= SHORT_RUN);
+    while (depth && !(run = next_long_run(packing, words, items, &nested[depth - 1])).count)
+      depth--;
+    if (!depth)
+      return;
     start = nested[depth - 1].start;
-    order_pack(packing, items, first, count, start, words + first);
+    order_pack(packing, items, run.first, run.count, start, words + run.first);
   }
 }
 

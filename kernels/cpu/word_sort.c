@@ -1,14 +1,14 @@
-/* A pass spreads a group's own range of keys evenly over its digits, so it narrows that range by at
- * least FEWEST_DIGITS, and skew costs a few more passes at worst. Passes are stable: a group whose
- * keys are equal is finished. */
+/* A pass spreads a group's own range of keys evenly over its digits. Passes are stable, so a group
+ * whose keys are equal is finished. Keys that thin out exponentially would shed only a few words in
+ * each pass, so what is left after MOST_PASSES goes to a comparison sort. */
 #include "kernels/cpu/word_sort.h"
 
-#include "kernels/common/networks.h"
+#include "kernels/common/serial_sort.h"
 
-enum { FEWEST_DIGITS = 8, MOST_DIGITS = 2048 };
+enum { FEWEST_DIGITS = 8, MOST_DIGITS = 2048, MOST_PASSES = 4 };
 
 struct group {
-  uint32_t first, count;
+  uint32_t first, count, passes;
 };
 
 /* A key's digit is (key - low) * scale / 2^64, or just key - low if the scale is 0. */
@@ -34,7 +34,7 @@ static struct digits choose_digits(const struct simd *simd, const uint64_t *word
   return (struct digits){low, scale, digits, settled_bits};
 }
 
-/* Leaves ends[d] just past the words of digit d. */
+/* Leaves ends[d] just past the words of digit d. Inlined once for each kind of digit. */
 static inline __attribute__((always_inline)) void distribute(struct digits digits,
                                                              const uint64_t *from, uint64_t *to,
                                                              uint32_t count, uint32_t *ends) {
@@ -61,7 +61,7 @@ void word_sort(const struct simd *simd, uint64_t *words, uint64_t *spare, uint32
   /* Pending groups do not overlap, and each is too large for a network. */
   struct group pending[WORD_SORT_LIMIT / NETWORK_LIMIT];
   uint32_t ends[MOST_DIGITS];
-  pending[0] = (struct group){0, count};
+  pending[0] = (struct group){0, count, 0};
   for (size_t waiting = 1; waiting;) {
     struct group group = pending[--waiting];
     uint64_t *home = words + group.first;
@@ -73,12 +73,16 @@ void word_sort(const struct simd *simd, uint64_t *words, uint64_t *spare, uint32
       memcpy(home, spare, group.count * sizeof *home);
       continue;
     }
+    if (group.passes == MOST_PASSES) {
+      serial64_sort(home, group.count);
+      continue;
+    }
     distribute(digits, home, spare, group.count, ends);
     for (uint32_t digit = 0, first = 0; digit < digits.count; first = ends[digit++]) {
       uint32_t size = ends[digit] - first;
       if (size > simd->network_limit) {
         memcpy(home + first, spare + first, size * sizeof *home);
-        pending[waiting++] = (struct group){group.first + first, size};
+        pending[waiting++] = (struct group){group.first + first, size, group.passes + 1};
       } else if (size) {
         simd->sort(spare + first, home + first, size);
       }
