@@ -55,6 +55,9 @@ struct expr_sql {
 bool expr_print_sql(struct arena *arena, const struct expr *expr, struct expr_sql *sql,
                     struct status *status);
 
+/* The function that this node's own SQL calls, or NULL. */
+const char *expr_called_name(const struct expr *expr);
+
 /* An expression of level 0 or less for people to read, with the schema's column names. Within one
  * source, equal texts mean equal expressions, so the cache uses it as a name. NULL on failure. */
 const char *expr_describe(struct arena *arena, const struct expr *expr, const struct schema *schema,

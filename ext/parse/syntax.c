@@ -1,0 +1,35 @@
+/* Questions about a syntax tree that both the binder and the statement examiner ask. */
+#include "ext/parse/syntax.h"
+
+bool syntax_integer(const struct syntax *syntax, bool negated, int64_t *integer) {
+  if (syntax->kind != SYNTAX_NUMBER)
+    return false;
+  bool hex = ascii_upper(syntax->text[1]) == 'X';
+  uint64_t magnitude = 0;
+  for (const char *at = syntax->text + (hex ? 2 : 0); *at; at++) {
+    if (!hex && !ascii_is_digit(*at))
+      return false;
+    int digit = ascii_is_digit(*at) ? *at - '0' : ascii_upper(*at) - 'A' + 10;
+    if (__builtin_mul_overflow(magnitude, hex ? 16 : 10, &magnitude) ||
+        __builtin_add_overflow(magnitude, digit, &magnitude))
+      return false;
+  }
+  *integer = (int64_t)(negated ? 0 - magnitude : magnitude);
+  return hex ? !negated || magnitude != SIGN_BIT : magnitude <= (uint64_t)INT64_MAX + negated;
+}
+
+bool syntax_ordinal(const struct syntax *syntax, int64_t *ordinal) {
+  bool negated = false;
+  for (; syntax->kind == SYNTAX_PLUS || syntax->kind == SYNTAX_MINUS; syntax = syntax->operands[0])
+    negated ^= syntax->kind == SYNTAX_MINUS;
+  if (!syntax_integer(syntax, false, ordinal) || (uint64_t)*ordinal > INT32_MAX)
+    return false;
+  *ordinal = negated ? -*ordinal : *ordinal;
+  return true;
+}
+
+const struct syntax *syntax_without_collate(const struct syntax *syntax) {
+  while (syntax->kind == SYNTAX_COLLATE)
+    syntax = syntax->operands[0];
+  return syntax;
+}

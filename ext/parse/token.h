@@ -1,0 +1,83 @@
+/* SQLite's tokens, and a cursor over them for the grammar.
+ *
+ * Most keywords are also names, so a keyword is just a word that the grammar asks for. */
+#ifndef GPUSORT_PARSE_TOKEN_H
+#define GPUSORT_PARSE_TOKEN_H
+
+#include "ext/parse/workspace.h"
+
+enum token_kind {
+  TOKEN_END,
+  TOKEN_WORD,
+  TOKEN_QUOTED, /* a name in "", `` or [] */
+  TOKEN_STRING,
+  TOKEN_BLOB,
+  TOKEN_NUMBER,
+  TOKEN_PARAMETER,
+  TOKEN_SYMBOL,
+  TOKEN_ILLEGAL
+};
+
+struct token {
+  enum token_kind kind;
+  const char *start;
+  size_t length;
+};
+
+/* SQL folds the case of ASCII only, whatever the locale. */
+static inline int ascii_upper(char letter) {
+  return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter;
+}
+
+static inline bool ascii_is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
+bool names_equal(const char *a, const char *b);
+
+/* The token at or after `text`, past spaces and comments. */
+struct token token_read(const char *text);
+
+static inline struct token token_after(struct token token) {
+  return token_read(token.start + token.length);
+}
+
+/* Whether it is this symbol, or this word, given in upper case. */
+static inline bool token_is(struct token token, const char *text) {
+  for (size_t i = 0; i < token.length; i++)
+    if (ascii_upper(token.start[i]) != text[i])
+      return false;
+  return !text[token.length];
+}
+
+/* Whether it can be a name where one is expected, as a string can. */
+bool token_is_name(struct token token);
+
+/* Whether it can also be one with nothing to announce it: an alias without AS, or a type. */
+bool token_is_bare_name(struct token token);
+
+struct parser {
+  struct workspace *work;
+  struct token token; /* the next to be taken */
+  int depth, select_count;
+  bool windowed; /* the SELECT being read has had an OVER */
+};
+
+struct token parser_take(struct parser *parser);
+
+static inline bool parser_accept(struct parser *parser, const char *text) {
+  if (!token_is(parser->token, text))
+    return false;
+  parser_take(parser);
+  return true;
+}
+
+void parser_expect(struct parser *parser, const char *text);
+
+/* Takes a name, and returns it without its quotes. */
+const char *parser_name(struct parser *parser);
+
+/* Fails with a syntax error at the next token. */
+_Noreturn void parser_fail(struct parser *parser, const char *expected);
+
+#endif

@@ -1,0 +1,60 @@
+/* What every stage of parsing and binding shares: memory, failure, and the limits.
+ *
+ * All that they build lives in one arena, so a failure has nothing to undo. It jumps straight back
+ * to the entry point, which set `escape`, and no other function here returns an error. */
+#ifndef GPUSORT_PARSE_WORKSPACE_H
+#define GPUSORT_PARSE_WORKSPACE_H
+
+#include <setjmp.h>
+
+#include "ext/plan/arena.h"
+
+/* docs/select.md lists these. */
+enum {
+  LIMIT_TEXT_BYTES = 250000,
+  LIMIT_SELECTS = 32,
+  LIMIT_DEPTH = 250, /* of an expression, both as written and with names substituted */
+  LIMIT_ARGUMENTS = 127,
+  LIMIT_COLUMNS = 2000,
+  LIMIT_KEYS = 64, /* in a clause; DISTINCT has one for each column */
+  LIMIT_STEPS = 100,
+  LIMIT_FUNCTIONS = 2000,
+  LIMIT_PLAN_SIZE = 500000, /* nodes, with the plan's expressions walked as trees */
+  LIMIT_EFFORT = 20000000   /* names compared and nodes visited while binding */
+};
+
+/* The way round most refusals. */
+#define USE_OUTER_QUERY "put it in the outer query, which reads the gpusort table"
+
+struct workspace {
+  struct arena *arena;
+  struct status *status;
+  jmp_buf escape;
+};
+
+/* Fails with STATUS_ERROR and a formatted message. */
+#define WORKSPACE_FAIL(work, ...)                                                                  \
+  (status_fail((work)->status, STATUS_ERROR, __VA_ARGS__), longjmp((work)->escape, 1))
+
+/* Fails if `count` of the things that `what` names is past the limit. */
+void workspace_limit(struct workspace *work, size_t count, int limit, const char *what);
+
+/* Zeroed. */
+void *workspace_allocate(struct workspace *work, size_t count, size_t item_bytes);
+
+char *workspace_copy(struct workspace *work, const char *text, size_t length);
+char *workspace_format(struct workspace *work, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The array, moved if need be so that it has room for one more. Only this may have made it. */
+void *workspace_grow(struct workspace *work, void *items, int count, size_t item_bytes);
+
+/* Adds to an array. The item is computed first, and must not add to the same array. */
+#define APPEND(work, items, count, ...)                                                            \
+  do {                                                                                             \
+    __typeof__(*(items)) appended = __VA_ARGS__;                                                   \
+    (items) = workspace_grow(work, items, count, sizeof appended);                                 \
+    (items)[(count)++] = appended;                                                                 \
+  } while (0)
+
+#endif

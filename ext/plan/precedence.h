@@ -1,0 +1,20 @@
+/* How tightly SQLite's operators bind, loosest first: for reading SQL and for printing it. */
+#ifndef GPUSORT_PLAN_PRECEDENCE_H
+#define GPUSORT_PLAN_PRECEDENCE_H
+
+enum precedence {
+  PRECEDENCE_ANY,
+  PRECEDENCE_OR,
+  PRECEDENCE_AND,
+  PRECEDENCE_NOT,
+  PRECEDENCE_EQUALITY, /* also IS, IN, BETWEEN and LIKE */
+  PRECEDENCE_ORDER,
+  PRECEDENCE_BITS,
+  PRECEDENCE_SUM,
+  PRECEDENCE_PRODUCT,
+  PRECEDENCE_CONCATENATION, /* also -> and ->> */
+  PRECEDENCE_COLLATE,
+  PRECEDENCE_UNARY
+};
+
+#endif
