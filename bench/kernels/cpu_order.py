@@ -21,10 +21,19 @@ Column = NDArray[Any]
 class Vector(ctypes.Structure):
     _fields_ = (
         ("bits", ctypes.c_void_p),
-        ("tags", ctypes.c_void_p),
+        ("tags", ctypes.c_char_p),
         ("rows", ctypes.c_void_p),
         ("tag", ctypes.c_uint8),
     )
+
+
+def vector_of(key: Column) -> Vector:
+    """It owns its tags, but only points at the key's values."""
+    tag = TAG_REAL if key.dtype.kind == "f" else TAG_INTEGER
+    tags = None
+    if isinstance(key, np.ma.MaskedArray):
+        tags = np.where(key.mask, 0, tag).astype(np.uint8).tobytes()
+    return Vector(bits=key.ctypes.data, tags=tags, tag=tag)
 
 
 def distributions(count: int) -> Iterator[tuple[str, Column]]:
@@ -68,22 +77,14 @@ def stable_order(keys: list[Column]) -> NDArray[np.intp]:
     for key in reversed(keys):
         parts.append(np.asarray(key))
         if isinstance(key, np.ma.MaskedArray):
-            parts.append(~key.mask)
+            parts.append(~np.ma.getmaskarray(key))
     return np.lexsort(parts)
 
 
 def checked_timer(library: ctypes.CDLL, keys: list[Column]) -> Callable[[int, int, int], float]:
     """A function of first, wanted and threads that gives cpu_order's median milliseconds."""
     expected = stable_order(keys)
-    vectors = (Vector * len(keys))()
-    tags = []
-    for vector, key in zip(vectors, keys, strict=True):
-        vector.bits = key.ctypes.data
-        vector.tag = TAG_REAL if key.dtype.kind == "f" else TAG_INTEGER
-        if isinstance(key, np.ma.MaskedArray):
-            tags.append(np.where(key.mask, 0, vector.tag).astype(np.uint8))
-            vector.tags = tags[-1].ctypes.data
-    vectors.owned_tags = tags  # type: ignore[attr-defined]
+    vectors = (Vector * len(keys))(*map(vector_of, keys))
 
     def timer(first: int, wanted: int, threads: int) -> float:
         items = np.empty(wanted, np.uint32)
@@ -114,7 +115,7 @@ def compare_with_numpy(library: ctypes.CDLL, count: int) -> None:
 
 
 def time_ranges(library: ctypes.CDLL, count: int, threads: int) -> None:
-    print(f"\n| {count:,} rows, {threads} threads | all | top 100 | top 1,024 | median |")
+    print(f"\n| {count:,} rows, threads: {threads} | all | top 100 | top 1,024 | median |")
     print("|---|--:|--:|--:|--:|")
     for name, keys in sql_keys(count):
         timer = checked_timer(library, keys)

@@ -368,6 +368,24 @@ static void an_interrupt_at_any_poll_stops_the_sort(void **state) {
   check_whole_and_drop(&table);
 }
 
+static void too_little_memory_is_an_error_at_every_step(void **state) {
+  struct table table = {.job = rig_job(state), .count = 70000};
+  struct job *job = table.job;
+  add_key(&table, CLUSTERED_REALS, 0);
+  uint32_t *items = rig_poisoned(job, table.count, sizeof *items);
+  size_t mark = job->block_count, held = job->backend->used;
+  for (uint32_t wanted = 5000; wanted < table.count; wanted *= 10) {
+    for (job->backend->limit = held; !cpu_order(job, &table.layout, table.count, 0, wanted, items);
+         job->backend->limit += 4096) {
+      assert_int_equal(job->control->status.code, STATUS_LIMIT);
+      job_rewind(job, mark);
+    }
+    assert_in_range(job->backend->limit - held, 1, 20 * table.count);
+  }
+  job->backend->limit = SIZE_MAX;
+  check_whole_and_drop(&table);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       ON_BOTH_BACKENDS(every_small_size_is_ordered),
@@ -380,6 +398,7 @@ int main(void) {
       ON_CPU(scratch_is_at_most_20_bytes_an_item),
       ON_CPU(a_sample_that_misleads_costs_only_time),
       ON_CPU(the_method_is_noted),
-      ON_CPU(an_interrupt_at_any_poll_stops_the_sort)};
+      ON_CPU(an_interrupt_at_any_poll_stops_the_sort),
+      ON_CPU(too_little_memory_is_an_error_at_every_step)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
