@@ -122,7 +122,9 @@ def _chosen(options: argparse.Namespace) -> Iterator[tuple[str, Query, int]]:
     for size in options.sizes if "scaling" in options.suites else []:
         found += [("scaling", q, size) for q in queries.standard(size) if q.name in queries.SCALING]
     for suite, query, rows in found:
-        if options.queries is None or queries.baseline(query.name) in options.queries:
+        if options.queries is None or {query.name, queries.baseline(query.name)} & set(
+            options.queries
+        ):
             yield suite, query, rows
 
 

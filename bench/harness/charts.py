@@ -9,7 +9,7 @@ from .svg import INK, Canvas, LogScale, Point
 from .tables import duration, number
 
 WIDTH = 900
-GREEN = "#2f9e44"
+BLUE, GREEN = "#2b8be0", "#2f9e44"
 
 # The last two are where gpusort helps least.
 HEADLINE = (
@@ -30,7 +30,6 @@ class Series:
 
 _STOCK = Series("SQLite", "stock", INK, "square")
 _DUCKDB = Series("DuckDB", "duckdb", "#d9820b", "diamond")
-_CPU = Series("gpusort, CPU", "cpu", "#2b8be0", "dot")
 
 
 def _legend(canvas: Canvas, y: float, series: Sequence[Series], *, lines: bool) -> None:
@@ -40,7 +39,7 @@ def _legend(canvas: Canvas, y: float, series: Sequence[Series], *, lines: bool) 
             canvas.line([(x - 14, y), (x + 14, y)], one.colour, dashed=one.dashed)
         canvas.mark((x, y), one.shape, one.colour, 3 if lines else 5)
         canvas.text((x + (20 if lines else 12), y), one.label)
-        x += 52 + 7 * len(one.label)
+        x += (60 if lines else 42) + 6.6 * len(one.label)
 
 
 def headline(results: Results) -> str | None:
@@ -51,8 +50,8 @@ def headline(results: Results) -> str | None:
         _STOCK,
         _DUCKDB,
         Series("gpusort, first query", "auto", GREEN, "ring", mode="cold"),
-        *([_CPU] if results.has_gpu else []),
         Series("gpusort, columns cached", "auto", GREEN, "dot"),
+        *([Series("cached, CPU only", "cpu", BLUE, "dot")] if results.has_gpu else []),
     ]
     times = {
         (query, one): ms
@@ -100,7 +99,7 @@ def _axes(canvas: Canvas, across: LogScale, up: LogScale, *, label_times: bool) 
     for power in across.powers:
         x = across(10.0**power)
         canvas.rule((x, top), (x, bottom))
-        if power % 2 or len(across.powers) < 5:
+        if power % 2 == 0:
             label = f"{10 ** (power % 3)}{('', 'k', 'M', 'G', 'T')[power // 3]}"
             canvas.text((x, bottom + 14), label, "middle")
 
@@ -111,7 +110,7 @@ def scaling(results: Results) -> str | None:
         _STOCK,
         Series("SQLite, indexed", "index", "#b565d8", "square", dashed=True),
         _DUCKDB,
-        _CPU,
+        Series("gpusort, CPU", "cpu", BLUE, "dot"),
         Series("gpusort, GPU", "gpu", "#e5534b", "diamond"),
         Series("gpusort, auto", "auto", GREEN, "ring", dashed=True),
     ]
@@ -128,8 +127,8 @@ def scaling(results: Results) -> str | None:
     points = [point for curve in curves.values() for point in curve]
     if not results.has_scaling or not points:
         return None
-    width, height, gap = 190, 240, 20
-    heading = "Time against rows; lower is faster"
+    width, height, gap = 184, 240, 26
+    heading = "Time against the number of rows; lower is faster"
     canvas = Canvas(WIDTH, 2 * height + 200, heading)
     canvas.text((8, 14), heading, bold=True)
     canvas.text((8, 34), results.machine)
