@@ -1,12 +1,11 @@
 /* The parts of grouping that are the same on every backend. */
 #include "kernels/common/groups.h"
 
-/* Clearing 64 slots costs less than sorting a few items. Past 2^22, nearly every item would miss
- * the cache in a table that is too large to copy for each thread. */
-enum { ALWAYS_SLOTTED_WIDTH = 6, WIDEST_SLOTTED = 22 };
+/* Clearing 64 slots costs less than sorting a few items. */
+enum { ALWAYS_SLOTTED_WIDTH = 6 };
 
-uint32_t groups_slot_count(const struct key_layout *keys, uint32_t count) {
-  if (count == 0 || keys->width > WIDEST_SLOTTED)
+uint32_t groups_slot_count(const struct key_layout *keys, uint32_t count, int widest) {
+  if (count == 0 || keys->width > widest)
     return 0;
   uint32_t slot_count = (uint32_t)1 << keys->width;
   /* Two items for each slot keep a table of sums within 12 bytes an item. */

@@ -6,8 +6,9 @@
 
 BEGIN_C
 
-/* The slots of a table that these keys index, or 0 if the items are better sorted. */
-uint32_t groups_slot_count(const struct key_layout *keys, uint32_t count);
+/* The slots of a table that these keys index, or 0 if the items are better sorted, as they are when
+ * the keys have more than `widest` bits. */
+uint32_t groups_slot_count(const struct key_layout *keys, uint32_t count, int widest);
 
 /* `group` by the backend's own order, split and compose. */
 bool groups_by_sorting(struct job *job, const struct key_layout *keys, uint32_t count,
@@ -51,26 +52,41 @@ HOST_DEVICE size_t scan_open_start(const struct scan_shape *shape, size_t first,
 
 /* The least or greatest value so far, and its earliest item. All zero is none. */
 struct extreme {
-  uint64_t bits;
+  uint64_t merit; /* among the values of one tag, higher is better */
   uint32_t item;
   uint8_t tag;
 };
 
-HOST_DEVICE struct extreme extreme_make(struct value value, size_t item) {
-  struct extreme extreme = {value.bits, (uint32_t)item, value.tag};
+/* From an ordinal to a merit, and back. */
+HOST_DEVICE uint64_t extreme_flip(uint64_t number, bool greatest) {
+  return number ^ ((uint64_t)greatest - 1);
+}
+
+HOST_DEVICE struct extreme extreme_make(struct value value, size_t item, bool greatest) {
+  struct extreme extreme = {extreme_flip(value_ordinal(value), greatest), (uint32_t)item,
+                            value.tag};
   return extreme;
+}
+
+HOST_DEVICE struct value extreme_value(struct extreme extreme, bool greatest) {
+  uint64_t ordinal = extreme_flip(extreme.merit, greatest);
+  struct value value = {extreme.tag == TAG_INTEGER ? ordinal ^ SIGN_BIT : ordinal, extreme.tag};
+  return extreme.tag == TAG_REAL ? value_real(real_from_ordinal(ordinal)) : value;
 }
 
 HOST_DEVICE uint32_t extreme_item(struct extreme extreme) {
   return extreme.tag == TAG_NULL ? ROW_NONE : extreme.item;
 }
 
-HOST_DEVICE bool extreme_beats(struct extreme challenger, struct extreme best, bool greatest) {
-  if (challenger.tag == TAG_NULL || best.tag == TAG_NULL)
-    return challenger.tag != TAG_NULL;
-  struct value left = {challenger.bits, challenger.tag}, right = {best.bits, best.tag};
-  int order = value_compare(left, right);
-  return order ? (order > 0) == greatest : challenger.item < best.item;
+HOST_DEVICE struct extreme extreme_better(struct extreme a, struct extreme b, bool greatest) {
+  int order = (a.merit > b.merit) - (a.merit < b.merit);
+  if (a.tag != b.tag) {
+    if (a.tag == TAG_NULL || b.tag == TAG_NULL)
+      return a.tag == TAG_NULL ? b : a;
+    order = value_compare(extreme_value(a, greatest), extreme_value(b, greatest));
+    order = greatest ? order : -order;
+  }
+  return order > 0 || (order == 0 && a.item < b.item) ? a : b;
 }
 
 END_C

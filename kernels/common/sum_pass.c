@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* What rounder_push accepts, which leaves a 128-bit sum room for a carry and a sign. */
-enum { SUM_BITS = 125 };
+enum { SUM_BITS = 124 };
 
 /* The bits in the largest magnitude of an integer. */
 static int integer_width(const struct summary *summary) {

@@ -98,12 +98,21 @@ HOST_DEVICE void pieces_add_integer(struct pieces *pieces, uint64_t bits) {
 }
 
 /* The total of the `count` values that were added, at most PIECE_RUN. */
-HOST_DEVICE __int128 pieces_total(struct pieces pieces, const struct sum_pass *pass,
-                                  enum term_kind kind, uint64_t count) {
+HOST_DEVICE struct wide pieces_total(struct pieces pieces, const struct sum_pass *pass,
+                                     enum term_kind kind, uint64_t count) {
   pieces.high -=
       count * (kind == TERM_REAL ? real_to_bits(pass->high_bias) : SIGN_BIT >> PIECE_BITS);
   pieces.low -= count * (kind == TERM_REAL ? real_to_bits(pass->low_bias) : 0);
-  return wide_shift_left((int64_t)pieces.high, PIECE_BITS) + (int64_t)pieces.low;
+  int64_t high = (int64_t)pieces.high + ((int64_t)pieces.low >> PIECE_BITS);
+  struct wide total = {(pieces.high << PIECE_BITS) + pieces.low,
+                       (uint64_t)(high >> (64 - PIECE_BITS))};
+  return total;
+}
+
+HOST_DEVICE struct wide sum_real_term(const struct sum_pass *pass, double real) {
+  struct pieces pieces = {0, 0};
+  pieces_add_real(&pieces, pass, real);
+  return pieces_total(pieces, pass, TERM_REAL, 1);
 }
 
 HOST_DEVICE __int128 sum_window_term(const struct sum_pass *pass, struct value value) {
@@ -123,10 +132,8 @@ HOST_DEVICE struct partial_sum sum_term(const struct sum_pass *pass, enum term_k
   if (kind == TERM_INTEGER) {
     term.total = wide_make((int64_t)value.bits);
   } else if (kind == TERM_REAL) {
-    struct pieces pieces = {0, 0};
     bool convert = pass->mixed && value.tag == TAG_INTEGER;
-    pieces_add_real(&pieces, pass, convert ? value_as_real(value) : real_from_bits(value.bits));
-    term.total = wide_make(pieces_total(pieces, pass, TERM_REAL, 1));
+    term.total = sum_real_term(pass, convert ? value_as_real(value) : real_from_bits(value.bits));
   } else if (kind == TERM_WINDOW) {
     term.total = wide_make(sum_window_term(pass, value));
   } else if (kind == TERM_INFINITY) {
@@ -178,7 +185,7 @@ HOST_DEVICE void sum_write(const struct sum_pass *pass, enum term_kind kind, siz
   } else if (pass->function == SUM_SUM && numbers && !reals) {
     value = wide_to_integer(kind == TERM_INTEGER ? total : total >> -pass->unit);
   } else {
-    leading = leading_bits_of(total, pass->unit);
+    leading = leading_bits_of(sum.total, pass->unit);
     value = sum_from_total(pass->function, leading_bits_round(leading), numbers);
   }
   output_set(pass->out, output, value);

@@ -57,17 +57,20 @@ struct leading_bits {
   int exponent;
 };
 
-HOST_DEVICE struct leading_bits leading_bits_of(__int128 number, int exponent) {
-  int shift = bit_width((uint64_t)((number ^ number >> 127) >> 63));
-  uint64_t cut = shift ? (uint64_t)number << (64 - shift) : 0;
-  struct leading_bits leading = {(int64_t)(number >> shift) | (cut != 0), exponent + shift};
+/* For a number within 2^126 of zero. Vector code has no 128-bit shifts. */
+HOST_DEVICE struct leading_bits leading_bits_of(struct wide number, int exponent) {
+  uint64_t sign = 0 - (number.high >> 63);
+  uint64_t shift = (uint64_t)bit_width((number.high << 1 | number.low >> 63) ^ sign);
+  uint64_t kept = number.low >> shift | number.high << 1 << (63 - shift);
+  uint64_t cut = number.low << 1 << (63 - shift);
+  struct leading_bits leading = {(int64_t)(kept | (cut != 0)), exponent + (int)shift};
   return leading;
 }
 
 /* The nearest double. Only the conversion rounds: a sum of doubles that is small enough to be
  * subnormal is exact. Two factors reach exponents that one cannot. */
 HOST_DEVICE double leading_bits_round(struct leading_bits leading) {
-  int half = leading.exponent / 2;
+  int half = leading.exponent >> 1;
   return (double)leading.mantissa * power_of_two(half) * power_of_two(leading.exponent - half);
 }
 
@@ -78,7 +81,7 @@ struct rounder {
   int64_t carry;
 };
 
-/* Takes digit * 2^exponent, where the digit is below 2^125 in magnitude. The next digit's exponent
+/* Takes digit * 2^exponent, where the digit is below 2^124 in magnitude. The next digit's exponent
  * is `step` higher, and this digit is below 2^(step + 62); step is 0 for the last.
  *
  * What is kept of a digit lies within half a step of zero. So all the lower digits together cannot
@@ -91,13 +94,14 @@ HOST_DEVICE void rounder_push(struct rounder *rounder, __int128 digit, int expon
   }
   if (digit == 0)
     return;
-  int room = 126 - wide_width(digit);
+  int room = 125 - wide_width(digit);
   __int128 lower = rounder->leading.mantissa;
   if (lower) {
     int gap = exponent - room - rounder->leading.exponent;
     lower = gap > 0 ? wide_shift_to_odd(lower, MINIMUM(gap, 64)) : wide_shift_left(lower, -gap);
   }
-  rounder->leading = leading_bits_of(wide_shift_left(digit, room) + lower, exponent - room);
+  rounder->leading =
+      leading_bits_of(wide_make(wide_shift_left(digit, room) + lower), exponent - room);
 }
 
 #endif

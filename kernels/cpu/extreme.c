@@ -1,4 +1,5 @@
 /* The earliest item with the least or greatest value: of everything, of each group, and running. */
+#include "kernels/cpu/block.h"
 #include "kernels/cpu/reduce.h"
 
 struct search {
@@ -11,71 +12,107 @@ struct search {
   struct extreme *carries; /* out of each chunk but the last */
 };
 
-static inline void keep_better(struct extreme *best, struct extreme challenger, bool greatest) {
-  if (extreme_beats(challenger, *best, greatest))
-    *best = challenger;
+/* A block of extremes, without their items. */
+struct candidates {
+  uint64_t merits[REDUCE_BLOCK];
+  uint8_t tags[REDUCE_BLOCK];
+};
+
+BLOCK_LOOPS static void load_candidates(const struct search *search, size_t first, size_t count,
+                                        struct candidates *restrict candidates) {
+  struct reduce_block block;
+  const struct vector flat =
+      reduce_block_load(search->values, search->shape.order, first, count, &block);
+  if (flat.tags)
+    memcpy(candidates->tags, flat.tags, count);
+  else
+    memset(candidates->tags, flat.tag, count);
+  bool greatest = search->greatest;
+  for (size_t i = 0; i < count; i++)
+    candidates->merits[i] =
+        extreme_make(value_make(candidates->tags[i], flat.bits[i]), 0, greatest).merit;
 }
 
-/* Whether a value is sure to lose to one of an earlier item, as most do. */
-static inline bool plainly_loses(struct value value, const struct extreme *best, uint64_t flip) {
-  return value.tag == best->tag &&
-         (value_ordinal(value) ^ flip) >= (value_ordinal(value_make(value.tag, best->bits)) ^ flip);
+/* Whether no candidate can beat an earlier best, as soon holds for most blocks of a long segment.
+ */
+BLOCK_LOOPS static bool all_lose(const struct candidates *candidates, size_t count,
+                                 struct extreme best) {
+  uint8_t threats = 0;
+  for (size_t i = 0; i < count; i++) {
+    uint8_t tag = candidates->tags[i];
+    threats |= (tag != TAG_NULL) & ((tag != best.tag) | (candidates->merits[i] > best.merit));
+  }
+  return !threats;
+}
+
+/* Takes in a later item. Most lose to a value of their own tag, and the rest are mostly NULL. */
+static inline void challenge(struct extreme *best, const struct candidates *candidates, size_t i,
+                             size_t item, bool greatest) {
+  struct extreme challenger = {candidates->merits[i], (uint32_t)item, candidates->tags[i]};
+  if (__builtin_expect(challenger.tag == best->tag && challenger.merit <= best->merit, true))
+    return;
+  if (challenger.tag == best->tag || best->tag == TAG_NULL)
+    *best = challenger;
+  else if (challenger.tag != TAG_NULL)
+    *best = extreme_better(*best, challenger, greatest);
 }
 
 static void fill_slots(void *context, size_t first, size_t end, int worker) {
   const struct search *search = context;
-  struct extreme *table =
-      (struct extreme *)search->tables.entries + (size_t)worker * search->tables.stride;
-  const uint32_t *slots = search->groups->item_slots;
-  uint64_t flip = search->greatest ? UINT64_MAX : 0;
-  struct reduce_block block;
+  struct extreme *table = slot_table(&search->tables, worker);
+  struct candidates candidates;
   for (; first < end; first += REDUCE_BLOCK) {
     size_t count = MINIMUM(REDUCE_BLOCK, end - first);
-    struct vector flat = reduce_block_load(search->values, NULL, first, count, &block);
-    for (size_t i = 0; i < count; i++) {
-      struct value value = {flat.bits[i], flat.tags ? flat.tags[i] : flat.tag};
-      if (!plainly_loses(value, &table[slots[first + i]], flip))
-        keep_better(&table[slots[first + i]], extreme_make(value, first + i), search->greatest);
-    }
+    const uint32_t *slots = search->groups->item_slots + first;
+    slot_table_prefetch(&search->tables, worker, slots, count);
+    load_candidates(search, first, count, &candidates);
+    for (size_t i = 0; i < count; i++)
+      challenge(&table[slots[i]], &candidates, i, first + i, search->greatest);
   }
 }
 
 static void write_slots(void *context, size_t first, size_t end, int worker) {
   (void)worker;
   const struct search *search = context;
-  const struct extreme *entries = search->tables.entries;
   for (size_t group = first; group < end; group++) {
     struct extreme best = {0};
-    for (size_t i = 0; i < (size_t)search->tables.count; i++)
-      keep_better(&best, entries[i * search->tables.stride + search->groups->group_slots[group]],
-                  search->greatest);
+    for (int owner = 0; owner < search->tables.count; owner++) {
+      const struct extreme *table = slot_table(&search->tables, owner);
+      best = extreme_better(best, table[search->groups->group_slots[group]], search->greatest);
+    }
     search->items[group] = extreme_item(best);
   }
 }
 
 /* Goes on from `best` over places first to end - 1, and returns the last segment's best so far.
- * Within a segment, items ascend. */
+ * Within a segment, items ascend. `items` may be NULL. */
 static struct extreme scan_places(const struct search *search, size_t first, size_t end,
                                   struct extreme best, uint32_t *items) {
   const struct scan_shape shape = search->shape;
-  uint64_t flip = search->greatest ? UINT64_MAX : 0;
   size_t segment = scan_segment_at(&shape, first);
   size_t segment_end = scan_segment_start(&shape, segment + 1);
-  struct reduce_block block;
+  struct candidates candidates;
   for (; first < end; first += REDUCE_BLOCK) {
-    size_t count = MINIMUM(REDUCE_BLOCK, end - first);
-    struct vector flat = reduce_block_load(search->values, shape.order, first, count, &block);
-    for (size_t i = 0, place = first; i < count; i++, place++) {
+    size_t block_end = MINIMUM(first + REDUCE_BLOCK, end);
+    load_candidates(search, first, block_end - first, &candidates);
+    if (block_end < segment_end && all_lose(&candidates, block_end - first, best)) {
+      for (size_t place = first; items && shape.running && place < block_end; place++)
+        items[place] = extreme_item(best);
+      continue;
+    }
+    for (size_t place = first; place < block_end;) {
       if (place == segment_end) {
         best = (struct extreme){0};
-        segment_end = shape.segments.starts[++segment + 1];
+        segment_end = scan_segment_start(&shape, ++segment + 1);
       }
-      struct value value = {flat.bits[i], flat.tags ? flat.tags[i] : flat.tag};
-      if (!plainly_loses(value, &best, flip))
-        keep_better(&best, extreme_make(value, shape.order ? shape.order[place] : place),
-                    search->greatest);
-      if (items && (shape.running || place + 1 == segment_end))
-        items[shape.running ? place : segment] = extreme_item(best);
+      for (size_t stop = MINIMUM(segment_end, block_end); place < stop; place++) {
+        challenge(&best, &candidates, place - first, shape.order ? shape.order[place] : place,
+                  search->greatest);
+        if (items && shape.running)
+          items[place] = extreme_item(best);
+      }
+      if (items && !shape.running)
+        items[segment] = extreme_item(best);
     }
   }
   return best;
@@ -108,7 +145,8 @@ static bool run_scan(struct job *job, struct search *search) {
   }
   for (size_t chunk = 1, first = REDUCE_CHUNK; chunk < carry_count; chunk++, first += REDUCE_CHUNK)
     if (scan_open_start(shape, 0, first + REDUCE_CHUNK) < first)
-      keep_better(&search->carries[chunk], search->carries[chunk - 1], search->greatest);
+      search->carries[chunk] =
+          extreme_better(search->carries[chunk - 1], search->carries[chunk], search->greatest);
   bool finished = control_ranges(job->control, shape->count, REDUCE_CHUNK, scan_chunk, search);
   job_release(job, search->carries);
   return finished;
@@ -130,7 +168,7 @@ bool cpu_group_extreme(struct job *job, const struct groups *groups, const struc
       slot_tables_fill(job, &search.tables, groups->slot_count, sizeof(struct extreme), count,
                        fill_slots, &search) &&
       control_ranges(job->control, groups->count, REDUCE_CHUNK / 4, write_slots, &search);
-  job_release(job, search.tables.entries);
+  job_release(job, search.tables.memory);
   return finished;
 }
 

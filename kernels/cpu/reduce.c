@@ -2,7 +2,7 @@
 #include "kernels/cpu/reduce.h"
 
 /* The padding keeps workers off each other's cache lines, and those fetched with them. */
-enum { TABLE_PADDING = 64, CLEARING_GRAIN = 4 << 20 };
+enum { TABLE_PADDING = 1024, CACHED_TABLE_BYTES = 2 << 20, CLEARING_GRAIN = 4 << 20 };
 
 struct vector reduce_block_load(const struct vector *values, const uint32_t *order, size_t first,
                                 size_t count, struct reduce_block *block) {
@@ -25,6 +25,20 @@ struct vector reduce_block_load(const struct vector *values, const uint32_t *ord
   return (struct vector){bits ? block->bits : NULL, tags ? block->tags : NULL, NULL, values->tag};
 }
 
+const uint32_t *scan_block_ids(const struct scan_shape *shape, size_t first) {
+  static const uint32_t one_segment[REDUCE_BLOCK];
+  return shape->segments.ids ? shape->segments.ids + first : one_segment;
+}
+
+void slot_table_prefetch(const struct slot_tables *tables, int worker, const uint32_t *slots,
+                         size_t count) {
+  if (tables->table_bytes <= CACHED_TABLE_BYTES)
+    return;
+  const char *table = slot_table(tables, worker);
+  for (size_t i = 0; i < count; i++)
+    __builtin_prefetch(table + slots[i] * tables->entry_bytes);
+}
+
 static void clear_range(void *memory, size_t first, size_t end, int worker) {
   (void)worker;
   memset((char *)memory + first, 0, end - first);
@@ -36,11 +50,12 @@ bool slot_tables_fill(struct job *job, struct slot_tables *tables, uint32_t slot
   int threads = control->threads;
   size_t useful = MINIMUM(count / 2 / slot_count, count / REDUCE_CHUNK);
   tables->count = (int)MAXIMUM(MINIMUM(useful, (size_t)threads), 1);
-  tables->stride = slot_count + (tables->count > 1 ? TABLE_PADDING : 0);
-  size_t bytes = (size_t)tables->count * tables->stride * entry_bytes;
-  tables->entries = job_allocate(job, bytes, 1);
-  if (!tables->entries ||
-      !control_ranges(control, bytes, CLEARING_GRAIN, clear_range, tables->entries))
+  tables->entry_bytes = entry_bytes;
+  tables->table_bytes = slot_count * entry_bytes + (tables->count > 1 ? TABLE_PADDING : 0);
+  size_t bytes = (size_t)tables->count * tables->table_bytes;
+  tables->memory = job_allocate(job, bytes, 1);
+  if (!tables->memory ||
+      !control_ranges(control, bytes, CLEARING_GRAIN, clear_range, tables->memory))
     return false;
   control->threads = tables->count;
   bool finished = control_ranges(control, count, REDUCE_CHUNK, range, context);

@@ -21,12 +21,22 @@ struct reduce_block {
 struct vector reduce_block_load(const struct vector *values, const uint32_t *order, size_t first,
                                 size_t count, struct reduce_block *block);
 
-/* Worker w's entry for slot s is entries[w * stride + s]. */
+/* The segments of up to REDUCE_BLOCK places from `first`. */
+const uint32_t *scan_block_ids(const struct scan_shape *shape, size_t first);
+
 struct slot_tables {
-  void *entries;
-  size_t stride;
+  char *memory;
+  size_t entry_bytes, table_bytes;
   int count;
 };
+
+static inline void *slot_table(const struct slot_tables *tables, int worker) {
+  return tables->memory + (size_t)worker * tables->table_bytes;
+}
+
+/* Starts to fetch the entries of these slots, if the table is too large for the cache. */
+void slot_table_prefetch(const struct slot_tables *tables, int worker, const uint32_t *slots,
+                         size_t count);
 
 /* Allocates zeroed tables, and runs `range` over the items on as many workers as have one. Together
  * the tables have at most about half as many entries as there are items. */

@@ -1,74 +1,8 @@
 /* Exact sums on the CPU: of everything, of each group, and running. */
-#include "kernels/common/sum_pass.h"
-#include "kernels/cpu/reduce.h"
-
-/* Compiled again wherever it is used, with the kind of term as a constant. */
-#define SPECIALIZED static inline __attribute__((always_inline))
-
-/* Calls function(kind, ...) with the common kinds as constants. */
-#define FOR_KIND(kind, function, ...)                                                              \
-  ((kind) == TERM_REAL      ? function(TERM_REAL, __VA_ARGS__)                                     \
-   : (kind) == TERM_INTEGER ? function(TERM_INTEGER, __VA_ARGS__)                                  \
-   : (kind) == TERM_COUNT   ? function(TERM_COUNT, __VA_ARGS__)                                    \
-                            : function((kind), __VA_ARGS__))
+#include "kernels/cpu/sum_terms.h"
 
 /* At memory speed, fewer items than this are summed before a thread has started. */
 enum { ACCUMULATE_GRAIN = 1 << 18 };
-
-_Static_assert((int)REDUCE_BLOCK <= (int)PIECE_RUN, "a block's pieces must add up in 64 bits");
-
-SPECIALIZED struct partial_sum term_at(enum term_kind kind, const struct sum_pass *pass,
-                                       const struct vector *flat, size_t i) {
-  struct value value = {kind == TERM_COUNT ? 0 : flat->bits[i],
-                        flat->tags ? flat->tags[i] : flat->tag};
-  return sum_term(pass, kind, value);
-}
-
-/* A constant count lets the compiler vectorize these loops. NULLs have zero bits, and add nothing.
- */
-SPECIALIZED struct partial_sum sum_block(const struct sum_pass *pass, const struct vector *flat,
-                                         size_t count) {
-  struct partial_sum sum = {{0, 0}, 0};
-  struct pieces pieces = {0, 0};
-  if (pass->kind == TERM_INTEGER) {
-    for (size_t i = 0; i < count; i++)
-      pieces_add_integer(&pieces, flat->bits[i]);
-    sum.total = wide_make(pieces_total(pieces, pass, TERM_INTEGER, count));
-  } else if (pass->kind == TERM_REAL && !pass->mixed) {
-    for (size_t i = 0; i < count; i++)
-      pieces_add_real(&pieces, pass, real_from_bits(flat->bits[i]));
-    sum.total = wide_make(pieces_total(pieces, pass, TERM_REAL, count));
-  } else if (pass->kind != TERM_COUNT) {
-    for (size_t i = 0; i < count; i++)
-      partial_sum_add(&sum, term_at(pass->kind, pass, flat, i));
-    return sum;
-  }
-  uint16_t numbers = 0, reals = 0;
-  if (flat->tags)
-    for (size_t i = 0; i < count; i++) {
-      numbers += flat->tags[i] != TAG_NULL;
-      reals += flat->tags[i] == TAG_REAL;
-    }
-  sum.counts = flat->tags ? (uint64_t)reals << 32 | numbers : count * partial_counts_of(flat->tag);
-  return sum;
-}
-
-static struct partial_sum sum_range(const struct sum_pass *pass, const uint32_t *order,
-                                    size_t first, size_t end) {
-  struct partial_sum sum = {{0, 0}, 0};
-  if (sum_pass_reads_nothing(pass)) {
-    sum.counts = (end - first) * partial_counts_of(pass->values.tag);
-    return sum;
-  }
-  struct reduce_block block;
-  for (; first < end; first += REDUCE_BLOCK) {
-    size_t count = MINIMUM(REDUCE_BLOCK, end - first);
-    struct vector flat = reduce_block_load(&pass->values, order, first, count, &block);
-    partial_sum_add(&sum, count == REDUCE_BLOCK ? sum_block(pass, &flat, REDUCE_BLOCK)
-                                                : sum_block(pass, &flat, count));
-  }
-  return sum;
-}
 
 /* One sum of everything, in one pass whatever the exponents. */
 
@@ -81,7 +15,7 @@ static void accumulate_range(void *context, size_t first, size_t end, int worker
   const struct accumulation *task = context;
   const struct sum_pass *pass = &task->pass;
   if (sum_pass_suffices(pass)) {
-    exact_sum_add_partial(&task->sums[worker], pass, sum_range(pass, NULL, first, end));
+    exact_sum_add_partial(&task->sums[worker], pass, terms_add_up(pass, NULL, first, end));
     return;
   }
   struct exact_sum sum = {0};
@@ -125,38 +59,39 @@ struct slotted_sum {
   struct slot_tables tables;
 };
 
-SPECIALIZED void add_to_slots(enum term_kind kind, struct sum_pass pass, struct vector flat,
-                              const uint32_t *slots, size_t count, struct partial_sum *table) {
-  for (size_t i = 0; i < count; i++) {
-    struct partial_sum term = term_at(kind, &pass, &flat, i);
-    if (kind == TERM_COUNT)
-      table[slots[i]].counts += term.counts;
-    else
-      partial_sum_add(&table[slots[i]], term);
-  }
-}
-
 static void fill_slots(void *context, size_t first, size_t end, int worker) {
   const struct slotted_sum *task = context;
-  struct partial_sum *table = task->tables.entries;
-  struct reduce_block block;
+  struct partial_sum *table = slot_table(&task->tables, worker);
+  struct terms terms;
   for (; first < end; first += REDUCE_BLOCK) {
     size_t count = MINIMUM(REDUCE_BLOCK, end - first);
-    struct vector flat = reduce_block_load(&task->pass->values, NULL, first, count, &block);
-    FOR_KIND(task->pass->kind, add_to_slots, *task->pass, flat, task->groups->item_slots + first,
-             count, table + (size_t)worker * task->tables.stride);
+    const uint32_t *slots = task->groups->item_slots + first;
+    slot_table_prefetch(&task->tables, worker, slots, count);
+    terms_load(task->pass, NULL, first, count, &terms);
+    if (task->pass->kind == TERM_COUNT)
+      for (size_t i = 0; i < count; i++)
+        table[slots[i]].counts += terms.counts[i];
+    else
+      for (size_t i = 0; i < count; i++)
+        partial_sum_add(&table[slots[i]], terms_at(&terms, i));
   }
 }
 
 static void write_slots(void *context, size_t first, size_t end, int worker) {
   (void)worker;
   const struct slotted_sum *task = context;
-  const struct partial_sum *entries = task->tables.entries;
-  for (size_t group = first; group < end; group++) {
-    struct partial_sum sum = {{0, 0}, 0};
-    for (size_t i = 0; i < (size_t)task->tables.count; i++)
-      partial_sum_add(&sum, entries[i * task->tables.stride + task->groups->group_slots[group]]);
-    sum_write(task->pass, task->pass->kind, group, sum);
+  struct terms sums;
+  for (; first < end; first += REDUCE_BLOCK) {
+    size_t count = MINIMUM(REDUCE_BLOCK, end - first);
+    for (size_t i = 0; i < count; i++) {
+      struct partial_sum sum = {{0, 0}, 0};
+      for (int owner = 0; owner < task->tables.count; owner++) {
+        const struct partial_sum *table = slot_table(&task->tables, owner);
+        partial_sum_add(&sum, table[task->groups->group_slots[first + i]]);
+      }
+      terms_set(&sums, i, sum);
+    }
+    terms_write(task->pass, &sums, first, count);
   }
 }
 
@@ -177,16 +112,22 @@ struct sum_scan {
   struct partial_sum *carries; /* out of each chunk but the last */
 };
 
+/* The sum or else zero, with no branch for short segments to mispredict. */
+static inline struct partial_sum kept_if(bool condition, struct partial_sum sum) {
+  uint64_t mask = 0 - (uint64_t)condition;
+  return (struct partial_sum){{sum.total.low & mask, sum.total.high & mask}, sum.counts & mask};
+}
+
 /* What places first to end - 1, of one segment, add to the sum of the frame. */
 static struct partial_sum sum_gained(const struct sum_scan *scan, size_t first, size_t end) {
   if (first == end)
     return (struct partial_sum){{0, 0}, 0};
   const struct scan_shape *shape = &scan->shape;
-  struct partial_sum sum = sum_range(scan->pass, shape->order, first, end);
+  struct partial_sum sum = terms_add_up(scan->pass, shape->order, first, end);
   size_t full = scan_segment_start(shape, scan_segment_at(shape, first)) + scan->frame;
   if (full < end)
-    partial_sum_subtract(
-        &sum, sum_range(scan->pass, NULL, MAXIMUM(first, full) - scan->frame, end - scan->frame));
+    partial_sum_subtract(&sum, terms_add_up(scan->pass, NULL, MAXIMUM(first, full) - scan->frame,
+                                            end - scan->frame));
   return sum;
 }
 
@@ -197,46 +138,51 @@ static void reduce_open_end(void *context, size_t chunk, int worker) {
   scan->carries[chunk] = sum_gained(scan, scan_open_start(&scan->shape, first, end), end);
 }
 
-SPECIALIZED void scan_places(enum term_kind kind, const struct sum_scan *scan, size_t first,
-                             size_t end, struct partial_sum sum) {
-  const struct sum_pass pass = *scan->pass;
-  const struct scan_shape shape = scan->shape;
-  size_t segment = scan_segment_at(&shape, first), frame = scan->frame;
-  size_t full = scan_segment_start(&shape, segment) + frame;
-  size_t segment_end = scan_segment_start(&shape, segment + 1);
-  struct reduce_block entering_block, leaving_block;
-  for (; first < end; first += REDUCE_BLOCK) {
-    size_t count = MINIMUM(REDUCE_BLOCK, end - first), leaving_from = MAXIMUM(first, frame);
-    struct vector entering =
-        reduce_block_load(&pass.values, shape.order, first, count, &entering_block);
-    struct vector leaving = entering;
-    if (leaving_from < first + count)
-      leaving = reduce_block_load(&pass.values, NULL, leaving_from - frame,
-                                  first + count - leaving_from, &leaving_block);
-    for (size_t place = first; place < first + count; place++) {
-      if (place == segment_end) {
-        sum = (struct partial_sum){{0, 0}, 0};
-        full = place + frame;
-        segment_end = shape.segments.starts[++segment + 1];
-      }
-      partial_sum_add(&sum, term_at(kind, &pass, &entering, place - first));
-      if (place >= full)
-        partial_sum_subtract(&sum, term_at(kind, &pass, &leaving, place - leaving_from));
-      if (shape.running || place + 1 == segment_end)
-        sum_write(&pass, kind, shape.running ? place : segment, sum);
-    }
+/* Takes from each term the one that leaves the frame at its place. */
+static void subtract_leaving(const struct sum_scan *scan, size_t first, size_t end,
+                             struct terms *terms) {
+  size_t from = MAXIMUM(first, scan->frame), frame = scan->frame;
+  if (from >= end)
+    return;
+  struct terms leaving;
+  terms_load(scan->pass, NULL, from - frame, end - from, &leaving);
+  const uint32_t *ids = scan_block_ids(&scan->shape, from);
+  const uint32_t *leaving_ids = scan_block_ids(&scan->shape, from - frame);
+  for (size_t i = 0; i < end - from; i++) {
+    struct partial_sum term = terms_at(terms, from - first + i);
+    partial_sum_subtract(&term, kept_if(ids[i] == leaving_ids[i], terms_at(&leaving, i)));
+    terms_set(terms, from - first + i, term);
   }
 }
 
 static void scan_chunk(void *context, size_t first, size_t end, int worker) {
   (void)worker;
   const struct sum_scan *scan = context;
-  struct partial_sum carry = {{0, 0}, 0};
-  if (first)
-    carry = scan->carries[first / REDUCE_CHUNK - 1];
-  if (!scan->shape.running)
-    end = scan_open_start(&scan->shape, first, end);
-  FOR_KIND(scan->pass->kind, scan_places, scan, first, end, carry);
+  const struct scan_shape *shape = &scan->shape;
+  struct partial_sum sum =
+      first ? scan->carries[first / REDUCE_CHUNK - 1] : (struct partial_sum){{0, 0}, 0};
+  end = shape->running ? end : scan_open_start(shape, first, end);
+  uint32_t segment = scan_segment_at(shape, first);
+  struct terms terms;
+  for (; first < end; first += REDUCE_BLOCK) {
+    size_t count = MINIMUM(REDUCE_BLOCK, end - first);
+    terms_load(scan->pass, shape->order, first, count, &terms);
+    subtract_leaving(scan, first, first + count, &terms);
+    const uint32_t *ids = scan_block_ids(shape, first);
+    bool running = shape->running;
+    for (size_t i = 0; i < count; i++) {
+      sum = kept_if(ids[i] == segment, sum);
+      segment = ids[i];
+      partial_sum_add(&sum, terms_at(&terms, i));
+      terms_set(&terms, running ? i : segment - ids[0], sum);
+    }
+    if (running) {
+      terms_write(scan->pass, &terms, first, count);
+    } else {
+      bool open = first + count < end && ids[count] == segment;
+      terms_write(scan->pass, &terms, ids[0], segment - ids[0] + !open);
+    }
+  }
 }
 
 static bool run_scan(struct job *job, const struct sum_pass *pass, const void *context) {
@@ -258,9 +204,11 @@ static bool run_scan(struct job *job, const struct sum_pass *pass, const void *c
 static void write_sizes(void *context, size_t first, size_t end, int worker) {
   (void)worker;
   const struct sum_scan *scan = context;
+  const struct sum_pass *pass = scan->pass;
   const uint32_t *starts = scan->shape.segments.starts;
   for (size_t i = first; i < end; i++)
-    sum_write(scan->pass, TERM_COUNT, i, sum_range(scan->pass, NULL, starts[i], starts[i + 1]));
+    output_set(pass->out, i,
+               value_integer(pass->values.tag == TAG_NULL ? 0 : starts[i + 1] - starts[i]));
 }
 
 static bool run_sorted(struct job *job, const struct sum_pass *pass, const void *context) {

@@ -9,7 +9,7 @@ struct scan_extremes {
   uint32_t *items;
 
   __device__ state combine(state a, state b) const {
-    return extreme_beats(b, a, greatest) ? b : a;
+    return extreme_better(a, b, greatest);
   }
   __device__ void load(const struct scan_shape &shape, const uint32_t *places, const uint32_t *,
                        state *states) const {
@@ -18,7 +18,7 @@ struct scan_extremes {
     batch_look_up(shape.order, places, ordered);
     batch_load(values, ordered, loaded);
     FOR_BATCH(i) {
-      states[i] = extreme_make(loaded[i], ordered[i]);
+      states[i] = extreme_make(loaded[i], ordered[i], greatest);
     }
   }
   __device__ void write(size_t output, state best) const {

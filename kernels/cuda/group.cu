@@ -3,6 +3,8 @@
 #include "kernels/cuda/reduce_scan.cuh"
 #include "kernels/cuda/reduce_slots.cuh"
 
+enum { WIDEST_SLOTTED = 22 };
+
 /* Writes each item's slot, and finds each slot's earliest item. */
 struct assign_slots : keep_least<uint32_t> {
   struct key_layout keys;
@@ -55,7 +57,7 @@ struct number_groups {
 
 bool cuda_group(struct job *job, const struct key_layout *keys, uint32_t count,
                 struct groups *groups) {
-  uint32_t slot_count = groups_slot_count(keys, count);
+  uint32_t slot_count = groups_slot_count(keys, count, WIDEST_SLOTTED);
   if (!slot_count)
     return groups_by_sorting(job, keys, count, groups);
   if (!groups_allocate_slotted(job, slot_count, count, groups))

@@ -180,7 +180,7 @@ static __global__ void __launch_bounds__(MOST_THREADS, THREADS_PER_MULTIPROCESSO
           pieces_add_real(&pieces, &task.pass, real_from_bits(bits));
         else
           pieces_add_integer(&pieces, bits);
-      wide_add(&sum.total, pieces_total(pieces, &task.pass, KIND, ITEMS));
+      wide_add(&sum.total, wide_number(pieces_total(pieces, &task.pass, KIND, ITEMS)));
     });
   finish(task, KIND, sum);
 }

@@ -184,6 +184,7 @@ static void any_number_of_groups_and_any_skew(void **state) {
       {LONG, 5, 1, .form = GROUPS_SLOTTED},
       {LONG, 1000, 1, .form = GROUPS_SLOTTED},
       {LONG, 50000, 1, .form = GROUPS_SLOTTED},
+      {LONG * 3 / 2, 120000, 1, .form = GROUPS_SLOTTED},
       {LONG, 20000, 1, .form = GROUPS_SLOTTED, .skewed = true},
       {1 << 17, 2, 1, .form = GROUPS_SORTED, .presorted = true},
       {LONG, 50, 1, .form = GROUPS_SORTED, .presorted = true},
