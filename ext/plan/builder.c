@@ -12,7 +12,7 @@
  * over a million distinct ones, and the next UNHASHED_STRINGS are stored unseen. */
 enum { TRIAL_STRINGS = 1 << 16, TRIAL_RATIO = 32, UNHASHED_STRINGS = 1 << 20 };
 
-enum { RENUMBER_GRAIN = 1 << 17 };
+enum { RENUMBER_GRAIN = 1 << 17, TOUCH_GRAIN = 1 << 18, SMALL_PAGE = 4096 };
 
 /* One worker's share of one column. Until the end, a code is the worker above its own number. */
 struct lane {
@@ -193,6 +193,29 @@ void builder_store(struct builder *builder, int worker, int column, size_t first
   column_summarize(&lane_of(builder, worker, column)->summary, values, count);
   memcpy(builder->outputs[column].bits + first_row, values.bits, count * sizeof *values.bits);
   memcpy(builder->outputs[column].tags + first_row, values.tags, count);
+}
+
+struct touching {
+  const struct builder *builder;
+  size_t rows, ranges;
+};
+
+static void touch(void *context, size_t task, int worker) {
+  (void)worker;
+  const struct touching *touching = context;
+  struct output output = touching->builder->outputs[task / touching->ranges];
+  size_t first = task % touching->ranges * TOUCH_GRAIN;
+  size_t end = MINIMUM(first + TOUCH_GRAIN, touching->rows);
+  for (size_t row = first; row < end; row += SMALL_PAGE / sizeof *output.bits)
+    output_set(output, row, value_null());
+}
+
+bool builder_touch(struct builder *builder, uint64_t rows) {
+  rows = MINIMUM(rows, builder->capacity);
+  struct touching touching = {builder, rows, divide_up(rows, TOUCH_GRAIN)};
+  return rows < TOUCH_GRAIN ||
+         control_each(builder->control, touching.ranges * (size_t)builder->columns, touch,
+                      &touching);
 }
 
 bool builder_extend(struct builder *builder, uint64_t rows) {

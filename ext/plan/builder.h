@@ -34,6 +34,9 @@ bool builder_finish(struct builder *builder, uint64_t rows, struct column **out)
 
 /* For the calling thread alone. */
 
+/* Takes the page faults for about this many rows now, on all threads. Workers that write side by
+ * side would queue for each huge page. */
+bool builder_touch(struct builder *builder, uint64_t rows);
 /* Makes room for rows below `rows`. */
 bool builder_extend(struct builder *builder, uint64_t rows);
 bool builder_set(struct builder *builder, int column, uint32_t row, const struct datum *datum);

@@ -1,0 +1,297 @@
+#include "ext/source/leaf.h"
+
+#include <endian.h>
+#include <stdlib.h>
+
+#define INLINED static inline __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
+enum { TYPE_REAL = 7, TYPE_ONE = 9, TYPE_FIRST_STRING = 12, PAGES_BETWEEN_POLLS = 256 };
+
+bool page_is_damaged(struct status *status, uint32_t page, const char *fault) {
+  status_fail(status, STATUS_CORRUPT, "database disk image is malformed: page %u %s", page, fault);
+  return false;
+}
+
+bool page_read(const struct btree_file *file, uint32_t page, void *to, size_t bytes,
+               struct status *status) {
+  uint64_t offset = (uint64_t)(page - 1) * file->page_size;
+  if (page < 2 || offset + bytes > (uint64_t)file->page_count * file->page_size)
+    return page_is_damaged(status, page, "is out of range");
+  return file->read(file->context, to, bytes, offset, status);
+}
+
+bool buffer_reserve(struct buffer *buffer, size_t bytes, struct status *status) {
+  if (!buffer->bytes || bytes > buffer->capacity) {
+    free(buffer->bytes);
+    buffer->capacity = bytes + bytes / 4;
+    if (!(buffer->bytes = malloc(buffer->capacity + PAGE_PADDING)))
+      return status_no_memory(status);
+  }
+  memset(buffer->bytes + bytes, 0, PAGE_PADDING);
+  return true;
+}
+
+INLINED uint64_t read_varint(const uint8_t **cursor) {
+  const uint8_t *at = *cursor;
+  uint64_t number = 0;
+#pragma GCC unroll 8
+  for (int i = 0; i < 8; i++) {
+    number = number << 7 | (at[i] & 0x7f);
+    if (at[i] < 0x80) {
+      *cursor = at + i + 1;
+      return number;
+    }
+  }
+  *cursor = at + 9;
+  return number << 8 | at[8];
+}
+
+int64_t leaf_rowid(const uint8_t *page, uint32_t page_size, uint32_t cell) {
+  const uint8_t *at = page + load_16(page + LEAF_HEADER + 2 * cell) % page_size;
+  read_varint(&at);
+  return (int64_t)read_varint(&at);
+}
+
+/* A record that goes on in a chain of overflow pages, read forwards. */
+struct spill {
+  const uint8_t *piece; /* holds the record's bytes from `start` to `end` */
+  uint64_t start, end;
+  uint32_t next_page;
+  uint64_t gathered; /* where the field in the reader's value buffer starts; 0 for none */
+};
+
+/* Moves to the next page, and reads no more than its link if it ends before `wanted`. */
+static bool spill_advance(struct leaf_reader *reader, struct spill *spill, uint64_t wanted) {
+  struct leaf_scan *scan = reader->scan;
+  const struct btree_file *file = &scan->request->file;
+  size_t visited = ++scan->overflow_pages;
+  if (visited > file->page_count)
+    return page_is_damaged(&reader->status, spill->next_page, "is in a chain that is used twice");
+  if (reader->worker == 0 && visited % PAGES_BETWEEN_POLLS == 0 &&
+      !control_continue(scan->control)) {
+    reader->status = scan->control->status;
+    return false;
+  }
+  spill->start = spill->end;
+  spill->end += file->page_size - 4;
+  if (scan->stopped || !buffer_reserve(&reader->overflow_page, file->page_size, &reader->status) ||
+      !page_read(file, spill->next_page, reader->overflow_page.bytes,
+                 spill->end <= wanted ? 4 : file->page_size, &reader->status))
+    return false;
+  spill->next_page = load_32(reader->overflow_page.bytes);
+  spill->piece = reader->overflow_page.bytes + 4;
+  return true;
+}
+
+/* The record's bytes from `start` on, in the buffer if they span pages. NULL on failure. */
+static const uint8_t *spill_read(struct leaf_reader *reader, struct spill *spill, uint64_t start,
+                                 uint64_t size, struct buffer *buffer) {
+  if (size == 0)
+    return spill->piece;
+  if (start > 0 && start == spill->gathered)
+    return buffer->bytes;
+  if (start > 0 && start >= spill->start && start + size <= spill->end)
+    return spill->piece + (start - spill->start);
+  if (!buffer_reserve(buffer, size, &reader->status))
+    return NULL;
+  for (uint64_t at = start; at < start + size;) {
+    while (spill->end <= at)
+      if (!spill_advance(reader, spill, at))
+        return NULL;
+    uint64_t part = MINIMUM(spill->end, start + size) - at;
+    memcpy(buffer->bytes + (at - start), spill->piece + (at - spill->start), part);
+    at += part;
+  }
+  spill->gathered = start;
+  return buffer->bytes;
+}
+
+/* What decoding one page needs, in a form that the compiler can keep in registers. */
+struct decoder {
+  struct leaf_reader *reader;
+  const struct btree_field *fields;
+  const int *order, *order_end; /* of the fields that records hold */
+  uint64_t *bits;
+  uint8_t *tags;
+  size_t capacity;
+  uint32_t page;
+};
+
+/* No type is so large that a sum of sizes could wrap around. */
+INLINED uint64_t read_type(const uint8_t **cursor) {
+  if (!RARELY(**cursor >= 0x80))
+    return *(*cursor)++;
+  uint64_t type = read_varint(cursor);
+  return MINIMUM(type, (uint64_t)UINT32_MAX * 2);
+}
+
+INLINED uint64_t type_size(uint64_t type) {
+  static const uint8_t sizes[TYPE_FIRST_STRING] = {0, 1, 2, 3, 4, 6, 8, 8};
+  return type < TYPE_FIRST_STRING ? sizes[type] : (type - TYPE_FIRST_STRING) / 2;
+}
+
+/* Widths and NULLs vary from row to row, so they are looked up and not branched on. */
+INLINED struct value decode_number(uint64_t type, const uint8_t *bytes, bool real) {
+  static const uint8_t shifts[TYPE_FIRST_STRING] = {0, 56, 48, 40, 32, 16};
+  static const int8_t masks[TYPE_FIRST_STRING] = {0, -1, -1, -1, -1, -1, -1};
+  static const uint8_t present[TYPE_FIRST_STRING] = {0, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+  uint64_t word;
+  memcpy(&word, bytes, sizeof word);
+  word = be64toh(word);
+  if (type == TYPE_REAL)
+    return value_real(real_from_bits(word));
+  int64_t integer = ((int64_t)word >> shifts[type] & masks[type]) | (type == TYPE_ONE);
+  return real ? value_make(present[type] * TAG_REAL, real_to_bits((double)integer))
+              : value_make(present[type] * TAG_INTEGER, (uint64_t)integer);
+}
+
+INLINED void put(const struct decoder *decoder, int column, size_t row, struct value value) {
+  decoder->bits[(size_t)column * decoder->capacity + row] = value.bits;
+  decoder->tags[(size_t)column * decoder->capacity + row] = value.tag;
+}
+
+INLINED bool put_string(const struct decoder *decoder, int column, size_t row,
+                        struct string string) {
+  const struct leaf_reader *reader = decoder->reader;
+  uint64_t bits;
+  if (!builder_intern(reader->scan->builder, reader->worker, column, string, &bits))
+    return false;
+  put(decoder, column, row, value_make(TAG_CODE, bits));
+  return true;
+}
+
+/* Fills in the fields from `next` on, which a record of `length` fields lacks. */
+INLINED bool put_defaults(const struct decoder *decoder, const int *next, size_t row, int length) {
+  for (; next < decoder->order_end; next++) {
+    const struct btree_field *field = &decoder->fields[*next];
+    if (!field->default_known) {
+      decoder->reader->result = (struct btree_result){0, true, decoder->reader->last_rowid, length};
+      return false;
+    }
+    if (field->default_value.value.tag != TAG_CODE)
+      put(decoder, *next, row, field->default_value.value);
+    else if (!put_string(decoder, *next, row, field->default_value.string))
+      return false;
+  }
+  return true;
+}
+
+INLINED bool fail_record(const struct decoder *decoder) {
+  return page_is_damaged(&decoder->reader->status, decoder->page, "has a damaged record");
+}
+
+/* `record` has the whole header, and without a spill the fields too. */
+INLINED bool decode_record(const struct decoder *decoder, const uint8_t *record, uint64_t size,
+                           struct spill *spill, size_t row) {
+  const uint8_t *types = record;
+  uint64_t end = read_varint(&types), type = 0, start = 0;
+  if (RARELY(end > size))
+    return fail_record(decoder);
+  const uint8_t *types_end = record + end;
+  int length = 0;
+  for (const int *next = decoder->order; next < decoder->order_end; next++) {
+    const struct btree_field *field = &decoder->fields[*next];
+    for (; length <= field->position; length++) {
+      if (RARELY(types >= types_end))
+        return types == types_end && end == size ? put_defaults(decoder, next, row, length)
+                                                 : fail_record(decoder);
+      type = read_type(&types);
+      start = end;
+      end += type_size(type);
+    }
+    if (RARELY(end > size || types > types_end))
+      return fail_record(decoder);
+    const uint8_t *bytes =
+        spill ? spill_read(decoder->reader, spill, start, end - start, &decoder->reader->value)
+              : record + start;
+    if (spill && !bytes)
+      return false;
+    if (type < TYPE_FIRST_STRING)
+      put(decoder, *next, row, decode_number(type, bytes, field->real));
+    else if (!put_string(decoder, *next, row,
+                         (struct string){bytes, (uint32_t)(end - start), type % 2 == 0}))
+      return false;
+  }
+  return types < types_end || end == size || fail_record(decoder);
+}
+
+static __attribute__((noinline)) bool decode_spilled(struct decoder decoder, const uint8_t *record,
+                                                     const uint8_t *page_end, uint64_t size,
+                                                     size_t row) {
+  const struct btree_file *file = &decoder.reader->scan->request->file;
+  uint32_t least = (file->page_size - 12) * 32 / 255 - 23, most = file->page_size - 35;
+  uint64_t local = least + (size - least) % (file->page_size - 4);
+  local = local <= most ? local : least;
+  if (size > INT32_MAX || size / file->page_size > file->page_count ||
+      page_end - record < (ptrdiff_t)local + 4)
+    return fail_record(&decoder);
+  struct spill spill = {record, 0, local, load_32(record + local), 0};
+  const uint8_t *types = record;
+  uint64_t header = read_varint(&types);
+  if (header > local && header <= size &&
+      !(record = spill_read(decoder.reader, &spill, 0, header, &decoder.reader->header)))
+    return false;
+  return decode_record(&decoder, record, size, &spill, row);
+}
+
+bool leaf_reader_decode(struct leaf_reader *reader, const uint8_t *page, uint32_t number) {
+  const struct btree_request *request = reader->scan->request;
+  const int *order = reader->scan->order, *stored = order, *end = order + request->count;
+  while (stored < end && request->fields[*stored].position < 0)
+    stored++;
+  struct output staged = leaf_reader_column(reader, 0);
+  const struct decoder decoder = {reader,      request->fields, stored,           end,
+                                  staged.bits, staged.tags,     reader->capacity, number};
+  uint32_t page_size = request->file.page_size, count = page_cell_count(page);
+  size_t row = reader->rows;
+  if (row == 0 && count > 0)
+    reader->first_rowid = leaf_rowid(page, page_size, 0);
+  for (uint32_t cell = 0; cell < count; cell++, row++) {
+    uint32_t offset = load_16(page + LEAF_HEADER + 2 * cell);
+    if (RARELY(offset < LEAF_HEADER + 2 * count || offset >= page_size))
+      return page_is_damaged(&reader->status, number, "has a cell out of range");
+    const uint8_t *record = page + offset;
+    uint64_t size = read_varint(&record);
+    int64_t rowid = (int64_t)read_varint(&record);
+    if (RARELY(rowid <= reader->last_rowid && row > 0))
+      return page_is_damaged(&reader->status, number, "has rowids out of order");
+    reader->last_rowid = rowid;
+    for (const int *column = order; column < stored; column++)
+      put(&decoder, *column, row, value_integer(rowid));
+    if (stored == end)
+      continue;
+    if (RARELY(size > page_size - 35)) {
+      if (!decode_spilled(decoder, record, page + page_size, size, row))
+        return false;
+    } else if (RARELY((size_t)(record - page) + size > page_size)) {
+      return fail_record(&decoder);
+    } else if (!decode_record(&decoder, record, size, NULL, row)) {
+      return false;
+    }
+  }
+  reader->rows = row;
+  return true;
+}
+
+bool leaf_reader_begin(struct leaf_reader *reader, size_t rows) {
+  size_t values = rows * (size_t)reader->scan->request->count;
+  reader->rows = 0;
+  reader->capacity = rows;
+  return buffer_reserve(&reader->staging, values * (sizeof(uint64_t) + 1), &reader->status);
+}
+
+struct output leaf_reader_column(const struct leaf_reader *reader, int column) {
+  uint64_t *bits = (uint64_t *)reader->staging.bytes;
+  uint8_t *tags = (uint8_t *)(bits + reader->capacity * (size_t)reader->scan->request->count);
+  size_t first = reader->capacity * (size_t)column;
+  return (struct output){bits + first, tags + first};
+}
+
+void leaf_reader_close(struct leaf_reader *reader) {
+  free(reader->pages.bytes);
+  free(reader->staging.bytes);
+  free(reader->overflow_page.bytes);
+  free(reader->header.bytes);
+  free(reader->value.bytes);
+}
