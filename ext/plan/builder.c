@@ -190,7 +190,11 @@ bool builder_intern(struct builder *builder, int worker, int column, struct stri
 
 void builder_store(struct builder *builder, int worker, int column, size_t first_row,
                    struct output values, size_t count) {
-  column_summarize(&lane_of(builder, worker, column)->summary, values, count);
+  struct control alone = {.threads = 1}; /* with no interrupt to notice, nothing can fail */
+  struct vector vector = {.bits = values.bits, .tags = values.tags};
+  struct summary summary;
+  column_summarize(&alone, vector, (uint32_t)count, &summary);
+  summary_merge(&lane_of(builder, worker, column)->summary, &summary);
   memcpy(builder->outputs[column].bits + first_row, values.bits, count * sizeof *values.bits);
   memcpy(builder->outputs[column].tags + first_row, values.tags, count);
 }

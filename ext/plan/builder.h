@@ -12,8 +12,9 @@
 /* Fails with STATUS_LIMIT if `bytes` is more than control->room. */
 bool column_fits(struct control *control, size_t bytes);
 
-/* Widens a summary to cover these values. */
-void column_summarize(struct summary *summary, struct output values, size_t count);
+/* The tightest summary of values that have tags. False only on an interrupt. */
+bool column_summarize(struct control *control, struct vector values, uint32_t count,
+                      struct summary *summary);
 
 /* Drops the tags if the summary shows them all alike. */
 void column_drop_tags(struct column *column);

@@ -1,10 +1,9 @@
 #include "ext/plan/builder.h"
 #include "ext/plan/dictionary.h"
 #include "kernels/common/memory.h"
+#include "kernels/cpu/kernels.h"
 
 #include <stdlib.h>
-
-enum { SEAL_GRAIN = 1 << 17 };
 
 struct column *column_retain(struct column *column) {
   column->references++;
@@ -59,27 +58,11 @@ struct column *column_create(struct control *control, uint32_t count, struct dic
   return column;
 }
 
-/* Inlined for a constant tag, this keeps the bounds in registers. */
-static inline __attribute__((always_inline)) void
-summarize_tag(struct summary *summary, struct output values, size_t count, enum tag tag) {
-  struct summary local = summary_empty();
-  for (size_t i = 0; i < count; i++)
-    if (values.tags[i] == tag)
-      summary_add(&local, value_make(tag, values.bits[i]));
-  summary_merge(summary, &local);
-}
-
-void column_summarize(struct summary *summary, struct output values, size_t count) {
-  if (memchr(values.tags, TAG_NULL, count))
-    summary_add(summary, value_null());
-  if (memchr(values.tags, TAG_INTEGER, count))
-    summarize_tag(summary, values, count, TAG_INTEGER);
-  if (memchr(values.tags, TAG_REAL, count))
-    summarize_tag(summary, values, count, TAG_REAL);
-  if (memchr(values.tags, TAG_CODE, count))
-    summarize_tag(summary, values, count, TAG_CODE);
-  if (memchr(values.tags, TAG_ERROR, count))
-    summarize_tag(summary, values, count, TAG_ERROR);
+bool column_summarize(struct control *control, struct vector values, uint32_t count,
+                      struct summary *summary) {
+  if (count > 0 && memcmp(values.tags, values.tags + 1, count - 1) == 0)
+    values = (struct vector){.bits = values.bits, .tag = values.tags[0]};
+  return cpu_summarize(&(struct job){.control = control}, &values, count, summary);
 }
 
 void column_drop_tags(struct column *column) {
@@ -91,26 +74,9 @@ void column_drop_tags(struct column *column) {
   column->values.tag = (uint8_t)bit_width(tags >> 1);
 }
 
-struct sealing {
-  struct output values;
-  struct summary summaries[CONTROL_MAX_THREADS];
-};
-
-static void summarize_range(void *context, size_t first, size_t end, int worker) {
-  struct sealing *sealing = context;
-  struct output part = {sealing->values.bits + first, sealing->values.tags + first};
-  column_summarize(&sealing->summaries[worker], part, end - first);
-}
-
 bool column_seal(struct control *control, struct column *column) {
-  struct sealing sealing;
-  sealing.values = (struct output){(uint64_t *)column->values.bits, (uint8_t *)column->values.tags};
-  for (int i = 0; i < control->threads; i++)
-    sealing.summaries[i] = summary_empty();
-  if (!control_ranges(control, column->count, SEAL_GRAIN, summarize_range, &sealing))
+  if (!column_summarize(control, column->values, column->count, &column->summary))
     return false;
-  for (int i = 0; i < control->threads; i++)
-    summary_merge(&column->summary, &sealing.summaries[i]);
   column_drop_tags(column);
   if (!(column->summary.tags & HAS_CODE)) {
     dictionary_release(column->dictionary);

@@ -67,19 +67,29 @@ static int read_utf8(struct key_reader *reader) {
   return (int)(lead[following] | point);
 }
 
+static uint8_t fold(uint8_t byte) {
+  return (uint8_t)(byte + ((uint8_t)(byte - 'A') <= 'Z' - 'A') * ('a' - 'A'));
+}
+
 /* -1 at the end. NOCASE sees nothing past a NUL but the length. */
 static inline int key_reader_next(struct key_reader *reader) {
   int byte = read_utf8(reader);
   if (!reader->fold || byte < 0)
     return byte;
   reader->past_nul |= byte == 0;
-  return reader->past_nul ? 0 : byte + (byte >= 'A' && byte <= 'Z' ? 'a' - 'A' : 0);
+  return reader->past_nul ? 0 : fold((uint8_t)byte);
 }
 
 size_t string_collation_key(struct string text, enum collation collation, enum encoding encoding,
                             uint8_t *key) {
   struct key_reader reader = key_reader_open(text, collation, encoding);
-  size_t length = 0;
+  size_t length = (size_t)(reader.end - reader.next);
+  if (encoding == ENCODING_UTF8 && !memchr(text.bytes, 0, length)) {
+    for (size_t i = 0; i < length; i++)
+      key[i] = reader.fold ? fold(text.bytes[i]) : text.bytes[i];
+    return length;
+  }
+  length = 0;
   for (int byte; (byte = key_reader_next(&reader)) >= 0;)
     key[length++] = (uint8_t)byte;
   return length;

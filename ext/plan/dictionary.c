@@ -2,6 +2,7 @@
 
 #include "kernels/common/memory.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { SMALLEST_CHUNK = 512, LARGEST_CHUNK = 4 << 20, PARALLEL_ENTRIES = 1 << 16 };
@@ -46,29 +47,41 @@ static struct dictionary *create(struct store *store, uint32_t count, enum encod
     return NULL;
   }
   store->references++;
-  *dictionary = (struct dictionary){1, count, encoding, COLLATION_OTHER, false, 0, store, entries};
+  *dictionary = (struct dictionary){1, count, encoding, COLLATION_OTHER, 0, store, entries};
   return dictionary;
 }
 
 struct dictionary *dictionary_derive(const struct dictionary *other, uint32_t count,
                                      struct status *status) {
-  return create(other->store, count, other->encoding, status);
+  struct dictionary *dictionary = create(other->store, count, other->encoding, status);
+  if (dictionary)
+    dictionary->contents = other->contents;
+  return dictionary;
 }
 
 struct listing {
-  const struct entry **entries;
+  const struct dictionary *dictionary;
   const struct chunk **chunks;
+  atomic_uint contents;
 };
 
 static void list_chunks(void *context, size_t first, size_t end, int worker) {
   (void)worker;
-  const struct listing *listing = context;
+  struct listing *listing = context;
+  unsigned contents = listing->contents;
   for (size_t i = first; i < end; i++) {
     const struct chunk *chunk = listing->chunks[i];
-    const struct entry **entry = listing->entries + chunk->first_code;
-    for (size_t at = 0; at < chunk->used; at += entry_size((*entry++)->header / 2))
-      *entry = (const struct entry *)(chunk->bytes + at);
+    const struct entry **entries = listing->dictionary->entries + chunk->first_code;
+    for (size_t at = 0; at < chunk->used;) {
+      struct string string = entry_string(*entries++ = (const struct entry *)(chunk->bytes + at));
+      at += entry_size(string.length);
+      contents |= string.blob ? STRINGS_BLOB : STRINGS_TEXT;
+      if (!(contents & STRINGS_MAY_BE_NUMBERS) &&
+          string_may_be_number(string, listing->dictionary->encoding))
+        contents |= STRINGS_MAY_BE_NUMBERS;
+    }
   }
+  listing->contents |= contents;
 }
 
 static bool list_entries(struct control *control, struct dictionary *dictionary) {
@@ -76,13 +89,14 @@ static bool list_entries(struct control *control, struct dictionary *dictionary)
   size_t count = 0;
   for (const struct chunk *chunk = last; chunk; chunk = chunk->previous)
     count++;
-  struct listing listing = {dictionary->entries, malloc((count + 1) * sizeof *listing.chunks)};
+  struct listing listing = {dictionary, malloc((count + 1) * sizeof *listing.chunks), 0};
   if (!listing.chunks)
     return status_no_memory(&control->status);
   for (size_t i = count; i-- > 0; last = last->previous)
     listing.chunks[i] = last;
   size_t grain = dictionary->count < PARALLEL_ENTRIES ? count + 1 : 1;
   bool ok = control_ranges(control, count, grain, list_chunks, &listing);
+  dictionary->contents = listing.contents;
   free(listing.chunks);
   return ok;
 }
@@ -146,13 +160,5 @@ uint32_t dictionary_search(const struct dictionary *dictionary, struct string st
 }
 
 unsigned dictionary_contents(struct dictionary *dictionary) {
-  for (uint32_t code = 0; !dictionary->contents_known && code < dictionary->count; code++) {
-    struct string string = dictionary_at(dictionary, code);
-    dictionary->contents |= string.blob ? STRINGS_BLOB : STRINGS_TEXT;
-    if (!(dictionary->contents & STRINGS_MAY_BE_NUMBERS) &&
-        string_may_be_number(string, dictionary->encoding))
-      dictionary->contents |= STRINGS_MAY_BE_NUMBERS;
-  }
-  dictionary->contents_known = true;
   return dictionary->contents;
 }

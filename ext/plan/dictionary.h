@@ -36,7 +36,6 @@ struct dictionary {
   uint32_t count;
   enum encoding encoding;
   enum collation ranked; /* COLLATION_OTHER if it is not */
-  bool contents_known;
   unsigned contents;
   struct store *store;
   const struct entry **entries;
@@ -88,8 +87,8 @@ void dictionary_release(struct dictionary *dictionary); /* NULL is allowed */
 size_t dictionary_bytes(const struct dictionary *dictionary);
 
 /* Sets items[i] to the number of the string at place i in BINARY order, and starts[i] to whether
- * it differs from the one before. */
+ * it differs from the one before. `grain` strings make one task for a thread. */
 bool entries_sort(struct control *control, const struct entry *const *entries, uint32_t count,
-                  uint32_t *items, bool *starts);
+                  uint32_t grain, uint32_t *items, bool *starts);
 
 #endif

@@ -22,8 +22,9 @@ struct hash_table {
   size_t capacity, count; /* the caller counts what it adds */
 };
 
+/* A table that fits the cache is kept sparse, so that the first probe is predictably the last. */
 static inline bool hash_is_full(const struct hash_table *table) {
-  return table->count * 2 >= table->capacity;
+  return table->count * (table->capacity < 16384 ? 8 : 2) >= table->capacity;
 }
 
 /* False if out of memory. */

@@ -7,7 +7,13 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { GRAIN = 1 << 16, RANGE_BYTES = 2 << 20, PREFETCH_DISTANCE = 16 };
+enum { GRAIN = 1 << 16, PREFETCH_DISTANCE = 16 };
+
+/* A task that reads whole strings takes this many, or fewer if they are long. */
+enum { TASK_STRINGS = 1 << 15, TASK_BYTES = 2 << 20 };
+
+/* About the most that sorting and numbering hold at once, for each string. */
+enum { SCRATCH_BYTES = 48 };
 
 struct ranking {
   const struct column *column;
@@ -53,16 +59,18 @@ static void rewrite_strings(void *context, size_t first, size_t end, int worker)
 static bool sort_codes(struct control *control, struct ranking *ranking) {
   const struct dictionary *dictionary = ranking->dictionary;
   uint32_t count = dictionary->count;
+  size_t average_bytes = dictionary_bytes(dictionary) / (count + 1);
+  uint32_t grain = (uint32_t)MINIMUM(TASK_BYTES / (average_bytes + 1) + 1, TASK_STRINGS);
   if (ranking->collation == COLLATION_BINARY)
-    return entries_sort(control, dictionary->entries, count, ranking->codes, ranking->starts);
+    return entries_sort(control, dictionary->entries, count, grain, ranking->codes,
+                        ranking->starts);
 
-  size_t grain = (size_t)RANGE_BYTES * count / (dictionary_bytes(dictionary) + 1) + 1;
   ranking->keys = memory_allocate(count * sizeof *ranking->keys);
   ranking->pools = calloc((size_t)control->threads, sizeof *ranking->pools);
   bool ok = ((ranking->keys && ranking->pools) || status_no_memory(&control->status)) &&
             control_ranges(control, count, grain, rewrite_strings, ranking) &&
             (!ranking->out_of_memory || status_no_memory(&control->status)) &&
-            entries_sort(control, ranking->keys, count, ranking->codes, ranking->starts);
+            entries_sort(control, ranking->keys, count, grain, ranking->codes, ranking->starts);
   for (int i = 0; ranking->pools && i < control->threads; i++)
     pool_clear(&ranking->pools[i]);
   free(ranking->pools);
@@ -98,6 +106,8 @@ static void assign_ranks(void *context, size_t first, size_t end, int worker) {
 static bool rank_dictionary(struct control *control, struct ranking *ranking) {
   uint32_t count = ranking->dictionary->count;
   size_t ranges = divide_up(count, GRAIN);
+  if (!column_fits(control, (size_t)count * SCRATCH_BYTES))
+    return false;
   ranking->codes = memory_allocate(count * sizeof *ranking->codes);
   ranking->starts = memory_allocate(count * sizeof *ranking->starts);
   ranking->ranks = memory_allocate(count * sizeof *ranking->ranks);

@@ -4,7 +4,6 @@
  * of them share, packs the next bytes into a key, sorts by it, and leaves the ties as new runs. The
  * key is a number in the base of the bytes that occur, so it holds 15 hexadecimal digits and not 8.
  * Long runs take a round with all threads; the rest are shared out, each to be finished by one. */
-#include "ext/plan/builder.h"
 #include "ext/plan/dictionary.h"
 #include "kernels/common/memory.h"
 #include "kernels/kernels.h"
@@ -12,11 +11,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { LONG_RUN = 1 << 16, SHORT_RUN = 8, GRAIN = 1 << 15, PREFETCH_DISTANCE = 16 };
+enum { SHORT_RUN = 8, PREFETCH_DISTANCE = 16 };
 
 struct sort {
   const struct entry *const *entries;
-  uint32_t count;
+  uint32_t count, grain;
   /* By place. */
   uint32_t *items;
   bool *starts;
@@ -155,14 +154,15 @@ static bool order_keys(struct job *job, const struct round *round) {
 static bool sort_round(const struct sort *sort, struct job *job, uint32_t first, uint32_t count) {
   struct round round = {sort, first, count, sort->depths[first] - 1, .shared = UINT32_MAX};
   struct control *control = job->control;
-  if (!control_ranges(control, count, GRAIN, find_shared, &round))
+  if (!control_ranges(control, count, sort->grain, find_shared, &round))
     return false;
   round.depth += round.shared;
   bool ok = (round.keys = job_allocate(job, count, sizeof *round.keys)) &&
             (round.order = job_allocate(job, count, sizeof *round.order)) &&
             (round.items = job_allocate(job, count, sizeof *round.items)) &&
-            control_ranges(control, count, GRAIN, make_keys, &round) && order_keys(job, &round) &&
-            control_ranges(control, count, GRAIN, apply_order, &round);
+            control_ranges(control, count, sort->grain, make_keys, &round) &&
+            order_keys(job, &round) &&
+            control_ranges(control, count, sort->grain, apply_order, &round);
   job_rewind(job, 0);
   return ok;
 }
@@ -229,7 +229,7 @@ static void close_job(struct job *job) {
 
 struct shares {
   const struct sort *sort;
-  uint32_t *bounds; /* starts, about GRAIN apart */
+  uint32_t *bounds; /* starts, about a grain apart */
 };
 
 static void sort_share(void *context, size_t task, int worker) {
@@ -242,12 +242,13 @@ static void sort_share(void *context, size_t task, int worker) {
 }
 
 static bool sort_short_runs(struct control *control, struct sort *sort) {
-  size_t tasks = divide_up(sort->count, GRAIN), workers = MINIMUM(tasks, (size_t)control->threads);
+  size_t tasks = divide_up(sort->count, sort->grain),
+         workers = MINIMUM(tasks, (size_t)control->threads);
   struct shares shares = {sort, calloc(tasks + 1, sizeof *shares.bounds)};
   sort->sorters = calloc(workers, sizeof *sort->sorters);
   bool ok = (shares.bounds && sort->sorters) || status_no_memory(&control->status);
   for (size_t i = 1; ok && i <= tasks; i++) {
-    uint32_t place = (uint32_t)MINIMUM(i * GRAIN, sort->count);
+    uint32_t place = (uint32_t)MINIMUM(i * sort->grain, sort->count);
     shares.bounds[i] = next_start(sort, MAXIMUM(place, shares.bounds[i - 1]), sort->count);
   }
   ok = ok && control_each(control, tasks, sort_share, &shares);
@@ -265,21 +266,22 @@ static bool sort_short_runs(struct control *control, struct sort *sort) {
 
 static bool sort_long_runs(struct control *control, const struct sort *sort) {
   struct job job = {0};
-  bool ok = sort->count <= LONG_RUN ||
-            (open_job(&job, control, sort) && sort_runs(sort, &job, 0, sort->count, LONG_RUN));
+  uint32_t least = 2 * sort->grain;
+  bool ok = sort->count <= least ||
+            (open_job(&job, control, sort) && sort_runs(sort, &job, 0, sort->count, least));
   close_job(&job);
   return ok;
 }
 
 bool entries_sort(struct control *control, const struct entry *const *entries, uint32_t count,
-                  uint32_t *items, bool *starts) {
+                  uint32_t grain, uint32_t *items, bool *starts) {
   if (count == 0)
     return true;
-  struct sort sort = {entries, count, items, starts, .policies = policies_default(0)};
+  struct sort sort = {entries, count, grain, items, starts, .policies = policies_default(0)};
   sort.depths = memory_allocate(count * sizeof *sort.depths);
   if (!sort.depths)
     return status_no_memory(&control->status);
-  bool ok = control_ranges(control, count, GRAIN, find_bytes, &sort);
+  bool ok = control_ranges(control, count, grain, find_bytes, &sort);
   choose_digits(&sort);
   ok = ok && sort_long_runs(control, &sort) && sort_short_runs(control, &sort);
   free(sort.depths);
