@@ -196,8 +196,10 @@ static bool load_batch(struct load *load, struct leaf_reader *reader, size_t ind
   for (size_t i = 0; i < count; i++)
     if (!leaf_reader_decode(reader, reader->pages.bytes + i * load->file->page_size, pages[i]))
       return false;
-  batch->first_rowid = reader->first_rowid;
-  batch->last_rowid = reader->last_rowid;
+  if (rows > 0) {
+    batch->first_rowid = reader->rowids[0];
+    batch->last_rowid = reader->rowids[rows - 1];
+  }
 
   if (!await_first_row(load, index))
     return false;

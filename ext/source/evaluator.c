@@ -247,11 +247,37 @@ static bool evaluate_rows(struct evaluation *evaluation, uint32_t count) {
   return true;
 }
 
+/* Older versions take a bound blob for UTF-8 when they turn it into text or a number, but a stored
+ * one for the database's encoding. A UNION passes each parameter through a record. */
+static sqlite3_stmt *prepare(const struct evaluation *evaluation, const char *sql) {
+  struct status *status = &evaluation->control->status;
+  sqlite3 *db = evaluation->evaluator->db;
+  bool blobs = false;
+  for (int i = 0; i < evaluation->input_count; i++) {
+    struct dictionary *dictionary = evaluation->inputs[i]->dictionary;
+    blobs |= dictionary && dictionary_contents(dictionary) & STRINGS_BLOB;
+  }
+  if (!blobs || evaluation->encoding == ENCODING_UTF8)
+    return sqlite_prepare(db, status, "SELECT %s", sql);
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendall(text, "SELECT ");
+  for (int length; *sql; sql += length) {
+    length = (int)(sqlite_skip(sql) - sql);
+    if (*sql == '?') {
+      length += (int)strspn(sql + 1, "0123456789");
+      sqlite3_str_appendf(text, "(SELECT %.*s UNION SELECT %.*s)", length, sql, length, sql);
+    } else {
+      sqlite3_str_append(text, sql, length);
+    }
+  }
+  return sqlite_prepare_text(db, status, text);
+}
+
 static struct column *evaluate(struct evaluation *evaluation, const char *sql, uint32_t count) {
   struct control *control = evaluation->control;
   sqlite3 *db = evaluation->evaluator->db;
   struct column *column = NULL;
-  if ((evaluation->statement = sqlite_prepare(db, &control->status, "SELECT %s", sql)) &&
+  if ((evaluation->statement = prepare(evaluation, sql)) &&
       (evaluation->builder = builder_open(control, 1, 1, count, evaluation->encoding))) {
     builder_keep_distinct(evaluation->builder);
     if (builder_extend(evaluation->builder, count) && evaluate_rows(evaluation, count))

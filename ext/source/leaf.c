@@ -107,7 +107,14 @@ static const uint8_t *spill_read(struct leaf_reader *reader, struct spill *spill
   return buffer->bytes;
 }
 
-/* What decoding one page needs, in a form that the compiler can keep in registers. */
+/* A record of the page in hand. */
+struct cell {
+  uint32_t record; /* its offset in the page */
+  uint32_t size;
+  uint32_t passed; /* the bytes of the fields before the one last decoded */
+};
+
+/* What decoding one page needs. */
 struct decoder {
   struct leaf_reader *reader;
   const struct btree_field *fields;
@@ -126,9 +133,32 @@ INLINED uint64_t read_type(const uint8_t **cursor) {
   return MINIMUM(type, (uint64_t)UINT32_MAX * 2);
 }
 
+/* The sizes of the types that take one byte: numbers, and then a blob and a text of each length. */
+#define LENGTHS_2(n) (n), (n), (n) + 1, (n) + 1
+#define LENGTHS_8(n) LENGTHS_2(n), LENGTHS_2((n) + 2), LENGTHS_2((n) + 4), LENGTHS_2((n) + 6)
+static const uint8_t plain_sizes[128] = {0,
+                                         1,
+                                         2,
+                                         3,
+                                         4,
+                                         6,
+                                         8,
+                                         8,
+                                         0,
+                                         0,
+                                         0,
+                                         0,
+                                         LENGTHS_8(0),
+                                         LENGTHS_8(8),
+                                         LENGTHS_8(16),
+                                         LENGTHS_8(24),
+                                         LENGTHS_8(32),
+                                         LENGTHS_8(40),
+                                         LENGTHS_8(48),
+                                         LENGTHS_2(56)};
+
 INLINED uint64_t type_size(uint64_t type) {
-  static const uint8_t sizes[TYPE_FIRST_STRING] = {0, 1, 2, 3, 4, 6, 8, 8};
-  return type < TYPE_FIRST_STRING ? sizes[type] : (type - TYPE_FIRST_STRING) / 2;
+  return type < LENGTH_OF(plain_sizes) ? plain_sizes[type] : (type - TYPE_FIRST_STRING) / 2;
 }
 
 /* Widths and NULLs vary from row to row, so they are looked up and not branched on. */
@@ -162,11 +192,12 @@ INLINED bool put_string(const struct decoder *decoder, int column, size_t row,
 }
 
 /* Fills in the fields from `next` on, which a record of `length` fields lacks. */
-INLINED bool put_defaults(const struct decoder *decoder, const int *next, size_t row, int length) {
+static bool put_defaults(const struct decoder *decoder, const int *next, size_t row, int length) {
   for (; next < decoder->order_end; next++) {
     const struct btree_field *field = &decoder->fields[*next];
     if (!field->default_known) {
-      decoder->reader->result = (struct btree_result){0, true, decoder->reader->last_rowid, length};
+      decoder->reader->result =
+          (struct btree_result){0, true, decoder->reader->rowids[row], length};
       return false;
     }
     if (field->default_value.value.tag != TAG_CODE)
@@ -182,8 +213,8 @@ INLINED bool fail_record(const struct decoder *decoder) {
 }
 
 /* `record` has the whole header, and without a spill the fields too. */
-INLINED bool decode_record(const struct decoder *decoder, const uint8_t *record, uint64_t size,
-                           struct spill *spill, size_t row) {
+static bool decode_record(const struct decoder *decoder, const uint8_t *record, uint64_t size,
+                          struct spill *spill, size_t row) {
   const uint8_t *types = record;
   uint64_t end = read_varint(&types), type = 0, start = 0;
   if (RARELY(end > size))
@@ -216,80 +247,156 @@ INLINED bool decode_record(const struct decoder *decoder, const uint8_t *record,
   return types < types_end || end == size || fail_record(decoder);
 }
 
-static __attribute__((noinline)) bool decode_spilled(struct decoder decoder, const uint8_t *record,
-                                                     const uint8_t *page_end, uint64_t size,
-                                                     size_t row) {
-  const struct btree_file *file = &decoder.reader->scan->request->file;
+static bool decode_spilled(const struct decoder *decoder, const uint8_t *record,
+                           const uint8_t *page_end, uint64_t size, size_t row) {
+  const struct btree_file *file = &decoder->reader->scan->request->file;
   uint32_t least = (file->page_size - 12) * 32 / 255 - 23, most = file->page_size - 35;
   uint64_t local = least + (size - least) % (file->page_size - 4);
   local = local <= most ? local : least;
   if (size > INT32_MAX || size / file->page_size > file->page_count ||
       page_end - record < (ptrdiff_t)local + 4)
-    return fail_record(&decoder);
+    return fail_record(decoder);
   struct spill spill = {record, 0, local, load_32(record + local), 0};
   const uint8_t *types = record;
   uint64_t header = read_varint(&types);
   if (header > local && header <= size &&
-      !(record = spill_read(decoder.reader, &spill, 0, header, &decoder.reader->header)))
+      !(record = spill_read(decoder->reader, &spill, 0, header, &decoder->reader->header)))
     return false;
-  return decode_record(&decoder, record, size, &spill, row);
+  return decode_record(decoder, record, size, &spill, row);
 }
 
-bool leaf_reader_decode(struct leaf_reader *reader, const uint8_t *page, uint32_t number) {
-  const struct btree_request *request = reader->scan->request;
-  const int *order = reader->scan->order, *stored = order, *end = order + request->count;
-  while (stored < end && request->fields[*stored].position < 0)
-    stored++;
-  struct output staged = leaf_reader_column(reader, 0);
-  const struct decoder decoder = {reader,      request->fields, stored,           end,
-                                  staged.bits, staged.tags,     reader->capacity, number};
-  uint32_t page_size = request->file.page_size, count = page_cell_count(page);
-  size_t row = reader->rows;
-  if (row == 0 && count > 0)
-    reader->first_rowid = leaf_rowid(page, page_size, 0);
-  for (uint32_t cell = 0; cell < count; cell++, row++) {
-    uint32_t offset = load_16(page + LEAF_HEADER + 2 * cell);
+static bool decode_any(const struct decoder *decoder, const uint8_t *page, struct cell cell,
+                       size_t row) {
+  uint32_t page_size = decoder->reader->scan->request->file.page_size;
+  if (cell.size > page_size - 35)
+    return decode_spilled(decoder, page + cell.record, page + page_size, cell.size, row);
+  return cell.record + cell.size <= page_size
+             ? decode_record(decoder, page + cell.record, cell.size, NULL, row)
+             : fail_record(decoder);
+}
+
+/* Whether a record lies in its page, and its header starts with `bytes` varints of one byte. */
+INLINED bool is_plain(const uint8_t *page, uint32_t page_size, struct cell cell, uint32_t bytes) {
+  const uint8_t *record = page + cell.record;
+  if (cell.size > page_size - 35 || cell.record + cell.size > page_size || record[0] < bytes ||
+      record[0] > cell.size)
+    return false;
+  uint64_t all = 0, word;
+  for (; bytes > sizeof word; bytes -= sizeof word, record += sizeof word) {
+    memcpy(&word, record, sizeof word);
+    all |= word;
+  }
+  memcpy(&word, record, sizeof word);
+  return ((all | le64toh(word) << 8 * (sizeof word - bytes)) & 0x8080808080808080) == 0;
+}
+
+/* Finds a page's records and rowids, and whether all the records are plain. */
+static __attribute__((noinline)) bool find_cells(const struct decoder *decoder, const uint8_t *page,
+                                                 struct cell *cells, uint32_t count, bool *plain) {
+  struct leaf_reader *reader = decoder->reader;
+  uint32_t page_size = reader->scan->request->file.page_size, plain_count = 0;
+  uint32_t header = decoder->order == decoder->order_end
+                        ? 1
+                        : (uint32_t)decoder->fields[decoder->order_end[-1]].position + 2;
+  int64_t *rowids = reader->rowids + reader->rows;
+  for (size_t i = 0; i < count; i++) {
+    uint32_t offset = load_16(page + LEAF_HEADER + 2 * i);
     if (RARELY(offset < LEAF_HEADER + 2 * count || offset >= page_size))
-      return page_is_damaged(&reader->status, number, "has a cell out of range");
+      return page_is_damaged(&reader->status, decoder->page, "has a cell out of range");
     const uint8_t *record = page + offset;
     uint64_t size = read_varint(&record);
-    int64_t rowid = (int64_t)read_varint(&record);
-    if (RARELY(rowid <= reader->last_rowid && row > 0))
-      return page_is_damaged(&reader->status, number, "has rowids out of order");
-    reader->last_rowid = rowid;
-    for (const int *column = order; column < stored; column++)
-      put(&decoder, *column, row, value_integer(rowid));
-    if (stored == end)
-      continue;
-    if (RARELY(size > page_size - 35)) {
-      if (!decode_spilled(decoder, record, page + page_size, size, row))
-        return false;
-    } else if (RARELY((size_t)(record - page) + size > page_size)) {
-      return fail_record(&decoder);
-    } else if (!decode_record(&decoder, record, size, NULL, row)) {
-      return false;
-    }
+    rowids[i] = (int64_t)read_varint(&record);
+    cells[i] = (struct cell){(uint32_t)(record - page), (uint32_t)MINIMUM(size, UINT32_MAX), 0};
+    plain_count += is_plain(page, page_size, cells[i], header);
   }
-  reader->rows = row;
+  *plain = plain_count == count;
   return true;
 }
 
+/* Decodes one field of plain records, whose `passed` covers the fields before position `from`. */
+static __attribute__((noinline)) bool decode_plain(const struct decoder *shared,
+                                                   const uint8_t *page, struct cell *cells,
+                                                   uint32_t count, int column, size_t from) {
+  const struct decoder decoder = *shared;
+  size_t position = (size_t)decoder.fields[column].position, row = decoder.reader->rows;
+  bool real = decoder.fields[column].real;
+  uint64_t *bits = decoder.bits + (size_t)column * decoder.capacity + row;
+  uint8_t *tags = decoder.tags + (size_t)column * decoder.capacity + row;
+  for (size_t i = 0; i < count; i++) {
+    const uint8_t *record = page + cells[i].record, *types = record + 1;
+    uint32_t passed = cells[i].passed;
+    for (size_t field = from; field < position; field++)
+      passed += plain_sizes[types[field]];
+    cells[i].passed = passed;
+    uint32_t type = types[position], start = record[0] + passed, size = plain_sizes[type];
+    /* The last field ends the record. */
+    if (RARELY(record[0] == position + 2 ? start + size != cells[i].size
+                                         : start + size > cells[i].size))
+      return fail_record(&decoder);
+    if (type < TYPE_FIRST_STRING)
+      output_set((struct output){bits, tags}, i, decode_number(type, record + start, real));
+    else if (!put_string(&decoder, column, row + i,
+                         (struct string){record + start, size, type % 2 == 0}))
+      return false;
+  }
+  return true;
+}
+
+/* Most pages hold only plain records. Decoding those a field at a time takes half the instructions
+ * that a record at a time does. */
+bool leaf_reader_decode(struct leaf_reader *reader, const uint8_t *page, uint32_t number) {
+  const struct btree_request *request = reader->scan->request;
+  const int *stored = reader->scan->order, *end = stored + request->count;
+  while (stored < end && request->fields[*stored].position < 0)
+    stored++;
+  const struct decoder decoder = {
+      reader,           request->fields, stored, end, reader->staged.bits, reader->staged.tags,
+      reader->capacity, number};
+  uint32_t count = page_cell_count(page);
+  struct cell *cells = (struct cell *)reader->cells.bytes;
+  bool plain, ok = find_cells(&decoder, page, cells, count, &plain);
+  if (ok && plain) {
+    for (const int *column = stored; ok && column < end; column++)
+      ok = decode_plain(&decoder, page, cells, count, *column,
+                        column == stored ? 0 : (size_t)request->fields[column[-1]].position);
+  } else {
+    for (uint32_t i = 0; ok && stored < end && i < count; i++)
+      ok = decode_any(&decoder, page, cells[i], reader->rows + i);
+  }
+  int64_t *rowids = reader->rowids;
+  for (size_t row = MAXIMUM(reader->rows, 1); ok && row < reader->rows + count; row++)
+    ok = rowids[row - 1] < rowids[row] ||
+         page_is_damaged(&reader->status, number, "has rowids out of order");
+  reader->rows += count;
+  return ok;
+}
+
 bool leaf_reader_begin(struct leaf_reader *reader, size_t rows) {
-  size_t values = rows * (size_t)reader->scan->request->count;
+  const struct btree_request *request = reader->scan->request;
+  size_t values = rows * (size_t)(request->count + 1);
+  size_t cells = MINIMUM(rows, page_cell_limit(request->file.page_size));
+  if (!buffer_reserve(&reader->cells, cells * sizeof(struct cell), &reader->status) ||
+      !buffer_reserve(&reader->staging, values * (sizeof(uint64_t) + 1), &reader->status))
+    return false;
+  uint64_t *bits = (uint64_t *)reader->staging.bytes;
+  reader->staged = (struct output){bits, (uint8_t *)(bits + values)};
+  reader->rowids = (int64_t *)bits + values - rows;
   reader->rows = 0;
   reader->capacity = rows;
-  return buffer_reserve(&reader->staging, values * (sizeof(uint64_t) + 1), &reader->status);
+  memset(reader->staged.tags + values - rows, TAG_INTEGER, rows);
+  return true;
 }
 
 struct output leaf_reader_column(const struct leaf_reader *reader, int column) {
-  uint64_t *bits = (uint64_t *)reader->staging.bytes;
-  uint8_t *tags = (uint8_t *)(bits + reader->capacity * (size_t)reader->scan->request->count);
-  size_t first = reader->capacity * (size_t)column;
-  return (struct output){bits + first, tags + first};
+  const struct btree_request *request = reader->scan->request;
+  size_t first =
+      reader->capacity * (size_t)(request->fields[column].position < 0 ? request->count : column);
+  return (struct output){reader->staged.bits + first, reader->staged.tags + first};
 }
 
 void leaf_reader_close(struct leaf_reader *reader) {
   free(reader->pages.bytes);
+  free(reader->cells.bytes);
   free(reader->staging.bytes);
   free(reader->overflow_page.bytes);
   free(reader->header.bytes);

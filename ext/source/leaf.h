@@ -64,10 +64,11 @@ struct leaf_reader {
   struct status status;
   struct btree_result result;
 
-  /* The rows of the present batch, one column after another, in `staging`. */
+  /* The rows of the present batch, one column after another and then the rowids. */
   size_t rows, capacity;
-  int64_t first_rowid, last_rowid;
-  struct buffer pages, staging, overflow_page, header, value;
+  struct output staged;
+  int64_t *rowids;
+  struct buffer pages, cells, staging, overflow_page, header, value;
 };
 
 /* Starts a batch of this many rows. */

@@ -53,8 +53,7 @@ static const char *table_objection(const struct reading *reading) {
 static const char *connection_objection(const struct reading *reading) {
   const char *database = reading->table->schema.database;
   const char *path = sqlite3_db_filename(reading->db, database);
-  sqlite3_vfs *vfs = NULL;
-  sqlite3_file_control(reading->db, database, SQLITE_FCNTL_VFS_POINTER, (void *)&vfs);
+  sqlite3_vfs *vfs = sqlite_vfs(reading->db, database);
   if (!path || !*path || !vfs || strcmp(vfs->zName, "memdb") == 0 ||
       !file_of(reading, SQLITE_FCNTL_FILE_POINTER))
     return "in-memory or temporary database";

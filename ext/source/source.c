@@ -2,9 +2,11 @@
  *
  * A pin is a statement left on its first row. SQLite prepares it again after anything that could
  * change a definition, swap the file or install an authorizer, and counts those times; the file's
- * data version counts commits. Between them they see every change outside a write transaction. */
+ * data version counts commits. Between them they see every change outside a write transaction,
+ * except sqlite3_deserialize. */
 #include "ext/source/reader.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { DEFAULT_ROWS = 1000000 };
@@ -18,6 +20,7 @@ struct source {
   sqlite3_stmt *keeper; /* holds the snapshot while a nested pin resets the probe */
   int preparations;     /* the probe's count when `table` was read; -1 if it must be read again */
   unsigned data_version;
+  long long image; /* which deserialized image this is: 0 for none, and -1 for no telling */
   struct source_state state;
   char read_uncommitted[PRAGMA_WORD_BYTES];
 
@@ -112,10 +115,36 @@ static bool take_snapshot(struct source *source, struct status *status) {
   return hold(source, &source->probe, status);
 }
 
+/* sqlite3_deserialize can replace one image by another that has the same counters, at the same
+ * address. So an image is told by a random journal_size_limit, which a new one does not inherit and
+ * which means nothing to a journal in memory. */
+static bool identify_image(const struct source *source, long long *image, struct status *status) {
+  const long long least_mark = 1LL << 62;
+  sqlite3_vfs *vfs = sqlite_vfs(source->db, source->database);
+  char limit[PRAGMA_WORD_BYTES], setting[2 * PRAGMA_WORD_BYTES];
+  *image = 0;
+  if (!vfs || strcmp(vfs->zName, "memdb") != 0)
+    return true;
+  if (!sqlite_pragma(source->db, source->database, "journal_size_limit", limit, status))
+    return false;
+  if (strtoll(limit, NULL, 10) < least_mark) {
+    sqlite3_randomness(sizeof *image, image);
+    snprintf(setting, sizeof setting, "journal_size_limit = %lld",
+             (*image & (least_mark - 1)) | least_mark);
+    if (!sqlite_pragma(source->db, source->database, setting, limit, status))
+      return false;
+  }
+  *image = *limit ? strtoll(limit, NULL, 10) : -1;
+  return true;
+}
+
 /* Setting read_uncommitted makes SQLite prepare the probe again, too. */
 static bool notice_definitions(struct source *source, struct status *status) {
   int preparations = sqlite3_stmt_status(source->probe, SQLITE_STMTSTATUS_REPREPARE, 0);
-  if (preparations == source->preparations)
+  long long image;
+  if (!identify_image(source, &image, status))
+    return false;
+  if (preparations == source->preparations && image == source->image && image >= 0)
     return true;
   source->state.schema_epoch++;
   source->state.data_epoch++;
@@ -123,6 +152,7 @@ static bool notice_definitions(struct source *source, struct status *status) {
       !sqlite_pragma(source->db, "main", "read_uncommitted", source->read_uncommitted, status))
     return false;
   source->preparations = preparations;
+  source->image = image;
   return true;
 }
 

@@ -9,7 +9,7 @@ enum { FIRST_CAPACITY = 256, ROWS_BETWEEN_POLLS = 1024 };
 sqlite3_stmt *sql_reader_prepare(const struct reading *reading, bool by_rowid,
                                  struct status *status) {
   const struct schema *schema = &reading->table->schema;
-  sqlite3_str *text = sqlite3_str_new(reading->db);
+  sqlite3_str *text = sqlite3_str_new(NULL);
   sqlite3_str_appendall(text, reading->count ? "SELECT " : "SELECT 1");
   for (int i = 0; i < reading->count; i++)
     sqlite3_str_appendf(text, "%s\"%w\".\"%w\"", i ? ", " : "", schema->table,
@@ -22,16 +22,7 @@ sqlite3_stmt *sql_reader_prepare(const struct reading *reading, bool by_rowid,
     sqlite3_str_appendf(text, "INDEXED BY \"%w\" ORDER BY NULL", reading->table->key_index);
   else
     sqlite3_str_appendall(text, "NOT INDEXED ORDER BY NULL");
-
-  int code = sqlite3_str_errcode(text);
-  char *sql = sqlite3_str_finish(text);
-  sqlite3_stmt *statement = NULL;
-  if (code == SQLITE_OK)
-    statement = sqlite_prepare(reading->db, status, "%s", sql);
-  else
-    sqlite_fail(status, reading->db, code);
-  sqlite3_free(sql);
-  return statement;
+  return sqlite_prepare_text(reading->db, status, text);
 }
 
 /* A result that is no longer a column has no declared type, and is named by its whole text, quotes

@@ -22,18 +22,26 @@ void sqlite_clear_error(sqlite3 *db) {
   sqlite3_exec(db, "", NULL, NULL, NULL);
 }
 
-sqlite3_stmt *sqlite_prepare(sqlite3 *db, struct status *status, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  char *sql = sqlite3_vmprintf(format, arguments);
-  va_end(arguments);
+sqlite3_stmt *sqlite_prepare_text(sqlite3 *db, struct status *status, sqlite3_str *text) {
   sqlite3_stmt *statement = NULL;
-  int code = sql ? sqlite3_prepare_v3(db, sql, -1, SQLITE_PREPARE_NO_VTAB, &statement, NULL)
-                 : SQLITE_NOMEM;
+  int code = sqlite3_str_errcode(text);
+  char *sql = sqlite3_str_finish(text);
+  if (code == SQLITE_OK)
+    code = sql ? sqlite3_prepare_v3(db, sql, -1, SQLITE_PREPARE_NO_VTAB, &statement, NULL)
+               : SQLITE_NOMEM;
   sqlite3_free(sql);
   if (code != SQLITE_OK)
     sqlite_fail(status, db, code);
   return statement;
+}
+
+sqlite3_stmt *sqlite_prepare(sqlite3 *db, struct status *status, const char *format, ...) {
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  va_list arguments;
+  va_start(arguments, format);
+  sqlite3_str_vappendf(text, format, arguments);
+  va_end(arguments);
+  return sqlite_prepare_text(db, status, text);
 }
 
 bool sqlite_next(sqlite3_stmt *statement, bool *ok, struct status *status) {
@@ -73,6 +81,12 @@ bool sqlite_pragma(sqlite3 *db, const char *database, const char *name,
   }
   sqlite3_finalize(statement);
   return ok;
+}
+
+sqlite3_vfs *sqlite_vfs(sqlite3 *db, const char *database) {
+  sqlite3_vfs *vfs = NULL;
+  sqlite3_file_control(db, database, SQLITE_FCNTL_VFS_POINTER, (void *)&vfs);
+  return vfs;
 }
 
 /* The second figure divides each cache's size among its users. */

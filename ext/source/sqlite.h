@@ -19,6 +19,9 @@ void sqlite_clear_error(sqlite3 *db);
  * failure. */
 sqlite3_stmt *sqlite_prepare(sqlite3 *db, struct status *status, const char *format, ...);
 
+/* The same for SQL that was put together piece by piece. Frees the text. */
+sqlite3_stmt *sqlite_prepare_text(sqlite3 *db, struct status *status, sqlite3_str *text);
+
 /* Whether there is another row. If not, *ok becomes false unless the statement simply ended. */
 bool sqlite_next(sqlite3_stmt *statement, bool *ok, struct status *status);
 
@@ -26,12 +29,15 @@ bool sqlite_next(sqlite3_stmt *statement, bool *ok, struct status *status);
 const char *sqlite_text(sqlite3_stmt *statement, int column, struct status *status);
 
 /* The one word or number that `PRAGMA database.name` reports; "" if an authorizer withholds it. */
-enum { PRAGMA_WORD_BYTES = 16 };
+enum { PRAGMA_WORD_BYTES = 24 };
 bool sqlite_pragma(sqlite3 *db, const char *database, const char *name,
                    char word[PRAGMA_WORD_BYTES], struct status *status);
 
 /* Whether the failure is an authorizer's refusal. If so, it is forgotten. */
 bool sqlite_was_refused(sqlite3 *db, struct status *status);
+
+/* The VFS of an open database, or NULL. */
+sqlite3_vfs *sqlite_vfs(sqlite3 *db, const char *database);
 
 /* Whether another connection shares a page cache with this one. */
 bool sqlite_shares_cache(sqlite3 *db);
