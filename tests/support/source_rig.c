@@ -1,6 +1,7 @@
 #include "tests/support/source_rig.h"
 
 #include <ftw.h>
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -13,11 +14,47 @@ static int capture_routines(sqlite3 *db, char **message, const sqlite3_api_routi
   return SQLITE_OK;
 }
 
+static void any_string(sqlite3_context *context, uint64_t *seed, uint64_t longest, bool blob) {
+  static const char *const letters[] = {"a", "A",      "b",      "_",      " ",      "",
+                                        "1", "\u00e9", "\u0100", "\ufeff", "\uff21", "\U0001f600"};
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  if (longest >
+      1000) /* newer versions drop a leading U+FEFF from long UTF-16 text as they read it */
+    sqlite3_str_appendall(text, "long");
+  for (uint64_t count = random_below(seed, longest + 1); count > 0; count--) {
+    const char *letter = letters[random_below(seed, LENGTH_OF(letters))];
+    sqlite3_str_append(text, letter, *letter ? (int)strlen(letter) : 1);
+  }
+  int length = sqlite3_str_length(text);
+  const char *bytes = length ? sqlite3_str_value(text) : "";
+  if (blob)
+    sqlite3_result_blob(context, bytes, length, SQLITE_TRANSIENT);
+  else
+    sqlite3_result_text(context, bytes, length, SQLITE_TRANSIENT);
+  sqlite3_free(sqlite3_str_finish(text));
+}
+
+static void any_value(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  (void)count;
+  static const double reals[] = {0.0, -0.0, 1.0, 3e9, 0.1, -1e308, 5e-324, INFINITY};
+  uint64_t *seed = sqlite3_user_data(context), kind = random_below(seed, 8);
+  int64_t word = (int64_t)random_next(seed);
+  if (kind < 2)
+    sqlite3_result_int64(context, word >> random_below(seed, 64));
+  else if (kind == 2)
+    sqlite3_result_double(context, word & 1 ? (double)word / 1e15
+                                            : reals[random_below(seed, LENGTH_OF(reals))]);
+  else if (kind < 7)
+    any_string(context, seed, (uint64_t)sqlite3_value_int(arguments[0]), kind == 6);
+}
+
 sqlite3 *site_connect(const char *name) {
   sqlite3 *db = NULL;
   int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI;
   assert_int_equal(sqlite3_auto_extension((void (*)(void))capture_routines), SQLITE_OK);
   assert_int_equal(sqlite3_open_v2(name, &db, flags, NULL), SQLITE_OK);
+  sqlite3_create_function_v2(db, "any", 1, SQLITE_UTF8, calloc(1, sizeof(uint64_t)), any_value,
+                             NULL, NULL, free);
   sqlite3_exec(db, "PRAGMA synchronous = OFF", NULL, NULL, NULL);
   return db;
 }
@@ -168,9 +205,10 @@ void assert_columns(struct site *site, struct column *const *columns, int count,
   for (; sqlite3_step(statement) == SQLITE_ROW; row++)
     for (int i = 0; i < count; i++)
       if (row >= columns[i]->count ||
-          !is_same(column_at(columns[i], row), statement, i, site->schema->encoding))
-        fail_msg("%s: row %u, column %d should be %s", sql, row, i,
-                 sqlite3_column_text(statement, i));
+          !is_same(column_at(columns[i], row), statement, i, site->schema->encoding)) {
+        sqlite3_finalize(statement);
+        fail_msg("%s: row %u, column %d differs", sql, row, i);
+      }
   assert_int_equal(sqlite3_finalize(statement), SQLITE_OK);
   for (int i = 0; i < count; i++) {
     assert_int_equal(columns[i]->count, row);

@@ -29,7 +29,11 @@ int site_tear_down(void **state);
 
 #define SITE_TEST(test) cmocka_unit_test_setup_teardown(test, site_set_up, site_tear_down)
 
-/* Opens a file name or URI. The caller closes it. */
+/* Put before INSERT or SELECT, it takes a number n and gives the table series(i), from 1 to n. */
+#define SERIES "WITH RECURSIVE series(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM series LIMIT %d) "
+
+/* Opens a file name or URI, which the caller closes. Its function any(n) gives seeded random values
+ * of every type, with awkward strings of up to n characters. */
 sqlite3 *site_connect(const char *name);
 
 /* Closes the source and the connection, and opens `name`; with NULL, a new file at site->path. */
