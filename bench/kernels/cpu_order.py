@@ -127,7 +127,7 @@ def time_ranges(library: ctypes.CDLL, count: int, threads: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="cpu_order.c, built as a shared library")
-    parser.add_argument("--counts", type=int, nargs="*", default=[2**20, 10**7])
+    parser.add_argument("--counts", type=int, nargs="*", default=[2**20, 2**22])
     parser.add_argument("--rows", type=int, nargs="*", default=[10**7])
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()

@@ -4,7 +4,8 @@
 #include "kernels/kernels.h"
 
 static void sort(const uint64_t *from, uint64_t *to, uint32_t count) {
-  memmove(to, from, count * sizeof *to);
+  if (to != from)
+    memcpy(to, from, count * sizeof *to);
   serial64_sort_fixed(to, count);
 }
 

@@ -11,22 +11,25 @@
 #define LANES 4
 #define VECTOR __m256i
 
-SIMD_INLINED __m256i first_lanes(int count) {
-  return _mm256_cmpgt_epi64(_mm256_set1_epi64x(count), _mm256_setr_epi64x(0, 1, 2, 3));
+SIMD_INLINED __m256i load(const uint64_t *from) {
+  return _mm256_loadu_si256((const __m256i *)from) ^ INT64_MIN;
 }
 
-SIMD_INLINED __m256i load(const uint64_t *from, int count) {
-  if (__builtin_constant_p(count) && count == LANES)
-    return _mm256_loadu_si256((const __m256i *)from) ^ INT64_MIN;
-  __m256i lanes = first_lanes(count);
-  return (_mm256_maskload_epi64((const long long *)from, lanes) | ~lanes) ^ INT64_MIN;
+SIMD_INLINED __m256i load_part(const uint64_t *from, int count) {
+  __m256i first_lanes = _mm256_setr_epi64x(0, 1, 2, 3) < count;
+  return (_mm256_maskload_epi64((const long long *)from, first_lanes) | ~first_lanes) ^ INT64_MIN;
 }
 
-SIMD_INLINED void store(uint64_t *to, int count, __m256i words) {
-  if (__builtin_constant_p(count) && count == LANES)
-    _mm256_storeu_si256((__m256i *)to, words ^ INT64_MIN);
-  else
-    _mm256_maskstore_epi64((long long *)to, first_lanes(count), words ^ INT64_MIN);
+SIMD_INLINED void store(uint64_t *to, __m256i words) {
+  _mm256_storeu_si256((__m256i *)to, words ^ INT64_MIN);
+}
+
+SIMD_INLINED void store_part(uint64_t *to, int count, __m256i words) {
+  __m256i halves =
+      _mm256_add_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(2 * count));
+  __m256i last_lanes = _mm256_setr_epi64x(3, 2, 1, 0) < count;
+  _mm256_maskstore_epi64((long long *)to + count - LANES, last_lanes,
+                         _mm256_permutevar8x32_epi32(words ^ INT64_MIN, halves));
 }
 
 SIMD_INLINED void exchange(__m256i *low, __m256i *high) {

@@ -10,16 +10,22 @@
 #define LANES 8
 #define VECTOR __m512i
 
-SIMD_INLINED __mmask8 first_lanes(int count) {
-  return (__mmask8)_bzhi_u32(0xff, (unsigned)count);
+SIMD_INLINED __m512i load(const uint64_t *from) {
+  return _mm512_loadu_si512(from);
 }
 
-SIMD_INLINED __m512i load(const uint64_t *from, int count) {
-  return _mm512_mask_loadu_epi64(_mm512_set1_epi64(-1), first_lanes(count), from);
+SIMD_INLINED __m512i load_part(const uint64_t *from, int count) {
+  return _mm512_mask_loadu_epi64(_mm512_set1_epi64(-1), (__mmask8)((1 << count) - 1), from);
 }
 
-SIMD_INLINED void store(uint64_t *to, int count, __m512i words) {
-  _mm512_mask_storeu_epi64(to, first_lanes(count), words);
+SIMD_INLINED void store(uint64_t *to, __m512i words) {
+  _mm512_storeu_si512(to, words);
+}
+
+SIMD_INLINED void store_part(uint64_t *to, int count, __m512i words) {
+  __m512i lanes = _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7) + count;
+  __mmask8 last_lanes = (__mmask8)(0xff00 >> count);
+  _mm512_mask_storeu_epi64(to + count - LANES, last_lanes, _mm512_permutexvar_epi64(lanes, words));
 }
 
 SIMD_INLINED void exchange(__m512i *low, __m512i *high) {

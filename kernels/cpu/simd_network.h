@@ -1,9 +1,10 @@
 /* A sorting network over up to 16 vector registers, for any level that first defines:
  *
  *   LANES, VECTOR          the words in a register, and its type
- *   load(from, count)      the first `count` words, which may be none or more than fit; the other
- *                          lanes hold the greatest word
- *   store(to, count, v)    likewise
+ *   load(from), store(to, v)
+ *   load_part(from, count) 0 to LANES words; the other lanes hold the greatest word
+ *   store_part(to, count, v)  the first words, by a masked store that ends where they do: one that
+ *                          reached past them would hold up a load of the next group
  *   exchange(&a, &b)       leaves the lesser of each lane in a
  *   permute(v, pattern)    lane i takes lane i ^ pattern
  *   keep(a, b, bit)        the greater of each lane whose number has `bit`, and else the lesser
@@ -76,8 +77,9 @@ SIMD_INLINED void sort_registers(const uint64_t *from, uint64_t *to, int words, 
   int count = 1 << levels;
   VECTOR rows[REGISTERS];
   UNROLLED for (int i = 0; i < count; i++) {
-    int start = i < count / 2 ? i * LANES : MINIMUM(i * LANES, words);
-    rows[i] = load(from + start, i < count / 2 ? LANES : words - start);
+    int start = MINIMUM(i * LANES, words);
+    rows[i] = i < count / 2 ? load(from + i * LANES)
+                            : load_part(from + start, MINIMUM(words - start, LANES));
   }
   sort_lanes(rows, count);
   merge_lanes(rows, levels, 1);
@@ -86,8 +88,11 @@ SIMD_INLINED void sort_registers(const uint64_t *from, uint64_t *to, int words, 
     merge_lanes(rows, levels, 4);
   transpose(rows, levels);
   UNROLLED for (int i = 0; i < count; i++) {
-    int start = i < count / 2 ? i * LANES : MINIMUM(i * LANES, words);
-    store(to + start, i < count / 2 ? LANES : words - start, rows[i]);
+    int start = MINIMUM(i * LANES, words);
+    if (i < count / 2)
+      store(to + i * LANES, rows[i]);
+    else
+      store_part(to + start, MINIMUM(words - start, LANES), rows[i]);
   }
 }
 
