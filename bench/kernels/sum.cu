@@ -229,7 +229,7 @@ static void time_grouping(struct bench *bench, uint32_t distinct, enum skew skew
 static void time_groups(struct bench *bench) {
   printf("%d rows. Each pair is GPU, then CPU.\n%8s %-20s %16s %16s %16s %16s\n", TABLE_ROWS,
          "groups", "keys", "group and sum", "sum", "count", "max");
-  for (uint32_t distinct : {1, 10, 1000, 50000, 1000000, 4000000, 1 << 30})
+  for (uint32_t distinct : {1, 10, 1000, 50000, 1000000, 2000000, 4000000, 1 << 30})
     time_grouping(bench, distinct, UNIFORM);
   for (uint32_t distinct : {1000, 50000, 1 << 30})
     for (enum skew skew : {ONE_HOT, ZIPF, CLUSTERED})

@@ -56,6 +56,10 @@ HOST_DEVICE bool sum_pass_suffices(const struct sum_pass *pass) {
   return !pass->infinite && pass->highest - pass->lowest <= pass->width;
 }
 
+HOST_DEVICE bool sum_pass_only_reals(const struct sum_pass *pass) {
+  return pass->kind == TERM_REAL && !pass->mixed;
+}
+
 /* A count of values that all have one tag. */
 HOST_DEVICE bool sum_pass_reads_nothing(const struct sum_pass *pass) {
   return pass->kind == TERM_COUNT && !pass->values.tags;

@@ -6,10 +6,6 @@
 
 _Static_assert((int)REDUCE_BLOCK <= (int)PIECE_RUN, "a block's pieces must add up in 64 bits");
 
-static inline bool only_reals(const struct sum_pass *pass) {
-  return pass->kind == TERM_REAL && !pass->mixed;
-}
-
 static inline struct partial_sum term_at(const struct sum_pass *pass, const struct vector *flat,
                                          size_t i) {
   return sum_term(pass, pass->kind,
@@ -20,7 +16,7 @@ BLOCK_LOOPS void terms_load(const struct sum_pass *pass, const uint32_t *order, 
                             size_t count, struct terms *restrict terms) {
   struct reduce_block block;
   const struct vector flat = reduce_block_load(&pass->values, order, first, count, &block);
-  if (pass->kind != TERM_COUNT && pass->kind != TERM_INTEGER && !only_reals(pass)) {
+  if (pass->kind != TERM_COUNT && pass->kind != TERM_INTEGER && !sum_pass_only_reals(pass)) {
     for (size_t i = 0; i < count; i++)
       terms_set(terms, i, term_at(pass, &flat, i));
     return;
@@ -46,7 +42,7 @@ static inline struct partial_sum add_up_block(const struct sum_pass *pass,
     for (size_t i = 0; i < count; i++)
       pieces_add_integer(&pieces, flat->bits[i]);
     sum.total = pieces_total(pieces, pass, TERM_INTEGER, count);
-  } else if (only_reals(pass)) {
+  } else if (sum_pass_only_reals(pass)) {
     for (size_t i = 0; i < count; i++)
       pieces_add_real(&pieces, pass, real_from_bits(flat->bits[i]));
     sum.total = pieces_total(pieces, pass, TERM_REAL, count);
@@ -94,7 +90,7 @@ static inline void write_reals(const struct sum_pass *pass, const struct terms *
 BLOCK_LOOPS void terms_write(const struct sum_pass *pass, const struct terms *sums, size_t first,
                              size_t count) {
   const struct sum_pass own = *pass; /* which the stores of tags cannot alias */
-  if (only_reals(&own))
+  if (sum_pass_only_reals(&own))
     write_reals(&own, sums, count, own.out.bits + first,
                 own.out.tags ? own.out.tags + first : NULL);
   else if (own.kind == TERM_COUNT)

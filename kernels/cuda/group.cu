@@ -3,7 +3,7 @@
 #include "kernels/cuda/reduce_scan.cuh"
 #include "kernels/cuda/reduce_slots.cuh"
 
-enum { WIDEST_SLOTTED = 22 };
+enum { WIDEST_SLOTTED = 21 };
 
 /* Writes each item's slot, and finds each slot's earliest item. */
 struct assign_slots : keep_least<uint32_t> {

@@ -33,13 +33,15 @@ static __device__ __forceinline__ void batch_load(const struct vector &vector,
   }
 }
 
-/* Every stride-th place from `first`. Those past the end repeat the last, so that loads need no
- * guard. */
-static __device__ __forceinline__ void batch_places(size_t first, size_t stride, size_t end,
-                                                    uint32_t *places) {
+/* Every stride-th place from `first`, which is before `end`. Those past the end repeat the last, so
+ * that loads need no guard. Returns end - first. */
+static __device__ __forceinline__ uint32_t batch_places(size_t first, uint32_t stride, size_t end,
+                                                        uint32_t *places) {
+  uint32_t remaining = (uint32_t)(end - first);
   FOR_BATCH(i) {
-    places[i] = (uint32_t)MINIMUM(first + i * stride, end - 1);
+    places[i] = (uint32_t)first + min(i * stride, remaining - 1);
   }
+  return remaining;
 }
 
 /* Cuts items into at most `most_chunks` chunks of whole tiles, and returns their size. */

@@ -54,13 +54,13 @@ static __global__ void __launch_bounds__(SCAN_THREADS)
   for (size_t place = first + threadIdx.x; place < end; place += SCAN_TILE) {
     uint32_t places[BATCH], segments[BATCH];
     State states[BATCH];
-    batch_places(place, SCAN_THREADS, end, places);
+    uint32_t remaining = batch_places(place, SCAN_THREADS, end, places);
     FOR_BATCH(i) {
       segments[i] = segment;
     }
     operation.load(shape, places, segments, states);
     FOR_BATCH(i) {
-      if (place + i * SCAN_THREADS < end)
+      if (i * SCAN_THREADS < remaining)
         total = operation.combine(total, states[i]);
     }
   }
@@ -120,7 +120,7 @@ static __global__ void __launch_bounds__(SCAN_THREADS, 2)
     uint32_t places[BATCH], segments[BATCH + 1];
     State states[BATCH];
     item items[BATCH];
-    batch_places(place, 1, end, places);
+    batch_places(MINIMUM(place, end - 1), 1, end, places);
     FOR_BATCH(i) {
       segments[i] = scan_segment_at(&shape, places[i]);
     }

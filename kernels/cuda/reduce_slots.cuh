@@ -61,10 +61,10 @@ static __global__ void __launch_bounds__(SLOT_THREADS)
   for (size_t item = first + threadIdx.x; item < end; item += SLOT_TILE) {
     uint32_t items[BATCH], slots[BATCH];
     State states[BATCH];
-    batch_places(item, SLOT_THREADS, end, items);
+    uint32_t remaining = batch_places(item, SLOT_THREADS, end, items);
     operation.load(items, slots, states);
     FOR_BATCH(i) {
-      if (item + i * SLOT_THREADS >= end)
+      if (i * SLOT_THREADS >= remaining)
         break;
       if (slots[i] != held_slot) {
         add_to_slot(cache, shape, table, held_slot, held);

@@ -212,10 +212,10 @@ static __device__ __forceinline__ void for_each_value(const struct sum_task &tas
   for (size_t item = blockIdx.x * tile + threadIdx.x; item < task.count; item += gridDim.x * tile) {
     uint32_t items[BATCH];
     struct value values[BATCH];
-    batch_places(item, blockDim.x, task.count, items);
+    uint32_t remaining = batch_places(item, blockDim.x, task.count, items);
     batch_load(task.pass.values, items, values);
     FOR_BATCH(i) {
-      if (item + i * blockDim.x < task.count)
+      if (i * blockDim.x < remaining)
         add(values[i]);
     }
   }

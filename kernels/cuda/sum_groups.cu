@@ -3,6 +3,11 @@
 #include "kernels/cuda/reduce_scan.cuh"
 #include "kernels/cuda/reduce_slots.cuh"
 
+/* These kernels are bound by instructions, so the common passes have code of their own. KIND is the
+ * pass's kind, with no integers among reals, or else ANY_TERM. */
+enum { ANY_TERM = -1 };
+
+template <int KIND>
 struct add_terms {
   using state = struct partial_sum;
   struct sum_pass pass;
@@ -11,17 +16,23 @@ struct add_terms {
     partial_sum_add(&a, b);
     return a;
   }
+  __device__ enum term_kind kind() const {
+    __builtin_assume(KIND != TERM_REAL || !pass.mixed);
+    return KIND == ANY_TERM ? pass.kind : (enum term_kind)KIND;
+  }
   __device__ void load_terms(const uint32_t *items, state *terms) const {
     struct value values[BATCH];
     batch_load(pass.values, items, values);
     FOR_BATCH(i) {
-      terms[i] = sum_term(&pass, pass.kind, values[i]);
+      terms[i] = sum_term(&pass, kind(), values[i]);
     }
   }
 };
 
 /* Whoever wraps a word around carries into the next, so the total is right once all are done. */
-struct slot_sums : add_terms {
+template <int KIND>
+struct slot_sums : add_terms<KIND> {
+  using state = struct partial_sum;
   const uint32_t *item_slots;
 
   /* Shared memory adds only 32 bits at a time in hardware. */
@@ -35,6 +46,8 @@ struct slot_sums : add_terms {
   static __device__ state read(const cell &source) {
     state sum;
     memcpy(&sum, &source, sizeof sum);
+    if (KIND == TERM_REAL)
+      sum.counts = source.numbers * partial_counts_of(TAG_REAL);
     return sum;
   }
   static __device__ void add_to_cell(cell *target, state sum) {
@@ -48,7 +61,7 @@ struct slot_sums : add_terms {
         addend += atomicAdd(&target->total[i], (uint32_t)addend);
     }
     atomicAdd(&target->numbers, words.numbers);
-    if (words.reals)
+    if (KIND != TERM_REAL && KIND != TERM_COUNT && words.reals)
       atomicAdd(&target->reals, words.reals);
   }
   static __device__ void add_to_table(state *target, state sum) {
@@ -60,7 +73,7 @@ struct slot_sums : add_terms {
   }
   __device__ void load(const uint32_t *items, uint32_t *slots, state *terms) const {
     batch_look_up(item_slots, items, slots);
-    load_terms(items, terms);
+    this->load_terms(items, terms);
   }
 };
 
@@ -77,37 +90,49 @@ struct slotted_items {
   uint32_t count;
 };
 
+template <int KIND>
+static struct partial_sum *fill_sums(struct job *job, const struct sum_pass *pass,
+                                     struct slotted_items items) {
+  return slots_fill(job, "a sum", slot_sums<KIND>{{*pass}, items.groups->item_slots},
+                    items.groups->slot_count, items.count);
+}
+
 static bool run_slotted(struct job *job, const struct sum_pass *pass, const void *context) {
-  auto [groups, count] = *(const struct slotted_items *)context;
-  struct partial_sum *table =
-      slots_fill(job, "a sum", slot_sums{{*pass}, groups->item_slots}, groups->slot_count, count);
-  return table &&
-         cuda_launch(job, "a sum", map_shape(groups->count), write_slots, *pass, table, *groups);
+  struct slotted_items items = *(const struct slotted_items *)context;
+  auto fill = pass->kind == TERM_COUNT     ? fill_sums<TERM_COUNT>
+              : pass->kind == TERM_INTEGER ? fill_sums<TERM_INTEGER>
+              : sum_pass_only_reals(pass)  ? fill_sums<TERM_REAL>
+                                           : fill_sums<ANY_TERM>;
+  struct partial_sum *table = fill(job, pass, items);
+  return table && cuda_launch(job, "a sum", map_shape(items.groups->count), write_slots, *pass,
+                              table, *items.groups);
 }
 
 /* A sliding frame gains one term and loses one at each place. */
-struct scan_sums : add_terms {
+template <int KIND>
+struct scan_sums : add_terms<KIND> {
+  using state = struct partial_sum;
   size_t frame; /* the most items in one sum */
 
   __device__ void load(const struct scan_shape &shape, const uint32_t *places,
                        const uint32_t *segments, state *terms) const {
     uint32_t items[BATCH];
     batch_look_up(shape.order, places, items);
-    load_terms(items, terms);
+    this->load_terms(items, terms);
     if (frame >= shape.count)
       return;
     FOR_BATCH(i) {
       items[i] = places[i] >= frame ? places[i] - (uint32_t)frame : 0;
     }
     state leaving[BATCH];
-    load_terms(items, leaving);
+    this->load_terms(items, leaving);
     FOR_BATCH(i) {
       if (places[i] >= scan_segment_start(&shape, segments[i]) + frame)
         partial_sum_subtract(&terms[i], leaving[i]);
     }
   }
   __device__ void write(size_t output, state sum) const {
-    sum_write(&pass, pass.kind, output, sum);
+    sum_write(&this->pass, this->kind(), output, sum);
   }
 };
 
@@ -118,7 +143,9 @@ struct scanned_items {
 
 static bool run_scan(struct job *job, const struct sum_pass *pass, const void *context) {
   auto [shape, frame] = *(const struct scanned_items *)context;
-  return scan_run(job, "a sum", scan_sums{{*pass}, frame}, shape);
+  if (sum_pass_only_reals(pass))
+    return scan_run(job, "a sum", scan_sums<TERM_REAL>{{*pass}, frame}, shape);
+  return scan_run(job, "a sum", scan_sums<ANY_TERM>{{*pass}, frame}, shape);
 }
 
 static __global__ void write_sizes(struct scan_shape shape, uint32_t group_count, bool all_null,

@@ -217,6 +217,48 @@ static void codes_are_greater_than_numbers(void **state) {
   free(values);
 }
 
+static void as_many_groups_as_items_take_little_memory_for_any_exponents(void **state) {
+  enum { COUNT = 1 << 15 };
+  struct job *job = rig_job(state);
+  const struct key_recipe recipes[] = {{COUNT, COUNT / 2 - 9, 1, .form = GROUPS_SLOTTED},
+                                       {COUNT, 1 << 30, 1, .form = GROUPS_SORTED}};
+  struct value *values = flavour_values(FLAVOUR_ANY_EXPONENT, COUNT, 7);
+  struct summary summary = rig_summary(values, COUNT);
+  for (size_t i = 0; i < LENGTH_OF(recipes); i++) {
+    struct grouping grouping = grouping_open(job, recipes[i]);
+    struct vector vector = rig_vector(job, values, COUNT);
+    size_t before = job->peak_bytes = job->bytes;
+    check_sums(job, &grouping, values, (struct sum_request){SUM_SUM, &vector, &summary});
+    size_t output_bytes = job->bytes - before;
+    assert_in_range(job->peak_bytes - before - output_bytes, 1, 16 * COUNT);
+    grouping_close(job, &grouping);
+  }
+  free(values);
+}
+
+static bool always(void *host) {
+  (void)host;
+  return true;
+}
+
+static void an_interrupt_stops_a_sum_of_many_passes(void **state) {
+  struct job *job = rig_job(state);
+  struct value *values = flavour_values(FLAVOUR_ANY_EXPONENT, SHORT, 8);
+  struct summary summary = rig_summary(values, SHORT);
+  struct vector vector = rig_vector(job, values, SHORT);
+  struct grouping grouping =
+      grouping_open(job, (struct key_recipe){SHORT, 9, 1, .form = GROUPS_SLOTTED});
+  struct sum_request request = {SUM_SUM, &vector, &summary};
+  struct output out = rig_output(job, grouping.groups.count);
+  job->control->interrupted = always;
+  assert_false(job->backend->kernels->group_sum(job, &grouping.groups, &request, SHORT, out));
+  assert_int_equal(job->control->status.code, STATUS_INTERRUPTED);
+  job->control->interrupted = NULL;
+  check_sums(job, &grouping, values, request);
+  grouping_close(job, &grouping);
+  free(values);
+}
+
 /* The expected values are those of SQLite 3.53's percentile(). */
 static void percentiles_skip_nulls_and_interpolate(void **state) {
   struct job *job = rig_job(state);
@@ -254,6 +296,8 @@ int main(void) {
       ON_BOTH_BACKENDS(every_form_is_exact_for_any_values),
       ON_BOTH_BACKENDS(any_number_of_groups_and_any_skew),
       ON_BOTH_BACKENDS(codes_are_greater_than_numbers),
+      ON_BOTH_BACKENDS(as_many_groups_as_items_take_little_memory_for_any_exponents),
+      ON_BOTH_BACKENDS(an_interrupt_stops_a_sum_of_many_passes),
       ON_BOTH_BACKENDS(percentiles_skip_nulls_and_interpolate),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

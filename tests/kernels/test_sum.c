@@ -1,5 +1,5 @@
 /* One sum of everything: struct exact_sum, accumulate, and group_sum of a single group. */
-#include "kernels/common/exact_sum.h"
+#include "kernels/common/sum_pass.h"
 #include "tests/support/sum_oracle.h"
 
 #include <float.h>
@@ -133,6 +133,39 @@ static void count_takes_codes(void **state) {
   assert_same_value(kernel_sum(job, SUM_COUNT, &vector, &summary, 100), value_integer(75), 0);
 }
 
+enum { COPIES_OF_EACH = INT32_MAX };
+
+/* A pass over that many copies of each of two values, which no test machine could hold. */
+static bool run_on_copies(struct job *job, const struct sum_pass *pass, const void *values) {
+  (void)job;
+  struct partial_sum sum = {{0, 0}, 0};
+  for (int i = 0; i < 2; i++) {
+    struct partial_sum term = sum_term(pass, pass->kind, ((const struct value *)values)[i]);
+    partial_sum_add(&sum, (struct partial_sum){wide_make(wide_number(term.total) * COPIES_OF_EACH),
+                                               term.counts * COPIES_OF_EACH});
+  }
+  sum_write(pass, pass->kind, 0, sum);
+  return true;
+}
+
+static void accumulators_hold_the_most_items_there_can_be(void **state) {
+  struct job *job = rig_job(state);
+  struct output out = rig_output(job, 1);
+  for (int exponent = 40; exponent < 300; exponent++) {
+    struct value values[] = {exponent % 2 ? value_integer(INT64_MIN) : value_real(-1),
+                             value_real(ldexp(exponent % 3 ? 1 - 0x1p-53 : 0x1p-53 - 1, exponent))};
+    struct summary summary = rig_summary(values, 2);
+    struct sum_request request = {SUM_AVG, NULL, &summary};
+    assert_ran(job,
+               sum_passes_run(job, &request, 2U * COPIES_OF_EACH, out, 1, run_on_copies, values));
+    struct oracle_sum oracle = {0};
+    oracle_change(&oracle, values[0], COPIES_OF_EACH);
+    oracle_change(&oracle, values[1], COPIES_OF_EACH);
+    assert_same_value(value_make(out.tags[0], out.bits[0]), oracle_result(&oracle, SUM_AVG),
+                      exponent);
+  }
+}
+
 /* Steps through every combination of allowed values. False after the last. */
 static bool choose_policy(struct policies *policies, int combination) {
   for (const struct policy_field *field = reduce_policy_fields; field->name; field++)
@@ -170,6 +203,7 @@ int main(void) {
       ON_BOTH_BACKENDS(known_sums_are_right),
       ON_BOTH_BACKENDS(sums_are_exact_for_any_values),
       ON_BOTH_BACKENDS(count_takes_codes),
+      ON_CPU(accumulators_hold_the_most_items_there_can_be),
       ON_GPU(every_policy_gives_the_same_bits),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

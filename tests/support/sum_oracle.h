@@ -41,7 +41,7 @@ struct oracle_sum {
   int64_t numbers, reals, positive_infinities, negative_infinities;
 };
 
-/* `times` is 1 to add and -1 to take away. */
+/* Adds a value so many times, or takes it away if that is negative. */
 void oracle_change(struct oracle_sum *sum, struct value value, int times);
 struct value oracle_result(const struct oracle_sum *sum, enum sum_function function);
 
