@@ -2,6 +2,8 @@
 #ifndef GPUSORT_PLAN_COMPARISON_H
 #define GPUSORT_PLAN_COMPARISON_H
 
+#include <stdbool.h>
+
 enum comparison {
   COMPARE_EQUAL,
   COMPARE_NOT_EQUAL,
@@ -15,5 +17,13 @@ enum comparison {
   COMPARE_IS_NOT_NULL,
   COMPARE_IN
 };
+
+static inline bool comparison_is_range(enum comparison comparison) {
+  return comparison >= COMPARE_LESS && comparison <= COMPARE_GREATER_EQUAL;
+}
+
+static inline bool comparison_is_equality(enum comparison comparison) {
+  return comparison == COMPARE_EQUAL || comparison == COMPARE_IS;
+}
 
 #endif

@@ -30,4 +30,9 @@ struct schema {
   const struct schema_column *columns;
 };
 
+/* The length of `columns`. */
+static inline int schema_entry_count(const struct schema *schema) {
+  return schema->column_count + (schema->rowid == schema->column_count);
+}
+
 #endif

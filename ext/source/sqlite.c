@@ -122,6 +122,10 @@ static bool read_string(sqlite3_value *value, bool blob, enum encoding encoding,
   return bytes || (length == 0 && !wide);
 }
 
+bool sqlite_read_text(sqlite3_value *value, enum encoding encoding, struct string *string) {
+  return read_string(value, false, encoding, string);
+}
+
 bool sqlite_read_value(sqlite3_value *value, enum encoding encoding, struct datum *datum) {
   int type = sqlite3_value_type(value);
   if (type == SQLITE_TEXT || type == SQLITE_BLOB) {

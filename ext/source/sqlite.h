@@ -48,6 +48,9 @@ const char *sqlite_skip(const char *sql);
 /* The datum borrows its string from the value. False if out of memory. */
 bool sqlite_read_value(sqlite3_value *value, enum encoding encoding, struct datum *datum);
 
+/* The same for a value of any type, converted to text. */
+bool sqlite_read_text(sqlite3_value *value, enum encoding encoding, struct string *string);
+
 /* Binds a datum, which is not TAG_ERROR. Its string must last until the statement is reset. */
 bool sqlite_bind(sqlite3_stmt *statement, int parameter, const struct datum *datum,
                  enum encoding encoding, struct status *status);
