@@ -1,0 +1,25 @@
+/* Reductions of values that SQLite has handed over one by one, on the chosen backend. */
+#ifndef GPUSORT_ENGINE_BUFFER_H
+#define GPUSORT_ENGINE_BUFFER_H
+
+#include "ext/engine/engine.h"
+#include "ext/plan/plan.h"
+
+static inline enum sum_function function_as_sum(enum function_kind kind) {
+  return kind == FUNCTION_SUM     ? SUM_SUM
+         : kind == FUNCTION_TOTAL ? SUM_TOTAL
+         : kind == FUNCTION_AVG   ? SUM_AVG
+                                  : SUM_COUNT;
+}
+
+/* The vector is flat, on the host. Both add to the report. */
+
+/* Adds numbers to the sum. */
+bool buffer_accumulate(struct engine *engine, struct control *control, const struct vector *values,
+                       uint32_t count, struct exact_sum *sum, struct report *report);
+
+/* Of at least one finite number, by selection. */
+bool buffer_percentile(struct engine *engine, struct control *control, const struct vector *values,
+                       uint32_t count, double percent, struct value *result, struct report *report);
+
+#endif

@@ -1,0 +1,195 @@
+#include "ext/engine/engine.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#include "ext/engine/cache.h"
+
+/* Starting CUDA takes a core for some 300 ms, so a process must have waited a little first. */
+static const double START_AFTER_MS = 10;
+
+/* Rough rates, for deciding whether an upload pays. */
+static const double UPLOAD_BYTES_PER_MS = 10e6;
+static const double SORTED_ROWS_PER_THREAD_MS = 50e3;
+
+/* GPU memory for work, in bytes a row. */
+enum { SORT_WORKING_BYTES = 24, SCAN_WORKING_BYTES = 1 };
+
+static void adopt_backend(struct engine *engine, struct backend *backend) {
+  backend->reclaim = cache_reclaim;
+  backend->owner = engine;
+}
+
+static void apply_limit(struct engine *engine, struct backend *backend, size_t limit) {
+  backend->limit = limit;
+  while (backend->used > limit && cache_reclaim(engine, backend)) {
+  }
+  backend->kernels->trim(backend);
+}
+
+static bool apply_gpu_limit(struct engine *engine, struct status *status) {
+  struct gpu_description card;
+  if (!gpu_describe(engine->settings.device, &card, status))
+    return false;
+  size_t limit = (size_t)engine->settings.gpu_memory_limit;
+  apply_limit(engine, engine->gpu, limit ? limit : card.free_bytes / 2);
+  return true;
+}
+
+static void close_gpu(struct engine *engine) {
+  if (!engine->gpu)
+    return;
+  cache_leave_gpu(engine);
+  engine->gpu->kernels->close(engine->gpu);
+  engine->gpu = NULL;
+}
+
+bool engine_open(struct engine *engine, struct status *status) {
+  *engine = (struct engine){0};
+  if (!settings_init(&engine->defaults, status) || !(engine->cpu = cpu_backend_open(status)))
+    return false;
+  engine->settings = engine->defaults;
+  adopt_backend(engine, engine->cpu);
+  apply_limit(engine, engine->cpu, (size_t)engine->settings.host_memory_limit);
+  return true;
+}
+
+void engine_close(struct engine *engine) {
+  close_gpu(engine);
+  if (engine->cpu)
+    engine->cpu->kernels->close(engine->cpu);
+}
+
+static struct backend *open_gpu(struct engine *engine, int device, struct status *status) {
+  struct backend *gpu = gpu_backend_open(device, status);
+  if (!gpu)
+    return NULL;
+  close_gpu(engine);
+  engine->gpu = gpu;
+  engine->settings.device = device;
+  adopt_backend(engine, gpu);
+  settings_adopt_card(&engine->settings, &engine->defaults, gpu->compute_capability);
+  return apply_gpu_limit(engine, status) ? gpu : NULL;
+}
+
+struct backend *engine_gpu(struct engine *engine, struct status *status) {
+  return engine->gpu ? engine->gpu : open_gpu(engine, engine->settings.device, status);
+}
+
+static bool change_device(struct engine *engine, int device, struct status *status) {
+  if (engine->gpu_runs)
+    return status_fail(status, STATUS_ERROR,
+                       "device cannot change while a query is open on the GPU; finish it first");
+  if (engine->settings.backend == BACKEND_GPU)
+    return open_gpu(engine, device, status);
+  close_gpu(engine);
+  engine->settings.device = device;
+  return true;
+}
+
+bool engine_configure(struct engine *engine, int setting, const char *text, struct status *status) {
+  struct settings before = engine->settings, wanted = before;
+  if (!setting_set(&wanted, setting, text, status))
+    return false;
+  if (wanted.device != before.device)
+    return change_device(engine, wanted.device, status);
+  bool asks_for_gpu = wanted.backend == BACKEND_GPU && setting == setting_find("backend", status);
+  if (asks_for_gpu && !engine_gpu(engine, status))
+    return false;
+
+  setting_set(&engine->settings, setting, text, status);
+  if (wanted.host_memory_limit != before.host_memory_limit)
+    apply_limit(engine, engine->cpu, (size_t)wanted.host_memory_limit);
+  return wanted.gpu_memory_limit == before.gpu_memory_limit || !engine->gpu ||
+         apply_gpu_limit(engine, status);
+}
+
+static bool choose(struct choice *choice, struct backend *backend, const char *reason) {
+  choice->backend = backend;
+  size_t length = strnlen(reason, sizeof choice->reason - 1);
+  memcpy(choice->reason, reason, length);
+  choice->reason[length] = '\0';
+  return true;
+}
+
+/* Past the limit the CPU is the faster choice: it reads a column in less time than a copy to the
+ * GPU takes, and streaming would pay for that copy in every query. */
+static bool choose_gpu_if_it_fits(struct engine *engine, const struct workload *work,
+                                  struct choice *choice, const char *reason) {
+  size_t working = (size_t)work->rows * (work->sorts ? SORT_WORKING_BYTES : SCAN_WORKING_BYTES);
+  if (work->bytes + working > engine->gpu->limit)
+    return choose(choice, engine->cpu, "too large for gpu_memory_limit");
+  return choose(choice, engine->gpu, reason);
+}
+
+/* An upload is an investment, made once the CPU has cost as much or is about to. */
+static bool upload_pays(const struct engine *engine, const struct workload *work) {
+  double expected_ms =
+      work->sorts ? work->rows / (SORTED_ROWS_PER_THREAD_MS * engine->settings.threads) : 0;
+  return work->waited_ms + expected_ms >= (double)work->upload_bytes / UPLOAD_BYTES_PER_MS;
+}
+
+static bool choose_automatically(struct engine *engine, const struct workload *work,
+                                 struct choice *choice) {
+  const struct policies *policies = &engine->settings.policies;
+  if (work->rows <
+      (uint32_t)(work->sorts ? policies->sort.gpu_min_rows : policies->reduce.gpu_min_rows))
+    return choose(choice, engine->cpu, "small input");
+
+  enum gpu_state state = gpu_current_state(engine->settings.device);
+  choice->deserves_gpu = state != GPU_UNAVAILABLE;
+  if (state == GPU_NOT_STARTED || state == GPU_STARTING)
+    return choose(choice, engine->cpu,
+                  state == GPU_STARTING ? "CUDA is starting" : "CUDA has not started");
+  struct status status;
+  struct gpu_description card;
+  if (!gpu_describe(engine->settings.device, &card, &status) || !engine_gpu(engine, &status))
+    return choose(choice, engine->cpu, status.message);
+  if (!upload_pays(engine, work))
+    return choose(choice, engine->cpu, "an upload would cost more than it saves so far");
+  return choose_gpu_if_it_fits(engine, work, choice,
+                               work->upload_bytes ? "worth an upload" : "columns are on the GPU");
+}
+
+bool engine_choose(struct engine *engine, const struct workload *work, struct choice *choice,
+                   struct status *status) {
+  choice->deserves_gpu = false;
+  if (engine->settings.backend == BACKEND_CPU)
+    return choose(choice, engine->cpu, "backend is cpu");
+  if (engine->settings.backend == BACKEND_AUTO)
+    return choose_automatically(engine, work, choice);
+  return engine_gpu(engine, status) &&
+         choose_gpu_if_it_fits(engine, work, choice, "backend is gpu");
+}
+
+bool engine_fall_back(struct engine *engine, struct status *status, struct choice *choice) {
+  bool broken = status->code == STATUS_DEVICE && engine->settings.backend != BACKEND_GPU;
+  if (choice->backend->on_host || !(broken || status->code == STATUS_LIMIT))
+    return false;
+  snprintf(choice->reason, sizeof choice->reason, "the CPU took over: %.170s", status->message);
+  choice->backend = engine->cpu;
+  status->code = STATUS_OK;
+  return true;
+}
+
+void engine_waited(struct engine *engine, double milliseconds) {
+  engine->waited_ms += milliseconds;
+  if (engine->waited_ms >= START_AFTER_MS && engine->settings.backend == BACKEND_AUTO)
+    gpu_start_in_background(engine->settings.device);
+}
+
+void report_add_job(struct report *report, const struct choice *choice, const struct job *job) {
+  report->backend = job->backend->on_host ? "cpu" : "gpu";
+  memcpy(report->reason, choice->reason, sizeof report->reason);
+  size_t length = strlen(report->kernels);
+  if (!strstr(report->kernels, job->notes))
+    snprintf(report->kernels + length, sizeof report->kernels - length, "%s%s", length ? ", " : "",
+             job->notes);
+  report->peak_bytes = MAXIMUM(report->peak_bytes, job->peak_bytes);
+}
+
+double engine_now_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
