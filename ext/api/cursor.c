@@ -1,0 +1,146 @@
+/* Steps through a scan's rows. xNext and xColumn run once for each value that SQLite reads, so they
+ * do nothing that a batch could have done. */
+#include "ext/api/cursor.h"
+
+#include <stdlib.h>
+
+#include "ext/api/scan.h"
+#include "ext/engine/faults.h"
+
+struct cursor {
+  sqlite3_vtab_cursor base;
+  struct matches rows; /* `first` is the current one */
+  uint32_t started_at;
+  struct one_step *one_step;
+  struct scan *scan;
+  bool inherited; /* the scan is an earlier cursor's, and may be of another loop */
+};
+
+static struct table *table_of(const struct cursor *cursor) {
+  return (struct table *)cursor->base.pVtab;
+}
+
+static int fail(struct cursor *cursor) {
+  return table_fail(table_of(cursor), scan_status(cursor->scan));
+}
+
+int cursor_open(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
+  struct cursor *cursor = calloc(1, sizeof *cursor);
+  if (!cursor)
+    return SQLITE_NOMEM;
+  ((struct table *)table)->newest_cursor = cursor;
+  *out = &cursor->base;
+  return SQLITE_OK;
+}
+
+/* Counts the rows handed over since the last start, including the one that the cursor is on. */
+static void count_rows(struct cursor *cursor) {
+  if (cursor->scan)
+    cursor->scan->rows_out +=
+        MINIMUM(cursor->rows.first + 1, cursor->rows.end) - cursor->started_at;
+  cursor->rows = (struct matches){0};
+  cursor->started_at = 0;
+  cursor->one_step = NULL;
+}
+
+/* For each run of a correlated subquery, SQLite opens a new cursor and then closes the old one. The
+ * scan passes from one to the other, so that its lookup is built once. */
+int cursor_close(sqlite3_vtab_cursor *base) {
+  struct cursor *cursor = (struct cursor *)base, *heir = table_of(cursor)->newest_cursor;
+  count_rows(cursor);
+  if (heir == cursor)
+    table_of(cursor)->newest_cursor = NULL;
+  if (heir && heir != cursor && !heir->scan && !cursor->inherited) {
+    heir->scan = cursor->scan;
+    heir->inherited = true;
+  } else {
+    scan_destroy(cursor->scan);
+  }
+  free(cursor);
+  return SQLITE_OK;
+}
+
+int cursor_filter(sqlite3_vtab_cursor *base, int shape, const char *plan_text, int count,
+                  sqlite3_value **arguments) {
+  (void)count;
+  struct cursor *cursor = (struct cursor *)base;
+  struct table *table = table_of(cursor);
+  if (table->newest_cursor == cursor)
+    table->newest_cursor = NULL;
+  count_rows(cursor);
+  if (cursor->inherited && cursor->scan && cursor->scan->plan_text != plan_text) {
+    scan_destroy(cursor->scan);
+    cursor->scan = NULL;
+  }
+  cursor->inherited = false;
+  if (!cursor->scan && !(cursor->scan = scan_create(table)))
+    return SQLITE_NOMEM;
+  struct matches rows;
+  if (!scan_start(cursor->scan, table->shapes[shape], plan_text, arguments, &rows))
+    return fail(cursor);
+  cursor->rows = rows;
+  cursor->started_at = rows.first;
+  cursor->one_step = cursor->scan->one_step.groups ? &cursor->scan->one_step : NULL;
+  return SQLITE_OK;
+}
+
+static int next_group(struct cursor *cursor) {
+  struct one_step *step = cursor->one_step;
+  if (one_step_all_taken(step)) {
+    step->group = ++cursor->rows.first;
+    step->taken = 0;
+    return SQLITE_OK;
+  }
+  struct matches rows;
+  count_rows(cursor);
+  if (!scan_go_row_by_row(cursor->scan, &rows))
+    return fail(cursor);
+  cursor->rows = rows;
+  cursor->started_at = rows.first;
+  return SQLITE_OK;
+}
+
+int cursor_next(sqlite3_vtab_cursor *base) {
+  struct cursor *cursor = (struct cursor *)base;
+  if (cursor->one_step)
+    return next_group(cursor);
+  cursor->rows.first++;
+  return SQLITE_OK;
+}
+
+int cursor_at_end(sqlite3_vtab_cursor *base) {
+  const struct cursor *cursor = (const struct cursor *)base;
+  return cursor->rows.first >= cursor->rows.end;
+}
+
+static inline bool read_column(struct cursor *cursor, int column, struct datum *datum) {
+  const struct matches *rows = &cursor->rows;
+  return result_read(rows->result, column, rows->list ? rows->list[rows->first] : rows->first,
+                     datum) &&
+         (datum->value.tag != TAG_ERROR || value_fail(datum->value, scan_status(cursor->scan)));
+}
+
+int cursor_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
+  struct cursor *cursor = (struct cursor *)base;
+  struct datum datum;
+  if (!read_column(cursor, column, &datum))
+    return fail(cursor);
+  if (datum.value.tag == TAG_INTEGER)
+    sqlite3_result_int64(context, (int64_t)datum.value.bits);
+  else if (datum.value.tag == TAG_REAL)
+    sqlite3_result_double(context, real_from_bits(datum.value.bits));
+  else
+    sqlite_result(context, &datum, table_of(cursor)->plan->schema->encoding);
+  if (cursor->one_step)
+    one_step_offer(cursor->one_step, table_of(cursor)->connection, column, context);
+  return SQLITE_OK;
+}
+
+int cursor_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
+  struct cursor *cursor = (struct cursor *)base;
+  struct datum datum;
+  if (!read_column(cursor, table_rowid_column(table_of(cursor)), &datum))
+    return fail(cursor);
+  *rowid = (sqlite3_int64)datum.value.bits;
+  return SQLITE_OK;
+}

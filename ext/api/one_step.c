@@ -1,0 +1,203 @@
+#include "ext/api/one_step.h"
+
+#include "ext/api/reading.h"
+#include "ext/engine/faults.h"
+
+/* The mark is this plus the number of the first call on the column. JSON's subtype is 74. */
+enum { FIRST_MARK = 160 };
+
+static bool mentions_aggregate(const char *sql) {
+  static const char *const names[] = {"sum", "total", "avg",    "count",
+                                      "min", "max",   "median", "percentile"};
+  while (sql && (sql = strcasestr(sql, "gpu_"))) {
+    sql += strlen("gpu_");
+    for (size_t i = 0; i < LENGTH_OF(names); i++)
+      if (sqlite3_strnicmp(sql, names[i], (int)strlen(names[i])) == 0)
+        return true;
+  }
+  return false;
+}
+
+/* Our cursor is running, so the name leads to this table. Only a temp view can stand between them,
+ * since no other view reaches into another schema. */
+static bool names_this_table(const struct table *table, const struct statement *statement,
+                             bool *same, struct status *status) {
+  *same = sqlite3_stricmp(statement->table, table->name) == 0 &&
+          (!statement->database || sqlite3_stricmp(statement->database, table->database) == 0);
+  if (!*same || statement->database || sqlite3_stricmp(table->database, "temp") == 0 ||
+      !sqlite3_db_filename(table->connection->db, "temp"))
+    return true;
+  sqlite3_stmt *shadows = sqlite_prepare(
+      table->connection->db, status,
+      "SELECT count(*) FROM temp.sqlite_master WHERE type = 'view' AND name = %Q COLLATE NOCASE",
+      table->name);
+  bool ok = shadows;
+  *same = ok && sqlite_next(shadows, &ok, status) && sqlite3_column_int(shadows, 0) == 0;
+  sqlite3_finalize(shadows);
+  return ok || sqlite_was_refused(table->connection->db, status);
+}
+
+static bool keys_are_the_groups(const struct shape *shape, const struct statement *statement) {
+  int matched_keys = 0, matched_groups = 0;
+  for (int k = 0; k < shape->key_count; k++)
+    for (int g = 0; g < statement->group_count; g++)
+      if (shape->keys[k].column == statement->group_columns[g]) {
+        matched_keys++;
+        break;
+      }
+  for (int g = 0; g < statement->group_count; g++)
+    for (int k = 0; k < shape->key_count; k++)
+      if (shape->keys[k].column == statement->group_columns[g]) {
+        matched_groups++;
+        break;
+      }
+  return matched_keys == shape->key_count && matched_groups == statement->group_count;
+}
+
+static const char *reason_to_decline(const struct table *table, const struct shape *shape,
+                                     const struct statement *statement, bool same_table) {
+  if (statement->declined)
+    return statement->declined;
+  if (!same_table)
+    return "FROM does not name this table directly";
+  if (statement->call_count > ONE_STEP_CALLS)
+    return "more than 32 aggregates";
+  for (int i = 0; i < statement->call_count; i++)
+    if (!shape_uses(shape->columns_used, statement->calls[i].column))
+      return "SQLite dropped an aggregate";
+  if (!conditions_cover_statement(table, shape, statement))
+    return "a WHERE term is left to SQLite";
+  return keys_are_the_groups(shape, statement) ? NULL : "SQLite does the grouping";
+}
+
+bool one_step_examine(struct table *table, const struct shape *shape, struct arena *arena,
+                      const struct statement **statement, const char **declined,
+                      struct status *status) {
+  sqlite3 *db = table->connection->db;
+  sqlite3_stmt *running = reading_running_statement(table->connection);
+  const char *sql = running ? sqlite3_sql(running) : NULL;
+  bool aggregates = mentions_aggregate(sql);
+  *statement = NULL;
+  *declined = NULL;
+  for (sqlite3_stmt *other = NULL; !running && (other = sqlite3_next_stmt(db, other));)
+    if (sqlite3_stmt_busy(other) && mentions_aggregate(sqlite3_sql(other)))
+      *declined = "another statement is running";
+  if (!sql || !(aggregates || conditions_need_statement(table, shape)))
+    return true;
+
+  struct statement *examined = arena_allocate(arena, 1, sizeof *examined, status);
+  bool same_table = false;
+  if (!examined || !statement_examine(arena, sql, table->plan, examined, status) ||
+      (examined->plain && !names_this_table(table, examined, &same_table, status)))
+    return false;
+  *statement = same_table ? examined : NULL;
+  *declined = aggregates ? reason_to_decline(table, shape, examined, same_table) : NULL;
+  return true;
+}
+
+static bool read_percent(const struct query *query, const char *literal, struct value *percent) {
+  *percent = value_integer(50);
+  if (!literal)
+    return true;
+  struct column *column =
+      query->host->evaluate(query->context, &(struct expr_sql){.text = literal}, NULL, 1);
+  if (column)
+    *percent = vector_at(&column->values, 0);
+  column_release(column);
+  return column;
+}
+
+bool one_step_open(struct one_step *step, struct engine *engine, const struct statement *statement,
+                   const struct query *rows, struct arena *arena) {
+  struct status *status = &rows->control->status;
+  size_t count = (size_t)statement->call_count + 1;
+  struct function *functions;
+  struct expr *exprs;
+  struct step *group;
+  if (!(functions = arena_allocate(arena, count, sizeof *functions, status)) ||
+      !(exprs = arena_allocate(arena, 2 * count, sizeof *exprs, status)) ||
+      !(group = arena_allocate(arena, 1, sizeof *group, status)))
+    return false;
+  *step = (struct one_step){.statement = statement, .functions = functions, .query = *rows};
+
+  const struct expr **outputs = (const struct expr **)rows->outputs;
+  for (int i = 0; i < (int)count; i++) {
+    struct expr *result = &exprs[2 * i], *percent = result + 1;
+    functions[i] =
+        (struct function){.kind = FUNCTION_COUNT, .slot = query_position_slot(rows->plan) + 1 + i};
+    *result = (struct expr){
+        .kind = EXPR_SLOT, .slot = functions[i].slot, .level = rows->plan->step_count + 1};
+    outputs[rows->output_count + i] = result;
+    if (i == statement->call_count)
+      break;
+    functions[i].kind = statement->calls[i].kind;
+    functions[i].argument = rows->outputs[statement->calls[i].column];
+    functions[i].other = percent;
+    *percent = (struct expr){.kind = EXPR_VALUE, .level = -1};
+    if (!read_percent(rows, statement->calls[i].percent, &percent->value))
+      return false;
+  }
+  *group = rows->outer ? *rows->outer : (struct step){0};
+  group->kind = STEP_GROUP;
+  group->functions = functions;
+  group->function_count = (int)count;
+  step->query.outer = group;
+  step->query.output_count += statement->call_count;
+  step->groups = result_open(engine, &step->query, false);
+  return step->groups;
+}
+
+/* Sizes are counted only now, since it is rare that a group is not taken. */
+bool one_step_first_row(struct one_step *step, struct engine *engine, struct report *report,
+                        uint32_t *row) {
+  *row = 0;
+  if (step->group == 0)
+    return true;
+  struct query counting = step->query;
+  int sizes = counting.output_count++;
+  struct result *groups = result_open(engine, &counting, false);
+  bool ok = groups;
+  struct datum size;
+  for (uint32_t group = 0; ok && group < step->group; group++)
+    if ((ok = result_read(groups, sizes, group, &size)))
+      *row += (uint32_t)size.value.bits;
+  result_close(groups, report);
+  return ok;
+}
+
+void one_step_offer(struct one_step *step, struct connection *connection, int column,
+                    sqlite3_context *context) {
+  for (int i = 0; i < step->statement->call_count; i++)
+    if (step->statement->calls[i].column == column) {
+      sqlite3_result_subtype(context, FIRST_MARK + (unsigned)i);
+      connection->offering = step;
+      return;
+    }
+}
+
+enum offer one_step_take(struct connection *connection, enum function_kind kind, double percent,
+                         sqlite3_value *argument, struct datum *result, enum encoding *encoding,
+                         struct status *status) {
+  struct one_step *step = connection->offering;
+  unsigned marked = sqlite3_value_subtype(argument) - FIRST_MARK;
+  if (!step || marked >= (unsigned)step->statement->call_count)
+    return OFFER_NONE;
+  const struct statement *statement = step->statement;
+  int found = -1;
+  for (int i = 0; i < statement->call_count; i++)
+    if (statement->calls[i].column == statement->calls[marked].column &&
+        statement->calls[i].kind == kind &&
+        (kind != FUNCTION_PERCENTILE ||
+         value_as_real(step->functions[i].other->value) == percent)) {
+      step->taken |= 1U << i;
+      found = i;
+    }
+  if (found < 0)
+    return OFFER_NONE;
+  *encoding = step->query.plan->schema->encoding;
+  if (result_read(step->groups, step->query.output_count - statement->call_count + found,
+                  step->group, result))
+    return OFFER_TAKEN;
+  *status = step->query.control->status;
+  return OFFER_FAILED;
+}

@@ -1,0 +1,6 @@
+#ifndef GPUSORT_VERSION_H
+#define GPUSORT_VERSION_H
+
+#define GPUSORT_VERSION "0.1.0"
+
+#endif
