@@ -12,7 +12,7 @@
  * over a million distinct ones, and the next UNHASHED_STRINGS are stored unseen. */
 enum { TRIAL_STRINGS = 1 << 16, TRIAL_RATIO = 32, UNHASHED_STRINGS = 1 << 20 };
 
-enum { RENUMBER_GRAIN = 1 << 17, TOUCH_GRAIN = 1 << 18, SMALL_PAGE = 4096 };
+enum { GRAIN = 1 << 18 /* rows: one huge page of bits */, SMALL_PAGE = 4096 };
 
 /* One worker's share of one column. Until the end, a code is the worker above its own number. */
 struct lane {
@@ -67,21 +67,31 @@ bool builder_explain(struct builder *builder) {
   return false;
 }
 
+struct move {
+  struct output to, from;
+};
+
+static void move_rows(void *context, size_t first, size_t end, int worker) {
+  (void)worker;
+  const struct move *move = context;
+  memcpy(move->to.bits + first, move->from.bits + first, (end - first) * sizeof *move->to.bits);
+  memcpy(move->to.tags + first, move->from.tags + first, end - first);
+}
+
 static bool reserve(struct builder *builder, uint64_t rows) {
-  size_t affordable = builder->control->room / MAXIMUM(row_bytes(builder), 1);
+  struct control *control = builder->control;
+  size_t affordable = control->room / MAXIMUM(row_bytes(builder), 1);
   size_t capacity = MINIMUM(MINIMUM(rows, COLUMN_ROW_LIMIT), affordable);
   for (int i = 0; i < builder->columns; i++) {
-    struct output old = builder->outputs[i];
-    struct output new = {memory_allocate(capacity * sizeof *new.bits), memory_allocate(capacity)};
-    if (old.bits && new.bits &&new.tags) {
-      memcpy(new.bits, old.bits, builder->capacity * sizeof *new.bits);
-      memcpy(new.tags, old.tags, builder->capacity);
-    }
-    free(old.bits);
-    free(old.tags);
-    builder->outputs[i] = new;
-    if (!new.bits || !new.tags)
-      return status_no_memory(&builder->control->status);
+    struct move move = {{memory_allocate(capacity * sizeof(uint64_t)), memory_allocate(capacity)},
+                        builder->outputs[i]};
+    bool ok = ((move.to.bits && move.to.tags) || status_no_memory(&control->status)) &&
+              control_ranges(control, builder->capacity, GRAIN, move_rows, &move);
+    free(move.from.bits);
+    free(move.from.tags);
+    builder->outputs[i] = move.to;
+    if (!ok)
+      return false;
   }
   builder->capacity = capacity;
   return true;
@@ -153,6 +163,8 @@ static bool make_room_to_remember(struct builder *builder, struct lane *lane) {
   if (!builder->distinct && count >= TRIAL_STRINGS && lane->repeats < count / TRIAL_RATIO) {
     hash_clear(&lane->seen);
     lane->unhashed = UNHASHED_STRINGS;
+  } else if (count >= HASH_LIMIT) {
+    hash_clear(&lane->seen);
   }
   lane->repeats = 0;
   return hash_grow(&lane->seen) || lack_memory(builder);
@@ -208,18 +220,17 @@ static void touch(void *context, size_t task, int worker) {
   (void)worker;
   const struct touching *touching = context;
   struct output output = touching->builder->outputs[task / touching->ranges];
-  size_t first = task % touching->ranges * TOUCH_GRAIN;
-  size_t end = MINIMUM(first + TOUCH_GRAIN, touching->rows);
+  size_t first = task % touching->ranges * GRAIN;
+  size_t end = MINIMUM(first + GRAIN, touching->rows);
   for (size_t row = first; row < end; row += SMALL_PAGE / sizeof *output.bits)
     output_set(output, row, value_null());
 }
 
 bool builder_touch(struct builder *builder, uint64_t rows) {
   rows = MINIMUM(rows, builder->capacity);
-  struct touching touching = {builder, rows, divide_up(rows, TOUCH_GRAIN)};
-  return rows < TOUCH_GRAIN ||
-         control_each(builder->control, touching.ranges * (size_t)builder->columns, touch,
-                      &touching);
+  struct touching touching = {builder, rows, divide_up(rows, GRAIN)};
+  return rows < GRAIN || control_each(builder->control, touching.ranges * (size_t)builder->columns,
+                                      touch, &touching);
 }
 
 bool builder_extend(struct builder *builder, uint64_t rows) {
@@ -270,7 +281,7 @@ static bool finish_strings(struct builder *builder, int index, struct column *co
   column->summary.low[TAG_CODE] = 0;
   column->summary.high[TAG_CODE] = pool->count - 1;
   if (pool->count > first_workers_count &&
-      !control_ranges(builder->control, column->count, RENUMBER_GRAIN, renumber, &renumbering))
+      !control_ranges(builder->control, column->count, GRAIN, renumber, &renumbering))
     return false;
   column->dictionary = dictionary_from_pool(builder->control, pool, builder->encoding);
   return column->dictionary;

@@ -27,7 +27,7 @@ struct builder *builder_open(struct control *control, int columns, int workers, 
                              enum encoding encoding);
 void builder_close(struct builder *builder); /* NULL is allowed */
 
-/* From now on, a worker never gives one string two codes, however rarely that saves anything. */
+/* From now on, look for repeats among the strings however rarely that finds one. */
 void builder_keep_distinct(struct builder *builder);
 
 /* Hands over the columns, of which every row has been written. */

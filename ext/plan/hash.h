@@ -16,6 +16,9 @@ struct hash_slot {
   uint32_t index;
 };
 
+/* Users stop at this many entries, which take 32 MiB: more would be slow to search and to grow. */
+enum { HASH_LIMIT = 1 << 20 };
+
 /* Zeroed, it is empty, and has no room. */
 struct hash_table {
   struct hash_slot *slots;

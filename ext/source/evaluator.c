@@ -113,7 +113,7 @@ struct evaluation {
   sqlite3_stmt *statement;
   struct builder *builder;
   bool met_error;
-  /* With one input, the first row to hold each value, and a short cut to it from a code. */
+  /* With one input, a row that holds each value, and a short cut to it from a code. */
   struct hash_table seen;
   uint32_t *code_rows; /* plus one; may be NULL */
 };
@@ -124,7 +124,8 @@ static bool error_value(struct evaluator *evaluator, const char *message, struct
   if (strcmp(message, "integer overflow") == 0)
     return true;
   int i = 0;
-  while (i < evaluator->message_count && strncmp(evaluator->messages[i], message, MESSAGE_BYTES))
+  while (i < evaluator->message_count &&
+         strncmp(evaluator->messages[i], message, MESSAGE_BYTES) != 0)
     i++;
   if (i == evaluator->message_count && i < MESSAGE_LIMIT) {
     size_t length = strnlen(message, MESSAGE_BYTES);
@@ -197,7 +198,7 @@ static bool is_identical(const struct column *column, const struct hash_slot *sl
   return datum_compare(datum, &other, COLLATION_BINARY, ENCODING_UTF8) == 0;
 }
 
-/* The first row that holds the same value as this one. ROW_NONE if out of memory. */
+/* An earlier row that holds the same value, or else this one. ROW_NONE if out of memory. */
 static uint32_t first_row_like(struct evaluation *evaluation, uint32_t row) {
   const struct column *column = evaluation->inputs[0];
   struct value value = vector_at(&column->values, row);
@@ -208,6 +209,8 @@ static uint32_t first_row_like(struct evaluation *evaluation, uint32_t row) {
     return row;
 
   struct hash_table *seen = &evaluation->seen;
+  if (seen->count == HASH_LIMIT)
+    hash_clear(seen);
   if (hash_is_full(seen) && !hash_grow(seen))
     return ROW_NONE;
   struct datum datum = column_at(column, row);

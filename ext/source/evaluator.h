@@ -20,8 +20,8 @@ void evaluator_close(struct evaluator *evaluator); /* NULL is allowed */
 bool evaluator_check(struct evaluator *evaluator, const struct plan *plan, struct status *status);
 
 /* The SQL's value for each of `count` rows, with inputs[i] as parameter i + 1. With one input it
- * runs once for each distinct value. A row that fails, or has a failed input, gives TAG_ERROR. NULL
- * on failure. */
+ * runs once for each distinct value, up to a million of them. A row that fails, or has a failed
+ * input, gives TAG_ERROR. NULL on failure. */
 struct column *evaluator_run(struct evaluator *evaluator, struct control *control,
                              const struct expr_sql *sql, struct column *const *inputs,
                              uint32_t count, enum encoding encoding);

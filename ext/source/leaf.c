@@ -8,11 +8,6 @@
 
 enum { TYPE_REAL = 7, TYPE_ONE = 9, TYPE_FIRST_STRING = 12, PAGES_BETWEEN_POLLS = 256 };
 
-bool page_is_damaged(struct status *status, uint32_t page, const char *fault) {
-  status_fail(status, STATUS_CORRUPT, "database disk image is malformed: page %u %s", page, fault);
-  return false;
-}
-
 bool page_read(const struct btree_file *file, uint32_t page, void *to, size_t bytes,
                struct status *status) {
   uint64_t offset = (uint64_t)(page - 1) * file->page_size;

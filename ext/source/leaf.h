@@ -30,8 +30,10 @@ static inline uint32_t page_cell_limit(uint32_t page_size) {
   return (page_size - LEAF_HEADER) / 6;
 }
 
-/* Fails with STATUS_CORRUPT. */
-bool page_is_damaged(struct status *status, uint32_t page, const char *fault);
+static inline bool page_is_damaged(struct status *status, uint32_t page, const char *fault) {
+  status_fail(status, STATUS_CORRUPT, "database disk image is malformed: page %u %s", page, fault);
+  return false;
+}
 
 /* Reads the start of a page that is not the first, or several pages. */
 bool page_read(const struct btree_file *file, uint32_t page, void *to, size_t bytes,

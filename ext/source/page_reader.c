@@ -2,7 +2,6 @@
  *
  * Reads go through the connection's own handle: closing a second one would drop the process's locks
  * on the file. */
-#include "ext/source/btree.h"
 #include "ext/source/leaf.h"
 #include "ext/source/reader.h"
 

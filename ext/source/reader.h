@@ -12,13 +12,9 @@ struct reading {
   int count;
 };
 
-/* "SELECT columns FROM table", in scan order, or with `by_rowid` of the row whose rowid is ?1. NULL
- * on failure. */
-sqlite3_stmt *sql_reader_prepare(const struct reading *reading, bool by_rowid,
-                                 struct status *status);
-
-/* Whether the authorizer replaced a column of that statement by NULL. */
-bool sql_reader_hides(const struct reading *reading, sqlite3_stmt *statement, int column);
+/* Sets allowed[c] for each of the columns: false if the authorizer would replace it by NULL. Fails
+ * if it denies one. */
+bool sql_reader_authorize(const struct reading *reading, bool *allowed, struct status *status);
 
 bool sql_reader_load(const struct reading *reading, struct column **out, uint32_t *rows);
 bool sql_reader_fetch(const struct reading *reading, const int64_t *rowids, uint32_t rows,

@@ -246,14 +246,11 @@ static bool begin_reading(struct source *source, const struct schema *schema, co
 /* Only consent is remembered, since removing an authorizer leaves no trace. */
 static bool ask_authorizer(struct source *source, const struct reading *reading, bool *hidden,
                            struct status *status) {
-  sqlite3_stmt *statement = sql_reader_prepare(reading, false, status);
-  for (int i = 0; statement && i < reading->count; i++) {
-    bool hides = sqlite3_column_count(statement) == 0 || sql_reader_hides(reading, statement, i);
-    source->readable[reading->columns[i]] = !hides;
-    *hidden |= hides;
-  }
-  sqlite3_finalize(statement);
-  return statement;
+  if (!sql_reader_authorize(reading, source->readable, status))
+    return false;
+  for (int i = 0; i < reading->count; i++)
+    *hidden |= !source->readable[reading->columns[i]];
+  return true;
 }
 
 bool source_check(struct source *source, const struct schema *schema, const int *columns, int count,

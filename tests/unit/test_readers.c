@@ -107,22 +107,36 @@ static void stored_columns_are_found_among_virtual_ones(void **state) {
   assert_columns(site, site->columns, 4, "SELECT a, s, b, rowid FROM t");
 }
 
+static int count_sorts(unsigned event, void *sorts, void *statement, void *nanoseconds) {
+  (void)event, (void)nanoseconds;
+  *(int *)sorts += sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_SORT, 0);
+  return 0;
+}
+
 static void sql_scans_in_storage_order_whatever_the_planner_prefers(void **state) {
   struct site *site = *state;
+  static const char *const cases[][3] = {
+      {"w", "WITHOUT ROWID table", "SELECT b FROM w ORDER BY a DESC"},
+      {"t", "in-memory or temporary database", "SELECT b FROM t ORDER BY rowid"}};
   site_run(site->db,
-           "CREATE TABLE w(a, b, pad, PRIMARY KEY (a DESC)) WITHOUT ROWID; CREATE INDEX wb ON w(b);"
+           "CREATE TABLE w(b, a, pad, PRIMARY KEY (a DESC)) WITHOUT ROWID; CREATE INDEX wb ON w(b);"
            "CREATE TEMP TABLE t(b, pad); CREATE INDEX tb ON t(b);" SERIES
-           "INSERT INTO w SELECT i, i * 37 %% 101, zeroblob(99) FROM series;"
-           "INSERT INTO t SELECT b, pad FROM w; ANALYZE; PRAGMA reverse_unordered_selects = ON",
+           "INSERT INTO w SELECT i * 37 %% 101, i, zeroblob(99) FROM series;"
+           "INSERT INTO t SELECT b, pad FROM w; ANALYZE",
            100);
-  site_use(site, "w");
-  assert_done(site, site_load(site, (int[]){1}, 1));
-  assert_string_equal(site->report.reason, "WITHOUT ROWID table");
-  assert_columns(site, site->columns, 1, "SELECT b FROM w ORDER BY a DESC");
-  site_use(site, "t");
-  assert_done(site, site_load(site, (int[]){0}, 1));
-  assert_string_equal(site->report.reason, "in-memory or temporary database");
-  assert_columns(site, site->columns, 1, "SELECT b FROM t ORDER BY rowid");
+  for (int reversed = 0; reversed < 2; reversed++)
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+      int sorts = 0;
+      site_run(site->db, "PRAGMA reverse_unordered_selects = %d", reversed);
+      site_use(site, cases[i][0]);
+      sqlite3_trace_v2(site->db, SQLITE_TRACE_PROFILE, count_sorts, &sorts);
+      bool ok = site_load(site, (int[]){0}, 1);
+      sqlite3_trace_v2(site->db, 0, NULL, NULL);
+      assert_done(site, ok);
+      assert_int_equal(sorts, reversed);
+      assert_string_equal(site->report.reason, cases[i][1]);
+      assert_columns(site, site->columns, 1, cases[i][2]);
+    }
 }
 
 static void unusual_files_are_left_to_sql(void **state) {
