@@ -28,11 +28,16 @@ const struct policy_field difference_policy_fields[] = {
     FIELD(early_trigger, "whether the next kernel may launch while this one runs", switches),
     {0}};
 
+/* From `make bench-kernels ARGS='difference difference-policies'` on an H200, the only card
+ * measured. For 2^24 reals this was the best of 324 policies, at 80.8 us; two dozen were within 1
+ * us of it, all but one with 4 items, and the worst took 230. In a chain of calls the early trigger
+ * made no difference beyond the noise, at any size from 2^4 to 2^26. */
 struct difference_policy difference_policy_default(int compute_capability) {
   (void)compute_capability;
-  return (struct difference_policy){.threads_per_block = 256,
+  return (struct difference_policy){.threads_per_block = 128,
                                     .items_per_thread = 4,
                                     .load_algorithm = ACCESS_VECTORIZED,
-                                    .load_modifier = LOAD_DEFAULT,
-                                    .store_algorithm = ACCESS_TRANSPOSED};
+                                    .load_modifier = LOAD_CACHE_GLOBAL,
+                                    .store_algorithm = ACCESS_VECTORIZED,
+                                    .early_trigger = 0};
 }

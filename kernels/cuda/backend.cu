@@ -20,6 +20,7 @@ bool cuda_check(struct job *job, cudaError_t error, const char *doing) {
 bool cuda_wait(struct job *job) {
   for (unsigned polls = 1;; polls++) {
     cudaError_t error = cudaStreamQuery(cuda_stream(job));
+    cuda_runtime_of(job->backend)->wait_unfinished = error == cudaErrorNotReady;
     if (error != cudaErrorNotReady)
       return cuda_check(job, error, "a kernel");
     cudaGetLastError();
@@ -38,7 +39,8 @@ static bool on_device(struct job *job, Arguments... arguments) {
   const struct cuda_device *device = cuda_runtime_of(job->backend)->device;
   if (!cuda_enter(device, &job->control->status))
     return false;
-  bool succeeded = kernel(job, arguments...);
+  bool succeeded = (!cuda_runtime_of(job->backend)->wait_unfinished || cuda_wait(job)) &&
+                   kernel(job, arguments...);
   cuda_leave(device);
   return succeeded;
 }

@@ -6,7 +6,7 @@
 
 #include <atomic>
 
-enum { COPY_THREADS = CUDA_RING_SLOTS / 2, SLOTS_PER_THREAD_STARTED = 2, MAILBOX_THREADS = 256 };
+enum { COPY_THREADS = CUDA_RING_SLOTS / 2, BYTES_PER_THREAD_STARTED = 2 << 20 };
 
 struct copy {
   struct cuda_runtime *runtime;
@@ -57,7 +57,7 @@ static void copy_range(void *context, size_t first, size_t end, int worker) {
 static bool copy_through_ring(struct job *job, void *to, const void *from, size_t bytes,
                               bool upload) {
   struct control control = *job->control;
-  size_t useful = bytes / (SLOTS_PER_THREAD_STARTED * CUDA_SLOT_BYTES) + 1;
+  size_t useful = bytes / BYTES_PER_THREAD_STARTED + 1;
   control.threads = (int)MINIMUM(useful, (size_t)MINIMUM(control.threads, (int)COPY_THREADS));
   struct copy copy = {cuda_runtime_of(job->backend),
                       (char *)to,
@@ -77,31 +77,18 @@ bool cuda_upload(struct job *job, void *to, const void *from_host, size_t bytes)
   return copy_through_ring(job, to, from_host, bytes, true);
 }
 
-template <typename Word>
-static __global__ void post_to_mailbox(Word *mailbox, const Word *from, unsigned count) {
-  unsigned i = blockIdx.x * MAILBOX_THREADS + threadIdx.x;
-  wait_for_predecessor();
-  if (i < count)
-    mailbox[i] = from[i];
-}
-
-template <typename Word>
-static bool post(struct job *job, const void *from, size_t bytes) {
-  unsigned count = (unsigned)(bytes / sizeof(Word));
-  return cuda_launch(job, "download", {divide_up(count, MAILBOX_THREADS), MAILBOX_THREADS},
-                     post_to_mailbox<Word>, (Word *)cuda_of(job)->mailbox, (const Word *)from,
-                     count);
-}
-
-/* A small result goes by a kernel, which follows its producer sooner than the copy engine does. */
+/* A small result needs no event. Sending it by a kernel instead took 12.7 us against 10.5 on an
+ * H200. */
 bool cuda_download(struct job *job, void *to_host, const void *from, size_t bytes) {
   if (bytes == 0)
     return true;
   if (bytes > CUDA_MAILBOX_BYTES)
     return cuda_wait(job) && copy_through_ring(job, to_host, from, bytes, false);
-  bool in_words = ((uintptr_t)from | bytes) % sizeof(uint32_t) == 0;
-  if (!(in_words ? post<uint32_t> : post<uint8_t>)(job, from, bytes) || !cuda_wait(job))
+  void *mailbox = cuda_of(job)->mailbox;
+  cudaError_t error =
+      cudaMemcpyAsync(mailbox, from, bytes, cudaMemcpyDeviceToHost, cuda_stream(job));
+  if (!cuda_check(job, error, "download") || !cuda_wait(job))
     return false;
-  memcpy(to_host, cuda_of(job)->mailbox, bytes);
+  memcpy(to_host, mailbox, bytes);
   return true;
 }

@@ -36,19 +36,74 @@ static __device__ __forceinline__ struct value saved(const struct stack_place *p
   return {place->bits[j][threadIdx.x], (uint8_t)(place->tags[threadIdx.x] >> 8 * j)};
 }
 
-/* Inlined with a constant tag or operation, these lose their other branches. */
-static __device__ __forceinline__ void test_all(const struct test &test, enum tag tag,
-                                                struct value (&top)[THREAD_ITEMS]) {
-#pragma unroll
+/* Sets of a thread's items are a bit for each. */
+enum { ALL_ITEMS = (1 << THREAD_ITEMS) - 1 };
+
+static __device__ __forceinline__ unsigned with_tag(const struct vector &input, enum tag tag,
+                                                    const struct value (&values)[THREAD_ITEMS]) {
+  if (!input.tags)
+    return input.tag == tag ? ALL_ITEMS : 0;
+  unsigned items = 0;
   for (int j = 0; j < THREAD_ITEMS; j++)
-    top[j] = operation_test(&test, tag == TAG_COUNT ? top[j] : value_make(tag, top[j].bits));
+    items |= (values[j].tag == tag) << j;
+  return items;
 }
 
+/* Those of `items`, which have this tag, that its range holds. Their searches go in step. */
+static __device__ __forceinline__ unsigned in_range(const struct test &test, enum tag tag,
+                                                    unsigned items,
+                                                    const struct value (&values)[THREAD_ITEMS]) {
+  const struct test_range &range = test.ranges[tag - TAG_INTEGER];
+  if (!items)
+    return 0;
+  uint64_t ordinals[THREAD_ITEMS];
+  unsigned within = 0;
+  for (int j = 0; j < THREAD_ITEMS; j++) {
+    ordinals[j] = value_ordinal(value_make(tag, values[j].bits));
+    within |= (ordinals[j] >= range.low && ordinals[j] <= range.high) << j;
+  }
+  items &= within;
+  if (!range.members || !items)
+    return items;
+  uint32_t found[THREAD_ITEMS] = {};
+#pragma unroll 1
+  for (uint32_t left = range.member_count; left > 1; left -= left / 2)
+    for (int j = 0; j < THREAD_ITEMS; j++)
+      found[j] += range.members[found[j] + left / 2] <= ordinals[j] ? left / 2 : 0;
+  unsigned members = 0;
+  for (int j = 0; j < THREAD_ITEMS; j++)
+    members |= (range.member_count && range.members[found[j]] == ordinals[j]) << j;
+  return items & members;
+}
+
+static __device__ __forceinline__ unsigned inside_test(const struct test &test,
+                                                       const struct vector &input,
+                                                       const struct value (&values)[THREAD_ITEMS]) {
+  return in_range(test, TAG_INTEGER, with_tag(input, TAG_INTEGER, values), values) |
+         in_range(test, TAG_REAL, with_tag(input, TAG_REAL, values), values) |
+         in_range(test, TAG_CODE, with_tag(input, TAG_CODE, values), values);
+}
+
+/* Inlined with a constant operation, it loses the branches for the others. */
 static __device__ __forceinline__ void combine_all(int operation, const struct stack_place *left,
                                                    struct value (&top)[THREAD_ITEMS]) {
 #pragma unroll
   for (int j = 0; j < THREAD_ITEMS; j++)
     top[j] = operation_binary(operation, saved(left, j), top[j]);
+}
+
+static __device__ __forceinline__ void combine(int operation, const struct stack_place *left,
+                                               struct value (&top)[THREAD_ITEMS]) {
+  if (operation == OP_ADD)
+    combine_all(OP_ADD, left, top);
+  else if (operation == OP_SUBTRACT)
+    combine_all(OP_SUBTRACT, left, top);
+  else if (operation == OP_MULTIPLY)
+    combine_all(OP_MULTIPLY, left, top);
+  else if (operation == OP_AND)
+    combine_all(OP_AND, left, top);
+  else
+    combine_all(operation, left, top);
 }
 
 static __device__ __forceinline__ void push(const struct program &program,
@@ -66,12 +121,13 @@ static __device__ __forceinline__ void push(const struct program &program,
     const struct test &test = program.tests[instruction.index];
     const struct vector &input = program.inputs[test.input];
     strip_load(strip, input, top);
-    if (!input.tags && input.tag == TAG_INTEGER)
-      test_all(test, TAG_INTEGER, top);
-    else if (!input.tags && input.tag == TAG_REAL)
-      test_all(test, TAG_REAL, top);
-    else
-      test_all(test, TAG_COUNT, top);
+    unsigned inside = inside_test(test, input, top);
+    for (int j = 0; j < THREAD_ITEMS; j++) {
+      int truth = top[j].tag == TAG_NULL ? test.if_null
+                  : inside >> j & 1      ? test.inside
+                                         : test.outside;
+      top[j] = top[j].tag == TAG_ERROR ? top[j] : value_of_truth(truth);
+    }
   }
 }
 
@@ -93,10 +149,8 @@ static __device__ __forceinline__ void run(const struct program &program, struct
       unused -= 2;
       for (int j = 0; j < THREAD_ITEMS; j++)
         top[j] = operation_choose(saved(unused, j), saved(unused + 1, j), top[j]);
-    } else if (operation == OP_AND) {
-      combine_all(OP_AND, --unused, top);
     } else {
-      combine_all(operation, --unused, top);
+      combine(operation, --unused, top);
     }
   }
 }
@@ -132,14 +186,44 @@ static __global__ void __launch_bounds__(TILE_THREADS, 4)
   });
 }
 
+/* The usual WHERE clause: tests joined by AND. It needs no stack, and a thread stops reading once
+ * it has no items left. */
+static bool is_conjunction(const struct program *program) {
+  for (int i = 0; i < program->length; i++)
+    if (program->code[i].operation != OP_TEST && program->code[i].operation != OP_AND)
+      return false;
+  return true;
+}
+
+static __global__ void __launch_bounds__(TILE_THREADS)
+    mark_conjunction(const __grid_constant__ struct program program, struct marks marks) {
+  marks_make(marks, [&](struct strip strip) {
+    unsigned kept = ALL_ITEMS;
+    for (int i = 0; i < program.length; i++) {
+      if (program.code[i].operation == OP_AND || !kept)
+        continue;
+      const struct test &test = program.tests[program.code[i].index];
+      const struct vector &input = program.inputs[test.input];
+      struct value values[THREAD_ITEMS];
+      strip_load(strip, input, values);
+      unsigned inside = inside_test(test, input, values), nulls = with_tag(input, TAG_NULL, values);
+      kept &= (test.inside == TRUTH_TRUE ? inside : 0) | (test.if_null == TRUTH_TRUE ? nulls : 0) |
+              (test.outside == TRUTH_TRUE ? ~(inside | nulls) : 0);
+    }
+    return kept;
+  });
+}
+
 bool cuda_filter(struct job *job, const struct program *program, uint32_t count, uint32_t **items,
                  uint32_t *kept) {
   job_note(job, "filter");
   struct marks marks;
   struct segments found;
+  bool conjunction = is_conjunction(program);
   if (!marks_begin(job, count, &marks) ||
-      !cuda_launch(job, "filter", {marks.blocks, TILE_THREADS, stack_bytes(program)}, mark_true,
-                   *program, marks) ||
+      !cuda_launch(job, "filter",
+                   {marks.blocks, TILE_THREADS, conjunction ? 0 : stack_bytes(program)},
+                   conjunction ? mark_conjunction : mark_true, *program, marks) ||
       !marks_finish(job, &marks, false, &found))
     return false;
   *items = found.starts;

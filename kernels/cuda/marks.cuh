@@ -25,8 +25,10 @@ static __device__ __forceinline__ void marks_make(const struct marks &marks, Mar
   unsigned lane = threadIdx.x % WARP;
   uint32_t marked = 0;
   wait_for_predecessor();
-  for (uint32_t tile = 0; tile < marks.block_tiles; tile++) {
-    struct strip strip = strip_of_tile(blockIdx.x * marks.block_tiles + tile, marks.count);
+  uint32_t tile = blockIdx.x * marks.block_tiles;
+  uint32_t end = min(tile + marks.block_tiles, (uint32_t)divide_up(marks.count, TILE_ITEMS));
+  for (; tile < end; tile++) {
+    struct strip strip = strip_of_tile(tile, marks.count);
     if (strip.first - lane >= marks.count)
       break;
     unsigned bits = marker(strip), own_word = 0;

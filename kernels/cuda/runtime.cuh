@@ -7,7 +7,7 @@
 
 #include <cuda.h>
 
-enum { CUDA_SPARE_LIMIT = 64, CUDA_RING_SLOTS = 16, CUDA_SLOT_BYTES = 1 << 20 };
+enum { CUDA_SPARE_LIMIT = 64, CUDA_RING_SLOTS = 32, CUDA_SLOT_BYTES = 512 << 10 };
 
 /* Constant once the device has started. */
 struct cuda_device {
@@ -23,6 +23,7 @@ struct cuda_device {
 struct cuda_runtime {
   struct cuda_backend shared;
   const struct cuda_device *device;
+  bool wait_unfinished; /* an interrupt has left work that may still write the mailbox */
 
   cudaMemPool_t pool; /* NULL on a card without pools */
   int spare_count;

@@ -52,7 +52,7 @@ static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
   wait_for_predecessor();
   for (size_t tile = blockIdx.x; tile * THREADS * THREAD_ITEMS < count; tile += gridDim.x) {
     struct value values[THREAD_ITEMS];
-    strip_load(strip_of_tile(tile, count), vector, values);
+    strip_load(strip_of_tile((uint32_t)tile, count), vector, values);
 #pragma unroll
     for (int j = 0; j < THREAD_ITEMS; j++)
       add<TAGS>(&summary, values[j]);

@@ -15,18 +15,19 @@ enum {
 
 /* One thread's part of a strip. Past the end it repeats the last item, so loads need no checks. */
 struct strip {
-  size_t first; /* this thread's */
+  uint32_t first; /* this thread's */
   uint32_t count;
 
   __device__ bool holds(int j) const {
     return first + j * WARP < count;
   }
   __device__ uint32_t item(int j) const {
-    return holds(j) ? (uint32_t)first + j * WARP : count - 1;
+    return min(first + j * WARP, count - 1);
   }
 };
 
-static __device__ __forceinline__ struct strip strip_of_tile(size_t tile, uint32_t count) {
+/* The tile starts before `count`, and its size is a power of two, so all of it is below 2^32. */
+static __device__ __forceinline__ struct strip strip_of_tile(uint32_t tile, uint32_t count) {
   return {(tile * (blockDim.x / WARP) + threadIdx.x / WARP) * STRIP_ITEMS + threadIdx.x % WARP,
           count};
 }

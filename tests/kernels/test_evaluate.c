@@ -316,33 +316,53 @@ static struct value plain_test(const struct test *test, struct value value) {
   return truth == TRUTH_UNKNOWN ? value_null() : value_integer(truth);
 }
 
-static void tests_select_ranges_and_members_for_each_tag(void **state) {
+/* Appends a random test of a new input, and turns the column into the test's outcomes. */
+static void append_test(struct job *job, struct program *program, struct value *column,
+                        size_t count, uint64_t *seed) {
+  uint64_t members[3][12];
+  uint8_t index = (uint8_t)program->test_count++;
+  struct test test = {.input = index + 1,
+                      .inside = (uint8_t)random_below(seed, 3),
+                      .outside = (uint8_t)random_below(seed, 3),
+                      .if_null = (uint8_t)random_below(seed, 3)};
+  program->tests[index] = test;
+  program->code[program->length++] = (struct instruction){.operation = OP_TEST, .index = index};
+  program->inputs[test.input] = sample_vector(job, column, count, random_below(seed, 2));
+  program->input_count = test.input + 1;
+  for (int i = 0; i < 3; i++) {
+    struct test_range *range = &program->tests[index].ranges[i];
+    *range = test.ranges[i] = random_range(column, count, members[i], seed);
+    if (range->members)
+      range->members = rig_upload(job, members[i], range->member_count, sizeof **members);
+  }
+  for (size_t i = 0; i < count; i++)
+    column[i] = plain_test(&test, column[i]);
+}
+
+static void tests_select_ranges_and_members_alone_and_joined(void **state) {
   struct job *job = rig_job(state);
-  uint64_t seed = 3, members[3][12];
-  for (int round = 0; round < 270; round++) {
+  uint64_t seed = 3;
+  for (int round = 0; round < 360; round++) {
     size_t count = 1 + random_below(&seed, 1500);
-    struct value *column = sample_values(round % SAMPLE_KINDS, count, &seed);
+    struct value *outcomes = sample_values(round % SAMPLE_KINDS, count, &seed);
     bool failing = round % 10 == 0;
     if (failing)
-      column[count / 2] = value_overflow();
-    struct test test = {.input = 1,
-                        .inside = (uint8_t)random_below(&seed, 3),
-                        .outside = (uint8_t)random_below(&seed, 3),
-                        .if_null = (uint8_t)random_below(&seed, 3)};
-    struct program program = {1, 2, 1, {{.operation = OP_TEST}}, .tests = {test}};
-    program.inputs[1] = sample_vector(job, column, count, round % 2);
-    for (int i = 0; i < 3; i++) {
-      struct test_range *range = &program.tests[0].ranges[i];
-      *range = test.ranges[i] = random_range(column, count, members[i], &seed);
-      if (range->members)
-        range->members = rig_upload(job, members[i], range->member_count, sizeof **members);
+      outcomes[count / 2] = value_overflow();
+    struct program program = {0};
+    append_test(job, &program, outcomes, count, &seed);
+    while (program.test_count < PROGRAM_TESTS && random_below(&seed, 2)) {
+      struct value *more = sample_values(random_below(&seed, SAMPLE_KINDS), count, &seed);
+      uint8_t joint = random_below(&seed, 4) ? OP_AND : OP_OR;
+      append_test(job, &program, more, count, &seed);
+      program.code[program.length++] = (struct instruction){.operation = joint};
+      for (size_t i = 0; i < count; i++)
+        outcomes[i] = operation_binary(joint, outcomes[i], more[i]);
+      free(more);
     }
-    for (size_t i = 0; i < count; i++)
-      column[i] = plain_test(&test, column[i]);
-    expect_evaluation(job, &program, column, count, "a test");
+    expect_evaluation(job, &program, outcomes, count, "tests");
     if (!failing)
-      expect_filter(job, &program, column, count, "a test");
-    free(column);
+      expect_filter(job, &program, outcomes, count, "tests");
+    free(outcomes);
     job_rewind(job, 0);
   }
 }
@@ -389,7 +409,7 @@ int main(void) {
       ON_BOTH_BACKENDS(every_operation_agrees_on_every_pair_of_column_kinds),
       ON_BOTH_BACKENDS(random_expressions_agree_as_values_and_as_filters),
       ON_BOTH_BACKENDS(errors_pass_on_unless_their_operand_is_not_needed),
-      ON_BOTH_BACKENDS(tests_select_ranges_and_members_for_each_tag),
+      ON_BOTH_BACKENDS(tests_select_ranges_and_members_alone_and_joined),
       ON_BOTH_BACKENDS(row_numbers_come_from_rows_or_positions),
       ON_BOTH_BACKENDS(filters_keep_ascending_items_at_any_size_and_density)};
   if (sqlite3_open(":memory:", &database) != SQLITE_OK)
