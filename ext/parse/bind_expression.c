@@ -37,10 +37,8 @@ static const struct scope_column *find_column(struct scope *scope, const struct 
   return column ? column : scope_find_alias(scope, name);
 }
 
-/* TRUE and FALSE are names, which a column may take. */
 static bool is_truth(struct scope *scope, const struct syntax *syntax) {
-  return syntax_is_bare_name(syntax) && !syntax->quoted && name_is_truth(syntax->text) &&
-         !find_column(scope, syntax);
+  return syntax_spells_truth(syntax) && !find_column(scope, syntax);
 }
 
 static struct term bind_name(struct scope *scope, const struct syntax *name) {

@@ -228,6 +228,7 @@ static void bind_clauses(struct scope *scope) {
     append_step(scope, sort);
   if (aggregates)
     require_all_grouped(scope, after_group);
+  scope->results.count = 0; /* LIMIT sees no alias */
   struct step limit = {.kind = STEP_LIMIT, .limit = bind_constant(scope, select->limit)};
   limit.offset = bind_constant(scope, select->offset);
   if (limit.limit)
@@ -250,9 +251,9 @@ static struct scope_columns bind_select(struct draft *draft, const struct syntax
   scope.group = draft_step(draft, (struct step){.kind = STEP_GROUP}, level);
   scope.window_level = level + 1;
   scope.above_windows = select->windowed;
-  scope.results = bind_results(&scope, nesting > 0);
+  struct scope_columns results = scope.results = bind_results(&scope, nesting > 0);
   bind_clauses(&scope);
-  return scope.results;
+  return results;
 }
 
 static struct plan_column declare(const struct scope_column *result) {

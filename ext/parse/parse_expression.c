@@ -18,8 +18,7 @@ static void limit_depth(struct parser *parser, int depth) {
 static struct syntax *add(struct parser *parser, struct syntax *parent,
                           const struct syntax *operand) {
   APPEND(parser->work, parent->operands, parent->count, operand);
-  /* SQLite overlooks a COLLATE in the bounds of BETWEEN. */
-  parent->collates |= operand->collates && (parent->kind != SYNTAX_BETWEEN || parent->count == 1);
+  parent->collates |= operand->collates;
   parent->depth = MAXIMUM(parent->depth, operand->depth + 1);
   limit_depth(parser, parent->depth);
   return parent;

@@ -133,29 +133,41 @@ void parse_table_name(struct parser *parser, const char **database, const char *
   }
 }
 
-static void parse_from(struct parser *parser, struct syntax_select *select) {
+static void count_nesting(struct parser *parser) {
+  workspace_limit(parser->work, ++parser->select_count, LIMIT_SELECTS, "nested SELECTs");
+}
+
+static void refuse_join(struct parser *parser) {
+  static const char *const joins[] = {",",    "JOIN",    "CROSS", "FULL", "INNER",
+                                      "LEFT", "NATURAL", "OUTER", "RIGHT"};
+  for (size_t i = 0; i < LENGTH_OF(joins); i++)
+    if (token_is(parser->token, joins[i]))
+      WORKSPACE_FAIL(parser->work, "a join is not supported; " USE_OUTER_QUERY);
+}
+
+/* What follows FROM, in any number of parentheses. */
+static void parse_source(struct parser *parser, struct syntax_select *select) {
   struct workspace *work = parser->work;
-  if (parser->token.kind == TOKEN_END)
-    WORKSPACE_FAIL(work, "a SELECT without FROM is not supported; name a table to read");
-  parser_expect(parser, "FROM");
   if (parser_accept(parser, "(")) {
-    select->inner = parse_select(parser);
+    if (parser_at_select(parser)) {
+      select->inner = parse_select(parser);
+    } else {
+      count_nesting(parser);
+      parse_source(parser, select);
+    }
     parser_expect(parser, ")");
   } else {
     parse_table_name(parser, &select->database, &select->table);
     if (token_is(parser->token, "("))
       WORKSPACE_FAIL(work, "a table-valued function is not supported; " USE_OUTER_QUERY);
   }
-  select->alias = parse_alias(parser);
+  const char *alias = parse_alias(parser);
+  select->alias = alias ? alias : select->alias;
   if (token_is(parser->token, "INDEXED"))
     WORKSPACE_FAIL(work, "INDEXED BY is not supported; leave it out, since gpusort uses no index");
   if (!select->inner && parser_accept(parser, "NOT"))
     parser_expect(parser, "INDEXED");
-  static const char *const joins[] = {",",    "JOIN",    "CROSS", "FULL", "INNER",
-                                      "LEFT", "NATURAL", "OUTER", "RIGHT"};
-  for (size_t i = 0; i < LENGTH_OF(joins); i++)
-    if (token_is(parser->token, joins[i]))
-      WORKSPACE_FAIL(work, "a join is not supported; " USE_OUTER_QUERY);
+  refuse_join(parser);
 }
 
 static void parse_limit(struct parser *parser, struct syntax_select *select) {
@@ -170,7 +182,7 @@ static void parse_limit(struct parser *parser, struct syntax_select *select) {
 
 const struct syntax_select *parse_select(struct parser *parser) {
   struct workspace *work = parser->work;
-  workspace_limit(work, ++parser->select_count, LIMIT_SELECTS, "nested SELECTs");
+  count_nesting(parser);
   if (token_is(parser->token, "WITH"))
     WORKSPACE_FAIL(work, "WITH is not supported; nest the SELECT in FROM, or " USE_OUTER_QUERY);
   if (token_is(parser->token, "VALUES"))
@@ -183,7 +195,10 @@ const struct syntax_select *parse_select(struct parser *parser) {
     APPEND(work, select->results, select->result_count, parse_result(parser));
   while (parser_accept(parser, ","));
   select->windowed = parser->windowed;
-  parse_from(parser, select);
+  if (parser->token.kind == TOKEN_END)
+    WORKSPACE_FAIL(work, "a SELECT without FROM is not supported; name a table to read");
+  parser_expect(parser, "FROM");
+  parse_source(parser, select);
   parser->windowed = false;
   if (parser_accept(parser, "WHERE"))
     select->where = parse_expression(parser);

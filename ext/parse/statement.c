@@ -47,10 +47,14 @@ static const struct syntax *aliased(const struct examiner *examiner, const struc
   return find_column(examiner, name) == COLUMN_NONE ? find_alias(examiner, name) : NULL;
 }
 
-/* A literal or a parameter, perhaps with a sign. */
-static bool is_constant(const struct syntax *syntax) {
+/* A literal or a parameter, perhaps with a sign. TRUE and FALSE count unless something has the
+ * name.
+ */
+static bool is_constant(const struct examiner *examiner, const struct syntax *syntax) {
   while (syntax->kind == SYNTAX_MINUS || syntax->kind == SYNTAX_PLUS)
     syntax = syntax->operands[0];
+  if (syntax_spells_truth(syntax))
+    return find_column(examiner, syntax) == COLUMN_NONE && !find_alias(examiner, syntax);
   return syntax->kind <= SYNTAX_PARAMETER;
 }
 
@@ -86,12 +90,14 @@ static int read_tests(const struct examiner *examiner, const struct syntax *term
       term->kind == SYNTAX_OPERATION && term->operation >= OP_EQUAL && term->operation <= OP_IS_NOT;
   if (!compares && term->kind != SYNTAX_BETWEEN && (term->kind != SYNTAX_IN || term->count == 1))
     return 0;
-  bool flipped = compares && is_constant(term->operands[0]);
+  if (compares && term->operation >= OP_IS && syntax_spells_truth(term->operands[1]))
+    return 0; /* IS TRUE is no comparison */
+  bool flipped = compares && is_constant(examiner, term->operands[0]);
   int column = find_column(examiner, term->operands[flipped]);
   if (column == COLUMN_NONE)
     return 0;
   for (int i = 1; !flipped && i < term->count; i++)
-    if (!is_constant(term->operands[i]))
+    if (!is_constant(examiner, term->operands[i]))
       return 0;
   tests[0].column = tests[1].column = column;
   if (term->kind == SYNTAX_BETWEEN) {
@@ -204,10 +210,10 @@ static bool read_grouped(struct examiner *examiner, const struct syntax *syntax)
   if (column != COLUMN_NONE && !is_key(examiner, column))
     decline(examiner, "a column is neither a GROUP BY key nor in a gpu_ call");
   if (syntax->kind == SYNTAX_NAME && column == COLUMN_NONE && !find_alias(examiner, syntax) &&
-      !name_is_truth(syntax->text))
+      !syntax_spells_truth(syntax))
     decline(examiner, "a name is neither a column nor an alias");
   if (syntax->kind == SYNTAX_NAME)
-    return !name_is_truth(syntax->text);
+    return !syntax_spells_truth(syntax);
   if (syntax->kind == SYNTAX_CALL) {
     const struct builtin *builtin = find_builtin(syntax);
     if (!builtin)

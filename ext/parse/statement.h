@@ -9,7 +9,7 @@
 #include "ext/plan/comparison.h"
 #include "ext/plan/plan.h"
 
-/* A term of WHERE, with the column on the left. BETWEEN is two. */
+/* A term of WHERE, with the column on the left. BETWEEN is two, and IN of one value is =. */
 struct statement_test {
   int column; /* in the plan's columns; -1 for the rowid */
   enum comparison comparison;
@@ -24,7 +24,9 @@ struct statement_call {
 
 struct statement {
   /* It is one SELECT, with no subquery, from this table alone. Its WHERE is an AND of these tests
-   * against literals and parameters, which have no affinity or collation of their own. */
+   * against literals and parameters, which have no affinity or collation of their own. So is any
+   * part of HAVING that SQLite may move into WHERE, though that is not listed. The SELECT may be
+   * that of a CREATE TABLE ... AS. */
   bool plain;
   const char *database; /* NULL if FROM is unqualified */
   const char *table;

@@ -112,4 +112,9 @@ static inline bool name_is_truth(const char *name) {
   return names_equal(name, "true") || names_equal(name, "false");
 }
 
+/* TRUE and FALSE are names, which mean 1 and 0 only if no column or alias has them. */
+static inline bool syntax_spells_truth(const struct syntax *syntax) {
+  return syntax_is_bare_name(syntax) && !syntax->quoted && name_is_truth(syntax->text);
+}
+
 #endif
