@@ -53,7 +53,7 @@ def _parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--suites", type=_names(SUITES), default="standard,flights", help=", ".join(SUITES))
     add("--queries", type=_names(list(queries.TITLES)), help="only these, by name")
-    add("--backends", type=_names(BACKENDS), help="without a GPU: auto, and cpu when scaling")
+    add("--backends", type=_names(BACKENDS), help="all of them; without a GPU, auto")
     add("--peers", type=_names(PEERS), default=",".join(PEERS), help="index: only when scaling")
     add("--modes", type=_names(MODES), default=",".join(MODES), help="which to time")
     add("--rows", type=_count, default="1e7", help="of the standard table")
@@ -132,7 +132,7 @@ def _timings(
     options: argparse.Namespace, suite: str, query: Query, rows: int, has_gpu: bool
 ) -> set[Timing]:
     scaling = suite == "scaling"
-    available = BACKENDS if has_gpu else ("auto", "cpu") if scaling else ("auto",)
+    available = BACKENDS if has_gpu else ("auto",)  # which is then cpu
     backends = available if options.backends is None else options.backends
     peers = {"duckdb"}
     if not scaling or rows <= options.stock_rows:

@@ -114,7 +114,7 @@ def _memory(results: Results) -> Iterator[Verdict]:
 
 def _scaling(results: Results, query: str) -> Iterator[Verdict]:
     sizes = results.sizes(query)
-    for mode in ("warm", "cold"):
+    for mode in ("warm", "cold") if results.has_gpu else ():
         ratios = {}
         for rows in sizes:
             forced = filter(None, (results.ms(rows, query, name, mode) for name in ("cpu", "gpu")))

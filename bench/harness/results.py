@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .queries import SCALING, baseline
+from .queries import SCALING, TITLES, baseline
 
 BACKENDS = ("auto", "cpu", "gpu")
 PEERS = ("stock", "index", "duckdb", "idle")
@@ -94,7 +94,8 @@ class Results:
             for figure in self.figures.values()
             if figure.rows == rows and (figure.table == "flights") == (name == "flights")
         ]
-        return rows, list(dict.fromkeys(queries))
+        order = list(TITLES)
+        return rows, sorted(set(queries), key=lambda query: (order.index(baseline(query)), query))
 
 
 def append(path: Path, record: Figure | dict[str, Any]) -> None:

@@ -84,7 +84,8 @@ def _goals(results: Results) -> list[str]:
     counts = Counter(verdict.outcome.strip("*") for verdict in verdicts)
     return [
         f"### Goals {'with a GPU' if results.has_gpu else 'for two cores'}",
-        ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items())) + ".",
+        ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items()))
+        + ". The standard table's goals are set for ten million rows.",
         _table(["Of", "Measure", "Outcome", "Found", "Goal"], lines, 3),
     ]
 
