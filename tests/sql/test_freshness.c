@@ -1,0 +1,314 @@
+/* A gpusort table is never stale, however its source changes, and holds no lock once it is read. */
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/support/sql.h"
+
+static const char create_source[] =
+    "CREATE TABLE t(x INTEGER, s TEXT); INSERT INTO t VALUES (3, 'c'), (1, 'a'), (2, 'b');";
+
+/* Reading also fills the cache, which the next change has to outdate. */
+static void assert_current(sqlite3 *db) {
+  assert_like_stock(db, "SELECT rowid, x, s FROM @t ORDER BY x DESC");
+  assert_like_stock(db, "SELECT @sum(x), @max(s) FROM @t");
+  assert_like_stock(db, "SELECT * FROM @v ORDER BY 1, 2");
+}
+
+static sqlite3 *mirrored(sqlite3 *db) {
+  sql_mirror(db, "t");
+  sql_define(db, "v", "SELECT upper(s), x - lag(x) OVER (ORDER BY s) FROM t");
+  assert_current(db);
+  return db;
+}
+
+enum storage { ROLLBACK_JOURNAL, WAL, MEMORY, STORAGES };
+
+static sqlite3 *open_source(void **state, enum storage storage) {
+  sqlite3 *db =
+      sql_open(state, storage == MEMORY ? ":memory:" : sql_file(storage == WAL ? "wal" : "plain"));
+  sql_run(db, storage == WAL ? "PRAGMA journal_mode = WAL" : "");
+  sql_run(db, create_source);
+  return mirrored(db);
+}
+
+/* Checks after each change, in each kind of database. */
+#define assert_follows(state, ...) follow(state, (const char *[]){__VA_ARGS__, NULL})
+static void follow(void **state, const char *const *changes) {
+  for (enum storage storage = 0; storage < STORAGES; storage++) {
+    sqlite3 *db = open_source(state, storage);
+    for (const char *const *change = changes; *change; change++) {
+      sql_run(db, *change);
+      assert_current(db);
+    }
+  }
+}
+
+static void own_commits_are_seen(void **state) {
+  assert_follows(state, "INSERT INTO t VALUES (9, 'z')", "UPDATE t SET x = -x, s = s || s",
+                 "CREATE TABLE unrelated AS SELECT 1", "DELETE FROM t WHERE x = -1",
+                 "DELETE FROM t");
+}
+
+static void writes_in_an_open_transaction_are_seen(void **state) {
+  assert_follows(state, "BEGIN", "UPDATE t SET x = x * 5", "UPDATE t SET x = x + 1", "COMMIT");
+}
+
+static void writes_by_a_trigger_are_seen(void **state) {
+  assert_follows(state,
+                 "CREATE TABLE u(n); CREATE TRIGGER copy AFTER INSERT ON u BEGIN"
+                 " INSERT INTO t VALUES (new.n, 'n' || new.n); END",
+                 "INSERT INTO u VALUES (7)", "BEGIN; INSERT INTO u VALUES (8)",
+                 "INSERT INTO u VALUES (9)", "COMMIT");
+}
+
+static void rollbacks_are_seen(void **state) {
+  assert_follows(state, "BEGIN; UPDATE t SET x = x + 10", "SAVEPOINT p; UPDATE t SET x = x + 100",
+                 "ROLLBACK TO p", "ROLLBACK", "BEGIN; UPDATE t SET x = x + 20", "ROLLBACK");
+}
+
+static void schema_changes_and_vacuum_are_seen(void **state) {
+  assert_follows(state, "DELETE FROM t WHERE rowid = 1", "VACUUM", "ALTER TABLE t ADD COLUMN y",
+                 "DROP TABLE t; CREATE TABLE t(first, s TEXT, x INTEGER);"
+                 "INSERT INTO t VALUES (0, 'q', 40), (0, 'r', 50)",
+                 "ALTER TABLE t DROP COLUMN first",
+                 "BEGIN; DROP TABLE t; CREATE TABLE t(x INTEGER, s TEXT)", "ROLLBACK");
+}
+
+static void a_column_or_source_that_has_gone_is_an_error(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(x, price); INSERT INTO t VALUES (1, 2)");
+  sql_mirror(db, "t");
+  assert_rows(db, "SELECT price FROM gpu_t", "2");
+  sql_run(db, "DROP TABLE t; CREATE TABLE t(x, cost); INSERT INTO t VALUES (3, 4)");
+  assert_refused(db, "SELECT price FROM gpu_t", "price");
+  sql_run(db, "DROP TABLE t");
+  assert_refused(db, "SELECT x FROM gpu_t", "t");
+  sql_run(db, "CREATE TABLE t(x, price); INSERT INTO t VALUES (5, 6)");
+  assert_rows(db, "SELECT price FROM gpu_t", "6");
+}
+
+static void a_table_whose_source_has_gone_can_be_dropped(void **state) {
+  const char *path = sql_file("orphan.db");
+  sql_run(sql_open(state, path),
+          "CREATE TABLE t(x); CREATE VIRTUAL TABLE g USING gpusort(t); DROP TABLE t");
+  sqlite3 *db = sql_open(state, path);
+  sql_run(db, "DROP TABLE g");
+  assert_rows(db, "SELECT count(*) FROM sqlite_schema", "0");
+}
+
+static void a_statement_that_writes_sees_the_source_as_of_its_first_read(void **state) {
+  for (enum storage storage = 0; storage < STORAGES; storage++) {
+    sqlite3 *db = open_source(state, storage);
+    sql_run(db, "INSERT INTO t SELECT x + 3, s FROM gpu_t LIMIT 100");
+    assert_rows(db, "SELECT x FROM gpu_t", "3; 1; 2; 6; 4; 5");
+    sql_run(db,
+            "INSERT INTO t SELECT x, s FROM (VALUES (1), (2)) CROSS JOIN gpu_t WHERE x > column1");
+    assert_rows(db, "SELECT gpu_count(x) FROM gpu_t", "15");
+    sql_run(db, "UPDATE t SET x = (SELECT gpu_sum(g.x) FROM gpu_t AS g WHERE g.s = t.s)");
+    assert_rows(db, "SELECT DISTINCT s, x FROM gpu_t", "'c', 27; 'a', 13; 'b', 19");
+  }
+}
+
+static void incremental_blob_writes_are_seen(void **state) {
+  for (enum storage storage = 0; storage < STORAGES; storage++) {
+    sqlite3 *db = open_source(state, storage);
+    sqlite3_blob *blob;
+    assert_int_equal(sqlite3_blob_open(db, "main", "t", "s", 2, 1, &blob), SQLITE_OK);
+    for (const char *letter = "zy"; *letter; letter++) {
+      assert_int_equal(sqlite3_blob_write(blob, letter, 1, 0), SQLITE_OK);
+      assert_current(db);
+    }
+    assert_int_equal(sqlite3_blob_close(blob), SQLITE_OK);
+    assert_rows(db, "SELECT gpu_max(s) FROM gpu_t", "'y'");
+  }
+}
+
+/* The other connection has no busy timeout, so a lock left behind fails its write. */
+static void another_connections_commits_are_seen(void **state) {
+  for (enum storage storage = 0; storage < MEMORY; storage++) {
+    sqlite3 *db = open_source(state, storage),
+            *other = sql_open_stock(sqlite3_db_filename(db, "main"));
+    for (int total = 9; total < 18; total += 3) {
+      sql_run(other, "UPDATE t SET x = x + 1");
+      assert_int_equal(sql_integer(db, "SELECT gpu_sum(x) FROM gpu_t"), total);
+      assert_current(db);
+      assert_int_equal(sql_integer(other, "PRAGMA wal_checkpoint(TRUNCATE)"), 0);
+    }
+  }
+}
+
+static void a_read_transaction_keeps_its_snapshot(void **state) {
+  sqlite3 *db = open_source(state, WAL), *other = sql_open_stock(sqlite3_db_filename(db, "main"));
+  sql_run(db, "SELECT gpu_evict(); BEGIN; SELECT count(*) FROM t");
+  sql_run(other, "UPDATE t SET x = 100; PRAGMA wal_checkpoint");
+  assert_rows(db, "SELECT gpu_sum(x) FROM gpu_t", "6");
+  sql_run(db, "COMMIT");
+  assert_rows(db, "SELECT gpu_sum(x) FROM gpu_t", "300");
+}
+
+static void no_lock_outlasts_a_statement_that_stops_early(void **state) {
+  sqlite3 *db = open_source(state, ROLLBACK_JOURNAL);
+  sqlite3 *other = sql_open_stock(sqlite3_db_filename(db, "main"));
+  sqlite3_stmt *statement = sql_prepare(db, "SELECT x FROM gpu_t ORDER BY x");
+  assert_int_equal(sqlite3_step(statement), SQLITE_ROW);
+  sqlite3_reset(statement);
+  sql_run(other, "UPDATE t SET x = 9223372036854775807");
+  assert_refused(db, "SELECT gpu_sum(x) FROM gpu_t", "integer overflow");
+  sql_run(other, "BEGIN EXCLUSIVE");
+  assert_refused(db, "SELECT x FROM gpu_t", "locked");
+  sql_run(other, "UPDATE t SET x = 1; COMMIT");
+  assert_current(db);
+}
+
+static sqlite3 *open_other_source(const char *path, int value) {
+  sqlite3 *db = sql_open_stock(path);
+  sql_run(db, sql_format("%s UPDATE t SET x = x * %d", create_source, value));
+  return db;
+}
+
+static void a_backup_into_the_database_is_seen(void **state) {
+  for (enum storage storage = 0; storage < STORAGES; storage++) {
+    sqlite3 *db = open_source(state, storage);
+    sqlite3_backup *backup =
+        sqlite3_backup_init(db, "main", open_other_source(":memory:", 7), "main");
+    assert_int_equal(sqlite3_backup_step(backup, -1), SQLITE_DONE);
+    assert_int_equal(sqlite3_backup_finish(backup), SQLITE_OK);
+    assert_rows(db, "SELECT gpu_sum(x) FROM gpu_t", "42");
+  }
+}
+
+/* In this case and the next, the databases have the same history, so their version numbers agree.
+ */
+static void deserialized_databases_are_told_apart(void **state) {
+  sqlite3 *db = open_source(state, MEMORY);
+  for (int value = 2; value < 6; value++) {
+    sqlite3_int64 size;
+    unsigned char *image =
+        sqlite3_serialize(open_other_source(":memory:", value), "main", &size, 0);
+    assert_int_equal(
+        sqlite3_deserialize(db, "main", image, size, size, SQLITE_DESERIALIZE_FREEONCLOSE),
+        SQLITE_OK);
+    assert_int_equal(sql_integer(db, "SELECT gpu_sum(x) FROM gpu_t"), 6 * value);
+  }
+}
+
+static void files_attached_under_one_name_are_told_apart(void **state) {
+  sqlite3 *db = sql_db(state);
+  for (int value = 2; value < 6; value++) {
+    const char *path = sql_file(sql_format("%d.db", value));
+    open_other_source(path, value);
+    sql_run(db, sql_format("ATTACH %Q AS far;"
+                           "CREATE VIRTUAL TABLE IF NOT EXISTS temp.g USING gpusort(far.t)",
+                           path));
+    assert_int_equal(sql_integer(db, "SELECT gpu_sum(x) FROM g"), 6 * value);
+    sql_run(db, "DETACH far");
+  }
+  assert_refused(db, "SELECT x FROM g", "far");
+}
+
+static void dirty_reads_of_a_shared_cache_are_seen(void **state) {
+  const char *uri = sql_format("file:%s?cache=shared", sql_file("shared.db"));
+  sqlite3 *writer = open_other_source(uri, 1), *db = mirrored(sql_open(state, uri));
+  sql_run(db, "PRAGMA read_uncommitted = ON");
+  sql_run(writer, "BEGIN; UPDATE t SET x = 10");
+  assert_rows(db, "SELECT gpu_sum(x) FROM gpu_t", "30");
+  sql_run(writer, "ROLLBACK");
+  assert_rows(db, "SELECT gpu_sum(x) FROM gpu_t", "6");
+}
+
+static void each_open_cursor_keeps_its_rows_through_refresh_and_eviction(void **state) {
+  enum { CURSORS = 24 };
+  sqlite3 *db = sql_open(state, sql_file("cursors.db"));
+  sql_run(db, "CREATE TABLE t AS WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 3000)"
+              "SELECT i * 37 % 1009 AS x, 'row ' || i AS s FROM n");
+  sql_mirror(db, "t");
+  sqlite3_stmt *cursors[CURSORS];
+  const char *expected[CURSORS];
+  for (int i = 0; i < CURSORS; i++) {
+    const char *pattern =
+        i % 2 ? "SELECT x, s FROM @t ORDER BY x" : "SELECT x, s FROM @t WHERE x > 99";
+    cursors[i] = sql_prepare(db, sql_for_gpusort(pattern));
+    expected[i] = sql_rows(db, sql_format("%s LIMIT -1 OFFSET 1", sql_for_stock(pattern)));
+    assert_int_equal(sqlite3_step(cursors[i]), SQLITE_ROW);
+    sql_run(db, i % 3 ? "UPDATE t SET x = x * 3 % 1009, s = 'row ' || x" : "SELECT gpu_evict()");
+  }
+  for (int i = 0; i < CURSORS; i++)
+    assert_string_equal(sql_rest(cursors[i * 7 % CURSORS]), expected[i * 7 % CURSORS]);
+}
+
+/* Commits one transfer between far-apart rows after another, until `stop` is closed. */
+static _Noreturn void keep_writing(const char *path, int stop) {
+  sqlite3 *db;
+  int code = sqlite3_open(path, &db);
+  sqlite3_busy_timeout(db, 10000);
+  char byte;
+  for (int i = 0; code == SQLITE_OK && read(stop, &byte, 1) != 0; i++) {
+    code = sqlite3_exec(
+        db,
+        "PRAGMA synchronous = OFF; BEGIN IMMEDIATE;"
+        "UPDATE t SET x = x + 7, moves = moves + 1 WHERE rowid = 1 + (SELECT abs(random() % 9000));"
+        "UPDATE t SET x = x - 7 WHERE rowid = 20000 - (SELECT abs(random() % 9000)); COMMIT",
+        NULL, NULL, NULL);
+    if (i % 2)
+      sqlite3_wal_checkpoint(db, NULL);
+    usleep(i % 5 * 500);
+  }
+  _exit(code);
+}
+
+static void a_reader_never_sees_half_of_a_writers_commit(void **state) {
+  const char *path = sql_file("live.db");
+  sqlite3 *db = sql_open(state, path);
+  sql_run(db, "PRAGMA journal_mode = WAL; CREATE TABLE t AS"
+              " WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 20000)"
+              " SELECT 50 AS x, 0 AS moves FROM n");
+  sql_close(db);
+  int stop[2], status;
+  assert_int_equal(pipe2(stop, O_NONBLOCK), 0);
+  pid_t writer = fork();
+  assert_true(writer >= 0);
+  close(stop[writer ? 0 : 1]);
+  if (!writer)
+    keep_writing(path, stop[0]);
+  db = sql_open(state, path);
+  sqlite3_busy_timeout(db, 10000);
+  sql_mirror(db, "t");
+  for (int64_t versions = 0, last = 0; versions < 60;) {
+    assert_rows(db, "SELECT gpu_sum(x) FROM gpu_t", "1000000");
+    assert_rows(db, "SELECT sum(x - 50) - 7 * sum(moves) FROM gpu_t WHERE rowid <= 9000", "0");
+    int64_t moves = sql_integer(db, "SELECT gpu_sum(moves) FROM gpu_t");
+    assert_true(moves >= last);
+    assert_int_equal(waitpid(writer, &status, WNOHANG), 0);
+    versions += moves > last;
+    last = moves;
+  }
+  close(stop[1]);
+  assert_int_equal(waitpid(writer, &status, 0), writer);
+  assert_int_equal(status, 0);
+  assert_int_equal(sql_integer(sql_open_stock(path), "PRAGMA wal_checkpoint(TRUNCATE)"), 0);
+  assert_like_stock(db, "SELECT * FROM @t ORDER BY x LIMIT 50");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      SQL_ON_BOTH_BACKENDS(own_commits_are_seen),
+      SQL_ON_BOTH_BACKENDS(writes_in_an_open_transaction_are_seen),
+      SQL_ON_BOTH_BACKENDS(writes_by_a_trigger_are_seen),
+      SQL_ON_BOTH_BACKENDS(rollbacks_are_seen),
+      SQL_ON_BOTH_BACKENDS(schema_changes_and_vacuum_are_seen),
+      SQL_ON_BOTH_BACKENDS(a_column_or_source_that_has_gone_is_an_error),
+      SQL_ON_BOTH_BACKENDS(a_table_whose_source_has_gone_can_be_dropped),
+      SQL_ON_BOTH_BACKENDS(a_statement_that_writes_sees_the_source_as_of_its_first_read),
+      SQL_ON_BOTH_BACKENDS(incremental_blob_writes_are_seen),
+      SQL_ON_BOTH_BACKENDS(another_connections_commits_are_seen),
+      SQL_ON_BOTH_BACKENDS(a_read_transaction_keeps_its_snapshot),
+      SQL_ON_BOTH_BACKENDS(no_lock_outlasts_a_statement_that_stops_early),
+      SQL_ON_BOTH_BACKENDS(a_backup_into_the_database_is_seen),
+      SQL_ON_BOTH_BACKENDS(deserialized_databases_are_told_apart),
+      SQL_ON_BOTH_BACKENDS(files_attached_under_one_name_are_told_apart),
+      SQL_ON_BOTH_BACKENDS(dirty_reads_of_a_shared_cache_are_seen),
+      SQL_ON_BOTH_BACKENDS(each_open_cursor_keeps_its_rows_through_refresh_and_eviction),
+      SQL_ON_BOTH_BACKENDS(a_reader_never_sees_half_of_a_writers_commit)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

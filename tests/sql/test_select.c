@@ -1,0 +1,169 @@
+/* gpusort(SELECT ...) by example: how its text is read, what it computes, and what it refuses. */
+#include "tests/support/sql.h"
+
+static sqlite3 *open_readings(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db,
+          "CREATE TABLE t(id INTEGER PRIMARY KEY, k, start INTEGER, end INTEGER, x, s TEXT);"
+          "INSERT INTO t(k, start, end, x, s) VALUES (1, 10, 15, 4, 'b'), (NULL, 5, 6, 2.5, 'A'),"
+          " (1.0, 10, 12, NULL, 'a'), (2, 7, 9, '5x', NULL), (NULL, 1, 2, 'NA', 'a,b'),"
+          " (1, 3, 8, -1, 'b'), (2, NULL, 1, 0, ''), (1, 20, 21, 4.0, 'c')");
+  return db;
+}
+
+static void assert_like_view(sqlite3 *db, const char *select) {
+  sql_define(db, "v", select);
+  assert_like_stock_in_any_order(db, "SELECT * FROM @v");
+}
+
+static void result_columns_are_named_as_in_a_view(void **state) {
+  sqlite3 *db = open_readings(state);
+  static const char *const selects[] = {"SELECT * FROM t", "SELECT q.*, ID FROM main.t AS q",
+                                        "SELECT t.x, main.t.K, \"start\", [end], `s`, x + 1, (x), "
+                                        "x, x AS 'a b', s \"it\"\"s\" FROM t",
+                                        "SELECT count(*), sum( x ), max(start) - min(start) FROM t",
+                                        "SELECT * FROM (SELECT k, k, -x FROM t)"};
+  for (size_t i = 0; i < COUNT_OF(selects); i++) {
+    assert_like_view(db, selects[i]);
+    assert_like_stock(db, "SELECT name FROM pragma_table_info('@v')");
+  }
+}
+
+static void names_resolve_as_in_sqlite(void **state) {
+  sqlite3 *db = open_readings(state);
+  assert_like_view(db, "SELECT end - start AS span FROM t WHERE span > 1");
+  assert_like_view(db, "SELECT -start AS start FROM t WHERE start > 4 ORDER BY start LIMIT 2");
+  assert_like_view(db, "SELECT -start AS start FROM t ORDER BY start + 0 DESC, id LIMIT 2");
+  assert_like_view(db, "SELECT start % 2 AS odd, count(*) AS n FROM t GROUP BY odd HAVING n > 1");
+  assert_like_view(db, "SELECT s, count(*) FROM t GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1, 2");
+  assert_like_view(db, "SELECT rowid, oid, CASE WHEN end > 8 THEN end END end FROM t");
+  assert_like_view(db, "select /* a, comment */ S, 'x,  y' -- another,\n from T where s <> 'a,b'");
+  sql_run(db, "CREATE TABLE r(rowid TEXT); INSERT INTO r VALUES ('mine')");
+  assert_like_view(db, "SELECT rowid AS a, _rowid_ AS b FROM r");
+}
+
+static void differences_follow_ties_and_null_partitions(void **state) {
+  sqlite3 *db = open_readings(state);
+  sql_define(db, "v",
+             "SELECT id, start - lag(end) OVER (PARTITION BY k ORDER BY start) AS idle FROM t");
+  assert_rows(db, "SELECT idle FROM gpu_v ORDER BY id", "2; 3; -5; 6; NULL; NULL; NULL; 8");
+  assert_rows(db, "SELECT id FROM gpu_v WHERE idle > 2 ORDER BY idle DESC LIMIT 2", "8; 4");
+  assert_like_view(db, "SELECT id, x - lag(x) OVER w, lead(x, 2, s) OVER w - x, rank() OVER w,"
+                       " sum(end) OVER w FROM t WINDOW w AS (PARTITION BY k ORDER BY start DESC)");
+}
+
+static void inner_where_precedes_a_window_and_outer_where_follows(void **state) {
+  sqlite3 *db = open_readings(state);
+  sql_define(db, "v", "SELECT id, lag(id) OVER (ORDER BY id) AS before FROM t WHERE id != 2");
+  assert_rows(db, "SELECT * FROM gpu_v WHERE id > 2 ORDER BY id LIMIT 2", "3, 1; 4, 3");
+  sql_define(db, "v", "SELECT id FROM t ORDER BY id DESC LIMIT 3");
+  assert_rows(db, "SELECT * FROM gpu_v WHERE id < 8 ORDER BY id", "6; 7");
+}
+
+static void a_rowid_is_the_position_before_outer_clauses(void **state) {
+  sqlite3 *db = open_readings(state);
+  sql_define(db, "v", "SELECT id FROM t WHERE id > 4 ORDER BY id DESC");
+  int64_t first = sql_integer(db, "SELECT rowid FROM gpu_v LIMIT 1");
+  assert_rows(db, sql_format("SELECT rowid - %lld, id FROM gpu_v WHERE id < 8 ORDER BY id", first),
+              "3, 5; 2, 6; 1, 7");
+  assert_rows(db, sql_format("SELECT id FROM gpu_v WHERE rowid = %lld", first + 2), "6");
+}
+
+static void arithmetic_overflows_to_real_and_divides_to_null(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db,
+          "CREATE TABLE n(x); INSERT INTO n VALUES (9223372036854775807), (-9223372036854775808),"
+          " (-1), (0), (0.0), (0.5), (9e999), (-9e999), ('5x'), ('NA'), (x'3132'), (NULL);"
+          "CREATE TABLE t AS SELECT a.x AS a, b.x AS b FROM n AS a, n AS b");
+  assert_like_view(db, "SELECT a, b, a + b, a - b, a * b, a / b, a % b, -a, a < b, a AND b,"
+                       " CAST(a AS INTEGER), b - lag(a, 12) OVER () FROM t");
+  sql_define(db, "v", "SELECT abs(x) AS size FROM n");
+  assert_refused(db, "SELECT size FROM gpu_v", "integer overflow");
+  assert_like_view(db, "SELECT CASE WHEN x > -5 THEN abs(x) END FROM n");
+  assert_like_view(db, "SELECT abs(x) FROM n WHERE x > -5");
+}
+
+static void empty_input_gives_one_row_only_without_group_by(void **state) {
+  sqlite3 *db = open_readings(state);
+  sql_run(db, "CREATE TABLE none AS SELECT * FROM t WHERE 0");
+  static const char *const inputs[] = {"none", "t WHERE id < 0", "(SELECT * FROM t LIMIT 0)"};
+  for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+    sql_define(db, "v",
+               sql_format("SELECT count(*), sum(x), total(x), avg(x), min(s), 'z' || count(x),"
+                          " count(DISTINCT k) FROM %s",
+                          inputs[i]));
+    assert_rows(db, "SELECT * FROM gpu_v", "0, NULL, 0.0, NULL, NULL, 'z0', 0");
+    assert_like_view(db, sql_format("SELECT k, sum(x) FROM %s GROUP BY k", inputs[i]));
+    assert_like_view(db, sql_format("SELECT DISTINCT x - lag(x) OVER () FROM %s", inputs[i]));
+  }
+}
+
+static void an_imported_table_of_text_gives_stock_answers(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db,
+          "CREATE TABLE t(carrier TEXT, delay TEXT);"
+          "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 600) INSERT INTO t"
+          " SELECT char(65 + i % 5), iif(i % 9, i * 37 % 211 - 30, iif(i % 2, 'NA', '')) FROM n");
+  sql_mirror(db, "t");
+  assert_like_stock(db, "SELECT * FROM @t WHERE delay > 50 ORDER BY delay DESC LIMIT 90");
+  assert_like_stock(db, "SELECT carrier, @sum(delay), @avg(delay), @max(delay) FROM @t GROUP BY 1");
+  assert_like_view(db,
+                   "SELECT delay - lag(delay) OVER (PARTITION BY carrier ORDER BY delay) FROM t");
+  assert_like_view(db, "SELECT carrier, sum(d), max(d), count(d) FROM (SELECT carrier,"
+                       " CAST(NULLIF(delay, 'NA') AS INTEGER) AS d FROM t) WHERE d > 9 GROUP BY 1");
+}
+
+static void what_is_outside_the_subset_fails_at_create(void **state) {
+  sqlite3 *db = open_readings(state);
+  static const char *const selects[][2] = {
+      {"SELECT a.x FROM t AS a JOIN t AS b USING (id)", "join"},
+      {"SELECT a.x FROM t AS a, t AS b", "join"},
+      {"SELECT x FROM t UNION SELECT k FROM t", "UNION"},
+      {"SELECT x FROM t WHERE k IN (SELECT id FROM t)", "subquery"},
+      {"SELECT random() FROM t", "random"},
+      {"SELECT date('now') FROM t", "now"},
+      {"SELECT group_concat(s) FROM t", "group_concat"},
+      {"SELECT ntile(2) OVER (ORDER BY id) FROM t", "ntile"},
+      {"SELECT sum(x) FILTER (WHERE k = 1) FROM t", "FILTER"},
+      {"SELECT sum(x) OVER (ORDER BY id ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM t", "frame"},
+      {"SELECT start, count(*) FROM t GROUP BY k", "start"}};
+  for (size_t i = 0; i < COUNT_OF(selects); i++) {
+    const char *create = sql_format("CREATE VIRTUAL TABLE temp.g USING gpusort(%s)", selects[i][0]);
+    assert_refused(db, create, selects[i][1]);
+    assert_refused(db, create, "outer query");
+  }
+}
+
+static void an_enormous_select_is_refused(void **state) {
+  sqlite3 *db = open_readings(state);
+  static const char *const nests[][3] = {{"(", "x", ")"},
+                                         {"- ", "x", ""},
+                                         {"", "x", "+ 1"},
+                                         {"abs(", "x", ")"},
+                                         {"CASE WHEN ", "x", " THEN 1 END"},
+                                         {"* FROM (SELECT ", "x", " FROM t)"}};
+  for (size_t i = 0; i < COUNT_OF(nests); i++) {
+    const char *select =
+        sql_text(db, sql_format("SELECT replace(z, '00', %Q) || %Q || replace(z, '00', %Q)"
+                                " FROM (SELECT hex(zeroblob(20000)) AS z)",
+                                nests[i][0], nests[i][1], nests[i][2]));
+    assert_refused(
+        db, sql_format("CREATE VIRTUAL TABLE temp.g USING gpusort(SELECT %s FROM t)", select),
+        "gpusort");
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      SQL_ON_BOTH_BACKENDS(result_columns_are_named_as_in_a_view),
+      SQL_ON_BOTH_BACKENDS(names_resolve_as_in_sqlite),
+      SQL_ON_BOTH_BACKENDS(differences_follow_ties_and_null_partitions),
+      SQL_ON_BOTH_BACKENDS(inner_where_precedes_a_window_and_outer_where_follows),
+      SQL_ON_BOTH_BACKENDS(a_rowid_is_the_position_before_outer_clauses),
+      SQL_ON_BOTH_BACKENDS(arithmetic_overflows_to_real_and_divides_to_null),
+      SQL_ON_BOTH_BACKENDS(empty_input_gives_one_row_only_without_group_by),
+      SQL_ON_BOTH_BACKENDS(an_imported_table_of_text_gives_stock_answers),
+      SQL_ON_BOTH_BACKENDS(what_is_outside_the_subset_fails_at_create),
+      SQL_ON_BOTH_BACKENDS(an_enormous_select_is_refused)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
