@@ -5,11 +5,11 @@ The library is GPUSORT_LIBRARY (./gpusort.so by default), and the backend GPUSOR
 """
 
 import argparse
+import ctypes
 import gzip
 import hashlib
 import os
 import re
-import sqlite3
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -17,7 +17,56 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-Value = int | float | str | bytes | None
+SQLITE_NULL, SQLITE_ROW, SQLITE_DONE = 5, 100, 101
+
+
+class SqlError(Exception):
+    """SQLite's message."""
+
+
+class Database:
+    """An in-memory database with gpusort, through ctypes: many Pythons cannot load extensions."""
+
+    def __init__(self) -> None:
+        self.api = api = ctypes.CDLL("libsqlite3.so.0", ctypes.RTLD_GLOBAL)
+        api.sqlite3_errmsg.restype = api.sqlite3_column_text.restype = ctypes.c_char_p
+        api.sqlite3_column_int64.restype = ctypes.c_int64
+        api.sqlite3_column_double.restype = ctypes.c_double
+        self.db = ctypes.c_void_p()
+        api.sqlite3_open(b":memory:", ctypes.byref(self.db))
+        api.sqlite3_enable_load_extension(self.db, 1)
+        library, error = os.environb.get(b"GPUSORT_LIBRARY", b"./gpusort.so"), ctypes.c_char_p()
+        if api.sqlite3_load_extension(self.db, library, None, ctypes.byref(error)):
+            raise SqlError(error.value)
+
+    def close(self) -> None:
+        self.api.sqlite3_close(self.db)
+
+    def show(self, statement: ctypes.c_void_p, column: int, kind: str) -> str:
+        """A value as the corpus writes one of a column whose kind is I, R or T."""
+        if self.api.sqlite3_column_type(statement, column) == SQLITE_NULL:
+            return "NULL"
+        if kind == "I":
+            return str(self.api.sqlite3_column_int64(statement, column))
+        if kind == "R":
+            return f"{self.api.sqlite3_column_double(statement, column):.3f}"
+        text = self.api.sqlite3_column_text(statement, column).decode("latin-1")
+        return re.sub(r"[^ -~]", "@", text) or "(empty)"
+
+    def execute(self, sql: str, kinds: str = "") -> list[list[str]]:
+        """The statement's rows, which must have a column for each of `kinds`."""
+        api, statement, rows = self.api, ctypes.c_void_p(), []
+        try:
+            code = api.sqlite3_prepare_v2(self.db, sql.encode(), -1, ctypes.byref(statement), None)
+            if not code and api.sqlite3_column_count(statement) != len(kinds):
+                raise SqlError(f"expected {len(kinds)} columns")
+            while statement and (code := api.sqlite3_step(statement)) == SQLITE_ROW:
+                rows.append([self.show(statement, i, kind) for i, kind in enumerate(kinds)])
+            if code != SQLITE_DONE:
+                raise SqlError(api.sqlite3_errmsg(self.db).decode())
+        finally:
+            api.sqlite3_finalize(statement)
+        return rows
 
 
 @dataclass
@@ -47,26 +96,12 @@ def read_records(path: Path) -> Iterator[Record]:
         yield Record(lines[0].split(), "\n".join(lines[1:end]), lines[end + 1 :])
 
 
-def show(db: sqlite3.Connection, value: Value, kind: str) -> str:
-    """A value as the corpus writes one of a column whose kind is I, R or T."""
-    if value is None:
-        return "NULL"
-    if kind == "I" and isinstance(value, int):
-        return str(value)
-    conversion = {"I": "printf('%d', ?)", "R": "printf('%.3f', ?)", "T": "CAST(? AS TEXT)"}[kind]
-    (text,) = db.execute(f"SELECT {conversion}", (value,)).fetchone()
-    return re.sub(r"[^ -~]", "@", text) or "(empty)"
-
-
-def find_fault(db: sqlite3.Connection, sql: str, record: Record) -> str | None:
+def find_fault(db: Database, sql: str, record: Record) -> str | None:
     """What is wrong with the answer to `sql`, which should be the record's."""
     kinds, order = record.header[1:3]
     try:
-        rows = [
-            [show(db, value, kind) for value, kind in zip(row, kinds, strict=True)]
-            for row in db.execute(sql).fetchall()
-        ]
-    except (sqlite3.Error, ValueError) as error:
+        rows = db.execute(sql, kinds)
+    except SqlError as error:
         return str(error)
     if order == "rowsort":
         rows.sort()
@@ -80,15 +115,13 @@ def find_fault(db: sqlite3.Connection, sql: str, record: Record) -> str | None:
 
 
 class Run:
-    """One file's database. Its tables are in main; mirrors of the same names hide them from temp."""
+    """One file's database. Its tables are in main, hidden by mirrors of the same names in temp."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.counts: Counter[str] = Counter()
         self.mirrors: list[str] = []
-        self.db = sqlite3.connect(":memory:", isolation_level=None)
-        self.db.enable_load_extension(True)
-        self.db.load_extension(os.environ.get("GPUSORT_LIBRARY", "./gpusort.so"))
+        self.db = Database()
 
     def report(self, sql: str, fault: str | None) -> None:
         if fault:
@@ -101,14 +134,14 @@ class Run:
         try:
             self.db.execute(record.sql)
             outcome = "ok"
-        except sqlite3.Error:
+        except SqlError:
             outcome = "error"
         if outcome != record.header[1]:
             self.report(record.sql, f"expected {record.header[1]}, got {outcome}")
 
     def query(self, record: Record) -> None:
         if not self.mirrors:
-            tables = self.db.execute("SELECT name FROM main.sqlite_schema WHERE type = 'table'")
+            tables = self.db.execute("SELECT name FROM main.sqlite_schema WHERE type = 'table'", "T")
             self.mirrors = [name for (name,) in tables]
             for name in self.mirrors:
                 self.db.execute(f'CREATE VIRTUAL TABLE temp."{name}" USING gpusort(main."{name}")')
@@ -119,7 +152,7 @@ class Run:
         create = f"CREATE VIRTUAL TABLE main.as_select USING gpusort({record.sql})"
         try:
             self.db.execute(create)
-        except sqlite3.OperationalError:
+        except SqlError:
             return
         self.counts["accepted"] += 1
         self.report(create, find_fault(self.db, "SELECT * FROM as_select", record))
