@@ -47,8 +47,7 @@ static void run_group(struct job *job, struct grouping *grouping) {
       int64_t key = grouping->sorted[i].key;
       column[i] = key < 0 && part == 0 ? value_null() : value_integer(part ? key & 3 : key >> 2);
     }
-    struct vector vector =
-        (part || count % 2 ? vector_through_rows : rig_vector)(job, column, count);
+    struct vector vector = sample_vector(job, column, count, part || count % 2);
     struct summary summary = rig_summary(column, count);
     key_layout_add(&layout, &vector, &summary, false, false);
   }
@@ -144,8 +143,7 @@ static void check_extremes(struct job *job, const struct grouping *grouping,
 static void check_aggregates(struct job *job, const struct grouping *grouping, enum flavour flavour,
                              int first, int last) {
   struct value *values = flavour_values(flavour, grouping->count, 5);
-  struct vector vector =
-      (flavour % 2 ? vector_through_rows : rig_vector)(job, values, grouping->count);
+  struct vector vector = sample_vector(job, values, grouping->count, flavour % 2);
   struct summary summary = rig_summary(values, grouping->count);
   struct sum_request request = {SUM_COUNT, &vector, &summary};
   for (int function = first; function <= last; function++) {
@@ -278,7 +276,7 @@ static void percentiles_skip_nulls_and_interpolate(void **state) {
   const double cases[][2] = {
       {0, 0.1},  {10, 0.28}, {50, 1.35}, {70, 2.7299999999999973}, {99.9, 9.278100000000002},
       {100, 9.3}};
-  struct vector vector = vector_through_rows(job, values, LENGTH_OF(values));
+  struct vector vector = sample_vector(job, values, LENGTH_OF(values), true);
   struct segments segments = segments_from_marks(job, starts_here, LENGTH_OF(values));
   for (size_t i = 0; i < LENGTH_OF(cases); i++) {
     struct output out = rig_output(job, 3);

@@ -18,8 +18,7 @@ struct window {
 static struct window window_open(struct job *job, struct value *values, uint32_t count,
                                  uint32_t size, bool through_rows) {
   struct window window = {count, values, calloc(count + 1, sizeof(bool)),
-                          .vector =
-                              (through_rows ? vector_through_rows : rig_vector)(job, values, count),
+                          .vector = sample_vector(job, values, count, through_rows),
                           .summary = rig_summary(values, count)};
   assert_ran(job, window.starts_here);
   uint64_t seed = size;

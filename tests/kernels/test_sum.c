@@ -89,8 +89,7 @@ static void removing_a_value_undoes_adding_it(void **state) {
 static void check_every_function(struct job *job, enum flavour flavour, uint32_t count,
                                  uint32_t skipped, bool through_rows) {
   struct value *values = flavour_values(flavour, count + skipped, count);
-  struct vector vector =
-      (through_rows ? vector_through_rows : rig_vector)(job, values, count + skipped);
+  struct vector vector = sample_vector(job, values, count + skipped, through_rows);
   vector.bits += skipped;
   vector.tags = vector.tags ? vector.tags + skipped : NULL;
   struct summary summary = rig_summary(values, count + skipped);

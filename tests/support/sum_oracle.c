@@ -85,21 +85,6 @@ struct value *flavour_values(enum flavour flavour, size_t count, uint64_t seed) 
   return values;
 }
 
-struct vector vector_through_rows(struct job *job, const struct value *values, size_t count) {
-  struct value *stored = calloc(count + 1, sizeof *stored);
-  uint32_t *rows = calloc(count + 1, sizeof *rows);
-  assert_ran(job, stored && rows);
-  for (size_t i = 0; i < count; i++) {
-    rows[i] = (uint32_t)(count - 1 - i);
-    stored[rows[i]] = values[i];
-  }
-  struct vector vector = rig_vector(job, stored, count);
-  vector.rows = rig_upload(job, rows, count, sizeof *rows);
-  free(stored);
-  free(rows);
-  return vector;
-}
-
 struct segments segments_from_marks(struct job *job, const bool *starts_here, uint32_t count) {
   uint32_t *ids = calloc(2 * (size_t)count + 1, sizeof *ids), segment_count = 0;
   assert_ran(job, ids);

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_TESTS_SUM_ORACLE_H
 #define GPUSORT_TESTS_SUM_ORACLE_H
 
-#include "tests/support/rig.h"
+#include "tests/support/samples.h"
 
 enum flavour {
   FLAVOUR_SMALL_INTEGERS,
@@ -26,9 +26,6 @@ enum flavour {
 
 /* The caller frees them. Some values cancel an earlier one. */
 struct value *flavour_values(enum flavour flavour, size_t count, uint64_t seed);
-
-/* As rig_vector, but stored backwards and read through `rows`. */
-struct vector vector_through_rows(struct job *job, const struct value *values, size_t count);
 
 /* Segments of these places, which start wherever `starts_here` is set, and at 0. */
 struct segments segments_from_marks(struct job *job, const bool *starts_here, uint32_t count);
