@@ -3,6 +3,8 @@
 #include "kernels/cuda/reduce_scan.cuh"
 #include "kernels/cuda/reduce_slots.cuh"
 
+/* To group and sum 10 million items on an H200 took 650 us in 2^21 slots, and 940 in 2^22, where
+ * the table outgrows the cache; by sorting, 830. */
 enum { WIDEST_SLOTTED = 21 };
 
 /* Writes each item's slot, and finds each slot's earliest item. */
