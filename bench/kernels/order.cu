@@ -13,6 +13,7 @@ enum distribution {
   FEW_DISTINCT,
   ZIPF,
   REPEATS,
+  SMALL_CLUSTERS,
   CLUSTERED,
   OUTLIER,
   NARROW,
@@ -23,9 +24,9 @@ enum distribution {
 };
 
 static const char *const NAMES[DISTRIBUTIONS] = {
-    "random",    "doubles",      "signed doubles", "sorted",        "reversed",
-    "all equal", "few distinct", "Zipf",           "20 of each",    "clustered",
-    "outlier",   "8 bits",       "10 + 35 bits",   "nullable keys", "through rows"};
+    "random",       "doubles",      "signed doubles", "sorted",         "reversed",  "all equal",
+    "few distinct", "Zipf",         "28 of each",     "small clusters", "clustered", "outlier",
+    "8 bits",       "10 + 35 bits", "nullable keys",  "through rows"};
 
 static __device__ uint64_t first_key(enum distribution distribution, uint32_t i, uint32_t count) {
   uint64_t random = bench_random(i), step = INT64_MAX / count;
@@ -46,7 +47,9 @@ static __device__ uint64_t first_key(enum distribution distribution, uint32_t i,
   case ZIPF: /* the nth commonest of `count` values has weight 1 / n */
     return bench_random((uint64_t)pow((double)count, fraction));
   case REPEATS:
-    return bench_random(random % divide_up(count, 20));
+    return bench_random(random % divide_up(count, 28));
+  case SMALL_CLUSTERS:
+    return bench_random(random % divide_up(count, 100)) ^ random >> 48;
   case CLUSTERED:
     return real_to_bits(bench_fraction(random % 1000) * 1e6 * (1 + fraction * 1e-9));
   case OUTLIER:
@@ -155,22 +158,43 @@ static double time_with(struct bench *bench, const struct input &input, int *set
   return microseconds;
 }
 
+/* Prints and returns each column's middle time of several turns. Small sorts are bound by the host,
+ * whose speed drifts more than the columns differ. */
+static std::vector<double> print_in_turns(uint32_t count,
+                                          const std::vector<std::function<double()>> &columns) {
+  std::vector<std::vector<double>> times(columns.size());
+  for (int turn = 0; turn < (count <= 1 << 20 ? 5 : 1); turn++)
+    for (size_t i = 0; i < columns.size(); i++)
+      times[i].push_back(columns[i]());
+  std::vector<double> middles;
+  printf("%10u", count);
+  for (std::vector<double> &column : times) {
+    std::sort(column.begin(), column.end());
+    middles.push_back(column[column.size() / 2]);
+    printf(" %9.1f", middles.back());
+  }
+  return middles;
+}
+
 static void time_sizes(struct bench *bench) {
   printf("Random 64-bit keys; speed-up over the faster of CUB's sorts; scratch in bytes a row.\n"
-         "%10s %9s %9s %9s %9s %9s %9s %8s %7s  %s\n",
-         "items", "CUB radix", "CUB merge", "slab", "radix", "no pdl", "auto", "speed-up",
-         "scratch", "ran");
+         "%10s %9s %9s %9s %9s %9s %9s %9s %9s %8s %7s  %s\n",
+         "items", "CUB radix", "CUB merge", "slab", "radix", "no pdl", "late", "early", "auto",
+         "speed-up", "scratch", "ran");
+  struct sort_policy *sort = &bench->policies->sort;
   for (uint32_t count : bench->sizes) {
     struct input input = make_input(bench, RANDOM, count);
-    int *algorithm = &bench->policies->sort.algorithm;
-    double merge = time_peer_sort(bench, PEER_MERGE, input.encoded, count, input.order);
-    double slab = time_with(bench, input, algorithm, SORT_SLAB);
-    double radix = time_with(bench, input, algorithm, SORT_RADIX);
-    double without_pdl = time_with(bench, input, &bench->policies->pdl, 0);
-    double ours = time_order(bench, input);
-    printf("%10u %9.1f %9.1f %9.1f %9.1f %9.1f %9.1f %8.2f %7.1f  %s\n", count,
-           input.radix_microseconds, merge, slab, radix, without_pdl, ours,
-           MINIMUM(input.radix_microseconds, merge) / ours,
+    std::vector<double> times = print_in_turns(
+        count,
+        {[&] { return time_peer_sort(bench, PEER_RADIX, input.encoded, count, input.order); },
+         [&] { return time_peer_sort(bench, PEER_MERGE, input.encoded, count, input.order); },
+         [&] { return time_with(bench, input, &sort->algorithm, SORT_SLAB); },
+         [&] { return time_with(bench, input, &sort->algorithm, SORT_RADIX); },
+         [&] { return time_with(bench, input, &bench->policies->pdl, 0); },
+         [&] { return time_with(bench, input, &sort->early_trigger, 0); },
+         [&] { return time_with(bench, input, &sort->early_trigger, 1); },
+         [&] { return time_order(bench, input); }});
+    printf(" %8.2f %7.1f  %s\n", MINIMUM(times[0], times[1]) / times.back(),
            (double)(bench->job->peak_bytes - bench->job->bytes) / count, bench->job->notes);
   }
 }
@@ -222,16 +246,19 @@ static void time_slab_policies(struct bench *bench) {
                  {"late", &sort->early_trigger, 0},
                  {"early", &sort->early_trigger, 1}};
   sort->algorithm = SORT_SLAB;
-  printf("The slab sort of random 64-bit keys, with one policy value set.\n%10s", "items");
+  sort->partition = false;
+  printf("The slab pipeline on random 64-bit keys, with one policy value set.\n%10s", "items");
   for (const auto &change : changes)
     printf(" %9s", change.name);
+  printf("\n");
   for (uint32_t count : bench->sizes) {
     struct input input = make_input(bench, RANDOM, count);
-    printf("\n%10u", count);
+    std::vector<std::function<double()>> columns;
     for (const auto &change : changes)
-      printf(" %9.1f", time_with(bench, input, change.setting, change.value));
+      columns.push_back([&] { return time_with(bench, input, change.setting, change.value); });
+    print_in_turns(count, columns);
+    printf("\n");
   }
-  printf("\n");
 }
 
 static bench_section sizes_section("order", time_sizes), skew_section("skew", time_distributions),

@@ -30,6 +30,12 @@ bool selection_plan_make(uint32_t count, uint32_t first, uint32_t wanted,
   return plan->capacity <= count / 3;
 }
 
+/* Small buckets sort sooner, but ranking the sample takes the square of their number. */
+int partition_bucket_bits(uint32_t count) {
+  int small = bit_width((count - 1) / (PARTITION_MEAN_LIMIT / 4));
+  return MAXIMUM(MINIMUM(small, 8), small - 2);
+}
+
 struct word_format word_format_make(int key_width, int start, uint32_t run_count, int item_bits) {
   int run_bits = bit_width(run_count - 1);
   return (struct word_format){.run_bits = run_bits,

@@ -10,16 +10,32 @@ BEGIN_C
 
 enum { SURVEY_SAMPLE_BITS = 12, SURVEY_SAMPLES = 1 << SURVEY_SAMPLE_BITS };
 
-/* One position from each of 2^sample_bits equal stretches of at least that many positions. A hash
- * picks it, so that data with a period does not bias the sample. */
-HOST_DEVICE uint32_t sample_position(uint32_t sample, int sample_bits, uint32_t count) {
-  uint64_t begin = (uint64_t)sample * count >> sample_bits;
-  uint64_t end = (uint64_t)(sample + 1) * count >> sample_bits;
+/* A position below `count`, chosen by a hash so that data with a period does not bias a sample. */
+HOST_DEVICE uint32_t random_position(uint32_t sample, uint32_t count) {
   uint32_t hash = (sample + 1) * 0x9e3779b9U;
   hash = (hash ^ hash >> 16) * 0x85ebca6bU;
   hash = (hash ^ hash >> 13) * 0xc2b2ae35U;
-  return (uint32_t)(begin + ((end - begin) * hash >> 32));
+  return (uint32_t)((uint64_t)count * (hash ^ hash >> 16) >> 32);
 }
+
+/* One position from each of 2^sample_bits equal stretches of at least that many positions. */
+HOST_DEVICE uint32_t sample_position(uint32_t sample, int sample_bits, uint32_t count) {
+  uint32_t begin = (uint32_t)((uint64_t)sample * count >> sample_bits);
+  uint32_t end = (uint32_t)((uint64_t)(sample + 1) * count >> sample_bits);
+  return begin + random_position(sample, end - begin);
+}
+
+/* With 8 samples to a bucket, one bucket in ten million is over 4 times the mean. A block holds 4
+ * times the greatest mean. */
+enum {
+  PARTITION_MIN_COUNT = 2049,
+  PARTITION_MAX_COUNT = 1 << 19,
+  PARTITION_OVERSAMPLING_BITS = 3,
+  PARTITION_MEAN_LIMIT = 1024
+};
+
+/* A partition has 2^bits buckets. */
+int partition_bucket_bits(uint32_t count);
 
 /* The wanted places almost surely lie between two places of the sorted sample, and at most
  * `capacity` items do. A range near either end of the order has no bound on that side. */
@@ -48,8 +64,9 @@ struct word_format word_format_make(int key_width, int start, uint32_t run_count
  * unless one more would spare the mending. */
 void word_format_limit(struct word_format *format, int key_width, int telling_bits);
 
-/* The leading key bits after which few of `count` items still tie. For each of SURVEY_SAMPLES
- * sampled keys, `shared_bits` holds the most leading bits that it shares with an unequal one. */
+/* The leading key bits after which few of `count` items still tie. For the keys at each of
+ * SURVEY_SAMPLES random positions, `shared_bits` holds the most leading bits that it shares with an
+ * unequal one. */
 int survey_telling_bits(const uint8_t *shared_bits, uint32_t count);
 
 END_C

@@ -13,6 +13,8 @@ const struct policy_field sort_policy_fields[] = {
      offsetof(struct policies, sort.gpu_min_rows), NULL, 0},
     {"sort.slab_max_rows", "the most rows that sort.algorithm 'auto' gives to the slab sort",
      offsetof(struct policies, sort.slab_max_rows), NULL, 0},
+    {"sort.partition", "whether the slab sort cuts up to 524288 rows into buckets, and merges none",
+     offsetof(struct policies, sort.partition), off_or_on, LENGTH_OF(off_or_on)},
     {"sort.threads_per_block", "threads in a block of the slab sort, with 8 keys each",
      offsetof(struct policies, sort.threads_per_block), block_sizes, LENGTH_OF(block_sizes)},
     {"sort.streams", "streams on which the slab sort overlaps full and fractional launches",
@@ -27,8 +29,9 @@ struct sort_policy sort_policy_default(int compute_capability) {
   (void)compute_capability;
   return (struct sort_policy){.algorithm = SORT_AUTO,
                               .gpu_min_rows = 1 << 14,
-                              .slab_max_rows = 1 << 18,
-                              .threads_per_block = 256,
+                              .slab_max_rows = 1 << 19,
+                              .partition = 1,
+                              .threads_per_block = 512,
                               .streams = 1,
                               .fused_ends = 1,
                               .early_trigger = 0};

@@ -12,7 +12,8 @@ struct sort_policy {
   int algorithm;     /* an enum sort_algorithm */
   int gpu_min_rows;  /* the engine keeps smaller inputs on the CPU */
   int slab_max_rows; /* SORT_AUTO gives larger inputs to the radix sort */
-  /* The slab pipeline's. */
+  /* The slab sort's. */
+  int partition; /* up to PARTITION_MAX_COUNT rows, buckets take the place of the merges */
   int threads_per_block;
   int streams;
   int fused_ends; /* the first kernel pads and the last transposes, which saves two launches */

@@ -36,6 +36,11 @@ bool order_by_words(struct job *job, const struct key_layout *keys, order_task t
 template <typename Word>
 bool slab_sort(struct job *job, const Word *in, Word *out, uint32_t count);
 
+/* slab_partition.cu: the same, for PARTITION_MIN_COUNT to PARTITION_MAX_COUNT unequal words, which
+ * it shuffles. `out` is other memory. */
+template <typename Word>
+bool slab_partition_sort(struct job *job, Word *words, Word *out, uint32_t count);
+
 /* radix.cu: sorts stably on bits low to high - 1, and may swap the two buffers. */
 template <typename Word>
 bool radix_sort(struct job *job, Word **words, Word **spare, uint32_t count, int low, int high);

@@ -179,39 +179,69 @@ static __global__ void __launch_bounds__(THREADS, 4)
     list_long_runs(task, round, sorted, &window, found_any);
 }
 
-static __device__ bool keys_differ(const struct key_layout &keys, const struct word_format &format,
-                                   uint64_t a, uint64_t b) {
-  if ((a ^ b) >> format.item_bits)
-    return true;
-  const uint32_t items[2] = {word_item(format, a), word_item(format, b)};
-  for (int start = format.start + format.key_bits; start < keys.width; start += 64) {
-    uint64_t windows[2];
-    key_windows(keys, items, start, MINIMUM(keys.width - start, 64), windows);
-    if (windows[0] != windows[1])
-      return true;
+/* A bit for each word whose key is not that of its run's first word. */
+static __device__ __forceinline__ unsigned find_differing(const struct key_layout &keys,
+                                                          const struct word_format &format,
+                                                          const uint64_t (&words)[ITEMS],
+                                                          const uint64_t (&firsts)[ITEMS]) {
+  uint32_t items[ITEMS], first_items[ITEMS];
+  unsigned differing = 0;
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++) {
+    items[i] = word_item(format, words[i]);
+    first_items[i] = word_item(format, firsts[i]);
+    differing |= ((words[i] ^ firsts[i]) >> format.item_bits != 0) << i;
   }
-  return false;
+  for (int start = format.start + format.key_bits; start < keys.width; start += 64) {
+    uint64_t own[ITEMS], first[ITEMS];
+    key_windows(keys, items, start, MINIMUM(keys.width - start, 64), own);
+    key_windows(keys, first_items, start, MINIMUM(keys.width - start, 64), first);
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++)
+      differing |= (own[i] != first[i]) << i;
+  }
+  return differing;
 }
 
-/* Places the items of long runs as they stand, and marks the runs in which that is wrong. */
+/* Places the items of long runs as they stand, and marks the runs in which that is wrong. A mark
+ * that is not yet seen costs only the work that it would have spared. */
 static __global__ void __launch_bounds__(THREADS)
     probe_long_runs(const __grid_constant__ struct key_layout keys, order_task task,
                     struct sort_round round, const uint64_t *sorted) {
   wait_for_predecessor();
   struct run_tally found = *round.found.tally;
-  size_t index = (size_t)blockIdx.x * THREADS + threadIdx.x;
-  if (index >= found.items)
+  uint32_t base = blockIdx.x * WINDOW, indexes[ITEMS], runs[ITEMS], places[ITEMS];
+  if (base >= found.items)
     return;
-  struct tie_run *run = &round.found.runs[run_holding(round.found.runs, found.runs, index)];
-  /* A stale flag costs only the comparison that it would have spared. */
-  if (run->mixed)
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    indexes[i] = base + min(i * THREADS + threadIdx.x, found.items - base - 1);
+  runs_holding(round.found.runs, found.runs, indexes, runs);
+  bool all_marked = true;
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    all_marked &= __ldcg(&round.found.runs[runs[i]].mixed);
+  if (__all_sync(FULL_WARP, all_marked))
     return;
-  uint32_t within = (uint32_t)index - run->offset;
-  uint64_t word = sorted[run->source + within];
-  if (keys_differ(keys, round.format, word, sorted[run->source]))
-    run->mixed = true;
-  else
-    task_place(task, run->place + within, word_item(round.format, word));
+
+  uint64_t words[ITEMS], firsts[ITEMS];
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++) {
+    const struct tie_run *run = &round.found.runs[runs[i]];
+    words[i] = sorted[run->source + (indexes[i] - run->offset)];
+    firsts[i] = sorted[run->source];
+    places[i] = run->place + (indexes[i] - run->offset);
+  }
+  unsigned differing = find_differing(keys, round.format, words, firsts);
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++) {
+    task_place(task, places[i], word_item(round.format, words[i]));
+    /* Stores to one address queue up, so neighbours leave theirs to the first. */
+    uint32_t marked = differing >> i & 1 ? runs[i] : UINT32_MAX;
+    bool repeated = __shfl_up_sync(FULL_WARP, marked, 1) == marked && threadIdx.x % WARP;
+    if (marked != UINT32_MAX && !repeated && !__ldcg(&round.found.runs[marked].mixed))
+      round.found.runs[marked].mixed = true;
+  }
 }
 
 static __global__ void list_mixed_runs(struct sort_round round) {
@@ -234,7 +264,7 @@ bool order_mend(struct job *job, const struct key_layout *keys, const order_task
       !cuda_wait(job))
     return false;
   return !*found_any ||
-         (cuda_launch(job, "probe_long_runs", {divide_up(count, THREADS), THREADS}, probe_long_runs,
+         (cuda_launch(job, "probe_long_runs", {divide_up(count, WINDOW), THREADS}, probe_long_runs,
                       *keys, task, *round, words) &&
           cuda_launch(job, "list_mixed_runs", {divide_up(count / SHORT_RUN, THREADS), THREADS},
                       list_mixed_runs, *round) &&

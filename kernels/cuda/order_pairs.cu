@@ -6,14 +6,13 @@
 
 enum { WARPS = 32, THREADS = WARPS * WARP, OTHERS = SURVEY_SAMPLES / THREADS };
 
-/* Adds 1 if entry a comes before entry b: the borrow of a 96-bit subtraction. */
-static __device__ __forceinline__ uint32_t add_if_before(uint32_t sum, uint4 a, uint4 b) {
+/* Subtracts 1 if entry a comes before entry b: the borrow of a 96-bit subtraction. */
+static __device__ __forceinline__ uint32_t subtract_if_before(uint32_t sum, uint4 a, uint4 b) {
   asm("{ .reg .u32 unused;\n"
       "  sub.cc.u32 unused, %1, %4;\n"
       "  subc.cc.u32 unused, %2, %5;\n"
       "  subc.cc.u32 unused, %3, %6;\n"
-      "  subc.u32 unused, 0, 0;\n"
-      "  sub.u32 %0, %0, unused; }"
+      "  subc.u32 %0, %0, 0; }"
       : "+r"(sum)
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(b.x), "r"(b.y), "r"(b.z));
   return sum;
@@ -29,7 +28,7 @@ static __device__ __forceinline__ uint32_t count_before(const struct key_layout 
                                                         uint32_t own_item) {
   __shared__ uint4 staged[WARPS][WARP];
   unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-  uint32_t items[OTHERS + 1], before = 0;
+  uint32_t items[OTHERS + 1], negated = 0;
   uint64_t windows[OTHERS + 1];
 #pragma unroll
   for (int i = 0; i < OTHERS; i++)
@@ -47,10 +46,10 @@ static __device__ __forceinline__ uint32_t count_before(const struct key_layout 
     __syncwarp();
 #pragma unroll 8
     for (int other = 0; other < WARP; other++)
-      before = add_if_before(before, staged[warp][other], own);
+      negated = subtract_if_before(negated, staged[warp][other], own);
     __syncwarp();
   }
-  return before;
+  return 0 - negated;
 }
 
 /* An item's place is the number of items before it. */
@@ -78,7 +77,8 @@ bool order_by_ranking(struct job *job, const struct key_layout *keys, order_task
                      task);
 }
 
-/* For each sampled key, the most leading bits that it shares with an unequal one. */
+/* For each sampled key, the most leading bits that it shares with an unequal one. Evenly spread
+ * samples would hide how close the keys of sorted input are. */
 static __global__ void __launch_bounds__(THREADS)
     survey_keys(const __grid_constant__ struct key_layout keys, uint32_t count,
                 uint8_t *shared_bits) {
@@ -89,7 +89,7 @@ static __global__ void __launch_bounds__(THREADS)
   uint64_t windows[OTHERS];
 #pragma unroll
   for (int i = 0; i < OTHERS; i++)
-    items[i] = sample_position(i * THREADS + threadIdx.x, SURVEY_SAMPLE_BITS, count);
+    items[i] = random_position(i * THREADS + threadIdx.x, count);
   wait_for_predecessor();
   int width = MINIMUM(keys.width, 64);
   key_windows(keys, items, 0, width, windows);

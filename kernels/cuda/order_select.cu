@@ -38,6 +38,29 @@ static __device__ __forceinline__ bool precedes(const struct key_layout &keys, u
   return a_window < b_window || (a_window == b_window && a < b);
 }
 
+/* The thread's items of a tile, and the first 64 bits of their keys. Reading a key in general takes
+ * more instructions than the memory takes time, so one plain column has a road of its own. */
+static __device__ __forceinline__ void load_tile(const struct key_layout &keys,
+                                                 const order_task &task, uint32_t tile,
+                                                 uint32_t last, uint32_t (&items)[ITEMS],
+                                                 uint64_t (&windows)[ITEMS]) {
+  const struct key_field *field = &keys.fields[0];
+  if (keys.field_count == 1 && field->source == KEY_ORDINAL && !field->vector.tags &&
+      !field->vector.rows && !task.list && last == TILE - 1) {
+    const uint64_t *bits = field->vector.bits + tile + threadIdx.x;
+#pragma unroll
+    for (int i = 0; i < ITEMS; i++) {
+      items[i] = tile + i * THREADS + threadIdx.x;
+      windows[i] = key_field_encode(field, {bits[i * THREADS], field->vector.tag});
+    }
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < ITEMS; i++)
+    items[i] = task_item(task, tile + min(i * THREADS + threadIdx.x, last));
+  key_windows(keys, items, 0, MINIMUM(keys.width, 64), windows);
+}
+
 /* Appends the items whose bits are set, with one global atomic for the block. */
 static __device__ __forceinline__ void keep(const struct selection &selection,
                                             const uint32_t (&items)[ITEMS], unsigned chosen) {
@@ -79,23 +102,23 @@ static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
                         struct selection selection) {
   wait_for_predecessor();
   const struct selection_plan &plan = selection.plan;
-  int width = MINIMUM(keys.width, 64);
   const uint32_t bounds[2] = {selection.bounds[0], selection.bounds[plan.high - plan.low]};
   uint64_t bound_windows[2];
-  key_windows(keys, bounds, 0, width, bound_windows);
+  key_windows(keys, bounds, 0, MINIMUM(keys.width, 64), bound_windows);
 
   uint32_t below = 0;
   for (size_t tile = (size_t)blockIdx.x * TILE; tile < task.count;
        tile += (size_t)gridDim.x * TILE) {
     uint32_t last = (uint32_t)MINIMUM(task.count - tile, TILE) - 1, items[ITEMS];
     uint64_t windows[ITEMS];
+    load_tile(keys, task, (uint32_t)tile, last, items, windows);
+    bool all_above = plan.bounded_above; /* the usual case for a top N */
 #pragma unroll
     for (int i = 0; i < ITEMS; i++)
-      items[i] = task_item(task, (uint32_t)tile + min(i * THREADS + threadIdx.x, last));
-    key_windows(keys, items, 0, width, windows);
+      all_above &= windows[i] > bound_windows[1];
     unsigned chosen = 0;
 #pragma unroll
-    for (int i = 0; i < ITEMS; i++) {
+    for (int i = 0; i < ITEMS && !all_above; i++) {
       if (i * THREADS + threadIdx.x > last ||
           (plan.bounded_above &&
            precedes<WIDE>(keys, bound_windows[1], bounds[1], windows[i], items[i])))

@@ -1,14 +1,12 @@
-/* The slab sort: a bitonic merge sort that keeps words in registers, after the published design of
- * Google's HotSort.
+/* The slab pipeline: a bitonic merge sort that keeps words in registers, after the published design
+ * of Google's HotSort.
  *
- * A warp holds a slab. Lane l's row r is word l * SLAB_ROWS + r of the slab's order, so the nearest
- * comparisons stay within a thread. In memory it lies at r * WARP + l, so loads coalesce, until the
- * transpose. Mirroring a slab is the same in both arrangements, so the merges know of neither. */
-#include "kernels/common/serial_sort.h"
-#include "kernels/common/slab_schedule.h"
-#include "kernels/cuda/order.cuh"
+ * Until the transpose, lane l's row r lies at r * WARP + l of its slab in memory, so that loads
+ * coalesce. Mirroring a slab is the same in that arrangement as in the slab's own order, so the
+ * merges know of neither. */
+#include "kernels/cuda/slab_block.cuh"
 
-enum { BLOCK_THREAD_LIMIT = 512, THREADS = 128 /* in the kernels that are not block stages */ };
+enum { THREADS = 128 /* in the kernels that are not block stages */ };
 static_assert((int)SLAB_STREAMS <= CUDA_STREAMS && (int)SLAB_STREAMS <= CUDA_EVENTS);
 
 template <typename Word>
@@ -18,85 +16,6 @@ struct slab_arrays {
   uint32_t count;
   bool early_trigger;
 };
-
-template <typename Word>
-static constexpr Word GREATEST = ~(Word)0;
-
-template <typename Word>
-static __device__ __forceinline__ void begin(const slab_arrays<Word> &arrays) {
-  if (arrays.early_trigger)
-    trigger_successor();
-  wait_for_predecessor();
-}
-
-static __device__ __forceinline__ void sort_rows(uint32_t (&rows)[SLAB_ROWS]) {
-  serial32_sort_fixed(rows, SLAB_ROWS);
-}
-
-static __device__ __forceinline__ void sort_rows(uint64_t (&rows)[SLAB_ROWS]) {
-  serial64_sort_fixed(rows, SLAB_ROWS);
-}
-
-/* All the levels among one thread's words. */
-template <typename Word, int COUNT>
-static __device__ __forceinline__ void merge_rows(Word (&rows)[COUNT]) {
-#pragma unroll
-  for (int half = COUNT / 2; half > 0; half /= 2)
-#pragma unroll
-    for (int low = 0; low < COUNT; low++)
-      if (!(low & half)) {
-        Word a = rows[low], b = rows[low + half];
-        rows[low] = b < a ? b : a;
-        rows[low + half] = b < a ? a : b;
-      }
-}
-
-/* This thread's side of a comparison with another's word. */
-template <typename Word>
-static __device__ __forceinline__ Word keep(Word own, Word other, bool greater) {
-  return (other < own) != greater ? other : own;
-}
-
-/* One level over spans of lanes. */
-template <bool FLIP, typename Word>
-static __device__ __forceinline__ void merge_lanes(Word (&rows)[SLAB_ROWS], unsigned span) {
-  Word others[SLAB_ROWS];
-#pragma unroll
-  for (int row = 0; row < SLAB_ROWS; row++)
-    others[row] = __shfl_xor_sync(FULL_WARP, rows[FLIP ? SLAB_ROWS - 1 - row : row],
-                                  FLIP ? span - 1 : span / 2);
-#pragma unroll
-  for (int row = 0; row < SLAB_ROWS; row++)
-    rows[row] = keep(rows[row], others[row], threadIdx.x & span / 2);
-}
-
-/* One level over spans of threads that are wider than a warp. */
-template <bool FLIP, typename Word>
-static __device__ __forceinline__ void merge_warps(Word (&rows)[SLAB_ROWS], unsigned span,
-                                                   Word (*exchange)[BLOCK_THREAD_LIMIT]) {
-#pragma unroll
-  for (int row = 0; row < SLAB_ROWS; row++)
-    exchange[FLIP ? SLAB_ROWS - 1 - row : row][threadIdx.x] = rows[row];
-  __syncthreads();
-  unsigned partner = threadIdx.x ^ (FLIP ? span - 1 : span / 2);
-#pragma unroll
-  for (int row = 0; row < SLAB_ROWS; row++)
-    rows[row] = keep(rows[row], exchange[row][partner], threadIdx.x & span / 2);
-  __syncthreads();
-}
-
-/* All the levels from spans of this many threads down. */
-template <typename Word>
-static __device__ __forceinline__ void clean_threads(Word (&rows)[SLAB_ROWS], unsigned span,
-                                                     Word (*exchange)[BLOCK_THREAD_LIMIT]) {
-#pragma unroll 1
-  for (; span > WARP; span /= 2)
-    merge_warps<false>(rows, span, exchange);
-#pragma unroll 1
-  for (; span > 1; span /= 2)
-    merge_lanes<false>(rows, span);
-  merge_rows(rows);
-}
 
 /* The first word of the calling warp's slab. */
 static __device__ __forceinline__ size_t slab_start(const slab_step &step) {
@@ -133,7 +52,7 @@ static __device__ __forceinline__ void store_slab(const Word (&rows)[SLAB_ROWS],
 
 template <typename Word>
 static __global__ void pad(slab_arrays<Word> arrays, slab_step step) {
-  begin(arrays);
+  slab_begin(arrays.early_trigger);
   Word rows[SLAB_ROWS];
   size_t start = slab_start(step);
   load_slab(rows, arrays.in, start, arrays.count);
@@ -144,22 +63,14 @@ template <typename Word>
 static __global__ void __launch_bounds__(BLOCK_THREAD_LIMIT)
     block_sort(slab_arrays<Word> arrays, slab_step step) {
   __shared__ Word exchange[SLAB_ROWS][BLOCK_THREAD_LIMIT];
-  begin(arrays);
+  slab_begin(arrays.early_trigger);
   Word rows[SLAB_ROWS];
   size_t start = slab_start(step), end = (size_t)step.end * SLAB_WORDS;
   if (step.pads || start + SLAB_WORDS <= arrays.count)
     load_slab(rows, arrays.in, start, arrays.count);
   else
     load_slab(rows, arrays.out, start, end);
-  sort_rows(rows);
-#pragma unroll 1
-  for (unsigned span = 2; span <= blockDim.x; span *= 2) {
-    if (span <= WARP)
-      merge_lanes<true>(rows, span);
-    else
-      merge_warps<true>(rows, span, exchange);
-    clean_threads(rows, span / 2, exchange);
-  }
+  sort_block(rows, blockDim.x, exchange);
   if (start < end)
     store_slab(rows, arrays.out + start, step.transposes);
 }
@@ -169,7 +80,7 @@ static __global__ void __launch_bounds__(BLOCK_THREAD_LIMIT)
 template <typename Word, int LEVELS>
 static __global__ void __launch_bounds__(THREADS) merge(slab_arrays<Word> arrays, slab_step step) {
   enum { COUNT = 1 << LEVELS };
-  begin(arrays);
+  slab_begin(arrays.early_trigger);
   size_t stride = (size_t)step.span * SLAB_WORDS / COUNT, end = (size_t)step.end * SLAB_WORDS;
   size_t thread = (size_t)blockIdx.x * THREADS + threadIdx.x, column = thread & (stride - 1);
   size_t start = (size_t)step.first * SLAB_WORDS + (thread - column) * COUNT;
@@ -194,18 +105,18 @@ template <typename Word>
 static __global__ void __launch_bounds__(BLOCK_THREAD_LIMIT)
     block_clean(slab_arrays<Word> arrays, slab_step step) {
   __shared__ Word exchange[SLAB_ROWS][BLOCK_THREAD_LIMIT];
-  begin(arrays);
+  slab_begin(arrays.early_trigger);
   Word rows[SLAB_ROWS];
   size_t start = slab_start(step), end = (size_t)step.end * SLAB_WORDS;
   load_slab(rows, arrays.out, start, end);
-  clean_threads(rows, blockDim.x, exchange);
+  clean_threads(rows, blockDim.x, blockDim.x, exchange);
   if (start < end)
     store_slab(rows, arrays.out + start, step.transposes);
 }
 
 template <typename Word>
 static __global__ void transpose(slab_arrays<Word> arrays, slab_step step) {
-  begin(arrays);
+  slab_begin(arrays.early_trigger);
   Word rows[SLAB_ROWS];
   size_t start = slab_start(step), end = (size_t)step.end * SLAB_WORDS;
   load_slab(rows, arrays.out, start, end);

@@ -127,18 +127,21 @@ static void every_policy_gives_the_same_order(void **state) {
 
 static void slab_sort_takes_any_number_of_slabs(void **state) {
   const uint32_t counts[] = {2,    31,   255,  256,   257,   700,   1024,  1025,
-                             2047, 3072, 5000, 16385, 33000, 65535, 117000};
+                             2048, 2049, 5000, 16385, 33000, 65535, 245000};
   struct sort_policy *policy = &rig_policies(state)->sort;
   policy->algorithm = SORT_SLAB;
   policy->threads_per_block = 128;
   for (size_t i = 0; i < 2 * LENGTH_OF(counts); i++) {
     struct table table =
         table_make(rig_job(state), counts[i / 2], 1, i % 2 ? random_keys : narrow_keys);
-    for (int classic = 0; classic <= 1; classic++) {
-      policy->streams = classic ? 3 : 1;
-      policy->fused_ends = !classic;
+    for (int form = 0; form < 3; form++) {
+      policy->partition = form == 0;
+      policy->fused_ends = form == 1;
+      policy->streams = form == 2 ? 3 : 1;
       check_places(&table, 0, table.count);
-      assert_string_equal(table.job->notes, "slab sort");
+      assert_string_equal(table.job->notes, policy->partition && table.count > 2048
+                                                ? "sample partition, slab sort"
+                                                : "slab sort");
     }
     table_free(&table);
   }
@@ -153,7 +156,8 @@ static void the_size_picks_the_sort_unless_one_is_forced(void **state) {
   assert_string_equal(job->notes, "rank sort");
   for (policy->slab_max_rows = 49999; policy->slab_max_rows <= 50000; policy->slab_max_rows++) {
     check_places(&large, 0, large.count);
-    assert_string_equal(job->notes, policy->slab_max_rows < 50000 ? "radix sort" : "slab sort");
+    assert_string_equal(job->notes, policy->slab_max_rows < 50000 ? "radix sort"
+                                                                  : "sample partition, slab sort");
   }
   policy->algorithm = SORT_RADIX;
   check_places(&small, 0, small.count);
@@ -179,31 +183,52 @@ static void ties_in_leading_bits_are_mended_in_any_range(void **state) {
   }
 }
 
-static bool is_sampled(uint32_t item, uint32_t count) {
+static uint64_t least_where_sampled(uint32_t item, int key, uint32_t count, int sample_bits) {
+  uint32_t stretch = (uint32_t)(((((uint64_t)item + 1) << sample_bits) - 1) / count);
+  bool sampled = sample_position(stretch, sample_bits, count) == item;
+  return random_keys(item, key, count) >> (sampled ? 30 : 1);
+}
+
+static uint64_t keys_against_selection(uint32_t item, int key, uint32_t count) {
   struct selection_plan plan;
   assert_true(selection_plan_make(count, 0, 1, &plan));
-  uint32_t stretch = (uint32_t)(((((uint64_t)item + 1) << plan.sample_bits) - 1) / count);
-  return sample_position(stretch, plan.sample_bits, count) == item;
+  return least_where_sampled(item, key, count, plan.sample_bits);
 }
 
-static uint64_t least_where_sampled(uint32_t item, int key, uint32_t count) {
-  return random_keys(item, key, count) >> (is_sampled(item, count) ? 40 : 1);
+static uint64_t keys_against_partition(uint32_t item, int key, uint32_t count) {
+  return least_where_sampled(item, key, count,
+                             partition_bucket_bits(count) + PARTITION_OVERSAMPLING_BITS);
 }
 
-/* The bounds fall short of the first range and of the second, and keep too much for the third. */
+/* The bounds fall short of the first range and of the second, and keep too much for the third. Then
+ * nearly all words fall in the last bucket. */
 static void a_sample_that_misleads_costs_only_time(void **state) {
-  struct table table = table_make(rig_job(state), 30000, 1, least_where_sampled);
+  struct table table = table_make(rig_job(state), 30000, 1, keys_against_selection);
   check_places(&table, 0, 100);
   check_places(&table, 15000, 10);
   check_places(&table, 29900, 100);
   table_free(&table);
+  table = table_make(rig_job(state), 9000, 1, keys_against_partition);
+  check_places(&table, 0, table.count);
+  table_free(&table);
 }
 
-static void a_surveyed_sort_keeps_within_20_bytes_a_row(void **state) {
-  struct table table = table_make(rig_job(state), 1 << 21, 2, tying_keys);
-  assert_in_range(check_places(&table, 0, table.count), 1, 20 * table.count);
-  assert_in_range(check_places(&table, table.count / 2, 2), 1, table.count);
-  table_free(&table);
+/* The largest partition, and surveys that lead to rounds and to sorting trailing bits first. */
+static void large_sorts_keep_within_20_bytes_a_row(void **state) {
+  const struct {
+    uint32_t count;
+    int key_count;
+    key_maker *make;
+  } cases[] = {{PARTITION_MAX_COUNT, 1, random_keys},
+               {(1 << 20) + 1, 2, tying_keys},
+               {(1 << 20) + 1, 1, outlying_keys}};
+  for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+    struct table table =
+        table_make(rig_job(state), cases[i].count, cases[i].key_count, cases[i].make);
+    assert_in_range(check_places(&table, 0, table.count), 1, 20 * table.count);
+    assert_in_range(check_places(&table, table.count / 2, 2), 1, table.count);
+    table_free(&table);
+  }
 }
 
 static void too_little_memory_is_an_error_and_the_job_goes_on(void **state) {
@@ -226,7 +251,7 @@ int main(void) {
                                      ON_GPU(ties_in_leading_bits_are_mended_in_any_range),
                                      ON_GPU(a_sample_that_misleads_costs_only_time),
                                      ON_GPU(too_little_memory_is_an_error_and_the_job_goes_on),
-                                     ON_GPU(a_surveyed_sort_keeps_within_20_bytes_a_row),
+                                     ON_GPU(large_sorts_keep_within_20_bytes_a_row),
                                      ON_GPU(every_policy_gives_the_same_order)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,6 +50,16 @@ static void wide_ranges_and_small_counts_are_not_selected(void **state) {
   assert_false(selection_plan_make(5000, 0, 1, &plan));
 }
 
+static void buckets_are_small_and_few_enough(void **state) {
+  (void)state;
+  for (uint32_t count = PARTITION_MIN_COUNT; count <= PARTITION_MAX_COUNT; count++) {
+    uint32_t buckets = 1U << partition_bucket_bits(count);
+    assert_in_range(divide_up(count, buckets), 1 << PARTITION_OVERSAMPLING_BITS,
+                    PARTITION_MEAN_LIMIT);
+    assert_in_range(buckets, 16, PARTITION_MAX_COUNT / PARTITION_MEAN_LIMIT);
+  }
+}
+
 static void every_round_fits_a_word_and_decides_some_bits(void **state) {
   (void)state;
   for (int item_bits = 6; item_bits <= 32; item_bits++)
@@ -103,6 +113,7 @@ int main(void) {
       cmocka_unit_test(samples_are_distinct_and_within_the_count),
       cmocka_unit_test(bounds_enclose_the_range_within_capacity),
       cmocka_unit_test(wide_ranges_and_small_counts_are_not_selected),
+      cmocka_unit_test(buckets_are_small_and_few_enough),
       cmocka_unit_test(every_round_fits_a_word_and_decides_some_bits),
       cmocka_unit_test(one_more_pass_is_taken_only_if_it_spares_the_mending),
       cmocka_unit_test(survey_finds_the_bits_that_tell_keys_apart)};
