@@ -199,18 +199,22 @@ static void time_sizes(struct bench *bench) {
   }
 }
 
-/* A row for each distribution, and a column for each size. */
+/* A row for each distribution and a column for each size, in as many tables as fit the screen. */
 template <typename Cell>
 static void print_by_distribution(struct bench *bench, int cell_width, Cell print_cell) {
-  printf("%-14s", "items");
-  for (uint32_t count : bench->sizes)
-    printf(" %*u", cell_width, count);
-  for (int distribution = 0; distribution < DISTRIBUTIONS; distribution++) {
-    printf("\n%-14s", NAMES[distribution]);
-    for (uint32_t count : bench->sizes)
-      print_cell(make_input(bench, (enum distribution)distribution, count));
+  const size_t columns = 100 / (cell_width + 1);
+  for (size_t first = 0; first < bench->sizes.size(); first += columns) {
+    size_t end = MINIMUM(first + columns, bench->sizes.size());
+    printf("%-14s", "items");
+    for (size_t i = first; i < end; i++)
+      printf(" %*u", cell_width, bench->sizes[i]);
+    for (int distribution = 0; distribution < DISTRIBUTIONS; distribution++) {
+      printf("\n%-14s", NAMES[distribution]);
+      for (size_t i = first; i < end; i++)
+        print_cell(make_input(bench, (enum distribution)distribution, bench->sizes[i]));
+    }
+    printf("\n");
   }
-  printf("\n");
 }
 
 static void time_distributions(struct bench *bench) {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { SELECTION_MIN_COUNT = 1 << 13, LARGE_SAMPLE_MIN_COUNT = 1 << 18, RADIX_BITS = 8 };
+enum { SELECTION_MIN_COUNT = 1 << 14, LARGE_SAMPLE_MIN_COUNT = 1 << 18, RADIX_BITS = 8 };
 
 /* Four deviations of the number of samples before a place: about one miss in 30,000. The constant
  * covers the ends of the order, where that number is far from normal. */

@@ -22,7 +22,7 @@ bool order_by_sorting(struct job *job, const struct key_layout *keys, order_task
 bool order_narrow(struct job *job, const struct key_layout *keys, order_task *task);
 
 /* order_pairs.cu: one launch, for few items and keys of at most 64 bits. */
-enum { RANK_SORT_MAX_COUNT = 8192 };
+enum { RANK_SORT_MAX_COUNT = 4096 };
 bool order_by_ranking(struct job *job, const struct key_layout *keys, order_task task);
 
 /* order_pairs.cu: survey_telling_bits, for items 0 to count - 1. It waits for the GPU. */

@@ -6,6 +6,8 @@
 
 enum { WARPS = 32, THREADS = WARPS * WARP, OTHERS = SURVEY_SAMPLES / THREADS };
 
+static_assert(RANK_SORT_MAX_COUNT == OTHERS * THREADS);
+
 /* Subtracts 1 if entry a comes before entry b: the borrow of a 96-bit subtraction. */
 static __device__ __forceinline__ uint32_t subtract_if_before(uint32_t sum, uint4 a, uint4 b) {
   asm("{ .reg .u32 unused;\n"
@@ -22,39 +24,10 @@ static __device__ __forceinline__ uint4 entry_of(uint64_t key, uint32_t item) {
   return make_uint4(item, (uint32_t)key, (uint32_t)(key >> 32), 0);
 }
 
-/* How many of the warp's share of the items from `first` on come before the lane's own. */
-static __device__ __forceinline__ uint32_t count_before(const struct key_layout &keys,
-                                                        const order_task &task, uint32_t first,
-                                                        uint32_t own_item) {
-  __shared__ uint4 staged[WARPS][WARP];
-  unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
-  uint32_t items[OTHERS + 1], negated = 0;
-  uint64_t windows[OTHERS + 1];
-#pragma unroll
-  for (int i = 0; i < OTHERS; i++)
-    items[i] = task_item(task, min(first + i * THREADS + threadIdx.x, task.count - 1));
-  items[OTHERS] = own_item;
-  key_windows(keys, items, 0, keys.width, windows);
-
-  uint4 own = entry_of(windows[OTHERS], own_item);
-#pragma unroll
-  for (int i = 0; i < OTHERS; i++, first += THREADS) {
-    if (first + warp * WARP >= task.count)
-      break;
-    bool present = first + threadIdx.x < task.count;
-    staged[warp][lane] = present ? entry_of(windows[i], items[i]) : entry_of(UINT64_MAX, ROW_NONE);
-    __syncwarp();
-#pragma unroll 8
-    for (int other = 0; other < WARP; other++)
-      negated = subtract_if_before(negated, staged[warp][other], own);
-    __syncwarp();
-  }
-  return 0 - negated;
-}
-
 /* An item's place is the number of items before it. */
 static __global__ void __launch_bounds__(THREADS)
     rank_items(const __grid_constant__ struct key_layout keys, order_task task) {
+  __shared__ uint4 staged[WARPS][WARP];
   __shared__ uint32_t places[WARP];
   unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
   if (warp == 0)
@@ -62,13 +35,28 @@ static __global__ void __launch_bounds__(THREADS)
   __syncthreads();
   wait_for_predecessor();
 
-  uint32_t position = blockIdx.x * WARP + lane;
-  uint32_t item = task_item(task, min(position, task.count - 1));
-  for (uint32_t first = 0; first + warp * WARP < task.count; first += OTHERS * THREADS)
-    atomicAdd(&places[lane], count_before(keys, task, first, item));
+  uint32_t position = blockIdx.x * WARP + lane, items[OTHERS + 1], negated = 0;
+  uint64_t windows[OTHERS + 1];
+#pragma unroll
+  for (int i = 0; i <= OTHERS; i++)
+    items[i] =
+        task_item(task, min(i < OTHERS ? i * THREADS + threadIdx.x : position, task.count - 1));
+  key_windows(keys, items, 0, keys.width, windows);
+  uint4 own = entry_of(windows[OTHERS], items[OTHERS]);
+#pragma unroll
+  for (int i = 0; i < OTHERS && i * THREADS + warp * WARP < task.count; i++) {
+    bool present = i * THREADS + threadIdx.x < task.count;
+    staged[warp][lane] = present ? entry_of(windows[i], items[i]) : entry_of(UINT64_MAX, ROW_NONE);
+    __syncwarp();
+#pragma unroll 8
+    for (int other = 0; other < WARP; other++)
+      negated = subtract_if_before(negated, staged[warp][other], own);
+    __syncwarp();
+  }
+  atomicSub(&places[lane], negated);
   __syncthreads();
   if (warp == 0 && position < task.count)
-    task_place(task, places[lane], item);
+    task_place(task, places[lane], items[OTHERS]);
 }
 
 bool order_by_ranking(struct job *job, const struct key_layout *keys, order_task task) {

@@ -49,9 +49,12 @@ static __device__ __forceinline__ void load_tile(const struct key_layout &keys,
       !field->vector.rows && !task.list && last == TILE - 1) {
     const uint64_t *bits = field->vector.bits + tile + threadIdx.x;
 #pragma unroll
+    for (int i = 0; i < ITEMS; i++)
+      windows[i] = bits[i * THREADS];
+#pragma unroll
     for (int i = 0; i < ITEMS; i++) {
       items[i] = tile + i * THREADS + threadIdx.x;
-      windows[i] = key_field_encode(field, {bits[i * THREADS], field->vector.tag});
+      windows[i] = key_field_encode(field, {windows[i], field->vector.tag});
     }
     return;
   }

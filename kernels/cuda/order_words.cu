@@ -7,8 +7,8 @@
 
 enum { THREADS = 256, ITEMS = 4, TILE = THREADS * ITEMS };
 
-/* A survey costs about as much as one radix pass over this many words. */
-enum { SURVEY_MIN_COUNT = 1 << 20 };
+/* A survey takes some 20 us, as long as two radix passes over this many words. */
+enum { SURVEY_MIN_COUNT = 1 << 19 };
 
 /* Without a survey, the bits to sort beyond those that count the items: a double's sign and
  * exponent may tell nothing. */

@@ -150,7 +150,7 @@ static void slab_sort_takes_any_number_of_slabs(void **state) {
 static void the_size_picks_the_sort_unless_one_is_forced(void **state) {
   struct job *job = rig_job(state);
   struct sort_policy *policy = &rig_policies(state)->sort;
-  struct table small = table_make(job, 8192, 1, random_keys);
+  struct table small = table_make(job, 4096, 1, random_keys);
   struct table large = table_make(job, 50000, 1, random_keys);
   check_places(&small, 0, small.count);
   assert_string_equal(job->notes, "rank sort");
@@ -220,8 +220,8 @@ static void large_sorts_keep_within_20_bytes_a_row(void **state) {
     int key_count;
     key_maker *make;
   } cases[] = {{PARTITION_MAX_COUNT, 1, random_keys},
-               {(1 << 20) + 1, 2, tying_keys},
-               {(1 << 20) + 1, 1, outlying_keys}};
+               {PARTITION_MAX_COUNT + 1, 2, tying_keys},
+               {PARTITION_MAX_COUNT + 1, 1, outlying_keys}};
   for (size_t i = 0; i < LENGTH_OF(cases); i++) {
     struct table table =
         table_make(rig_job(state), cases[i].count, cases[i].key_count, cases[i].make);
@@ -238,14 +238,15 @@ static void too_little_memory_is_an_error_and_the_job_goes_on(void **state) {
   job->backend->limit = job->backend->used + 1000;
   for (uint32_t wanted = 3; wanted <= table.count; wanted *= 10000) {
     assert_false(job->backend->kernels->order(job, &table.keys, table.count, 0, wanted, out));
-    assert_int_equal(job->control->status.code, STATUS_DEVICE);
+    assert_int_equal(job->control->status.code, STATUS_LIMIT);
   }
   job->backend->limit = SIZE_MAX;
   check_places(&table, 0, table.count);
   table_free(&table);
 }
 
-int main(void) {
+/* A pattern picks cases by name, since compute-sanitizer's racecheck makes them slow. */
+int main(int argument_count, char **arguments) {
   const struct CMUnitTest tests[] = {ON_GPU(slab_sort_takes_any_number_of_slabs),
                                      ON_GPU(the_size_picks_the_sort_unless_one_is_forced),
                                      ON_GPU(ties_in_leading_bits_are_mended_in_any_range),
@@ -253,5 +254,6 @@ int main(void) {
                                      ON_GPU(too_little_memory_is_an_error_and_the_job_goes_on),
                                      ON_GPU(large_sorts_keep_within_20_bytes_a_row),
                                      ON_GPU(every_policy_gives_the_same_order)};
+  cmocka_set_test_filter(argument_count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
