@@ -4,7 +4,22 @@
 TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
 TEST_SUPPORT := $(patsubst %,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 
-.PHONY: test test-programs
+# Every processor, unless the caller has chosen.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+.PHONY: test run-tests test-programs demo
+
+test:
+	@tools/need-packages sqlite3 libsqlite3-dev libcmocka-dev
+	@$(MAKE) --no-print-directory $(PARALLEL) all run-tests
+
+run-tests: test-programs
+	@GPUSORT_LIBRARY=$(BUILD)/gpusort.so tools/run-tests $(TESTS)
+
+demo:
+	@tools/need-packages sqlite3 libsqlite3-dev
+	@$(MAKE) --no-print-directory $(PARALLEL) all
+	sqlite3 -bail < sql/demo.sql
 
 test-programs: $(TESTS) $(BUILD)/gpusort.so
 
@@ -14,3 +29,9 @@ $(BUILD)/tests/libsupport.a: $(TEST_SUPPORT)
 
 $(TESTS): %: %.c.o $(BUILD)/tests/libsupport.a $(BUILD)/libgpusort.a
 	$(LINK) $(TEST_LDFLAGS) -Wl,--as-needed -o $@ $^ -lcmocka -lsqlite3 $(LIBRARIES)
+
+# The fault tests stand between the library and these.
+WRAPPED := malloc calloc realloc posix_memalign asprintf free pthread_create
+$(BUILD)/tests/unit/test_faults: TEST_LDFLAGS := $(WRAPPED:%=-Wl,--wrap=%)
+STAND_INS := gpu_backend_open gpu_describe gpu_current_state gpu_start_in_background
+$(BUILD)/tests/unit/test_device: TEST_LDFLAGS := $(STAND_INS:%=-Wl,--wrap=%)

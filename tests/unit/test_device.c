@@ -1,0 +1,242 @@
+/* The engine's handling of a GPU, against a stand-in that runs the CPU's kernels but has memory of
+ * its own, starts when told to, and fails when told to. It tests no CUDA code. */
+#include "kernels/cpu/kernels.h"
+#include "tests/support/workload.h"
+
+static struct {
+  enum gpu_state state;
+  long countdown; /* backend calls until one fails */
+  bool sticky;    /* and all after it */
+  long blocks;
+  struct kernels kernels;
+  const struct kernels *real;
+} card;
+
+static bool works(struct status *status) {
+  long turn = card.countdown--;
+  return (turn > 0 || (turn < 0 && !card.sticky)) ||
+         status_fail(status, STATUS_DEVICE, "the stand-in failed");
+}
+
+static void *allocate(struct backend *backend, size_t bytes, struct status *status) {
+  void *block = works(status) ? card.real->allocate(backend, bytes, status) : NULL;
+  card.blocks += block != NULL;
+  return block;
+}
+
+/* What is read after its release must not pass for an answer. */
+static void release(struct backend *backend, void *block, size_t bytes) {
+  card.blocks--;
+  card.real->release(backend, memset(block, 0xa5, bytes), bytes);
+}
+
+static bool copy(struct job *job, void *to, const void *from, size_t bytes) {
+  return works(&job->control->status) && card.real->upload(job, to, from, bytes);
+}
+
+/* Kernels fail through the two above, or here, with nothing written. */
+#define FAILING(name, parameters, ...)                                                             \
+  static bool name parameters {                                                                    \
+    return works(&job->control->status) && cpu_##name(job, __VA_ARGS__);                           \
+  }
+// clang-format off
+FAILING(summarize, (struct job *job, const struct vector *values, uint32_t count, struct summary *out),
+        values, count, out)
+FAILING(gather, (struct job *job, const struct vector *values, uint32_t count, struct output out),
+        values, count, out)
+FAILING(compose, (struct job *job, const uint32_t *outer, const uint32_t *inner, uint32_t count, uint32_t *out),
+        outer, inner, count, out)
+FAILING(evaluate, (struct job *job, const struct program *program, uint32_t count, struct output out),
+        program, count, out)
+FAILING(order, (struct job *job, const struct key_layout *keys, uint32_t count, uint32_t first, uint32_t wanted, uint32_t *out),
+        keys, count, first, wanted, out)
+FAILING(group_sum, (struct job *job, const struct groups *groups, const struct sum_request *request, uint32_t count, struct output out),
+        groups, request, count, out)
+FAILING(adjacent_difference, (struct job *job, const struct difference_request *request, uint32_t count, struct output out),
+        request, count, out)
+// clang-format on
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names
+enum gpu_state __wrap_gpu_current_state(int device);
+void __wrap_gpu_start_in_background(int device);
+bool __wrap_gpu_describe(int device, struct gpu_description *description, struct status *status);
+struct backend *__wrap_gpu_backend_open(int device, struct status *status);
+
+enum gpu_state __wrap_gpu_current_state(int device) {
+  (void)device;
+  return card.state;
+}
+
+void __wrap_gpu_start_in_background(int device) {
+  (void)device;
+  card.state = card.state == GPU_NOT_STARTED ? GPU_STARTING : card.state;
+}
+
+bool __wrap_gpu_describe(int device, struct gpu_description *description, struct status *status) {
+  (void)device;
+  (void)status;
+  card.state = GPU_READY;
+  *description =
+      (struct gpu_description){.name = "stand-in", .total_bytes = 1 << 30, .free_bytes = 1 << 30};
+  return true;
+}
+
+struct backend *__wrap_gpu_backend_open(int device, struct status *status) {
+  (void)device;
+  struct backend *backend = cpu_backend_open(status);
+  assert_non_null(backend);
+  card.real = backend->kernels;
+  card.kernels = *card.real;
+  card.kernels.allocate = allocate;
+  card.kernels.release = release;
+  card.kernels.upload = card.kernels.download = copy;
+  card.kernels.summarize = summarize;
+  card.kernels.gather = gather;
+  card.kernels.compose = compose;
+  card.kernels.evaluate = evaluate;
+  card.kernels.order = order;
+  card.kernels.group_sum = group_sum;
+  card.kernels.adjacent_difference = adjacent_difference;
+  backend->kernels = &card.kernels;
+  backend->on_host = false;
+  return backend;
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+static const char LAST_RUN[] =
+    "SELECT backend || ': ' || reason FROM gpu_stats ORDER BY id DESC LIMIT 1";
+
+static sqlite3 *connect_to(const char *path, const char *backend, enum gpu_state state) {
+  card.state = state;
+  card.countdown = -1;
+  card.sticky = false;
+  setenv("GPUSORT_BACKEND", backend, 1);
+  sqlite3 *db = sql_open_stock(path);
+  assert_int_equal(workload_register(db), SQLITE_OK);
+  return db;
+}
+
+static sqlite3 *connect_eagerly(const char *path, const char *backend,
+                                const struct workload_query *query) {
+  sqlite3 *db = connect_to(path, backend, GPU_READY);
+  assert_int_equal(workload_prepare(db, query), SQLITE_OK);
+  sql_run(db, "SELECT gpu_config('sort.gpu_min_rows', 1), gpu_config('reduce.gpu_min_rows', 1), "
+              "gpu_preload('gpu_t')");
+  return db;
+}
+
+/* Returns how many runs the CPU took over. */
+static int fail_each_call(const char *path, const struct workload_query *query, const char *backend,
+                          bool sticky) {
+  struct answer expected = workload_expected(path, query);
+  int taken_over = 0;
+  for (long turn = 0, struck = true; struck; turn++) {
+    sqlite3 *db = connect_eagerly(path, backend, query);
+    card.countdown = turn;
+    card.sticky = sticky;
+    struct answer answer = answer_of(db, sql_for_gpusort(query->pattern), NULL);
+    struck = card.countdown < 0;
+    if (answer.code != SQLITE_OK && strcmp(backend, "gpu") == 0) {
+      assert_string_equal(answer.error, "gpusort: the stand-in failed");
+      answer_free(&answer);
+      card.sticky = false;
+      answer = answer_of(db, sql_for_gpusort(query->pattern), NULL);
+    }
+    workload_assert_right(query, &answer, &expected);
+    taken_over += strstr(sql_text(db, sql_format("SELECT (%s)", LAST_RUN)),
+                         "cpu: the CPU took over: the stand-in failed") != NULL;
+    answer_free(&answer);
+    sql_close(db);
+    assert_int_equal(card.blocks, 0);
+  }
+  answer_free(&expected);
+  return taken_over;
+}
+
+/* Enough rows for several batches, so that some failures come after rows have been returned. */
+enum { ROWS = 1500 };
+
+static void under_auto_the_cpu_finishes_what_the_gpu_could_not(void **state) {
+  (void)state;
+  const char *path = workload_create(ROWS);
+  int taken_over = 0;
+  for (const struct workload_query *query = workload_queries; query->pattern; query++)
+    taken_over += fail_each_call(path, query, "auto", true);
+  assert_true(taken_over > 100);
+}
+
+static void a_forced_gpu_that_fails_gives_an_error_and_recovers(void **state) {
+  (void)state;
+  const char *path = workload_create(200);
+  for (const struct workload_query *query = workload_queries; query->pattern; query++)
+    assert_int_equal(fail_each_call(path, query, "gpu", true), 0);
+}
+
+static void any_device_limit_gives_the_same_answer(void **state) {
+  (void)state;
+  const char *path = workload_create(ROWS);
+  for (const struct workload_query *query = workload_queries; query->pattern; query++) {
+    struct answer expected = workload_expected(path, query);
+    sqlite3 *db = connect_eagerly(path, "gpu", query);
+    for (int limit = 1 << 19; limit > 1000; limit = limit / 4 * 3) {
+      sql_run(db, sql_format("SELECT gpu_config('gpu_memory_limit', %d)", limit));
+      struct answer answer = answer_of(db, sql_for_gpusort(query->pattern), NULL);
+      workload_assert_right(query, &answer, &expected);
+      assert_in_range(sql_integer(db, "SELECT sum(device_bytes) FROM gpu_cache"), 0, limit);
+      answer_free(&answer);
+    }
+    sql_close(db);
+    answer_free(&expected);
+  }
+}
+
+static void small_queries_never_start_cuda(void **state) {
+  (void)state;
+  sqlite3 *db = connect_to(workload_create(200), "auto", GPU_NOT_STARTED);
+  sql_mirror(db, "t");
+  for (int i = 0; i < 2000; i++)
+    sql_run(db, "SELECT id FROM gpu_t ORDER BY s, x");
+  assert_int_equal(card.state, GPU_NOT_STARTED);
+}
+
+static void large_work_starts_cuda_and_moves_once_it_is_up(void **state) {
+  (void)state;
+  const char *query = "SELECT id FROM @t ORDER BY x LIMIT 5";
+  sqlite3 *db = connect_to(workload_create(20000), "auto", GPU_NOT_STARTED);
+  sql_run(db, "SELECT gpu_config('reduce.gpu_min_rows', 10000)");
+  sql_mirror(db, "t");
+  while (card.state == GPU_NOT_STARTED) {
+    sql_run(db, sql_for_gpusort(query));
+    assert_contains(sql_text(db, LAST_RUN), "cpu: CUDA has not started");
+  }
+  assert_like_stock(db, query);
+  assert_contains(sql_text(db, LAST_RUN), "cpu: CUDA is starting");
+  card.state = GPU_READY;
+  assert_like_stock(db, query);
+  assert_contains(sql_text(db, LAST_RUN), "gpu: worth an upload");
+  assert_like_stock(db, query);
+  assert_contains(sql_text(db, LAST_RUN), "gpu: columns are on the GPU");
+}
+
+static void the_device_changes_only_between_queries(void **state) {
+  (void)state;
+  sqlite3 *db = connect_eagerly(workload_create(200), "gpu", workload_queries);
+  sqlite3_stmt *open = sql_prepare(db, "SELECT x FROM gpu_t ORDER BY x");
+  assert_int_equal(sqlite3_step(open), SQLITE_ROW);
+  assert_refused(db, "SELECT gpu_config('device', 1)", "while a query is open");
+  sqlite3_reset(open);
+  assert_rows(db, "SELECT gpu_config('device', 1)", "1");
+  assert_int_equal(card.blocks, 0);
+  assert_like_stock(db, "SELECT x FROM @t ORDER BY x");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      SQL_ON_CPU(under_auto_the_cpu_finishes_what_the_gpu_could_not),
+      SQL_ON_CPU(a_forced_gpu_that_fails_gives_an_error_and_recovers),
+      SQL_ON_CPU(any_device_limit_gives_the_same_answer),
+      SQL_ON_CPU(small_queries_never_start_cuda),
+      SQL_ON_CPU(large_work_starts_cuda_and_moves_once_it_is_up),
+      SQL_ON_CPU(the_device_changes_only_between_queries)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

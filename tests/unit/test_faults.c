@@ -1,0 +1,222 @@
+/* Fails each allocation, thread start and file read in turn. Every run must end with the right
+ * answer or a clear error, leak nothing, and leave a connection that gives the right answer next.
+ */
+#include <errno.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tests/support/workload.h"
+
+enum fault { FAULT_NONE, FAULT_ALLOCATION, FAULT_SQLITE_ALLOCATION, FAULT_THREAD, FAULT_READ };
+
+static atomic_int armed;
+static atomic_long countdown;
+
+/* The blocks allocated while a fault was armed, and not yet freed. */
+static void *live_blocks;
+static pthread_mutex_t live_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool strikes(enum fault fault) {
+  return armed == (int)fault && atomic_fetch_sub(&countdown, 1) == 0;
+}
+
+static int compare_addresses(const void *a, const void *b) {
+  return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static void *counted(void *block) {
+  pthread_mutex_lock(&live_lock);
+  if (block && armed)
+    assert_non_null(tsearch(block, &live_blocks, compare_addresses));
+  pthread_mutex_unlock(&live_lock);
+  return block;
+}
+
+static void *uncounted(void *block) {
+  pthread_mutex_lock(&live_lock);
+  tdelete(block, &live_blocks, compare_addresses);
+  pthread_mutex_unlock(&live_lock);
+  return block;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names
+void *__real_malloc(size_t bytes), *__wrap_malloc(size_t bytes);
+void *__real_calloc(size_t count, size_t bytes), *__wrap_calloc(size_t count, size_t bytes);
+void *__real_realloc(void *block, size_t bytes), *__wrap_realloc(void *block, size_t bytes);
+void __real_free(void *block), __wrap_free(void *block);
+int __real_posix_memalign(void **block, size_t alignment, size_t bytes);
+int __wrap_posix_memalign(void **block, size_t alignment, size_t bytes);
+int __wrap_asprintf(char **text, const char *format, ...);
+int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *argument);
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *argument);
+
+void *__wrap_malloc(size_t bytes) {
+  return strikes(FAULT_ALLOCATION) ? NULL : counted(__real_malloc(bytes));
+}
+
+void *__wrap_calloc(size_t count, size_t bytes) {
+  return strikes(FAULT_ALLOCATION) ? NULL : counted(__real_calloc(count, bytes));
+}
+
+void *__wrap_realloc(void *block, size_t bytes) {
+  return strikes(FAULT_ALLOCATION) ? NULL : counted(__real_realloc(uncounted(block), bytes));
+}
+
+void __wrap_free(void *block) {
+  __real_free(uncounted(block));
+}
+
+int __wrap_posix_memalign(void **block, size_t alignment, size_t bytes) {
+  int error = strikes(FAULT_ALLOCATION) ? ENOMEM : __real_posix_memalign(block, alignment, bytes);
+  counted(error ? NULL : *block);
+  return error;
+}
+
+int __wrap_asprintf(char **text, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int length = strikes(FAULT_ALLOCATION) ? -1 : vasprintf(text, format, arguments);
+  va_end(arguments);
+  counted(length < 0 ? NULL : *text);
+  return length;
+}
+
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *argument) {
+  return strikes(FAULT_THREAD) ? EAGAIN : __real_pthread_create(thread, attributes, run, argument);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+static sqlite3_mem_methods sqlite_memory;
+
+static void *sqlite_allocate(int bytes) {
+  return strikes(FAULT_SQLITE_ALLOCATION) ? NULL : sqlite_memory.xMalloc(bytes);
+}
+
+static void *sqlite_reallocate(void *block, int bytes) {
+  return strikes(FAULT_SQLITE_ALLOCATION) ? NULL : sqlite_memory.xRealloc(block, bytes);
+}
+
+static ssize_t read_file(int file, void *to, size_t bytes, off_t offset) {
+  if (!strikes(FAULT_READ))
+    return pread(file, to, bytes, offset);
+  errno = EIO;
+  return -1;
+}
+
+static bool install_faults(void) {
+  sqlite3_config(SQLITE_CONFIG_GETMALLOC, &sqlite_memory);
+  sqlite3_mem_methods failing = sqlite_memory;
+  failing.xMalloc = sqlite_allocate;
+  failing.xRealloc = sqlite_reallocate;
+  if (sqlite3_config(SQLITE_CONFIG_MALLOC, &failing) != SQLITE_OK)
+    return false;
+  sqlite3_vfs *vfs = sqlite3_vfs_find(NULL);
+  const char *call = vfs->xGetSystemCall(vfs, "pread") ? "pread" : "pread64";
+  return vfs->xSetSystemCall(vfs, call, (sqlite3_syscall_ptr)read_file) == SQLITE_OK &&
+         setenv("GPUSORT_BACKEND", "cpu", 1) == 0;
+}
+
+/* From registration to the last row. Returns the first error's code. */
+static int attempt(sqlite3 *db, const struct workload_query *query, const char *sql,
+                   enum fault fault, struct answer *answer) {
+  *answer = (struct answer){0};
+  armed = fault;
+  int code = workload_register(db);
+  if (code == SQLITE_OK)
+    code = sqlite3_exec(db, "SELECT gpu_config('threads', 3)", NULL, NULL, NULL);
+  if (code == SQLITE_OK)
+    code = workload_prepare(db, query);
+  if (code == SQLITE_OK)
+    *answer = answer_of(db, sql, NULL);
+  armed = FAULT_NONE;
+  return code == SQLITE_OK ? answer->code : code;
+}
+
+/* False if the query ended before the fault's turn came. */
+static bool survives(const char *path, const struct workload_query *query,
+                     const struct answer *expected, enum fault fault, long turn) {
+  const char *sql = sql_for_gpusort(query->pattern);
+  int64_t sqlite_bytes = sqlite3_memory_used();
+  sqlite3 *db;
+  assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
+  assert_int_equal(
+      sqlite3_exec(db, "SELECT 1 FROM t LIMIT 1; CREATE TEMP TABLE opened(x)", NULL, NULL, NULL),
+      SQLITE_OK);
+  struct answer answer;
+  countdown = turn;
+  int code = attempt(db, query, sql, fault, &answer) & 0xff;
+  bool struck = countdown < 0;
+  /* SQLite itself reports an unreadable page as damage. */
+  bool explained = fault == FAULT_READ
+                       ? code == SQLITE_IOERR || code == SQLITE_CORRUPT
+                       : fault != FAULT_THREAD && (code == SQLITE_NOMEM || code == SQLITE_IOERR);
+  if (code != SQLITE_OK && !(struck && explained))
+    fail_msg("fault %ld gave code %d, \"%s\", in: %s", turn, code,
+             answer.error ? answer.error : sqlite3_errmsg(db), query->pattern);
+  if (code != SQLITE_OK) {
+    answer_free(&answer);
+    assert_int_equal(attempt(db, query, sql, FAULT_NONE, &answer), SQLITE_OK);
+  }
+  workload_assert_right(query, &answer, expected);
+  answer_free(&answer);
+  assert_int_equal(sqlite3_close(db), SQLITE_OK);
+  if (live_blocks)
+    fail_msg("fault %ld leaked in: %s", turn, query->pattern);
+  assert_int_equal(sqlite3_memory_used(), sqlite_bytes);
+  return struck;
+}
+
+static void fail_each(enum fault fault, int rows, int query_count) {
+  const char *path = workload_create(rows);
+  long faults = 0;
+  for (const struct workload_query *query = workload_queries; query->pattern && query_count--;
+       query++) {
+    struct answer expected = workload_expected(path, query);
+    for (long turn = 0; survives(path, query, &expected, fault, turn); turn++)
+      faults++;
+    answer_free(&expected);
+  }
+  assert_true(faults > 0);
+}
+
+enum { SMALL = 300, THREADED = 70000 };
+
+static void any_allocation_may_fail(void **state) {
+  (void)state;
+  fail_each(FAULT_ALLOCATION, SMALL, -1);
+}
+
+static void any_allocation_for_a_large_table_may_fail(void **state) {
+  (void)state;
+  fail_each(FAULT_ALLOCATION, THREADED, WORKLOAD_LARGE);
+}
+
+static void any_allocation_by_sqlite_may_fail(void **state) {
+  (void)state;
+  fail_each(FAULT_SQLITE_ALLOCATION, 20, -1);
+}
+
+static void any_thread_may_fail_to_start(void **state) {
+  (void)state;
+  fail_each(FAULT_THREAD, 2 * THREADED, WORKLOAD_LARGE);
+}
+
+static void any_read_may_fail(void **state) {
+  (void)state;
+  fail_each(FAULT_READ, 3000, -1);
+  fail_each(FAULT_READ, THREADED, 1);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      SQL_ON_CPU(any_allocation_may_fail), SQL_ON_CPU(any_allocation_for_a_large_table_may_fail),
+      SQL_ON_CPU(any_allocation_by_sqlite_may_fail), SQL_ON_CPU(any_thread_may_fail_to_start),
+      SQL_ON_CPU(any_read_may_fail)};
+  return install_faults() ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_FAILURE;
+}
