@@ -141,19 +141,21 @@ static size_t heap_in_use(void) {
   return heap.uordblks + heap.hblkhd;
 }
 
-/* Opening a GPU backend takes milliseconds, so that case repeats less. Under a sanitizer the heap
+/* Opening a GPU backend takes milliseconds, so that case repeats less. The allowance is for malloc's own caches. Under a sanitizer the heap
  * reads as empty, and the sanitizer looks for leaks instead. */
 static void loading_and_closing_many_times_keeps_memory_flat(void **state) {
   struct visit visit = plan_visit(create_file(100), sql_backend(state), 1);
   int visits = strcmp(sql_backend(state), "gpu") == 0 ? 150 : 1000;
   size_t before = 0;
+  int64_t sqlite_before = sqlite3_memory_used();
   for (int i = -50; i < visits; i++) {
     if (i == 0)
       before = heap_in_use();
     visit_run(&visit);
     assert_string_equal(visit.problem, "");
   }
-  assert_in_range(heap_in_use(), 0, before + (visits < 1000 ? 256 : 16) * 1024);
+  assert_in_range(heap_in_use(), 0, before + 128 * 1024);
+  assert_int_equal(sqlite3_memory_used(), sqlite_before);
 }
 
 static void loading_twice_keeps_old_and_new_tables_working(void **state) {

@@ -13,6 +13,16 @@ struct select {
   struct relation output;
 };
 
+/* Whether the expression is this column under nothing but COLLATE, which keeps its affinity. */
+static bool only_collates(const char *expression, const char *name) {
+  expression += strspn(expression, "(");
+  if (strncmp(expression, name, strlen(name)) != 0)
+    return false;
+  for (expression += strlen(name); strncmp(expression, " COLLATE ", 9) == 0;)
+    expression += 9 + strcspn(expression + 9, ") ") + 1;
+  return !*expression;
+}
+
 static struct relation_column *add_result(struct select *select, const char *expression) {
   struct trial *trial = select->trial;
   struct relation_column *column = &select->output.columns[select->output.column_count++];
@@ -21,6 +31,8 @@ static struct relation_column *add_result(struct select *select, const char *exp
   for (int i = 0; i < trial->scope->column_count; i++)
     if (strcmp(expression, trial->scope->columns[i].name) == 0)
       *column = trial->scope->columns[i];
+    else if (only_collates(expression, trial->scope->columns[i].name))
+      column->stored = trial->scope->columns[i].stored;
   column->name = sql_format("r%d_%d", select->level, select->output.column_count);
   select->results = sql_format("%s%s%s %s %s", select->results, *select->results ? ", " : "",
                                expression, trial_write(trial, "[AS;AS;]"), column->name);
@@ -60,7 +72,7 @@ static void write_groups(struct select *select) {
   /* With min or max in the query, SQLite takes a group's key from the row that holds the extreme.
    */
   bool extremes = trial_below(trial, 2), any_keys = trial->scope->ordered && !extremes;
-  select->grouped = select->output.ordered = true;
+  select->grouped = true;
   select->output.key_count = (int[]){0, 1, 1, 1, 2, 2, 3, 7}[trial_below(trial, 8)];
   for (int i = 0; i < select->output.key_count; i++) {
     const char *key = trial_write(trial, any_keys ? "$g" : "$G");
@@ -72,8 +84,10 @@ static void write_groups(struct select *select) {
   }
   add_results(select,
               "[" SUMS ";" SUMS ";" COUNTS ";count(DISTINCT $g);sum($x) [+;-;/;>] count(*);"
-              "{oracle_}[;@][median($f);percentile($f, [0;12.5;50;90;100])]]",
+              "[" SUMS ";" COUNTS "] FILTER (WHERE $b);[rank();sum(count($c))] OVER (ORDER BY count($c));"
+"{oracle_}[;@][median($f);percentile($f, [0;12.5;50;90;100])]]",
               3);
+  select->output.ordered = !strstr(select->results, " OVER ");
   if (extremes)
     add_results(select, trial->scope->ordered ? "[min;max]([$c;$e])" : "[min;max]($G)", 2);
   if (select->output.key_count && trial_below(trial, 3) == 0)
@@ -85,14 +99,14 @@ static void write_groups(struct select *select) {
 }
 
 #define WHOLE "[ROWS;RANGE] BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
-#define PEERS "[;;RANGE UNBOUNDED PRECEDING;" WHOLE "]"
+#define PEERS "[;;[RANGE;GROUPS] UNBOUNDED PRECEDING;" WHOLE "]"
 #define RUNNING "ROWS [UNBOUNDED PRECEDING;BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW]"
 
 /* A function, and its frame. The first few do not depend on the order of ties. */
 enum { BLIND_TO_TIES = 3 };
 static const char *const window_forms[][2] = {
     {"[rank;dense_rank]()", ""},
-    {"[" SUMS ";" COUNTS "]", PEERS},
+    {"[" SUMS ";" COUNTS "] [;;;FILTER (WHERE $t)]", PEERS},
     {"[min;max]($G)", PEERS},
     {"row_number()", ""},
     {"[lag;lead]([$c;$e][;, [0;1;2;40];, [1;3], $a])", ""},
@@ -101,10 +115,9 @@ static const char *const window_forms[][2] = {
     {"[" COUNTS ";{oracle_}[sum;avg]($c);avg($x)]",
      "ROWS [[0;1;2;9;300] PRECEDING;BETWEEN 3 PRECEDING AND CURRENT ROW]"}};
 
-/* Stock sorts for one window after another, so that ties keep source order only in a lone one. */
-static void write_window(struct select *select, bool lone, int number) {
+static void write_window(struct select *select, int number) {
   struct trial *trial = select->trial;
-  bool total = trial_below(trial, 2), settled = total || (lone && trial->scope->ordered);
+  bool total = trial_below(trial, 2), settled = total || trial->scope->ordered;
   const char *partition =
       trial_write(trial, "[;PARTITION BY $g;PARTITION BY $c;PARTITION BY $g, $g]");
   const char *order =
@@ -131,7 +144,7 @@ static void write_windows(struct select *select) {
   add_result(select, trial_write(select->trial, "$c"));
   int count = (int[]){1, 1, 2, 3}[trial_below(select->trial, 4)];
   for (int i = 0; i < count; i++)
-    write_window(select, count == 1, i);
+    write_window(select, i);
 }
 
 static const char *write_order(struct select *select) {
@@ -146,6 +159,14 @@ static const char *write_order(struct select *select) {
   return sql_format("ORDER BY %s%s", first, trial_write(trial, form));
 }
 
+/* Stock has to be asked for key order, which it skips when one key is the rowid. */
+static const char *order_of_groups(const struct select *select) {
+  const char *order = "";
+  for (int i = 1; select->grouped && i <= select->output.key_count; i++)
+    order = sql_format("%s{%s %d}", order, i > 1 ? "," : "ORDER BY", i);
+  return order;
+}
+
 /* A SELECT over `input`, which becomes its result. Only the outermost keeps an order of its own. */
 static const char *write_select(struct trial *trial, struct relation *input, int level,
                                 bool outermost) {
@@ -158,10 +179,10 @@ static const char *write_select(struct trial *trial, struct relation *input, int
   const char *where = trial_write(trial, "[;;;WHERE $t;WHERE $b]");
   kinds[trial_below(trial, COUNT_OF(kinds))](&select);
   bool sorted = trial_below(trial, 3) == 0;
-  const char *order = sorted ? write_order(&select) : "";
+  const char *order = sorted ? write_order(&select) : order_of_groups(&select);
   const char *limit = sorted || select.output.ordered ? trial_write(trial, "[;;$l]") : "";
   if (sorted || select.grouped)
-    select.output.ordered = outermost;
+    select.output.ordered = outermost && (sorted || select.output.ordered);
   const char *text =
       sql_format("SELECT %s%s FROM %s %s %s %s %s", select.distinct ? "DISTINCT " : "",
                  select.results, input->from, where, select.clauses, order, limit);

@@ -29,10 +29,11 @@ static const char *const rules[128] = {
             "($e [||;&;|;<<;>>] $e);($e $C);$h]",
     ['h'] = "[[length;lower;upper;typeof;trim;hex;unicode;round;sign;quote]($e);"
             "substr($e, [1;2;-2][;, 1;, 7]);round($e, 1);instr($e, $v);replace($e, 'a', 'bc');"
-            "strftime('%Y-%m', $c[;, 'unixepoch']);unixepoch($c);printf('%5d', $e)]",
+            "strftime('%Y-%m', $c[;, 'unixepoch']);unixepoch($c);printf('%5d', $e);"
+"[floor;sqrt;likely;json_valid]($e)]",
     ['b'] = "([$t;$t;$e $o $e;$c $o $c;$b [AND;OR] $b;NOT $b;$e [;NOT] BETWEEN $e AND $e;"
             "$c [;NOT] IN ($v, [$v;$e]);$e [;NOT] IN ([;$v;$v, $v]);$c [;NOT] [LIKE;GLOB] $P;"
-            "$e IS [;NOT] [NULL;TRUE;FALSE];$c $o $v $C])",
+            "$e IS [;NOT] [NULL;TRUE;FALSE;DISTINCT FROM $a];$c $o $v $C])",
     ['g'] = "[$c;$c;$c;$c;($c $C);($c [+;-;*;/;%] $v);($c - $c);substr($c, 1, 2);coalesce($c, $e)]",
     /* The same, and canonical. */
     ['G'] = "[$u;$u;$u;$u;($c $o $v);CAST($c AS INTEGER);length($c);(CAST($c AS INTEGER) % 5)]"};
@@ -128,6 +129,8 @@ _Noreturn void trial_fail(const struct trial *trial, const char *sql, const char
           (unsigned long long)trial->first_seed, sqlite3_libversion(), trial->schema, sql);
   if (trial->parameters)
     fprintf(stderr, "-- parameters: %s\n", trial->parameters);
+  if (getenv("GPUSORT_KEEP"))
+    sql_run(trial->db, sql_format("VACUUM INTO %Q", getenv("GPUSORT_KEEP")));
   fail();
   abort();
 }
@@ -199,9 +202,9 @@ static void run_round(void **state, struct trial *trial, bool large,
   /* Automatic indexes in some releases lose rows under RTRIM. */
   const char *settings =
       sql_format("PRAGMA automatic_index = OFF; PRAGMA encoding = %s; PRAGMA page_size = %d;\n"
-                 "SELECT gpu_config('threads', %d);",
+                 "SELECT gpu_config('threads', %d), gpu_config('sort.algorithm', %s);",
                  trial_write(trial, "['UTF-8';'UTF-8';'UTF-8';'UTF-8';'UTF-16le';'UTF-16be']"),
-                 trial->first_seed % 5 ? 4096 : 512, 1 + (int)(trial->first_seed / 2 % 4));
+                 trial->first_seed % 5 ? 4096 : 512, 1 + (int)(trial->first_seed / 2 % 4), (const char *[]){"'auto'", "'slab'", "'radix'"}[trial->first_seed % 3]);
   sql_run(db, settings);
   const char *table = random_table_create(db, &trial->seed, trial->rows, &trial->table);
   trial->schema = sql_format("-- %s\n%s\n%s", path, settings, table);

@@ -1,7 +1,8 @@
 /* The differential tests' common part: rounds on random tables, random SQL, and the comparison.
  *
  * GPUSORT_SEED is the first round's seed, and GPUSORT_ROUNDS the number of rounds. A round depends
- * on its seed alone, so a mismatch is repeated by the seed that it prints and one round. */
+ * on its seed alone, so a mismatch is repeated by the seed that it prints and one round. If
+ * GPUSORT_KEEP names a new file, the database is copied there. */
 #ifndef GPUSORT_TESTS_TRIAL_H
 #define GPUSORT_TESTS_TRIAL_H
 
