@@ -115,9 +115,10 @@ static const char *const window_forms[][2] = {
     {"[" COUNTS ";{oracle_}[sum;avg]($c);avg($x)]",
      "ROWS [[0;1;2;9;300] PRECEDING;BETWEEN 3 PRECEDING AND CURRENT ROW]"}};
 
-static void write_window(struct select *select, int number) {
+/* Stock sorts for one window after another, so that ties keep source order only in a lone one. */
+static void write_window(struct select *select, bool lone, int number) {
   struct trial *trial = select->trial;
-  bool total = trial_below(trial, 2), settled = total || trial->scope->ordered;
+  bool total = trial_below(trial, 2), settled = total || (lone && trial->scope->ordered);
   const char *partition =
       trial_write(trial, "[;PARTITION BY $g;PARTITION BY $c;PARTITION BY $g, $g]");
   const char *order =
@@ -144,7 +145,7 @@ static void write_windows(struct select *select) {
   add_result(select, trial_write(select->trial, "$c"));
   int count = (int[]){1, 1, 2, 3}[trial_below(select->trial, 4)];
   for (int i = 0; i < count; i++)
-    write_window(select, i);
+    write_window(select, count == 1, i);
 }
 
 static const char *write_order(struct select *select) {
