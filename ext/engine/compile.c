@@ -29,27 +29,6 @@ static bool is_bound(const struct run *run, const struct expr *expr) {
   return expr->level < 0 && run_constant(run, expr).value.tag != TAG_ERROR;
 }
 
-static enum comparison comparison_of(enum operation operation, bool mirrored) {
-  switch (operation) {
-  case OP_LESS:
-    return mirrored ? COMPARE_GREATER : COMPARE_LESS;
-  case OP_LESS_EQUAL:
-    return mirrored ? COMPARE_GREATER_EQUAL : COMPARE_LESS_EQUAL;
-  case OP_GREATER:
-    return mirrored ? COMPARE_LESS : COMPARE_GREATER;
-  case OP_GREATER_EQUAL:
-    return mirrored ? COMPARE_LESS_EQUAL : COMPARE_GREATER_EQUAL;
-  case OP_NOT_EQUAL:
-    return COMPARE_NOT_EQUAL;
-  case OP_IS:
-    return COMPARE_IS;
-  case OP_IS_NOT:
-    return COMPARE_IS_NOT;
-  default:
-    return COMPARE_EQUAL;
-  }
-}
-
 /* `out` holds the subject, and then the test. */
 static bool compile_test(struct run *run, enum comparison comparison, enum collation collation,
                          const struct expr *const *bounds, int count, struct fragment *out) {

@@ -62,27 +62,6 @@ static bool is_and(const struct syntax *syntax) {
   return syntax->kind == SYNTAX_OPERATION && syntax->operation == OP_AND;
 }
 
-static enum comparison comparison_of(enum operation operation, bool flipped, bool with_null) {
-  switch (operation) {
-  case OP_EQUAL:
-    return COMPARE_EQUAL;
-  case OP_NOT_EQUAL:
-    return COMPARE_NOT_EQUAL;
-  case OP_LESS:
-    return flipped ? COMPARE_GREATER : COMPARE_LESS;
-  case OP_LESS_EQUAL:
-    return flipped ? COMPARE_GREATER_EQUAL : COMPARE_LESS_EQUAL;
-  case OP_GREATER:
-    return flipped ? COMPARE_LESS : COMPARE_GREATER;
-  case OP_GREATER_EQUAL:
-    return flipped ? COMPARE_LESS_EQUAL : COMPARE_GREATER_EQUAL;
-  case OP_IS:
-    return with_null ? COMPARE_IS_NULL : COMPARE_IS;
-  default:
-    return with_null ? COMPARE_IS_NOT_NULL : COMPARE_IS_NOT;
-  }
-}
-
 /* Reads a term as tests of one column against constants, and returns how many: 0 if it is not. */
 static int read_tests(const struct examiner *examiner, const struct syntax *term,
                       struct statement_test tests[2]) {
@@ -105,9 +84,10 @@ static int read_tests(const struct examiner *examiner, const struct syntax *term
     tests[1].comparison = COMPARE_LESS_EQUAL;
     return 2;
   }
-  if (compares)
-    tests[0].comparison =
-        comparison_of(term->operation, flipped, term->operands[1]->kind == SYNTAX_NULL);
+  if (compares && term->operation >= OP_IS && term->operands[1]->kind == SYNTAX_NULL)
+    tests[0].comparison = term->operation == OP_IS ? COMPARE_IS_NULL : COMPARE_IS_NOT_NULL;
+  else if (compares)
+    tests[0].comparison = comparison_of(term->operation, flipped);
   else /* SQLite rewrites a list of one */
     tests[0].comparison = term->count == 2 ? COMPARE_EQUAL : COMPARE_IN;
   return 1;
