@@ -6,11 +6,13 @@ static const struct expr *integer(struct scope *scope, int64_t number) {
 }
 
 static const struct expr *literal(struct scope *scope, const char *text, unsigned may) {
+  draft_spend(scope->draft, strlen(text));
   return draft_node(scope->draft, &(struct expr){.kind = EXPR_LITERAL, .text = text}, may);
 }
 
 static const struct expr *bind_number(struct scope *scope, const struct syntax *number,
                                       bool negated) {
+  draft_spend(scope->draft, strlen(number->text));
   int64_t whole;
   if (syntax_integer(number, negated, &whole))
     return integer(scope, whole);
@@ -232,11 +234,11 @@ static struct term bind_any(struct scope *scope, const struct syntax *syntax) {
   }
 }
 
-/* A named window is bound anew for each call that uses it, and might even use itself, so the limits
- * on the text bound neither the work nor the depth. */
+/* A named window is bound anew for each call that uses it, and below that call, so the limits on
+ * the text bound neither the work nor the depth. */
 struct term bind_term(struct scope *scope, const struct syntax *syntax) {
   workspace_limit(scope->work, ++scope->depth, LIMIT_DEPTH, "levels in an expression");
-  draft_spend(scope->draft, 40 + (syntax->text ? strlen(syntax->text) : 0));
+  draft_spend(scope->draft, LIMIT_EFFORT / LIMIT_PLAN_SIZE); /* so a walk ends at the plan's size */
   struct term term = bind_any(scope, syntax);
   scope->depth--;
   return term;

@@ -136,6 +136,11 @@ static const struct expr *bind_shift(struct draft *draft, struct draft_step *ste
 
 struct term bind_window_call(struct scope *scope, const struct syntax *call,
                              const struct term *arguments, struct function function) {
+  /* Checked on the way in, since a named window could use itself. */
+  if (scope->in_window)
+    WORKSPACE_FAIL(scope->work,
+                   "a window function cannot be used in a window; compute it in a nested SELECT");
+  scope->in_window = true;
   struct syntax_window window = resolve(scope, call->window, scope->select->window_count);
   bool shifts = function.kind == FUNCTION_SHIFT, leads = names_equal(call->text, "lead");
   struct window_pass frame = function.kind >= FUNCTION_ROW_NUMBER
@@ -146,6 +151,7 @@ struct term bind_window_call(struct scope *scope, const struct syntax *call,
     function.offset = leads ? rows : -rows;
   }
   int pass = find_pass(scope, frame, bind_keys(scope, &window));
+  scope->in_window = false;
   struct draft_step *step = scope->passes[pass].step;
   const struct expr *expr =
       shifts ? bind_shift(scope->draft, step, function, call->count > 2 ? arguments[2].expr : NULL)

@@ -48,7 +48,7 @@ bool scope_is_named(const struct scope *scope, const char *database, const char 
 const struct scope_column *scope_find_input(struct scope *scope, const struct syntax *name) {
   if (!scope_is_named(scope, name->database, name->table))
     return NULL;
-  draft_spend(scope->draft, scope->inputs.count);
+  draft_spend(scope->draft, scope->inputs.count + strlen(name->text));
   for (int i = 0; i < scope->inputs.count; i++)
     if (names_equal(name->text, scope->inputs.items[i].name))
       return &scope->inputs.items[i];

@@ -43,6 +43,7 @@ struct scope {
   struct draft_step *group;     /* always there; in the plan only if the SELECT aggregates */
   int window_level;             /* the stand-in for all of its windows; above the group's */
   bool above_windows;           /* what is being bound is computed after some window */
+  bool in_window;               /* it is part of an OVER clause */
   int depth, pass_count;
   struct window_pass *passes; /* in order of appearance, the reverse of the order they run in */
 };

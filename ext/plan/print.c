@@ -123,7 +123,7 @@ static void print_function(struct printer *printer, const struct function *funct
 }
 
 static void print_slot(struct printer *printer, const struct expr *expr, enum precedence floor) {
-  if (!printer->schema) {
+  if (printer->slots) {
     int index = 0;
     while (index < printer->slot_count && printer->slots[index] != expr->slot)
       index++;

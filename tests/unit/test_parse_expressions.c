@@ -93,11 +93,6 @@ static const char *random_expression(uint64_t *seed, int depth) {
   return text_of("%s%s", text, form);
 }
 
-static int rounds(int usual) {
-  const char *scale = getenv("GPUSORT_TEST_SCALE");
-  return usual * (scale ? atoi(scale) : 1);
-}
-
 static void assert_each_like_stock(const char *const *expressions, size_t count) {
   for (size_t i = 0; i < count; i++)
     assert_plan_like_stock(text_of("SELECT %s FROM t", expressions[i]));
@@ -106,14 +101,14 @@ static void assert_each_like_stock(const char *const *expressions, size_t count)
 static void random_expressions_mean_what_stock_makes_of_them(void **state) {
   (void)state;
   uint64_t seed = 1;
-  for (int round = 0; round < rounds(4000); round++)
+  for (int round = 0; round < 4000; round++)
     assert_plan_like_stock(text_of("SELECT %s FROM t", random_expression(&seed, 1 + round % 4)));
 }
 
 static void nested_results_keep_their_affinity_and_collation(void **state) {
   (void)state;
   uint64_t seed = 2;
-  for (int round = 0; round < rounds(1000); round++) {
+  for (int round = 0; round < 1000; round++) {
     const char *inner = "id";
     for (size_t i = 1; i < LENGTH_OF(columns); i++)
       inner = text_of("%s, %s AS \"%s\"", inner, random_expression(&seed, 1), columns[i]);
@@ -153,6 +148,31 @@ static void every_pair_of_operands_compares_as_in_stock(void **state) {
                                      " max(%s, %s), CASE %s WHEN %s THEN 1 END FROM t",
                                      a, b, a, b, a, b, b, a, b, a, b, a, b));
     }
+}
+
+/* The allow-list says what each function can return, and conversions are left out on its word. */
+static void every_allowed_function_compares_as_in_stock(void **state) {
+  (void)state;
+  static const char *const lists[] = {"u", "id", "u, 1", "s, u", "id, '$'", "u, 'a', 2"};
+  sqlite3_stmt *names;
+  sqlite3_prepare_v2(plan_rig_db, "SELECT DISTINCT name FROM pragma_function_list WHERE type = 's'",
+                     -1, &names, NULL);
+  int compared = 0;
+  while (sqlite3_step(names) == SQLITE_ROW)
+    for (size_t i = 0; i < LENGTH_OF(lists); i++) {
+      const char *call = text_of("\"%w\"(%s)", sqlite3_column_text(names, 0), lists[i]);
+      const char *text = text_of("SELECT %s < k, %s < s FROM t", call, call);
+      struct status status;
+      if (!plan_try(text, &plan_rig_schema, &status))
+        continue;
+      struct answer stock = answer_of(plan_rig_db, text, NULL);
+      if (!stock.error)
+        assert_plan_like_stock(text);
+      compared += !stock.error;
+      answer_free(&stock);
+    }
+  sqlite3_finalize(names);
+  assert_true(compared > 100);
 }
 
 static void literals_and_tokens_are_read_as_stock_reads_them(void **state) {
@@ -282,6 +302,7 @@ int main(void) {
       cmocka_unit_test(random_expressions_mean_what_stock_makes_of_them),
       cmocka_unit_test(nested_results_keep_their_affinity_and_collation),
       cmocka_unit_test(every_pair_of_operands_compares_as_in_stock),
+      cmocka_unit_test(every_allowed_function_compares_as_in_stock),
       cmocka_unit_test(literals_and_tokens_are_read_as_stock_reads_them),
       cmocka_unit_test(long_chains_print_flat_enough_for_sqlite),
       cmocka_unit_test(sugar_is_removed_and_conversions_appear_only_where_they_matter),

@@ -32,6 +32,7 @@ static const struct growth growths[] = {
     {"SELECT ", "NOT ", "k", "", " FROM t", 249, "more than 250 levels"},
     {"SELECT ", "hex(", "k", ")", " FROM t", 249, "more than 250 levels"},
     {"SELECT ", "CASE WHEN k THEN ", "k", " END", " FROM t", 249, "more than 250 levels"},
+    {"SELECT ", "k IN (", "k", ")", " FROM t", 249, "more than 250 levels"},
     {"SELECT k", " + 1", "", "", " FROM t", 249, "more than 250 levels"},
     {"SELECT k", " COLLATE NOCASE", "", "", " FROM t", 249, "more than 250 levels"},
     {"SELECT k", " + 1", " FROM (SELECT k", " + 1", " AS k FROM t)", 124, "more than 250 levels"},
@@ -102,11 +103,14 @@ static void each_limit_is_reached_and_not_passed(void **state) {
 static void short_texts_cannot_ask_for_endless_work(void **state) {
   (void)state;
   assert_on_small_stack("SELECT rank() OVER w FROM t WINDOW w AS (ORDER BY rank() OVER w)",
-                        "more than 250 levels");
+                        "cannot be used in a window");
   assert_on_small_stack(text_of("SELECT %s1%s FROM t",
                                 text_repeated("rank() OVER (ORDER BY ", 9000),
                                 text_repeated(")", 9000)),
                         "more than 250 levels");
+  assert_on_small_stack(text_of("SELECT %s1%s FROM t", text_repeated("sum(k) FILTER (WHERE ", 249),
+                                text_repeated(")", 249)),
+                        "cannot be used in FILTER");
   assert_on_small_stack(
       text_of("SELECT * FROM %st%s", text_repeated("(", 9000), text_repeated(")", 9000)),
       "more than 32 nested");

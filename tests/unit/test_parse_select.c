@@ -61,10 +61,11 @@ static void windows_are_stocks(void **state) {
       "SELECT lead(x) OVER w - lag(x) OVER w, -lag(u) OVER w FROM t WINDOW w AS (ORDER BY s)",
       "SELECT lag(k, 2, s) OVER (PARTITION BY c), lead(u, 0, 1) OVER (PARTITION BY c) FROM t",
       "SELECT lag(k, 4294967296, 7) OVER (), lag(k, 1, NULL) OVER (ROWS 1 PRECEDING) FROM t",
-      "SELECT sum(id) OVER c, rank() OVER (a ORDER BY x) FROM t"
-      " WINDOW a AS (PARTITION BY k), b AS (a ORDER BY s DESC), c AS (b ROWS 2 PRECEDING)",
-      "SELECT count(*) FILTER (WHERE k) OVER (ORDER BY r GROUPS UNBOUNDED PRECEDING EXCLUDE NO"
-      " OTHERS), avg(id) OVER (ROWS CURRENT ROW), max(c) OVER (PARTITION BY id % 3) FROM t",
+      "SELECT sum(id) OVER c FROM t WINDOW a AS (ORDER BY s), b AS (a), c AS (b ROWS 2 PRECEDING)",
+      "SELECT rank() OVER (a ORDER BY x) FROM t WINDOW a AS (), a AS (PARTITION BY k)",
+      "SELECT count(*) FILTER (WHERE k) OVER (ORDER BY r GROUPS UNBOUNDED PRECEDING) FROM t",
+      "SELECT avg(id) OVER (ROWS CURRENT ROW EXCLUDE NO OTHERS) FROM t",
+      "SELECT max(c) OVER (PARTITION BY id % 3) FROM t",
       "SELECT k, rank() OVER (ORDER BY sum(id) DESC), sum(count(*)) OVER () FROM t GROUP BY k",
       "SELECT k, row_number() OVER (ORDER BY count(*) DESC) FROM t GROUP BY k HAVING k ORDER BY 1",
       "SELECT k, count(*) - lag(count(*)) OVER () FROM t GROUP BY k ORDER BY 2 DESC",
@@ -135,8 +136,7 @@ static void columns_are_named_as_a_views_are(void **state) {
   static const char *const selects[] = {
       "SELECT *, K, t.X, (s), \"END\", rowid, c COLLATE BINARY, likely(U) FROM t",
       "SELECT k, k, k, k, k AS \"K:2\", 1 AS ':', 2 AS ':', 3 AS '7', 4 AS '7', 5 '', 6 '' FROM t",
-      "SELECT k  +  1, +k, 'a', NULL, CAST(k AS TEXT), count( * )\n, k /* why */ + 2 FROM t GROUP "
-      "BY k",
+      "SELECT k  +  1, +k, 'a', NULL, CAST(k AS TEXT), abs( k )\n, k /* why */ + 2 FROM t",
       "SELECT k + 1 /* trailing */ , k + 2 -- and\n FROM t",
       "SELECT true, FALSE, k AS \"true\", k \"a\"\"b\", k [c\"\"d], k `e``f`, k 'g''h' FROM t",
       "SELECT *, q.k FROM (SELECT K, k, t.X, rowid, likely(u), s COLLATE NOCASE, k * 2 FROM t) q"};
