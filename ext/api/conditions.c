@@ -53,7 +53,7 @@ bool conditions_need_statement(const struct table *table, const struct shape *sh
 }
 
 struct value_reader {
-  enum encoding encoding;
+  struct table *table;
   bool to_text; /* the subject's TEXT affinity is sure to apply */
   struct arena *arena;
   struct status *status;
@@ -61,36 +61,47 @@ struct value_reader {
 
 static bool copy_datum(const struct value_reader *reader, sqlite3_value *value, bool as_text,
                        struct datum *datum) {
-  bool read;
-  if (as_text) {
-    datum->value = value_make(TAG_CODE, 0);
-    read = sqlite_read_text(value, reader->encoding, &datum->string);
-  } else {
-    read = sqlite_read_value(value, reader->encoding, datum);
-  }
-  if (!read)
+  enum encoding encoding = reader->table->plan->schema->encoding;
+  datum->value = value_make(TAG_CODE, 0);
+  if (as_text ? !sqlite_read_text(value, encoding, &datum->string)
+              : !sqlite_read_value(value, encoding, datum))
     return status_no_memory(reader->status);
   return datum->value.tag != TAG_CODE ||
          (datum->string.bytes = (const uint8_t *)arena_copy(reader->arena, datum->string.bytes,
                                                             datum->string.length, reader->status));
 }
 
-/* Conversions are made on a copy, since SQLite goes on to test rows against the value itself. */
+/* Applies text affinity, or else numeric affinity, to a copy: SQLite may use the value itself
+ * again. The copy is a statement's, since newer versions cannot convert one from sqlite3_value_dup.
+ */
+static bool convert(const struct value_reader *reader, sqlite3_value *value, bool as_text,
+                    struct datum *datum) {
+  struct table *table = reader->table;
+  sqlite3 *db = table->connection->db;
+  if (!table->echo && !(table->echo = sqlite_prepare(db, reader->status, "SELECT ?1")))
+    return false;
+  int code = sqlite3_bind_value(table->echo, 1, value);
+  bool ok = code == SQLITE_OK || sqlite_fail(reader->status, db, code);
+  if (ok && sqlite_next(table->echo, &ok, reader->status)) {
+    sqlite3_value *copy = sqlite3_column_value(table->echo, 0);
+    if (as_text || sqlite3_value_numeric_type(copy) != SQLITE_TEXT)
+      ok = copy_datum(reader, copy, as_text, datum);
+  }
+  sqlite3_reset(table->echo);
+  return ok;
+}
+
 static bool read_value(const struct value_reader *reader, sqlite3_value *value, struct datum *datum,
                        struct datum *number) {
   int type = sqlite3_value_type(value);
-  bool as_text = reader->to_text && (type == SQLITE_INTEGER || type == SQLITE_FLOAT);
-  bool converts = as_text || type == SQLITE_TEXT;
-  sqlite3_value *copy = converts ? sqlite3_value_dup(value) : value;
-  if (!copy)
-    return status_no_memory(reader->status);
-  bool ok = copy_datum(reader, copy, as_text, datum);
+  if (!copy_datum(reader, value, false, datum))
+    return false;
   *number = *datum;
-  if (ok && type == SQLITE_TEXT && sqlite3_value_numeric_type(copy) != SQLITE_TEXT)
-    ok = copy_datum(reader, copy, false, number);
-  if (converts)
-    sqlite3_value_free(copy);
-  return ok;
+  if (type == SQLITE_TEXT &&
+      string_may_be_number(datum->string, reader->table->plan->schema->encoding))
+    return convert(reader, value, false, number);
+  return !reader->to_text || (type != SQLITE_INTEGER && type != SQLITE_FLOAT) ||
+         convert(reader, value, true, datum);
 }
 
 /* Reads an IN's values, or with no room for them counts them. Negative on failure. */
@@ -125,7 +136,7 @@ static bool read_values(const struct value_reader *reader, sqlite3_value *argume
               : count == 0 || read_value(reader, argument, values, numbers);
 }
 
-struct condition *conditions_read(const struct table *table, const struct shape *shape,
+struct condition *conditions_read(struct table *table, const struct shape *shape,
                                   const struct statement *statement, sqlite3_value **arguments,
                                   struct arena *arena, struct status *status) {
   struct condition *conditions =
@@ -144,9 +155,8 @@ struct condition *conditions_read(const struct table *table, const struct shape 
     /* SQLite reports BINARY for every != and IS NOT. */
     if (condition->plain && test->column != table_rowid_column(table))
       condition->collation = table->plan->columns[test->column].declared.collation;
-    struct value_reader reader = {table->plan->schema->encoding,
-                                  condition->plain && condition->affinity == AFFINITY_TEXT, arena,
-                                  status};
+    struct value_reader reader = {table, condition->plain && condition->affinity == AFFINITY_TEXT,
+                                  arena, status};
     if (!read_values(&reader, arguments[i], condition))
       return NULL;
   }

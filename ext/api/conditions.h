@@ -7,7 +7,7 @@
 
 /* One condition for each of the shape's tests, in the arena. `statement` is the running one if it
  * is plain and reads this table, and otherwise NULL. NULL on failure. */
-struct condition *conditions_read(const struct table *table, const struct shape *shape,
+struct condition *conditions_read(struct table *table, const struct shape *shape,
                                   const struct statement *statement, sqlite3_value **arguments,
                                   struct arena *arena, struct status *status);
 

@@ -186,6 +186,7 @@ static int disconnect(sqlite3_vtab *base) {
     source_close(table->origin->source);
     free(table->origin);
   }
+  sqlite3_finalize(table->echo);
   column_release(table->constants);
   free(table->shapes);
   arena_clear(&table->arena);

@@ -30,6 +30,7 @@ struct table {
 
   struct column *constants;
   uint64_t constants_epoch;
+  sqlite3_stmt *echo; /* SELECT ?1, once a condition has needed it */
   int shape_count;
   struct shape **shapes;
 
