@@ -1,10 +1,12 @@
 -- Sorts, sums and differences a generated table, in stock SQLite and through gpusort.
--- From the folder that holds gpusort.so:  sqlite3 < sql/demo.sql
+-- After make, from the project's root:  sqlite3 < sql/demo.sql
 .bail on
+.open --new build/demo.db
 .load ./gpusort
-.mode box
+.mode column
 
-.print Generating 2,000,000 trades in memory...
+.print Generating 2,000,000 trades in build/demo.db, which is removed at the end...
+PRAGMA synchronous = OFF;
 CREATE TABLE trades(id INTEGER PRIMARY KEY, symbol INTEGER, ts INTEGER, cents INTEGER);
 INSERT INTO trades
 SELECT value, abs(random() % 1000), abs(random() % 31536000000), abs(random() % 10000000)
@@ -67,6 +69,8 @@ SELECT * FROM gaps ORDER BY gap DESC, id LIMIT 3;
 .timer off
 
 .print "\n== Where gpusort's runs ran, from gpu_stats"
-.mode box --wrap 40 --wordwrap on
+.mode box --wrap 50 --wordwrap on
 SELECT name, plan, backend, reason, round(load_ms, 1) AS load_ms, round(run_ms, 1) AS run_ms
 FROM gpu_stats ORDER BY id;
+
+.shell rm build/demo.db
