@@ -12,6 +12,8 @@
  * over a million distinct ones, and the next UNHASHED_STRINGS are stored unseen. */
 enum { TRIAL_STRINGS = 1 << 16, TRIAL_RATIO = 32, UNHASHED_STRINGS = 1 << 20 };
 
+enum { CACHED_STRINGS = 2048 }; /* a table with fewer stays in the cache */
+
 enum { GRAIN = 1 << 18 /* rows: one huge page of bits */, SMALL_PAGE = 4096 };
 
 /* One worker's share of one column. Until the end, a code is the worker above its own number. */
@@ -141,8 +143,8 @@ bool builder_claim(struct builder *builder, size_t rows) {
   return within_limits(builder);
 }
 
-static const struct entry *append(struct builder *builder, struct pool *pool,
-                                  struct string string) {
+static inline const struct entry *append(struct builder *builder, struct pool *pool,
+                                         struct string string) {
   size_t before = pool->bytes;
   struct entry *entry = pool_reserve(pool, string.length);
   if (!entry) {
@@ -170,33 +172,58 @@ static bool make_room_to_remember(struct builder *builder, struct lane *lane) {
   return hash_grow(&lane->seen) || lack_memory(builder);
 }
 
-bool builder_intern(struct builder *builder, int worker, int column, struct string string,
-                    uint64_t *bits) {
-  struct lane *lane = lane_of(builder, worker, column);
-  uint64_t owner = (uint64_t)worker << 32;
-  *bits = owner | lane->pool.count;
-  if (lane->unhashed) {
-    lane->unhashed--;
-    return append(builder, &lane->pool, string);
-  }
+/* The string's number in its lane. ROW_NONE on failure. */
+static uint32_t look_up(struct builder *builder, struct lane *lane, struct string string,
+                        uint32_t hash) {
   if (hash_is_full(&lane->seen) && !make_room_to_remember(builder, lane))
-    return false;
-  uint32_t hash = hash_string(string);
+    return ROW_NONE;
   struct hash_slot *slot = hash_first(&lane->seen, hash);
   for (; slot->hash; slot = hash_next(&lane->seen, slot)) {
     const struct entry *entry = slot->pointer;
     if (slot->hash == hash && entry->header == entry_header(string) &&
         memcmp(entry->bytes, string.bytes, string.length) == 0) {
       lane->repeats++;
-      *bits = owner | slot->index;
-      return true;
+      return slot->index;
     }
   }
   const struct entry *entry = append(builder, &lane->pool, string);
   if (!entry)
-    return false;
-  *slot = (struct hash_slot){.pointer = entry, .hash = hash, .index = (uint32_t)*bits};
+    return ROW_NONE;
+  *slot = (struct hash_slot){.pointer = entry, .hash = hash, .index = lane->pool.count - 1};
   lane->seen.count++;
+  return slot->index;
+}
+
+/* Leaves each string's hash in its bits, and starts to fetch what look_up will read. */
+static void hash_strings(const struct hash_table *seen, const struct string *strings,
+                         struct output values, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (values.tags[i] == TAG_CODE)
+      values.bits[i] = hash_string(strings[i]);
+  if (seen->count < CACHED_STRINGS)
+    return;
+  for (size_t i = 0; i < count; i++)
+    __builtin_prefetch(hash_first(seen, (uint32_t)values.bits[i]));
+  for (size_t i = 0; i < count; i++)
+    __builtin_prefetch(hash_first(seen, (uint32_t)values.bits[i])->pointer);
+}
+
+bool builder_intern(struct builder *builder, int worker, int column, const struct string *strings,
+                    struct output values, size_t count) {
+  struct lane *lane = lane_of(builder, worker, column);
+  bool hashed = lane->unhashed < count;
+  lane->unhashed = hashed ? 0 : lane->unhashed - count;
+  if (hashed)
+    hash_strings(&lane->seen, strings, values, count);
+  for (size_t i = 0; i < count; i++) {
+    if (values.tags[i] != TAG_CODE)
+      continue;
+    uint32_t number = lane->pool.count;
+    if (hashed ? (number = look_up(builder, lane, strings[i], (uint32_t)values.bits[i])) == ROW_NONE
+               : !append(builder, &lane->pool, strings[i]))
+      return false;
+    values.bits[i] = (uint64_t)worker << 32 | number;
+  }
   return true;
 }
 
@@ -242,7 +269,8 @@ bool builder_extend(struct builder *builder, uint64_t rows) {
 
 bool builder_set(struct builder *builder, int column, uint32_t row, const struct datum *datum) {
   struct value value = datum->value;
-  if (value.tag == TAG_CODE && !builder_intern(builder, 0, column, datum->string, &value.bits))
+  if (value.tag == TAG_CODE && !builder_intern(builder, 0, column, &datum->string,
+                                               (struct output){&value.bits, &value.tag}, 1))
     return builder_explain(builder);
   output_set(builder->outputs[column], row, value);
   summary_add(&lane_of(builder, 0, column)->summary, value);

@@ -47,9 +47,10 @@ void builder_repeat(struct builder *builder, int column, uint32_t row, uint32_t 
 
 /* Asks for `rows` more rows in every column, out of those that builder_open was told of. */
 bool builder_claim(struct builder *builder, size_t rows);
-/* The bits of a TAG_CODE value for this string, which only this builder understands. */
-bool builder_intern(struct builder *builder, int worker, int column, struct string string,
-                    uint64_t *bits);
+/* Wherever a value has TAG_CODE, sets its bits to stand for the string at the same index. Only this
+ * builder understands them. Many at once is quicker, as their cache misses overlap. */
+bool builder_intern(struct builder *builder, int worker, int column, const struct string *strings,
+                    struct output values, size_t count);
 void builder_store(struct builder *builder, int worker, int column, size_t first_row,
                    struct output values, size_t count);
 bool builder_explain(struct builder *builder); /* returns false */

@@ -176,29 +176,32 @@ INLINED void put(const struct decoder *decoder, int column, size_t row, struct v
   decoder->tags[(size_t)column * decoder->capacity + row] = value.tag;
 }
 
-INLINED bool put_string(const struct decoder *decoder, int column, size_t row,
-                        struct string string) {
-  const struct leaf_reader *reader = decoder->reader;
-  uint64_t bits;
-  if (!builder_intern(reader->scan->builder, reader->worker, column, string, &bits))
-    return false;
-  put(decoder, column, row, value_make(TAG_CODE, bits));
-  return true;
+static bool intern(const struct leaf_reader *reader, int column, struct string string,
+                   struct value *value) {
+  value->tag = TAG_CODE;
+  return builder_intern(reader->scan->builder, reader->worker, column, &string,
+                        (struct output){&value->bits, &value->tag}, 1);
 }
 
 /* Fills in the fields from `next` on, which a record of `length` fields lacks. */
 static bool put_defaults(const struct decoder *decoder, const int *next, size_t row, int length) {
+  struct leaf_reader *reader = decoder->reader;
+  if (!reader->defaults &&
+      !(reader->defaults = calloc((size_t)reader->scan->request->count, sizeof *reader->defaults)))
+    return status_no_memory(&reader->status);
   for (; next < decoder->order_end; next++) {
     const struct btree_field *field = &decoder->fields[*next];
+    struct value *value = &reader->defaults[*next];
     if (!field->default_known) {
-      decoder->reader->result =
-          (struct btree_result){0, true, decoder->reader->rowids[row], length};
+      reader->result = (struct btree_result){0, true, reader->rowids[row], length};
       return false;
     }
-    if (field->default_value.value.tag != TAG_CODE)
-      put(decoder, *next, row, field->default_value.value);
-    else if (!put_string(decoder, *next, row, field->default_value.string))
-      return false;
+    if (value->tag != TAG_CODE) {
+      *value = field->default_value.value;
+      if (value->tag == TAG_CODE && !intern(reader, *next, field->default_value.string, value))
+        return false;
+    }
+    put(decoder, *next, row, *value);
   }
   return true;
 }
@@ -233,11 +236,13 @@ static bool decode_record(const struct decoder *decoder, const uint8_t *record, 
               : record + start;
     if (spill && !bytes)
       return false;
+    struct value value;
     if (type < TYPE_FIRST_STRING)
-      put(decoder, *next, row, decode_number(type, bytes, field->real));
-    else if (!put_string(decoder, *next, row,
-                         (struct string){bytes, (uint32_t)(end - start), type % 2 == 0}))
+      value = decode_number(type, bytes, field->real);
+    else if (!intern(decoder->reader, *next,
+                     (struct string){bytes, (uint32_t)(end - start), type % 2 == 0}, &value))
       return false;
+    put(decoder, *next, row, value);
   }
   return types < types_end || end == size || fail_record(decoder);
 }
@@ -309,14 +314,15 @@ static __attribute__((noinline)) bool find_cells(const struct decoder *decoder, 
 }
 
 /* Decodes one field of plain records, whose `passed` covers the fields before position `from`. */
-static __attribute__((noinline)) bool decode_plain(const struct decoder *shared,
+static __attribute__((noinline)) bool decode_plain(const struct decoder *decoder,
                                                    const uint8_t *page, struct cell *cells,
                                                    uint32_t count, int column, size_t from) {
-  const struct decoder decoder = *shared;
-  size_t position = (size_t)decoder.fields[column].position, row = decoder.reader->rows;
-  bool real = decoder.fields[column].real;
-  uint64_t *bits = decoder.bits + (size_t)column * decoder.capacity + row;
-  uint8_t *tags = decoder.tags + (size_t)column * decoder.capacity + row;
+  const struct leaf_reader *reader = decoder->reader;
+  size_t position = (size_t)decoder->fields[column].position;
+  size_t first = (size_t)column * decoder->capacity + reader->rows;
+  bool real = decoder->fields[column].real;
+  struct output out = {decoder->bits + first, decoder->tags + first};
+  struct string *strings = (struct string *)reader->strings.bytes;
   for (size_t i = 0; i < count; i++) {
     const uint8_t *record = page + cells[i].record, *types = record + 1;
     uint32_t passed = cells[i].passed;
@@ -327,18 +333,20 @@ static __attribute__((noinline)) bool decode_plain(const struct decoder *shared,
     /* The last field ends the record. */
     if (RARELY(record[0] == position + 2 ? start + size != cells[i].size
                                          : start + size > cells[i].size))
-      return fail_record(&decoder);
-    if (type < TYPE_FIRST_STRING)
-      output_set((struct output){bits, tags}, i, decode_number(type, record + start, real));
-    else if (!put_string(&decoder, column, row + i,
-                         (struct string){record + start, size, type % 2 == 0}))
-      return false;
+      return fail_record(decoder);
+    if (type < TYPE_FIRST_STRING) {
+      output_set(out, i, decode_number(type, record + start, real));
+    } else {
+      out.tags[i] = TAG_CODE;
+      strings[i] = (struct string){record + start, size, type % 2 == 0};
+    }
   }
-  return true;
+  return !memchr(out.tags, TAG_CODE, count) ||
+         builder_intern(reader->scan->builder, reader->worker, column, strings, out, count);
 }
 
-/* Most pages hold only plain records. Decoding those a field at a time takes half the instructions
- * that a record at a time does. */
+/* Most pages hold only plain records. Decoding those a field at a time makes for tighter loops than
+ * a record at a time. */
 bool leaf_reader_decode(struct leaf_reader *reader, const uint8_t *page, uint32_t number) {
   const struct btree_request *request = reader->scan->request;
   const int *stored = reader->scan->order, *end = stored + request->count;
@@ -371,6 +379,7 @@ bool leaf_reader_begin(struct leaf_reader *reader, size_t rows) {
   size_t values = rows * (size_t)(request->count + 1);
   size_t cells = MINIMUM(rows, page_cell_limit(request->file.page_size));
   if (!buffer_reserve(&reader->cells, cells * sizeof(struct cell), &reader->status) ||
+      !buffer_reserve(&reader->strings, cells * sizeof(struct string), &reader->status) ||
       !buffer_reserve(&reader->staging, values * (sizeof(uint64_t) + 1), &reader->status))
     return false;
   uint64_t *bits = (uint64_t *)reader->staging.bytes;
@@ -392,8 +401,10 @@ struct output leaf_reader_column(const struct leaf_reader *reader, int column) {
 void leaf_reader_close(struct leaf_reader *reader) {
   free(reader->pages.bytes);
   free(reader->cells.bytes);
+  free(reader->strings.bytes);
   free(reader->staging.bytes);
   free(reader->overflow_page.bytes);
   free(reader->header.bytes);
   free(reader->value.bytes);
+  free(reader->defaults);
 }

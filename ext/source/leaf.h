@@ -70,7 +70,8 @@ struct leaf_reader {
   size_t rows, capacity;
   struct output staged;
   int64_t *rowids;
-  struct buffer pages, cells, staging, overflow_page, header, value;
+  struct buffer pages, cells, strings, staging, overflow_page, header, value;
+  struct value *defaults; /* by column, so that a string gets its code once; may be NULL */
 };
 
 /* Starts a batch of this many rows. */
