@@ -272,6 +272,16 @@ static void near_misses_are_right_by_either_road(void **state) {
     assert_like_stock(db, patterns[i]);
 }
 
+static void any_number_of_calls_is_right(void **state) {
+  sqlite3 *db = open_sales(state);
+  const char *calls = "@sum(x)";
+  for (int i = 1; i <= 40; i++) {
+    calls = sql_format("%s, {oracle_}@percentile(x, %d)", calls, i);
+    if (i == 31 || i == 32 || i == 40)
+      assert_like_stock(db, sql_format("SELECT %s FROM @t GROUP BY k", calls));
+  }
+}
+
 static void a_view_that_shadows_the_name_is_not_the_table(void **state) {
   sqlite3 *db = open_sales(state);
   sql_run(db, "CREATE VIRTUAL TABLE main.g USING gpusort(t);"
@@ -339,6 +349,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(one_step_follows_each_new_binding),
       SQL_ON_BOTH_BACKENDS(other_statements_go_row_by_row_and_say_why),
       SQL_ON_BOTH_BACKENDS(near_misses_are_right_by_either_road),
+      SQL_ON_BOTH_BACKENDS(any_number_of_calls_is_right),
       SQL_ON_BOTH_BACKENDS(a_view_that_shadows_the_name_is_not_the_table),
       SQL_ON_BOTH_BACKENDS(a_trigger_is_not_the_running_statement),
       SQL_ON_BOTH_BACKENDS(a_half_read_statement_is_not_mistaken_for_the_running_one),

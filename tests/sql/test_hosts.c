@@ -141,8 +141,9 @@ static size_t heap_in_use(void) {
   return heap.uordblks + heap.hblkhd;
 }
 
-/* Opening a GPU backend takes milliseconds, so that case repeats less. The allowance is for malloc's own caches. Under a sanitizer the heap
- * reads as empty, and the sanitizer looks for leaks instead. */
+/* Opening a GPU backend takes milliseconds, so that case repeats less. The allowance is for
+ * malloc's own caches. Under a sanitizer the heap reads as empty, and the sanitizer looks for leaks
+ * instead. */
 static void loading_and_closing_many_times_keeps_memory_flat(void **state) {
   struct visit visit = plan_visit(create_file(100), sql_backend(state), 1);
   int visits = strcmp(sql_backend(state), "gpu") == 0 ? 150 : 1000;

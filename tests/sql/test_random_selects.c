@@ -84,8 +84,9 @@ static void write_groups(struct select *select) {
   }
   add_results(select,
               "[" SUMS ";" SUMS ";" COUNTS ";count(DISTINCT $g);sum($x) [+;-;/;>] count(*);"
-              "[" SUMS ";" COUNTS "] FILTER (WHERE $b);[rank();sum(count($c))] OVER (ORDER BY count($c));"
-"{oracle_}[;@][median($f);percentile($f, [0;12.5;50;90;100])]]",
+              "[" SUMS ";" COUNTS
+              "] FILTER (WHERE $b);[rank();sum(count($c))] OVER (ORDER BY count($c));"
+              "{oracle_}[;@][median($f);percentile($f, [0;12.5;50;90;100])]]",
               3);
   select->output.ordered = !strstr(select->results, " OVER ");
   if (extremes)

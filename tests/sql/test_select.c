@@ -83,6 +83,24 @@ static void arithmetic_overflows_to_real_and_divides_to_null(void **state) {
   assert_like_view(db, "SELECT abs(x) FROM n WHERE x > -5");
 }
 
+/* Longer, deeper and with more inputs than one kernel program holds. */
+static void large_expressions_give_stock_answers(void **state) {
+  sqlite3 *db = open_readings(state);
+  const char *deep = "x", *chain = "id", *arms = "", *tests = "1", *columns = "id", *wide = "id";
+  for (int i = 1; i <= 70; i++) {
+    deep = i <= 12 ? sql_format("(start %c coalesce(%s, %d))", "+-*"[i % 3], deep, i) : deep;
+    chain = sql_format("%s %c %s", chain, "+-*/%"[i % 5], i % 2 ? "end" : "id");
+    arms = sql_format("%s WHEN end * id = %d THEN %s", arms, 71 - i, i % 3 ? "x" : "s");
+    tests = sql_format("%s %s id != %d", tests, i % 30 ? "AND" : "AND x OR end > 9 AND", 3 * i);
+    columns = sql_format("%s, lag(end, %d, x) OVER (ORDER BY id) AS c%d", columns, i % 9, i);
+    wide = sql_format("%s + (c%d > %d)", wide, i, i % 9);
+  }
+  assert_like_view(
+      db, sql_format("SELECT %s AS a, %s AS b, CASE %s END AS c FROM t", deep, chain, arms));
+  assert_like_view(db, sql_format("SELECT id FROM t WHERE %s", tests));
+  assert_like_view(db, sql_format("SELECT %s AS a FROM (SELECT %s FROM t)", wide, columns));
+}
+
 static void empty_input_gives_one_row_only_without_group_by(void **state) {
   sqlite3 *db = open_readings(state);
   sql_run(db, "CREATE TABLE none AS SELECT * FROM t WHERE 0");
@@ -148,8 +166,7 @@ static void an_enormous_select_is_refused(void **state) {
                                 " FROM (SELECT hex(zeroblob(20000)) AS z)",
                                 nests[i][0], nests[i][1], nests[i][2]));
     assert_refused(
-        db, sql_format("CREATE VIRTUAL TABLE temp.g USING gpusort(SELECT %s FROM t)", select),
-        "");
+        db, sql_format("CREATE VIRTUAL TABLE temp.g USING gpusort(SELECT %s FROM t)", select), "");
   }
 }
 
@@ -161,6 +178,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(inner_where_precedes_a_window_and_outer_where_follows),
       SQL_ON_BOTH_BACKENDS(a_rowid_is_the_position_before_outer_clauses),
       SQL_ON_BOTH_BACKENDS(arithmetic_overflows_to_real_and_divides_to_null),
+      SQL_ON_BOTH_BACKENDS(large_expressions_give_stock_answers),
       SQL_ON_BOTH_BACKENDS(empty_input_gives_one_row_only_without_group_by),
       SQL_ON_BOTH_BACKENDS(an_imported_table_of_text_gives_stock_answers),
       SQL_ON_BOTH_BACKENDS(what_is_outside_the_subset_fails_at_create),

@@ -97,6 +97,16 @@ static void many_constraints_and_keys_all_count(void **state) {
                                         where));
 }
 
+static void long_in_lists_filter(void **state) {
+  sqlite3 *db = open_numbers(state);
+  const char *list = sql_text(
+      db, "SELECT group_concat(quote(CASE a.k WHEN 0 THEN '' || a.id WHEN 1 THEN"
+          " a.id * b.id / 2.0 WHEN 2 THEN -b.id END)) FROM t AS a, t AS b WHERE b.id < 12");
+  assert_each_like_stock(db, sql_format("SELECT id FROM # WHERE y IN (%s) {ORDER BY id}", list));
+  sql_define(db, "v", sql_format("SELECT id, y IN (%s), x NOT IN (%s) FROM t", list, list));
+  assert_like_stock(db, "SELECT * FROM @v");
+}
+
 static void text_in_an_integer_column_is_above_every_number(void **state) {
   sqlite3 *db = sql_db(state);
   sql_run(db,
@@ -122,6 +132,16 @@ static void the_other_sides_affinity_decides_a_comparison(void **state) {
                                      tests[i % COUNT_OF(tests)], others[i / COUNT_OF(tests)]));
   assert_like_stock(db, "SELECT s FROM @t WHERE s IN (SELECT i FROM o)");
   assert_like_stock(db, "SELECT s FROM @t WHERE u IN (SELECT z FROM o)");
+}
+
+/* Some releases crash when asked whether a copy of a text value is a number. */
+static void a_text_bound_becomes_a_number_without_changing_the_parameter(void **state) {
+  sqlite3_stmt *statement =
+      sql_prepare(open_numbers(state), "SELECT id, ?1 FROM gpu_t WHERE id = ?1");
+  sqlite3_bind_text(statement, 1, " 7.0", -1, SQLITE_STATIC);
+  assert_string_equal(sql_rest(statement), "7, ' 7.0'");
+  sqlite3_bind_text(statement, 1, "7x", -1, SQLITE_STATIC);
+  assert_string_equal(sql_rest(statement), "");
 }
 
 static void collations_order_and_filter_as_in_stock(void **state) {
@@ -305,8 +325,10 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(or_and_right_join_can_tell_rows_apart),
       SQL_ON_BOTH_BACKENDS(ties_keep_source_order_in_both_directions),
       SQL_ON_BOTH_BACKENDS(many_constraints_and_keys_all_count),
+      SQL_ON_BOTH_BACKENDS(long_in_lists_filter),
       SQL_ON_BOTH_BACKENDS(text_in_an_integer_column_is_above_every_number),
       SQL_ON_BOTH_BACKENDS(the_other_sides_affinity_decides_a_comparison),
+      SQL_ON_BOTH_BACKENDS(a_text_bound_becomes_a_number_without_changing_the_parameter),
       SQL_ON_BOTH_BACKENDS(collations_order_and_filter_as_in_stock),
       SQL_ON_BOTH_BACKENDS(an_applications_collation_is_left_to_sqlite),
       SQL_ON_BOTH_BACKENDS(integers_and_reals_compare_exactly),

@@ -30,7 +30,7 @@ static const char *const rules[128] = {
     ['h'] = "[[length;lower;upper;typeof;trim;hex;unicode;round;sign;quote]($e);"
             "substr($e, [1;2;-2][;, 1;, 7]);round($e, 1);instr($e, $v);replace($e, 'a', 'bc');"
             "strftime('%Y-%m', $c[;, 'unixepoch']);unixepoch($c);printf('%5d', $e);"
-"[floor;sqrt;likely;json_valid]($e)]",
+            "[floor;sqrt;likely;json_valid]($e)]",
     ['b'] = "([$t;$t;$e $o $e;$c $o $c;$b [AND;OR] $b;NOT $b;$e [;NOT] BETWEEN $e AND $e;"
             "$c [;NOT] IN ($v, [$v;$e]);$e [;NOT] IN ([;$v;$v, $v]);$c [;NOT] [LIKE;GLOB] $P;"
             "$e IS [;NOT] [NULL;TRUE;FALSE;DISTINCT FROM $a];$c $o $v $C])",
@@ -130,7 +130,9 @@ _Noreturn void trial_fail(const struct trial *trial, const char *sql, const char
   if (trial->parameters)
     fprintf(stderr, "-- parameters: %s\n", trial->parameters);
   if (getenv("GPUSORT_KEEP"))
-    sql_run(trial->db, sql_format("VACUUM INTO %Q", getenv("GPUSORT_KEEP")));
+    sql_run(trial->db,
+            sql_format("%s VACUUM INTO %Q", sqlite3_get_autocommit(trial->db) ? "" : "COMMIT;",
+                       getenv("GPUSORT_KEEP")));
   fail();
   abort();
 }
@@ -166,6 +168,8 @@ static bool agrees_unoptimized(const struct trial *trial, const struct answer *o
 
 void trial_compare(struct trial *trial, const char *pattern, bool in_order) {
   const char *our_sql = sql_for_gpusort(pattern), *stock_sql = sql_for_stock(pattern);
+  if (trial_below(trial, 4) == 0)
+    sql_run(trial->db, "SELECT gpu_evict()");
   struct answer ours = ask(trial, our_sql, in_order), stock = ask(trial, stock_sql, in_order);
   bool same = agree(&ours, &stock);
   /* gpusort need not compute a value that the answer does not depend on. */
@@ -185,7 +189,7 @@ void trial_compare(struct trial *trial, const char *pattern, bool in_order) {
 static int choose_rows(struct trial *trial, bool large) {
   static const int small_sizes[] = {0,   1,   2,   3,   9,    20,   31,   32,   33,   50,   64,  65,
                                     100, 255, 256, 257, 1023, 1024, 1025, 4095, 4096, 4097, 5000};
-  static const int large_sizes[] = {16385, 70000, 33000, 300000};
+  static const int large_sizes[] = {16385, 70000, 33000, 300000, 8192, 131073, 65536, 600000};
   if (large)
     return large_sizes[trial->first_seed % COUNT_OF(large_sizes)];
   int size = small_sizes[trial->first_seed % COUNT_OF(small_sizes)];
@@ -204,13 +208,17 @@ static void run_round(void **state, struct trial *trial, bool large,
       sql_format("PRAGMA automatic_index = OFF; PRAGMA encoding = %s; PRAGMA page_size = %d;\n"
                  "SELECT gpu_config('threads', %d), gpu_config('sort.algorithm', %s);",
                  trial_write(trial, "['UTF-8';'UTF-8';'UTF-8';'UTF-8';'UTF-16le';'UTF-16be']"),
-                 trial->first_seed % 5 ? 4096 : 512, 1 + (int)(trial->first_seed / 2 % 4), (const char *[]){"'auto'", "'slab'", "'radix'"}[trial->first_seed % 3]);
+                 trial->first_seed % 5 ? 4096 : 512, 1 + (int)(trial->first_seed / 2 % 4),
+                 (const char *[]){"'auto'", "'slab'", "'radix'"}[trial->first_seed % 3]);
   sql_run(db, settings);
   const char *table = random_table_create(db, &trial->seed, trial->rows, &trial->table);
   trial->schema = sql_format("-- %s\n%s\n%s", path, settings, table);
   trial->scope = &trial->table;
   trial->column = trial->table.columns;
   sql_mirror(db, "t");
+  /* Nothing is cached inside a write transaction. */
+  if (trial->first_seed % 7 == 6)
+    sql_run(db, "BEGIN IMMEDIATE");
   round(trial);
   sql_close(db);
   remove(sql_file("random.db"));
