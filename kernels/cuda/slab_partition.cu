@@ -165,7 +165,7 @@ static __device__ __forceinline__ void sort_large_bucket(const partition<Word> &
 }
 
 template <typename Word>
-static __global__ void __launch_bounds__(THREADS, 3) sort_buckets(partition<Word> partition) {
+static __global__ void __launch_bounds__(THREADS) sort_buckets(partition<Word> partition) {
   __shared__ Word exchange[SLAB_ROWS][THREADS];
   __shared__ struct pieces pieces;
   slab_begin(partition.early_trigger);
