@@ -64,3 +64,13 @@ int survey_telling_bits(const uint8_t *shared_bits, uint32_t count) {
   int run_length_bits = bit_width(count - 1) - SURVEY_SAMPLE_BITS - RARITY_BITS;
   return prefix + MAXIMUM(run_length_bits - 1, 1);
 }
+
+/* Runs that average L items leave about L * samples^2 / count samples tied. One tied pair may be
+ * chance. */
+bool survey_foresees_long_runs(const uint8_t *shared_bits, uint32_t count, int prefix) {
+  enum { LONG_RUN = 16, FEWEST_TIED = 4 };
+  uint64_t tied = 0;
+  for (int i = 0; i < SURVEY_SAMPLES; i++)
+    tied += shared_bits[i] >= prefix;
+  return tied >= FEWEST_TIED && tied * count >= (uint64_t)LONG_RUN << 2 * SURVEY_SAMPLE_BITS;
+}

@@ -69,6 +69,9 @@ void word_format_limit(struct word_format *format, int key_width, int telling_bi
  * unequal one. */
 int survey_telling_bits(const uint8_t *shared_bits, uint32_t count);
 
+/* Whether the same survey foresees long runs of unequal keys that share this many leading bits. */
+bool survey_foresees_long_runs(const uint8_t *shared_bits, uint32_t count, int prefix);
+
 END_C
 
 #endif

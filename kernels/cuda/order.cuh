@@ -25,9 +25,9 @@ bool order_narrow(struct job *job, const struct key_layout *keys, order_task *ta
 enum { RANK_SORT_MAX_COUNT = 4096 };
 bool order_by_ranking(struct job *job, const struct key_layout *keys, order_task task);
 
-/* order_pairs.cu: survey_telling_bits, for items 0 to count - 1. It waits for the GPU. */
-bool order_survey(struct job *job, const struct key_layout *keys, uint32_t count,
-                  int *telling_bits);
+/* order_pairs.cu: surveys items 0 to count - 1, and waits for the GPU. Returns their shared bits,
+ * as order_plan.h describes them, in the mailbox; NULL on failure. */
+const uint8_t *order_survey(struct job *job, const struct key_layout *keys, uint32_t count);
 
 /* order_words.cu: any task, by sorting packed words. */
 bool order_by_words(struct job *job, const struct key_layout *keys, order_task task);

@@ -100,13 +100,9 @@ static __global__ void __launch_bounds__(THREADS)
     shared_bits[blockIdx.x * WARP + lane] = (uint8_t)most[lane];
 }
 
-bool order_survey(struct job *job, const struct key_layout *keys, uint32_t count,
-                  int *telling_bits) {
+const uint8_t *order_survey(struct job *job, const struct key_layout *keys, uint32_t count) {
   uint8_t *shared_bits = (uint8_t *)cuda_of(job)->mailbox;
-  if (!cuda_launch(job, "survey_keys", {SURVEY_SAMPLES / WARP, THREADS}, survey_keys, *keys, count,
-                   shared_bits) ||
-      !cuda_wait(job))
-    return false;
-  *telling_bits = survey_telling_bits(shared_bits, count);
-  return true;
+  bool launched = cuda_launch(job, "survey_keys", {SURVEY_SAMPLES / WARP, THREADS}, survey_keys,
+                              *keys, count, shared_bits);
+  return launched && cuda_wait(job) ? shared_bits : NULL;
 }

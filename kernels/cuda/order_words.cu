@@ -14,9 +14,6 @@ enum { SURVEY_MIN_COUNT = 1 << 19 };
  * exponent may tell nothing. */
 enum { SPARE_BITS = 12 };
 
-/* A sort may fall this far short of the telling bits, and still leave runs that are short. */
-enum { MENDED_BITS = 3 };
-
 /* A later round finds its items in the words of the round before. */
 template <typename Word>
 static __global__ void __launch_bounds__(THREADS)
@@ -199,10 +196,12 @@ static bool choose_and_sort(struct job *job, const struct key_layout *keys,
   if (may_skip_bits(job, task, round)) {
     int telling_bits = task.item_bits + SPARE_BITS, room = round.format.key_bits;
     if (task.count >= SURVEY_MIN_COUNT && keys->width > 32) {
-      if (!order_survey(job, keys, task.count, &telling_bits))
+      const uint8_t *shared_bits = order_survey(job, keys, task.count);
+      if (!shared_bits)
         return false;
-      if (MINIMUM(telling_bits, keys->width) > room + MENDED_BITS && keys->width <= 2 * room)
+      if (keys->width <= 2 * room && survey_foresees_long_runs(shared_bits, task.count, room))
         return sort_trailing_bits_first(job, keys, task, round);
+      telling_bits = survey_telling_bits(shared_bits, task.count);
     }
     word_format_limit(&round.format, keys->width, telling_bits);
   }

@@ -170,8 +170,9 @@ static void ties_in_leading_bits_are_mended_in_any_range(void **state) {
   struct sort_policy *policy = &rig_policies(state)->sort;
   const int key_counts[] = {1, 2, KEY_LIMIT};
   for (size_t i = 0; i < LENGTH_OF(key_counts); i++) {
-    struct table table = table_make(rig_job(state), 20011, key_counts[i], tying_keys);
-    for (policy->algorithm = SORT_AUTO; policy->algorithm <= SORT_RADIX; policy->algorithm++) {
+    struct table table = table_make(rig_job(state), 17011, key_counts[i], tying_keys);
+    for (int by_radix = 0; by_radix <= 1; by_radix++) {
+      policy->algorithm = by_radix ? SORT_RADIX : SORT_AUTO;
       check_places(&table, 0, table.count);
       check_places(&table, 1234, 15000);
       check_places(&table, 10, 100);

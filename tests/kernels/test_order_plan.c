@@ -88,10 +88,11 @@ static void one_more_pass_is_taken_only_if_it_spares_the_mending(void **state) {
   assert_int_equal(bits_sorted(64, 60), 40);
 }
 
-/* For 2^24 keys that are random after some leading zeros. */
-static int survey(int zeros) {
+/* Of keys that are random after some leading zeros. */
+static const uint8_t *survey(int zeros) {
+  static uint8_t shared_bits[SURVEY_SAMPLES];
   uint64_t seed = 1, keys[SURVEY_SAMPLES];
-  uint8_t shared_bits[SURVEY_SAMPLES] = {0};
+  shared_bits[0] = 0;
   for (int i = 0; i < SURVEY_SAMPLES; i++)
     keys[i] = random_next(&seed) >> zeros;
   qsort(keys, SURVEY_SAMPLES, sizeof *keys, compare_numbers);
@@ -99,13 +100,21 @@ static int survey(int zeros) {
     shared_bits[i] = (uint8_t)(64 - bit_width(keys[i] ^ keys[i - 1]));
     shared_bits[i - 1] = MAXIMUM(shared_bits[i - 1], shared_bits[i]);
   }
-  return survey_telling_bits(shared_bits, 1 << 24);
+  return shared_bits;
 }
 
 static void survey_finds_the_bits_that_tell_keys_apart(void **state) {
   (void)state;
-  assert_in_range(survey(0), 22, 24);
-  assert_in_range(survey(11), 33, 35);
+  assert_in_range(survey_telling_bits(survey(0), 1 << 24), 22, 24);
+  assert_in_range(survey_telling_bits(survey(11), 1 << 24), 33, 35);
+}
+
+static void survey_tells_runs_of_128_from_runs_of_2(void **state) {
+  (void)state;
+  for (int count_bits = 19; count_bits <= 27; count_bits++) {
+    assert_true(survey_foresees_long_runs(survey(0), 1U << count_bits, count_bits - 7));
+    assert_false(survey_foresees_long_runs(survey(0), 1U << count_bits, count_bits - 1));
+  }
 }
 
 int main(void) {
@@ -116,6 +125,7 @@ int main(void) {
       cmocka_unit_test(buckets_are_small_and_few_enough),
       cmocka_unit_test(every_round_fits_a_word_and_decides_some_bits),
       cmocka_unit_test(one_more_pass_is_taken_only_if_it_spares_the_mending),
-      cmocka_unit_test(survey_finds_the_bits_that_tell_keys_apart)};
+      cmocka_unit_test(survey_finds_the_bits_that_tell_keys_apart),
+      cmocka_unit_test(survey_tells_runs_of_128_from_runs_of_2)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
