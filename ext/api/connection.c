@@ -83,6 +83,7 @@ void watched_control_begin(struct watched_control *watched, const struct connect
   watched->control.room = SIZE_MAX;
   watched->control.interrupted = is_interrupted;
   watched->control.host = watched;
+  watched->control.rows_ready = NULL;
   watched->db = connection->db;
   watched->probe = NULL;
 }

@@ -8,40 +8,52 @@
 #include "ext/api/aggregate.h"
 #include "ext/engine/buffer.h"
 #include "kernels/common/percentile.h"
+#include "kernels/common/serial_sort.h"
 
 /* Fewer are not worth a line of gpu_stats, of which a GROUP BY would write one for each group. */
 enum { RECORDED_COUNT = 256 };
 
 struct percentile_state {
   struct aggregate aggregate;
-  bool has_percent, ordered;
+  bool has_percent;
   double percent;
-  uint64_t *numbers; /* doubles, as the kernels take them */
+  uint64_t *numbers; /* see encode */
   size_t count, capacity;
+  size_t ordered; /* how many at the front */
 };
 
-static int compare_numbers(const void *a, const void *b) {
-  uint64_t left = real_ordinal(*(const uint64_t *)a), right = real_ordinal(*(const uint64_t *)b);
-  return (left > right) - (left < right);
+/* Numbers are kept as their ordinals, which the kernels can order as codes. */
+static uint64_t encode(sqlite3_value *value) {
+  return real_ordinal(real_to_bits(sqlite3_value_double(value)));
 }
 
-static void put_in_order(struct percentile_state *state) {
-  if (!state->ordered && state->count)
-    qsort(state->numbers, state->count, sizeof *state->numbers, compare_numbers);
-  state->ordered = true;
-}
-
-/* The first place whose number is not below this one. */
+/* The first place whose number is not below this one, among those in order. */
 static size_t place_of(const struct percentile_state *state, uint64_t number) {
-  size_t low = 0, high = state->count;
+  size_t low = 0, high = state->ordered;
   while (low < high) {
     size_t middle = low + (high - low) / 2;
-    if (compare_numbers(&state->numbers[middle], &number) < 0)
+    if (state->numbers[middle] < number)
       low = middle + 1;
     else
       high = middle;
   }
   return low;
+}
+
+/* A frame of ROWS gains one number at a time, and a frame of RANGE or GROUPS any number. */
+static void put_in_order(struct percentile_state *state) {
+  uint64_t *numbers = state->numbers;
+  size_t ordered = state->ordered, added = state->count - ordered;
+  if (added == 1) {
+    uint64_t number = numbers[ordered];
+    size_t place = place_of(state, number);
+    memmove(numbers + place + 1, numbers + place, (ordered - place) * sizeof number);
+    numbers[place] = number;
+  } else if (added) {
+    serial64_sort(numbers + ordered, (uint32_t)added);
+    serial64_inplace_merge(numbers, (uint32_t)ordered, (uint32_t)state->count);
+  }
+  state->ordered = state->count;
 }
 
 static bool make_room(struct percentile_state *state, struct status *status) {
@@ -78,11 +90,7 @@ static bool add(struct percentile_state *state, sqlite3_value *value, double per
     return percentile_refuse(string, status);
   if (!make_room(state, status))
     return false;
-  uint64_t number = real_to_bits(sqlite3_value_double(value));
-  size_t place = state->ordered ? place_of(state, number) : state->count;
-  memmove(state->numbers + place + 1, state->numbers + place,
-          (state->count++ - place) * sizeof number);
-  state->numbers[place] = number;
+  state->numbers[state->count++] = encode(value);
   return true;
 }
 
@@ -109,31 +117,40 @@ static void percentile_inverse(sqlite3_context *context, int count, sqlite3_valu
   if (!state || sqlite3_value_type(arguments[0]) == SQLITE_NULL)
     return;
   put_in_order(state);
-  size_t place = place_of(state, real_to_bits(sqlite3_value_double(arguments[0])));
+  size_t place = place_of(state, encode(arguments[0]));
   if (place < state->count)
     memmove(state->numbers + place, state->numbers + place + 1,
             (--state->count - place) * sizeof *state->numbers);
+  state->ordered = state->count;
+}
+
+static void return_between(const struct percentile_state *state, size_t lower, size_t upper,
+                           double fraction, sqlite3_context *context) {
+  aggregate_return(percentile_interpolate(real_from_ordinal(state->numbers[lower]),
+                                          real_from_ordinal(state->numbers[upper]), fraction),
+                   context);
 }
 
 static void percentile_value(sqlite3_context *context) {
   struct percentile_state *state = sqlite3_aggregate_context(context, 0);
-  if (!state)
+  if (!state || state->count == 0)
     return;
   put_in_order(state);
-  struct vector sorted = {.bits = state->numbers, .tag = TAG_REAL};
-  aggregate_return(percentile_of_sorted(&sorted, 0, state->count, state->percent), context);
+  struct percentile_places places = percentile_locate(state->percent, state->count);
+  return_between(state, places.lower, places.upper, places.fraction, context);
 }
 
 static void select_result(struct percentile_state *state, sqlite3_context *context) {
   struct connection *connection = state->aggregate.binding->connection;
-  struct vector numbers = {.bits = state->numbers, .tag = TAG_REAL};
+  struct vector numbers = {.bits = state->numbers, .tag = TAG_CODE};
   struct watched_control watched;
   struct report report = {0};
-  struct value result;
+  struct percentile_places places = percentile_locate(state->percent, state->count);
+  uint32_t items[2], wanted = (uint32_t)(places.upper - places.lower) + 1;
   watched_control_begin(&watched, connection);
-  if (buffer_percentile(&connection->engine, &watched.control, &numbers, (uint32_t)state->count,
-                        state->percent, &result, &report))
-    aggregate_return(result, context);
+  if (buffer_select(&connection->engine, &watched.control, &numbers, (uint32_t)state->count,
+                    (uint32_t)places.lower, wanted, items, &report))
+    return_between(state, items[0], items[wanted - 1], places.fraction, context);
   else
     error_to_result(&watched.control.status, context);
   watched_control_end(&watched);

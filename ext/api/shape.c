@@ -165,6 +165,7 @@ int shape_best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
   if (!table_revive(table, &status))
     return table_fail(table, &status);
 
+  source_forget_access(table->origin->source);
   struct shape_test tests[MOST_CONSTRAINTS + 1];
   struct shape shape = {.columns_used = info->colUsed,
                         .limit_argument = -1,

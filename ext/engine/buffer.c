@@ -1,7 +1,6 @@
 #include "ext/engine/buffer.h"
 
 #include "kernels/common/exact_sum.h"
-#include "kernels/common/percentile.h"
 
 struct reduction {
   const struct vector *host;
@@ -9,8 +8,7 @@ struct reduction {
   bool (*reduce)(struct job *job, const struct vector *values, const struct summary *summary,
                  struct reduction *reduction);
   struct exact_sum *sum;
-  struct percentile_places places;
-  uint32_t items[2]; /* at those places */
+  uint32_t first, wanted, *items;
 };
 
 static const void *upload(struct job *job, const void *host, size_t count, size_t item_bytes) {
@@ -69,26 +67,19 @@ bool buffer_accumulate(struct engine *engine, struct control *control, const str
 static bool select_places(struct job *job, const struct vector *values,
                           const struct summary *summary, struct reduction *reduction) {
   const struct kernels *kernels = job->backend->kernels;
-  uint32_t first = (uint32_t)reduction->places.lower,
-           wanted = (uint32_t)reduction->places.upper - first + 1;
   struct key_layout layout = {0};
   key_layout_add(&layout, values, summary, false, false);
-  uint32_t *items = job_allocate(job, wanted, sizeof *items);
-  return items && kernels->order(job, &layout, reduction->count, first, wanted, items) &&
-         kernels->download(job, reduction->items, items, wanted * sizeof *items);
+  uint32_t *items = job_allocate(job, reduction->wanted, sizeof *items);
+  return items &&
+         kernels->order(job, &layout, reduction->count, reduction->first, reduction->wanted,
+                        items) &&
+         kernels->download(job, reduction->items, items, reduction->wanted * sizeof *items);
 }
 
-bool buffer_percentile(struct engine *engine, struct control *control, const struct vector *values,
-                       uint32_t count, double percent, struct value *result,
-                       struct report *report) {
-  struct percentile_places places = percentile_locate(percent, count);
-  struct reduction reduction = {
-      .host = values, .count = count, .reduce = select_places, .places = places};
-  if (!reduce(engine, control, &reduction, report))
-    return false;
-  *result = percentile_interpolate(
-      value_as_real(vector_at(values, reduction.items[0])),
-      value_as_real(vector_at(values, reduction.items[places.upper - places.lower])),
-      places.fraction);
-  return true;
+bool buffer_select(struct engine *engine, struct control *control, const struct vector *values,
+                   uint32_t count, uint32_t first, uint32_t wanted, uint32_t *items,
+                   struct report *report) {
+  struct reduction reduction = {values,           count,         select_places, .first = first,
+                                .wanted = wanted, .items = items};
+  return reduce(engine, control, &reduction, report);
 }

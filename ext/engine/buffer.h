@@ -18,8 +18,9 @@ static inline enum sum_function function_as_sum(enum function_kind kind) {
 bool buffer_accumulate(struct engine *engine, struct control *control, const struct vector *values,
                        uint32_t count, struct exact_sum *sum, struct report *report);
 
-/* Of at least one finite number, by selection. */
-bool buffer_percentile(struct engine *engine, struct control *control, const struct vector *values,
-                       uint32_t count, double percent, struct value *result, struct report *report);
+/* The items at places first to first + wanted - 1 in ascending order. */
+bool buffer_select(struct engine *engine, struct control *control, const struct vector *values,
+                   uint32_t count, uint32_t first, uint32_t wanted, uint32_t *items,
+                   struct report *report);
 
 #endif

@@ -3,9 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Never none, so that a column on the GPU has device bytes. */
+static size_t device_rows(const struct cached *cached) {
+  return MAXIMUM(cached->column->count, 1);
+}
+
 static void release_device_copy(struct cached *cached) {
-  if (cached->device_bytes)
-    backend_release(cached->engine->gpu, (void *)cached->device.bits, cached->device_bytes);
+  if (!cached->device_bytes)
+    return;
+  struct backend *gpu = cached->engine->gpu;
+  backend_release(gpu, (void *)cached->device.bits, device_rows(cached) * sizeof(uint64_t));
+  backend_release(gpu, (void *)cached->device.tags, device_rows(cached));
   cached->device_bytes = 0;
 }
 
@@ -124,27 +132,26 @@ void cached_let_go(struct cached *cached) {
   free_if_unused(cached);
 }
 
-/* One block: the bits, and then any tags. */
-static bool upload(struct cached *cached, struct job *job) {
+bool cached_finish_upload(struct cached *cached, struct job *job, uint64_t *bits, size_t copied) {
   const struct vector *host = &cached->column->values;
-  size_t count = cached->column->count;
-  size_t bits_bytes = count * sizeof *host->bits;
-  size_t tags_offset = divide_up(bits_bytes, 64) * 64;
-  size_t bytes = MAXIMUM(host->tags ? tags_offset + count : bits_bytes, 1);
-  char *block = backend_allocate(job->backend, bytes, &job->control->status);
-  if (!block)
-    return false;
   const struct kernels *kernels = job->backend->kernels;
-  if (!kernels->upload(job, block, host->bits, bits_bytes) ||
-      (host->tags && !kernels->upload(job, block + tags_offset, host->tags, count))) {
-    backend_release(job->backend, block, bytes);
-    return false;
-  }
-  cached->device = (struct vector){.bits = (const uint64_t *)(void *)block,
-                                   .tags = host->tags ? (uint8_t *)block + tags_offset : NULL,
-                                   .tag = host->tag};
-  cached->device_bytes = bytes;
-  return true;
+  size_t count = cached->column->count;
+  uint8_t *tags = host->tags
+                      ? backend_allocate(job->backend, device_rows(cached), &job->control->status)
+                      : NULL;
+  cached->device = (struct vector){.bits = bits, .tags = tags, .tag = host->tag};
+  cached->device_bytes = device_rows(cached) * (sizeof *bits + (tags != NULL));
+  if ((!host->tags || (tags && kernels->upload(job, tags, host->tags, count))) &&
+      kernels->upload(job, bits + copied, host->bits + copied, (count - copied) * sizeof *bits))
+    return true;
+  release_device_copy(cached);
+  return false;
+}
+
+static bool upload(struct cached *cached, struct job *job) {
+  uint64_t *bits =
+      backend_allocate(job->backend, device_rows(cached) * sizeof *bits, &job->control->status);
+  return bits && cached_finish_upload(cached, job, bits, 0);
 }
 
 bool cached_vector(struct cached *cached, struct job *job, struct vector *vector) {

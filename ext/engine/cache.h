@@ -56,6 +56,9 @@ void cached_let_go(struct cached *cached);
 /* The column in the job's backend, uploaded if need be. */
 bool cached_vector(struct cached *cached, struct job *job, struct vector *vector);
 
+/* Takes over a block of the job's GPU for the column's bits, of which `copied` are there. */
+bool cached_finish_upload(struct cached *cached, struct job *job, uint64_t *bits, size_t copied);
+
 /* The bytes that new columns may take. */
 size_t cache_room(const struct engine *engine);
 

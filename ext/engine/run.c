@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "ext/engine/early_upload.h"
+
 /* Above the plan's levels: a rowid range, the outer WHERE, the outer step, and a batch of output.
  */
 enum { EXTRA_LEVELS = 5 };
@@ -191,12 +193,16 @@ static bool load_missing(struct run *run, const int *columns, int count) {
   if (!loaded)
     return false;
   double start = engine_now_ms();
+  struct early_upload upload;
   bool ok;
+  early_upload_begin(&upload, run, columns, count);
   RUN_WITH_ROOM(run, ok,
                 query->host->load(query->context, columns, count, loaded, &query->snapshot->rows));
-  run->load_ms += engine_now_ms() - start;
   query->snapshot->counted |= ok;
-  return ok && run_adopt_sources(run, columns, loaded, count, 0);
+  ok = ok && run_adopt_sources(run, columns, loaded, count, 0);
+  early_upload_end(&upload);
+  run->load_ms += engine_now_ms() - start;
+  return ok;
 }
 
 bool run_load(struct run *run, const int *columns, int count) {

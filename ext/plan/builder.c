@@ -238,6 +238,11 @@ void builder_store(struct builder *builder, int worker, int column, size_t first
   memcpy(builder->outputs[column].tags + first_row, values.tags, count);
 }
 
+void builder_announce(struct builder *builder, size_t rows) {
+  struct control *control = builder->control;
+  control->rows_ready(control->listener, builder->outputs, rows, builder->capacity);
+}
+
 struct touching {
   const struct builder *builder;
   size_t rows, ranges;

@@ -53,6 +53,8 @@ bool builder_intern(struct builder *builder, int worker, int column, const struc
                     struct output values, size_t count);
 void builder_store(struct builder *builder, int worker, int column, size_t first_row,
                    struct output values, size_t count);
+/* For worker 0: tells the control's listener that the rows below `rows` are stored. */
+void builder_announce(struct builder *builder, size_t rows);
 bool builder_explain(struct builder *builder); /* returns false */
 
 #endif

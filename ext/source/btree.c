@@ -23,6 +23,7 @@ struct level {
 
 struct batch {
   bool posted;
+  atomic_bool stored;
   size_t rows, first_row;
   int64_t first_rowid, last_rowid;
 };
@@ -33,6 +34,8 @@ struct load {
   struct buffer page; /* the calling thread's */
   struct level leaves;
   uint64_t row_limit; /* an undamaged table has no more */
+  bool dense;         /* and this one seems to have just that many */
+  size_t announced;   /* the leading batches that worker 0 has seen stored */
   size_t batch_pages, batch_count;
   int workers;
   struct leaf_reader *readers;
@@ -135,6 +138,7 @@ static bool size_table(struct load *load, uint64_t *likely_rows) {
   if (last - first < load->row_limit)
     load->row_limit = last - first + 1;
   *likely_rows = (uint64_t)leaves * MINIMUM(first_cells, middle_cells);
+  load->dense = load->row_limit <= *likely_rows + *likely_rows / 4;
   return true;
 }
 
@@ -180,6 +184,14 @@ static bool await_first_row(struct load *load, size_t batch) {
   return placed;
 }
 
+static void announce_rows(struct load *load) {
+  while (load->announced < load->batch_count && load->batches[load->announced].stored)
+    load->announced++;
+  const struct batch *last = load->announced ? &load->batches[load->announced - 1] : NULL;
+  if (last)
+    builder_announce(load->scan.builder, last->first_row + last->rows);
+}
+
 static bool load_batch(struct load *load, struct leaf_reader *reader, size_t index) {
   struct builder *builder = load->scan.builder;
   struct batch *batch = &load->batches[index];
@@ -208,6 +220,9 @@ static bool load_batch(struct load *load, struct leaf_reader *reader, size_t ind
   for (int column = 0; column < load->scan.request->count; column++)
     builder_store(builder, reader->worker, column, batch->first_row,
                   leaf_reader_column(reader, column), rows);
+  batch->stored = true;
+  if (reader->worker == 0 && load->dense && load->scan.control->rows_ready)
+    announce_rows(load);
   return true;
 }
 

@@ -12,12 +12,18 @@ BEGIN_C
 
 enum { CONTROL_MAX_THREADS = 256 };
 
+struct output;
+
 struct control {
   struct status status;
   int threads;                     /* 1 to CONTROL_MAX_THREADS */
   size_t room;                     /* the bytes that columns under construction may take */
   bool (*interrupted)(void *host); /* may be NULL; only the calling thread asks */
   void *host;
+  /* May be NULL. A reader that expects `total_rows` tells it, on the calling thread, how many rows
+   * of its columns are written. */
+  void (*rows_ready)(void *listener, const struct output *columns, size_t rows, size_t total_rows);
+  void *listener;
 };
 
 /* False, with STATUS_INTERRUPTED, once the user has asked to stop. It costs about 100 ns. */

@@ -7,7 +7,7 @@ static struct {
   enum gpu_state state;
   long countdown; /* backend calls until one fails */
   bool sticky;    /* and all after it */
-  long blocks;
+  long blocks, copies;
   struct kernels kernels;
   const struct kernels *real;
 } card;
@@ -31,6 +31,7 @@ static void release(struct backend *backend, void *block, size_t bytes) {
 }
 
 static bool copy(struct job *job, void *to, const void *from, size_t bytes) {
+  card.copies++;
   return works(&job->control->status) && card.real->upload(job, to, from, bytes);
 }
 
@@ -218,6 +219,27 @@ static void large_work_starts_cuda_and_moves_once_it_is_up(void **state) {
   assert_contains(sql_text(db, LAST_RUN), "gpu: columns are on the GPU");
 }
 
+static void columns_are_uploaded_while_they_are_read(void **state) {
+  (void)state;
+  const char *path = workload_create(300000);
+  for (long turn = 0; turn < 12; turn++) {
+    sqlite3 *db = connect_to(path, "auto", GPU_READY);
+    sql_mirror(db, "t");
+    sql_run(db, "SELECT gpu_config('threads', 1)");
+    card.countdown = turn - 1;
+    card.copies = 0;
+    assert_like_stock(db, "SELECT @sum(x), @count(n), @max(id) FROM @t");
+    if (turn == 0) {
+      /* Two parts of each column, and then the rest of the two that turn out to hold no strings. */
+      assert_int_equal(card.copies, 2 * 3 + 2);
+      assert_rows(db, "SELECT \"column\" FROM gpu_cache WHERE device_bytes = 8 * rows ORDER BY 1",
+                  "'id'; 'x'");
+    }
+    sql_close(db);
+    assert_int_equal(card.blocks, 0);
+  }
+}
+
 static void the_device_changes_only_between_queries(void **state) {
   (void)state;
   sqlite3 *db = connect_eagerly(workload_create(200), "gpu", workload_queries);
@@ -237,6 +259,7 @@ int main(void) {
       SQL_ON_CPU(any_device_limit_gives_the_same_answer),
       SQL_ON_CPU(small_queries_never_start_cuda),
       SQL_ON_CPU(large_work_starts_cuda_and_moves_once_it_is_up),
+      SQL_ON_CPU(columns_are_uploaded_while_they_are_read),
       SQL_ON_CPU(the_device_changes_only_between_queries)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
