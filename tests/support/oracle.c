@@ -11,7 +11,7 @@ enum { DIGITS = 72, UNIT_EXPONENT = -1152 };
 
 struct total {
   int64_t digits[DIGITS];
-  __int128 integers;
+  __int128 integers __attribute__((packed)); /* SQLite aligns its memory to 8 bytes only */
   int64_t count, reals, plus_infinities, minus_infinities;
 };
 
