@@ -62,6 +62,10 @@ $(BUILD)/%.c.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
+# These loops are written for the vectorizer, which gives up on most of them below -O3.
+VECTORIZED := block block_operations extreme marks positions sum_terms
+$(VECTORIZED:%=$(BUILD)/kernels/cpu/%.c.o): override CFLAGS += -O3
+
 $(BUILD)/%.cu.o: %.cu
 	@mkdir -p $(@D)
 	$(COMPILE_CUDA) -c -o $@ $<

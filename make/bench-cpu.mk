@@ -8,6 +8,7 @@ CPU_BENCH := $(BUILD)/bench/kernels
 .PHONY: bench-kernels bench-kernels-cpu
 
 bench-kernels: bench-kernels-cpu
+bench-programs: $(CPU_BENCH)/cpu_small $(CPU_BENCH)/cpu_order.so
 
 bench-kernels-cpu: $(CPU_BENCH)/cpu_small $(CPU_BENCH)/cpu_order.so
 	$(CPU_BENCH)/cpu_small

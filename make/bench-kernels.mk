@@ -7,6 +7,8 @@ BENCH_KERNELS := $(BUILD)/bench/kernels/bench-kernels
 .PHONY: bench-kernels
 
 ifeq ($(CUDA),1)
+bench-programs: $(BENCH_KERNELS)
+
 bench-kernels: $(BENCH_KERNELS)
 	$< $(ARGS)
 

@@ -4,7 +4,9 @@
 PYTHON ?= python3
 BENCH_RUNNER := $(BUILD)/bench/runner/runner
 
-.PHONY: bench bench-report
+.PHONY: bench bench-report bench-programs
+
+bench-programs: $(BENCH_RUNNER)
 
 bench: $(BENCH_RUNNER) $(BUILD)/gpusort.so
 	$(PYTHON) -m bench.harness --runner $(BENCH_RUNNER) --library $(BUILD)/gpusort.so $(BENCH)

@@ -35,3 +35,4 @@ WRAPPED := malloc calloc realloc posix_memalign asprintf free pthread_create
 $(BUILD)/tests/unit/test_faults: TEST_LDFLAGS := $(WRAPPED:%=-Wl,--wrap=%)
 STAND_INS := gpu_backend_open gpu_describe gpu_current_state gpu_start_in_background
 $(BUILD)/tests/unit/test_device: TEST_LDFLAGS := $(STAND_INS:%=-Wl,--wrap=%)
+$(BUILD)/tests/unit/test_parse_limits: TEST_LDFLAGS := -Wl,--wrap=arena_allocate

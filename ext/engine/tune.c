@@ -6,6 +6,7 @@ enum {
   ROWS = 1 << 24, /* well past the GPU's cache */
   SMALLEST_CROSSOVER = 1 << 8,
   LARGEST_CROSSOVER = 1 << 22,
+  SIZES = 3, /* at which each policy is tried */
   REPEATS = 9
 };
 
@@ -67,17 +68,17 @@ static bool time_trial(struct bench *bench, trial *run, uint32_t count, double *
 struct family {
   const struct policy_field *fields;
   trial *run;
-  uint32_t sizes[3];
+  uint32_t sizes[SIZES];
 };
 
 /* The geometric mean of the times, so that each size counts alike. */
 static bool score(struct bench *bench, const struct family *family, double *mean) {
   *mean = 1;
-  for (size_t i = 0; i < LENGTH_OF(family->sizes); i++) {
+  for (size_t i = 0; i < SIZES; i++) {
     double milliseconds;
     if (!time_trial(bench, family->run, family->sizes[i], &milliseconds))
       return false;
-    *mean *= pow(milliseconds, 1.0 / LENGTH_OF(family->sizes));
+    *mean *= pow(milliseconds, 1.0 / SIZES);
   }
   return true;
 }
