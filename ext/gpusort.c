@@ -1,4 +1,6 @@
 /* The entry point: registers gpusort on a connection. */
+#include "include/gpusort.h"
+
 #include "ext/api/connection.h"
 
 enum { OLDEST_SQLITE = 3038000 };
@@ -14,10 +16,9 @@ static bool is_loaded(sqlite3 *db) {
   return loaded;
 }
 
-__attribute__((visibility("default"))) int sqlite3_gpusort_init(sqlite3 *db, char **message,
-                                                                const sqlite3_api_routines *api);
-
 int sqlite3_gpusort_init(sqlite3 *db, char **message, const sqlite3_api_routines *api) {
+  if (!api)
+    return SQLITE_MISUSE;
   /* Connections on several threads may load at once, and all bring the same routines. */
   const sqlite3_api_routines *unset = NULL;
   __atomic_compare_exchange_n(&sqlite3_api, &unset, api, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);

@@ -2,7 +2,7 @@
 #            stand in for it on the CUDA files, whose headers clang does not follow.
 # make fuzz  runs each libFuzzer target for FUZZ_SECONDS, and needs clang
 
-LINTED := $(shell find ext kernels tests bench tools examples -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp' 2>/dev/null)
+LINTED := $(shell find ext include kernels tests bench tools examples -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp' 2>/dev/null)
 TIDIED := $(patsubst %,build/tidy/%.ok,$(filter %.c,$(LINTED)))
 
 FUZZERS := $(notdir $(basename $(wildcard tests/fuzz/*.c)))
@@ -15,7 +15,7 @@ lint: $(TIDIED)
 
 build/tidy/%.ok: % .clang-tidy $(filter %.h,$(LINTED))
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) >$@ 2>&1 || { cat $@; false; }
+	@clang-tidy --quiet $< -- $(LANGUAGE) -Iinclude >$@ 2>&1 || { cat $@; false; }
 
 fuzz: $(FUZZERS:%=fuzz-%)
 
