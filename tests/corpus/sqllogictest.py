@@ -141,7 +141,9 @@ class Run:
 
     def query(self, record: Record) -> None:
         if not self.mirrors:
-            tables = self.db.execute("SELECT name FROM main.sqlite_schema WHERE type = 'table'", "T")
+            tables = self.db.execute(
+                "SELECT name FROM main.sqlite_schema WHERE type = 'table'", "T"
+            )
             self.mirrors = [name for (name,) in tables]
             for name in self.mirrors:
                 self.db.execute(f'CREATE VIRTUAL TABLE temp."{name}" USING gpusort(main."{name}")')
