@@ -51,8 +51,9 @@ gpusort.so: $(BUILD)/gpusort.so
 	@cmp -s $< $@ || cp --remove-destination $< $@
 
 # nodelete: SQLite unloads extensions at close, while CUDA's threads still run.
+# soname: the name under which ldconfig lists it, and so the name that `.load gpusort` finds.
 $(BUILD)/gpusort.so: $(OBJECTS) ext/exports.map
-	$(LINK) -shared -Wl,-z,nodelete,-z,defs,--version-script=ext/exports.map -o $@ $(OBJECTS) $(LIBRARIES)
+	$(LINK) -shared -Wl,-z,nodelete,-z,defs,-soname,gpusort.so,--version-script=ext/exports.map -o $@ $(OBJECTS) $(LIBRARIES)
 
 $(BUILD)/libgpusort.a: $(OBJECTS)
 	@rm -f $@

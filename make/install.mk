@@ -1,0 +1,59 @@
+# make install       installs the extension, the static library, its header and a pkg-config file
+# make uninstall     removes them. Both take PREFIX, LIBDIR, INCLUDEDIR and DESTDIR
+# make test-install  installs in every way into a temporary folder, and uses the result. PYTHON must
+#                    have venv, and a sqlite3 that can load extensions
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+LDCONFIG ?= /sbin/ldconfig
+OBJCOPY ?= objcopy
+PYTHON ?= python3
+
+VERSION := $(shell sed -n 's/.* GPUSORT_VERSION "\(.*\)"/\1/p' ext/version.h)
+PUBLIC_ARCHIVE := $(BUILD)/public/libgpusort.a
+PYTHON_LIBRARY := ext/python/gpusort/gpusort.so
+
+# SQLite looks for gpusort.so, but ldconfig reads only files named lib*. So the file is named for
+# ldconfig and a link for SQLite. The suffix leaves -lgpusort to the static library.
+INSTALLED_LIBRARY := libgpusort.so.0
+
+# A staged install leaves the loader's cache to the package manager, and only root can write it.
+REFRESH_LOADER = $(if $(DESTDIR),,$(if $(filter 0,$(shell id -u)),$(LDCONFIG)))
+
+.PHONY: install uninstall python-library test-install
+
+install: $(BUILD)/gpusort.so $(PUBLIC_ARCHIVE)
+	install -D -m 755 $(BUILD)/gpusort.so "$(DESTDIR)$(LIBDIR)/$(INSTALLED_LIBRARY)"
+	ln -sf $(INSTALLED_LIBRARY) "$(DESTDIR)$(LIBDIR)/gpusort.so"
+	install -D -m 644 $(PUBLIC_ARCHIVE) "$(DESTDIR)$(LIBDIR)/libgpusort.a"
+	install -D -m 644 include/gpusort.h "$(DESTDIR)$(INCLUDEDIR)/gpusort.h"
+	@sed -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' -e 's|@VERSION@|$(VERSION)|' \
+	  -e 's|@LIBRARIES@|$(LIBRARIES)|' make/gpusort.pc.in >$(BUILD)/public/gpusort.pc
+	install -D -m 644 $(BUILD)/public/gpusort.pc "$(DESTDIR)$(LIBDIR)/pkgconfig/gpusort.pc"
+	$(REFRESH_LOADER)
+	@echo 'Installed gpusort $(VERSION), $(if $(filter 1,$(CUDA)),with CUDA,for the CPU only).'
+
+uninstall:
+	rm -f $(foreach file,$(INSTALLED_LIBRARY) gpusort.so libgpusort.a pkgconfig/gpusort.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
+	rm -f "$(DESTDIR)$(INCLUDEDIR)/gpusort.h"
+	$(REFRESH_LOADER)
+
+# One object, in which every name but the entry point is local, sqlite3_api included. Section groups
+# are dissolved, or the linker would drop our copy of a C++ template for the program's, which our
+# local names cannot reach.
+$(PUBLIC_ARCHIVE): $(OBJECTS)
+	@mkdir -p $(@D)
+	@$(LD) -r --force-group-allocation -o $(@D)/gpusort.o $^
+	$(OBJCOPY) --keep-global-symbol=sqlite3_gpusort_init $(@D)/gpusort.o
+	@rm -f $@
+	$(AR) qcs $@ $(@D)/gpusort.o
+
+# For ext/python/build_hook.py.
+python-library: $(BUILD)/gpusort.so
+	install -s $< $(PYTHON_LIBRARY)
+
+test-install:
+	@$(MAKE) --no-print-directory $(PARALLEL) $(BUILD)/gpusort.so $(PUBLIC_ARCHIVE)
+	@MAKE='$(MAKE)' CC='$(CC)' VERSION=$(VERSION) tests/install/system
+	@PYTHON='$(PYTHON)' tests/install/python
