@@ -10,7 +10,7 @@ static const struct policy_choice modifiers[] = {{LOAD_DEFAULT, "default"},
                                                  {LOAD_CACHE_ALL, "ca"},
                                                  {LOAD_CACHE_GLOBAL, "cg"},
                                                  {LOAD_STREAMING, "cs"}};
-static const struct policy_choice switches[] = {{0, "off"}, {1, "on"}};
+static const struct policy_choice switches[] = {{0, NULL}, {1, NULL}};
 
 #define FIELD(name, meaning, choices)                                                              \
   {                                                                                                \

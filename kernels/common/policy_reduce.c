@@ -4,7 +4,7 @@
 static const struct policy_choice block_sizes[] = {{128, NULL}, {256, NULL}, {512, NULL}};
 static const struct policy_choice thread_items[] = {{4, NULL}, {8, NULL}, {16, NULL}};
 static const struct policy_choice load_items[] = {{1, NULL}, {2, NULL}, {4, NULL}};
-static const struct policy_choice switches[] = {{0, "off"}, {1, "on"}};
+static const struct policy_choice switches[] = {{0, NULL}, {1, NULL}};
 
 #define FIELD(member) "reduce." #member, .offset = offsetof(struct policies, reduce.member)
 #define CHOICES(array) .choices = (array), .choice_count = LENGTH_OF(array)
