@@ -5,14 +5,18 @@
 
 enum { POLLS_PER_INTERRUPT_CHECK = 1024 };
 
+void cuda_after_error(struct cuda_runtime *runtime) {
+  /* An error that the stream still reports is sticky: the context will never work again. */
+  cudaError_t lasting = cudaStreamQuery(runtime->shared.streams[0]);
+  if (lasting != cudaSuccess && lasting != cudaErrorNotReady)
+    cuda_device_lost(runtime->device, lasting);
+  cudaGetLastError(); /* or CUB would find it after its next launch */
+}
+
 bool cuda_check(struct job *job, cudaError_t error, const char *doing) {
   if (error == cudaSuccess)
     return true;
-  /* An error that the stream still reports is sticky: the context will never work again. */
-  cudaError_t lasting = cudaStreamQuery(cuda_stream(job));
-  if (lasting != cudaSuccess && lasting != cudaErrorNotReady)
-    cuda_device_lost(cuda_runtime_of(job->backend)->device, lasting);
-  cudaGetLastError(); /* or CUB would find it after its next launch */
+  cuda_after_error(cuda_runtime_of(job->backend));
   return status_fail(&job->control->status, STATUS_DEVICE, "the GPU failed in %s: %s", doing,
                      cudaGetErrorString(error));
 }
@@ -20,7 +24,6 @@ bool cuda_check(struct job *job, cudaError_t error, const char *doing) {
 bool cuda_wait(struct job *job) {
   for (unsigned polls = 1;; polls++) {
     cudaError_t error = cudaStreamQuery(cuda_stream(job));
-    cuda_runtime_of(job->backend)->wait_unfinished = error == cudaErrorNotReady;
     if (error != cudaErrorNotReady)
       return cuda_check(job, error, "a kernel");
     cudaGetLastError();
@@ -36,12 +39,12 @@ bool cuda_dependent_launch(const struct job *job) {
 /* A kernel as the table holds it. */
 template <auto kernel, typename... Arguments>
 static bool on_device(struct job *job, Arguments... arguments) {
-  const struct cuda_device *device = cuda_runtime_of(job->backend)->device;
-  if (!cuda_enter(device, &job->control->status))
+  struct cuda_runtime *runtime = cuda_runtime_of(job->backend);
+  if (!cuda_enter(runtime->device, &job->control->status))
     return false;
-  bool succeeded = (!cuda_runtime_of(job->backend)->wait_unfinished || cuda_wait(job)) &&
-                   kernel(job, arguments...);
-  cuda_leave(device);
+  bool succeeded = (!runtime->last_call_failed || cuda_wait(job)) && kernel(job, arguments...);
+  runtime->last_call_failed = !succeeded;
+  cuda_leave(runtime->device);
   return succeeded;
 }
 

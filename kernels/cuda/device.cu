@@ -28,6 +28,8 @@ static pthread_cond_t start_ended = PTHREAD_COND_INITIALIZER;
 static int running_starts;
 static std::atomic<bool> forked, exiting;
 static thread_local bool on_start_thread;
+static thread_local int entries; /* calls of cuda_enter that are still open */
+static thread_local cudaStreamCaptureMode hosts_capture_mode;
 
 extern void (*__start_gpusort_anchors[])(void), (*__stop_gpusort_anchors[])(void);
 
@@ -122,10 +124,13 @@ static cudaError_t open_context(struct cuda_device *device) {
   cudaError_t error;
   if ((error = cudaSetDevice(device->number)) ||
       (error = find_in_driver("cuCtxGetCurrent", &current_context)) ||
+      (error = find_in_driver("cuCtxGetId", &device->identify_context)) ||
       (error = find_in_driver("cuCtxPushCurrent", &device->push_context)) ||
       (error = find_in_driver("cuCtxPopCurrent", &device->pop_context)))
     return error;
-  return current_context(&device->context) ? cudaErrorDeviceUninitialized : cudaSuccess;
+  bool found = !current_context(&device->context) &&
+               !device->identify_context(device->context, &device->context_id);
+  return found ? cudaSuccess : cudaErrorDeviceUninitialized;
 }
 
 static cudaError_t read_properties(struct cuda_device *device) {
@@ -257,13 +262,28 @@ struct backend *gpu_backend_open(int device, struct status *status) {
 bool cuda_enter(const struct cuda_device *device, struct status *status) {
   if (forked)
     return status && fail_forked(status);
-  CUresult error = device->push_context(device->context);
-  if (error && status)
-    status_fail(status, STATUS_DEVICE, "no GPU: its context is gone (driver error %d)", error);
-  return !error;
+  unsigned long long id;
+  CUresult error = device->identify_context(device->context, &id);
+  if (!error)
+    error = id == device->context_id ? device->push_context(device->context)
+                                     : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+  if (error) {
+    cuda_device_lost(device, (cudaError_t)error); /* the two APIs number their errors alike */
+    return status && status_fail(status, STATUS_DEVICE, "no GPU: its context is gone: %s",
+                                 cudaGetErrorString((cudaError_t)error));
+  }
+  /* While the application captures a graph, on any thread, CUDA by default refuses our allocations
+   * and waits, and spoils the capture. Our streams are never part of one. */
+  if (entries++ == 0) {
+    hosts_capture_mode = cudaStreamCaptureModeRelaxed;
+    cudaThreadExchangeStreamCaptureMode(&hosts_capture_mode);
+  }
+  return true;
 }
 
 void cuda_leave(const struct cuda_device *device) {
+  if (--entries == 0)
+    cudaThreadExchangeStreamCaptureMode(&hosts_capture_mode);
   CUcontext ours;
   device->pop_context(&ours);
 }

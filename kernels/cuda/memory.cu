@@ -58,7 +58,7 @@ void *cuda_allocate(struct backend *backend, size_t bytes, struct status *status
     error = obtain(runtime, &block, MAXIMUM(bytes, 1));
   }
   if (error) {
-    cudaGetLastError();
+    cuda_after_error(runtime);
     status_fail(status, STATUS_DEVICE, "the GPU could not allocate %zu bytes: %s", bytes,
                 cudaGetErrorString(error));
   }

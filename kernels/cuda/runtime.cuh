@@ -16,6 +16,8 @@ struct cuda_device {
   int multiprocessors, shared_memory_limit, has_pools;
   bool code_waits; /* the code that it runs holds wait_for_predecessor */
   CUcontext context;
+  unsigned long long context_id; /* a reset keeps the handle, but not this */
+  CUresult (*identify_context)(CUcontext, unsigned long long *);
   CUresult (*push_context)(CUcontext);
   CUresult (*pop_context)(CUcontext *);
 };
@@ -23,7 +25,7 @@ struct cuda_device {
 struct cuda_runtime {
   struct cuda_backend shared;
   const struct cuda_device *device;
-  bool wait_unfinished; /* an interrupt has left work that may still write the mailbox */
+  bool last_call_failed; /* so it may have left work that still writes the mailbox */
 
   cudaMemPool_t pool; /* NULL on a card without pools */
   int spare_count;
@@ -39,13 +41,17 @@ static inline struct cuda_runtime *cuda_runtime_of(struct backend *backend) {
 }
 
 /* Makes the device current on this thread until cuda_leave, which restores whatever the application
- * had current, even if that was nothing. In a forked child it fails without calling CUDA. `status`
- * may be NULL. */
+ * had current, even if that was nothing. In a forked child it fails without calling CUDA. It also
+ * fails once the application has reset the device, which frees our streams and memory. Calls may
+ * nest, and `status` may be NULL. */
 bool cuda_enter(const struct cuda_device *device, struct status *status);
 void cuda_leave(const struct cuda_device *device);
 
 /* Makes the device GPU_UNAVAILABLE, after an error that has ruined its context. */
 void cuda_device_lost(const struct cuda_device *device, cudaError_t error);
+
+/* After any failed call: clears the error, and gives the device up if it is sticky. */
+void cuda_after_error(struct cuda_runtime *runtime);
 
 /* A new backend on a device that has started. NULL on failure. */
 struct backend *cuda_backend_create(const struct cuda_device *device, struct status *status);
