@@ -41,10 +41,11 @@ uninstall:
 
 # One object, in which every name but the entry point is local, sqlite3_api included. Section groups
 # are dissolved, or the linker would drop our copy of a C++ template for the program's, which our
-# local names cannot reach.
+# local names cannot reach. objcopy makes C++'s "unique" names local only once they are weak.
 $(PUBLIC_ARCHIVE): $(OBJECTS)
 	@mkdir -p $(@D)
 	@$(LD) -r --force-group-allocation -o $(@D)/gpusort.o $^
+	$(OBJCOPY) --wildcard --weaken-symbol='_Z*' $(@D)/gpusort.o
 	$(OBJCOPY) --keep-global-symbol=sqlite3_gpusort_init $(@D)/gpusort.o
 	@rm -f $@
 	$(AR) qcs $@ $(@D)/gpusort.o
