@@ -191,8 +191,7 @@ static void plain_statements_take_one_step_per_group(void **state) {
       "SELECT @sum(x) FROM @t",
       "SELECT @sum(x), @total(y), @avg(x), @count(x), @min(x), @max(s{ COLLATE BINARY}) FROM @t",
       "SELECT {oracle_}@median(x), {oracle_}@percentile(y, 90) FROM @t",
-      "SELECT @sum(x) * 2 + @sum(x) AS thrice FROM {main.}@t AS g WHERE g.y > 3 AND x BETWEEN 5 "
-      "AND 90",
+      "SELECT @sum(x) * 2 + @sum(x) FROM {main.}@t AS g WHERE g.y > 3 AND x BETWEEN 5 AND 90",
       "SELECT @sum(x) FROM @t WHERE s = 'a' AND y IN (1, 2) AND x IS NOT NULL",
       "SELECT k, @sum(x) FROM @t GROUP BY k",
       "SELECT s, k, @avg(x) FROM @t WHERE y != 2 GROUP BY s, k",

@@ -56,8 +56,8 @@ static void writes_in_an_open_transaction_are_seen(void **state) {
 
 static void writes_by_a_trigger_are_seen(void **state) {
   assert_follows(state,
-                 "CREATE TABLE u(n); CREATE TRIGGER copy AFTER INSERT ON u BEGIN"
-                 " INSERT INTO t VALUES (new.n, 'n' || new.n); END",
+                 ("CREATE TABLE u(n); CREATE TRIGGER copy AFTER INSERT ON u BEGIN"
+                  " INSERT INTO t VALUES (new.n, 'n' || new.n); END"),
                  "INSERT INTO u VALUES (7)", "BEGIN; INSERT INTO u VALUES (8)",
                  "INSERT INTO u VALUES (9)", "COMMIT");
 }
@@ -69,8 +69,8 @@ static void rollbacks_are_seen(void **state) {
 
 static void schema_changes_and_vacuum_are_seen(void **state) {
   assert_follows(state, "DELETE FROM t WHERE rowid = 1", "VACUUM", "ALTER TABLE t ADD COLUMN y",
-                 "DROP TABLE t; CREATE TABLE t(first, s TEXT, x INTEGER);"
-                 "INSERT INTO t VALUES (0, 'q', 40), (0, 'r', 50)",
+                 ("DROP TABLE t; CREATE TABLE t(first, s TEXT, x INTEGER);"
+                  "INSERT INTO t VALUES (0, 'q', 40), (0, 'r', 50)"),
                  "ALTER TABLE t DROP COLUMN first",
                  "BEGIN; DROP TABLE t; CREATE TABLE t(x INTEGER, s TEXT)", "ROLLBACK");
 }

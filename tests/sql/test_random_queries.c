@@ -29,7 +29,8 @@ static const char *write_where(struct trial *trial) {
 static const char *write_order(struct trial *trial) {
   if (trial_below(trial, 8) == 0)
     return write_list(trial, "$g $D", ", ", 3);
-  return write_list(trial, "$c $d", ", ", trial_below(trial, 6) ? 3 : 10);
+  /* The plus makes stock sort: it may skip a key that WHERE equates, though '5' and '05' match. */
+  return write_list(trial, "{+}$c $d", ", ", trial_below(trial, 6) ? 3 : 10);
 }
 
 static void compare_scan(struct trial *trial) {

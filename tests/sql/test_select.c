@@ -19,8 +19,8 @@ static void assert_like_view(sqlite3 *db, const char *select) {
 static void result_columns_are_named_as_in_a_view(void **state) {
   sqlite3 *db = open_readings(state);
   static const char *const selects[] = {"SELECT * FROM t", "SELECT q.*, ID FROM main.t AS q",
-                                        "SELECT t.x, main.t.K, \"start\", [end], `s`, x + 1, (x), "
-                                        "x, x AS 'a b', s \"it\"\"s\" FROM t",
+                                        ("SELECT t.x, main.t.K, \"start\", [end], `s`, x + 1, (x), "
+                                         "x, x AS 'a b', s \"it\"\"s\" FROM t"),
                                         "SELECT count(*), sum( x ), max(start) - min(start) FROM t",
                                         "SELECT * FROM (SELECT k, k, -x FROM t)"};
   for (size_t i = 0; i < COUNT_OF(selects); i++) {

@@ -56,7 +56,6 @@ static bool release(struct resource *resource) {
     released = false;
   if (!released)
     print_error("cannot close: %s\n", sqlite3_errmsg(resource->db));
-  free(resource->text);
   *resource = (struct resource){.next = resource->next};
   return released;
 }
@@ -76,7 +75,7 @@ int sql_tear_down(void **state) {
     clean &= nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS) == 0;
   while (resources) {
     struct resource *next = resources->next;
-    release(resources);
+    free(resources->text);
     free(resources);
     resources = next;
   }

@@ -5,6 +5,7 @@
 
 #include "tests/support/oracle.h"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): every item has its own index
 static const char *const rules[128] = {
     ['V'] = "[NULL;0;1;-1;2;5;17;50;5.0;2.5;-0.0;1e2;0.1;9e999;-9e999;9223372036854775807;"
             "-9223372036854775808;9223372036854775808;9007199254740993;9007199254740992.0;0x10;"
@@ -37,6 +38,7 @@ static const char *const rules[128] = {
     ['g'] = "[$c;$c;$c;$c;($c $C);($c [+;-;*;/;%] $v);($c - $c);substr($c, 1, 2);coalesce($c, $e)]",
     /* The same, and canonical. */
     ['G'] = "[$u;$u;$u;$u;($c $o $v);CAST($c AS INTEGER);length($c);(CAST($c AS INTEGER) % 5)]"};
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 /* Past this depth an expression is an operand and a condition is a test. */
 enum { DEEPEST = 3 };
@@ -172,8 +174,11 @@ void trial_compare(struct trial *trial, const char *pattern, bool in_order) {
     sql_run(trial->db, "SELECT gpu_evict()");
   struct answer ours = ask(trial, our_sql, in_order), stock = ask(trial, stock_sql, in_order);
   bool same = agree(&ours, &stock);
-  /* gpusort need not compute a value that the answer does not depend on. */
-  bool excused = !same && ((overflowed(&stock) && !ours.error) ||
+  /* gpusort need not compute a value that the answer does not depend on. And whether SQLite itself
+   * reaches an abs() in the outer query depends on its plan. */
+  bool outer_abs_failed =
+      overflowed(&ours) && strstr(our_sql, "abs(") && !strstr(ours.error, "gpusort");
+  bool excused = !same && ((overflowed(&stock) && !ours.error) || outer_abs_failed ||
                            agrees_unoptimized(trial, &ours, stock_sql, in_order));
   if (!same && !excused)
     sql_show_difference(&ours, &stock);
