@@ -21,8 +21,8 @@ bool order_by_sorting(struct job *job, const struct key_layout *keys, order_task
  * leaves a wide range, or one that its sample missed, as it is. */
 bool order_narrow(struct job *job, const struct key_layout *keys, order_task *task);
 
-/* order_pairs.cu: one launch, for few items and keys of at most 64 bits. */
-enum { RANK_SORT_MAX_COUNT = 4096 };
+/* order_pairs.cu: one or two launches, for few items and keys of at most 64 bits. */
+enum { RANK_SORT_MAX_COUNT = 24576 };
 bool order_by_ranking(struct job *job, const struct key_layout *keys, order_task task);
 
 /* order_pairs.cu: surveys items 0 to count - 1, and waits for the GPU. Returns their shared bits,

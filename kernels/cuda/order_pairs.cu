@@ -6,7 +6,8 @@
 
 enum { WARPS = 32, THREADS = WARPS * WARP, OTHERS = SURVEY_SAMPLES / THREADS };
 
-static_assert(RANK_SORT_MAX_COUNT == OTHERS * THREADS);
+/* Past one launch's worth, only the pairs within a tile are compared. */
+enum { TILE = 512, MERGE_THREADS = 256, SEARCHES = 4 };
 
 /* Subtracts 1 if entry a comes before entry b: the borrow of a 96-bit subtraction. */
 static __device__ __forceinline__ uint32_t subtract_if_before(uint32_t sum, uint4 a, uint4 b) {
@@ -24,10 +25,13 @@ static __device__ __forceinline__ uint4 entry_of(uint64_t key, uint32_t item) {
   return make_uint4(item, (uint32_t)key, (uint32_t)(key >> 32), 0);
 }
 
-/* An item's place is the number of items before it. */
-static __global__ void __launch_bounds__(THREADS)
-    rank_items(const __grid_constant__ struct key_layout keys, order_task task) {
-  __shared__ uint4 staged[WARPS][WARP];
+/* The place of the lane's entry, which is *own, among the LENGTH * BLOCK_THREADS items from `base`
+ * on: the number of them that come before it. */
+template <int BLOCK_THREADS, int LENGTH>
+static __device__ __forceinline__ uint32_t count_before(const struct key_layout &keys,
+                                                        const order_task &task, uint32_t base,
+                                                        uint4 *own) {
+  __shared__ uint4 staged[BLOCK_THREADS / WARP][WARP];
   __shared__ uint32_t places[WARP];
   unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
   if (warp == 0)
@@ -35,34 +39,95 @@ static __global__ void __launch_bounds__(THREADS)
   __syncthreads();
   wait_for_predecessor();
 
-  uint32_t position = blockIdx.x * WARP + lane, items[OTHERS + 1], negated = 0;
-  uint64_t windows[OTHERS + 1];
+  uint32_t position = blockIdx.x * WARP + lane, items[LENGTH + 1], negated = 0;
+  uint64_t windows[LENGTH + 1];
 #pragma unroll
-  for (int i = 0; i <= OTHERS; i++)
-    items[i] =
-        task_item(task, min(i < OTHERS ? i * THREADS + threadIdx.x : position, task.count - 1));
+  for (int i = 0; i <= LENGTH; i++)
+    items[i] = task_item(
+        task, min(i < LENGTH ? base + i * BLOCK_THREADS + threadIdx.x : position, task.count - 1));
   key_windows(keys, items, 0, keys.width, windows);
-  uint4 own = entry_of(windows[OTHERS], items[OTHERS]);
+  *own = entry_of(windows[LENGTH], items[LENGTH]);
 #pragma unroll
-  for (int i = 0; i < OTHERS && i * THREADS + warp * WARP < task.count; i++) {
-    bool present = i * THREADS + threadIdx.x < task.count;
+  for (int i = 0; i < LENGTH && base + i * BLOCK_THREADS + warp * WARP < task.count; i++) {
+    bool present = base + i * BLOCK_THREADS + threadIdx.x < task.count;
     staged[warp][lane] = present ? entry_of(windows[i], items[i]) : entry_of(UINT64_MAX, ROW_NONE);
     __syncwarp();
 #pragma unroll 8
     for (int other = 0; other < WARP; other++)
-      negated = subtract_if_before(negated, staged[warp][other], own);
+      negated = subtract_if_before(negated, staged[warp][other], *own);
     __syncwarp();
   }
   atomicSub(&places[lane], negated);
   __syncthreads();
+  return places[lane];
+}
+
+static __global__ void __launch_bounds__(THREADS)
+    rank_items(const __grid_constant__ struct key_layout keys, order_task task) {
+  uint4 own;
+  uint32_t place = count_before<THREADS, OTHERS>(keys, task, 0, &own);
+  if (threadIdx.x < WARP && blockIdx.x * WARP + threadIdx.x < task.count)
+    task_place(task, place, own.x);
+}
+
+/* Sorts each tile, and fills the last with entries that come after all. */
+static __global__ void __launch_bounds__(TILE)
+    rank_tiles(const __grid_constant__ struct key_layout keys, order_task task, uint4 *entries) {
+  uint32_t base = blockIdx.x * WARP / TILE * TILE, position = blockIdx.x * WARP + threadIdx.x;
+  uint4 own;
+  uint32_t place = count_before<TILE, 1>(keys, task, base, &own);
+  if (threadIdx.x < WARP && position < task.count)
+    entries[base + place] = own;
+  else if (threadIdx.x < WARP)
+    entries[position] = entry_of(UINT64_MAX, ROW_NONE);
+}
+
+/* Counts by a binary search of every sorted tile. The lanes' entries are neighbours, so they mostly
+ * read the same ones, and a warp has several searches in flight. */
+static __global__ void __launch_bounds__(MERGE_THREADS)
+    rank_across_tiles(const uint4 *entries, order_task task) {
+  __shared__ uint32_t places[WARP];
+  unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
+  if (warp == 0)
+    places[lane] = 0;
+  __syncthreads();
+  wait_for_predecessor();
+
+  uint32_t position = blockIdx.x * WARP + lane, tiles = (task.count + TILE - 1) / TILE, before = 0;
+  uint4 own = entries[position];
+  for (uint32_t first = warp * SEARCHES; first < tiles; first += MERGE_THREADS / WARP * SEARCHES) {
+    uint32_t at[SEARCHES];
+#pragma unroll
+    for (int i = 0; i < SEARCHES; i++)
+      at[i] = min(first + i, tiles - 1) * TILE;
+#pragma unroll
+    for (int step = TILE / 2; step > 0; step /= 2)
+#pragma unroll
+      for (int i = 0; i < SEARCHES; i++)
+        at[i] += step & subtract_if_before(0, entries[at[i] + step - 1], own);
+#pragma unroll
+    for (int i = 0; i < SEARCHES; i++)
+      before += first + i < tiles ? at[i] % TILE - subtract_if_before(0, entries[at[i]], own) : 0;
+  }
+  atomicAdd(&places[lane], before);
+  __syncthreads();
   if (warp == 0 && position < task.count)
-    task_place(task, places[lane], items[OTHERS]);
+    task_place(task, places[lane], own.x);
 }
 
 bool order_by_ranking(struct job *job, const struct key_layout *keys, order_task task) {
   job_note(job, "rank sort");
-  return cuda_launch(job, "rank_items", {divide_up(task.count, WARP), THREADS}, rank_items, *keys,
-                     task);
+  size_t blocks = divide_up(task.count, WARP), padded = divide_up(task.count, TILE) * TILE;
+  if (task.count <= OTHERS * THREADS)
+    return cuda_launch(job, "rank_items", {blocks, THREADS}, rank_items, *keys, task);
+  uint4 *entries = (uint4 *)job_allocate(job, padded, sizeof *entries);
+  if (!entries ||
+      !cuda_launch(job, "rank_tiles", {padded / WARP, TILE}, rank_tiles, *keys, task, entries) ||
+      !cuda_launch(job, "rank_across_tiles", {blocks, MERGE_THREADS}, rank_across_tiles, entries,
+                   task))
+    return false;
+  job_release(job, entries);
+  return true;
 }
 
 /* For each sampled key, the most leading bits that it shares with an unequal one. Evenly spread

@@ -166,6 +166,18 @@ static void the_size_picks_the_sort_unless_one_is_forced(void **state) {
   table_free(&large);
 }
 
+static void the_rank_sort_fills_and_crosses_its_tiles(void **state) {
+  const uint32_t counts[] = {4097, 4608, 4609, 16383, 24576};
+  for (size_t i = 0; i < 2 * LENGTH_OF(counts); i++) {
+    struct table table =
+        table_make(rig_job(state), counts[i / 2], 1, i % 2 ? tying_keys : random_keys);
+    check_places(&table, 0, table.count);
+    assert_string_equal(table.job->notes, "rank sort");
+    check_places(&table, 3, table.count - 5);
+    table_free(&table);
+  }
+}
+
 static void ties_in_leading_bits_are_mended_in_any_range(void **state) {
   struct sort_policy *policy = &rig_policies(state)->sort;
   const int key_counts[] = {1, 2, KEY_LIMIT};
@@ -250,6 +262,7 @@ static void too_little_memory_is_an_error_and_the_job_goes_on(void **state) {
 int main(int argument_count, char **arguments) {
   const struct CMUnitTest tests[] = {ON_GPU(slab_sort_takes_any_number_of_slabs),
                                      ON_GPU(the_size_picks_the_sort_unless_one_is_forced),
+                                     ON_GPU(the_rank_sort_fills_and_crosses_its_tiles),
                                      ON_GPU(ties_in_leading_bits_are_mended_in_any_range),
                                      ON_GPU(a_sample_that_misleads_costs_only_time),
                                      ON_GPU(too_little_memory_is_an_error_and_the_job_goes_on),
