@@ -92,7 +92,7 @@ class Results:
         queries = [
             figure.query
             for figure in self.figures.values()
-            if figure.rows == rows and (figure.table == "flights") == (name == "flights")
+            if rows and figure.rows == rows and (figure.table == "flights") == (name == "flights")
         ]
         order = list(TITLES)
         return rows, sorted(set(queries), key=lambda query: (order.index(baseline(query)), query))

@@ -13,7 +13,11 @@ static const double UPLOAD_BYTES_PER_MS = 10e6;
 static const double SORTED_ROWS_PER_THREAD_MS = 50e3;
 
 /* GPU memory for work, in bytes a row. */
-enum { SORT_WORKING_BYTES = 24, SCAN_WORKING_BYTES = 1 };
+static const size_t WORKING_BYTES[] = {[EFFORT_SCAN] = 1, [EFFORT_SELECT] = 4, [EFFORT_SORT] = 24};
+
+/* On an H200's host, a top 100 and a GROUP BY pay on the GPU from a quarter of the rows that a sum
+ * does. */
+enum { SELECT_OVER_SCAN = 4 };
 
 static void adopt_backend(struct engine *engine, struct backend *backend) {
   backend->reclaim = cache_reclaim;
@@ -116,7 +120,7 @@ static bool choose(struct choice *choice, struct backend *backend, const char *r
  * GPU takes, and streaming would pay for that copy in every query. */
 static bool choose_gpu_if_it_fits(struct engine *engine, const struct workload *work,
                                   struct choice *choice, const char *reason) {
-  size_t working = (size_t)work->rows * (work->sorts ? SORT_WORKING_BYTES : SCAN_WORKING_BYTES);
+  size_t working = (size_t)work->rows * WORKING_BYTES[work->effort];
   if (work->bytes + working > engine->gpu->limit)
     return choose(choice, engine->cpu, "too large for gpu_memory_limit");
   return choose(choice, engine->gpu, reason);
@@ -124,16 +128,20 @@ static bool choose_gpu_if_it_fits(struct engine *engine, const struct workload *
 
 /* An upload is an investment, made once the CPU has cost as much or is about to. */
 static bool upload_pays(const struct engine *engine, const struct workload *work) {
-  double expected_ms =
-      work->sorts ? work->rows / (SORTED_ROWS_PER_THREAD_MS * engine->settings.threads) : 0;
+  double expected_ms = work->effort == EFFORT_SORT
+                           ? work->rows / (SORTED_ROWS_PER_THREAD_MS * engine->settings.threads)
+                           : 0;
   return work->waited_ms + expected_ms >= (double)work->upload_bytes / UPLOAD_BYTES_PER_MS;
 }
 
 static bool choose_automatically(struct engine *engine, const struct workload *work,
                                  struct choice *choice) {
   const struct policies *policies = &engine->settings.policies;
-  if (work->rows <
-      (uint32_t)(work->sorts ? policies->sort.gpu_min_rows : policies->reduce.gpu_min_rows))
+  int least =
+      work->effort == EFFORT_SORT
+          ? policies->sort.gpu_min_rows
+          : policies->reduce.gpu_min_rows / (work->effort == EFFORT_SELECT ? SELECT_OVER_SCAN : 1);
+  if (work->rows < (uint32_t)MAXIMUM(least, 1))
     return choose(choice, engine->cpu, "small input");
 
   enum gpu_state state = gpu_current_state(engine->settings.device);

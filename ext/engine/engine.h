@@ -26,10 +26,16 @@ bool engine_configure(struct engine *engine, int setting, const char *text, stru
 /* Starts CUDA or waits for it. NULL, with STATUS_DEVICE, if there is no GPU. */
 struct backend *engine_gpu(struct engine *engine, struct status *status);
 
+enum effort {
+  EFFORT_SCAN,   /* filters and sums */
+  EFFORT_SELECT, /* a top N, or groups with narrow keys */
+  EFFORT_SORT
+};
+
 /* What a query asks of a backend. */
 struct workload {
   uint32_t rows;
-  bool sorts;          /* else it only scans, selects and reduces */
+  enum effort effort;  /* of its hardest step */
   size_t bytes;        /* of its columns */
   size_t upload_bytes; /* of those that are not on the GPU */
   double waited_ms;    /* what this table's earlier queries have taken on the CPU */

@@ -30,40 +30,6 @@ struct execution {
   double busy_ms;
 };
 
-static bool has_heavy_step(const struct step *step, const struct step *next) {
-  if (step->kind == STEP_SORT)
-    return !next || next->kind != STEP_LIMIT;
-  return step->kind == STEP_WINDOW || step->kind == STEP_DISTINCT ||
-         (step->kind == STEP_GROUP && step->key_count);
-}
-
-static struct workload measure(const struct run *run) {
-  const struct query *query = run->query;
-  const struct plan *plan = query->plan;
-  struct workload work = {.rows = query->snapshot->rows, .waited_ms = query->snapshot->waited_ms};
-  if (plan->step_count == 0) {
-    uint32_t first, end;
-    conditions_narrow(run, work.rows, &first, &end);
-    work.rows = query->outer || query->condition_count ? end - first : 0;
-  }
-  for (int i = 0; i < plan->step_count; i++)
-    work.sorts |=
-        has_heavy_step(&plan->steps[i], i + 1 < plan->step_count ? &plan->steps[i + 1] : NULL);
-  work.sorts |= query->outer && has_heavy_step(query->outer, NULL) && !query->limit;
-
-  for (int i = 0; i < plan->slot_count; i++) {
-    const struct cached *cached =
-        run->needs[i] & NEED_COMPUTED ? run->slots[i].series.cached : NULL;
-    if (!cached)
-      continue;
-    size_t bytes =
-        cached->column->count * (sizeof(uint64_t) + (cached->column->values.tags != NULL));
-    work.bytes += bytes;
-    work.upload_bytes += cached->device_bytes ? 0 : bytes;
-  }
-  return work;
-}
-
 static bool run_outer_group(struct execution *execution) {
   struct run *run = &execution->run;
   return run_count(run) == 0 || run_group(run, run->query->outer);
@@ -220,7 +186,7 @@ static bool start(struct execution *execution) {
                                    sizeof *result->columns, run->status);
   if (!result->columns || !display_load_sources(&execution->display, run, !execution->whole))
     return false;
-  struct workload work = measure(run);
+  struct workload work = run_workload(run);
   if (!engine_choose(run->engine, &work, &execution->choice, run->status))
     return false;
   execution->started = true;

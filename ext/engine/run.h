@@ -111,6 +111,10 @@ bool run_adopt_sources(struct run *run, const int *columns, struct column **valu
 
 struct datum run_constant(const struct run *run, const struct expr *expr);
 
+/* workload.c */
+
+struct workload run_workload(const struct run *run);
+
 /* series.c: values of slots, and those that pass through the host. */
 
 /* A change that matters only to some values. The first four are enum conversion's. */

@@ -7,11 +7,12 @@ enum {
   SMALLEST_CROSSOVER = 1 << 8,
   LARGEST_CROSSOVER = 1 << 22,
   SIZES = 3, /* at which each policy is tried */
+  REMATCHES = 5,
   REPEATS = 9
 };
 
 /* A change must win by more than the noise. */
-static const double MARGIN = 0.98;
+static const double MARGIN = 0.97;
 
 /* Random doubles on one backend, and room for what the kernels make of them. */
 struct bench {
@@ -98,21 +99,30 @@ static bool set_combination(struct policies *policies, const struct policy_field
   return number == 0;
 }
 
+/* The best of hundreds is partly the luckiest, so it must then beat the present policy every time.
+ */
 static bool sweep(struct bench *gpu, struct policies *policies, const struct family *family) {
-  struct policies best = *policies;
-  double to_beat, time;
-  if (!score(gpu, family, &to_beat))
-    return false;
-  to_beat *= MARGIN;
+  struct policies present = *policies, best = present;
+  double best_time = INFINITY, time;
   for (int number = 0; set_combination(policies, family->fields, number); number++) {
     if (!score(gpu, family, &time))
       return false;
-    if (time < to_beat) {
+    if (time < best_time) {
       best = *policies;
-      to_beat = time;
+      best_time = time;
     }
   }
-  *policies = best;
+  bool wins = true;
+  for (int match = 0; wins && match < REMATCHES; match++) {
+    *policies = present;
+    if (!score(gpu, family, &time))
+      return false;
+    *policies = best;
+    if (!score(gpu, family, &best_time))
+      return false;
+    wins = best_time < time * MARGIN;
+  }
+  *policies = wins ? best : present;
   return true;
 }
 
@@ -121,12 +131,15 @@ struct contender {
   enum sort_algorithm algorithm;
 };
 
-/* The size from which the second contender always wins, in steps of about 1.4. */
+static uint32_t next_size(uint32_t count) {
+  return count & (count - 1) ? count / 3 * 4 : count / 2 * 3;
+}
+
+/* The largest size at which the first contender wins, in steps of about 1.4. */
 static bool crossover(struct policies *policies, trial *run, struct contender small,
                       struct contender large, int *rows) {
   *rows = SMALLEST_CROSSOVER;
-  for (uint32_t count = SMALLEST_CROSSOVER, next; count <= LARGEST_CROSSOVER; count = next) {
-    next = count & (count - 1) ? count / 3 * 4 : count / 2 * 3;
+  for (uint32_t count = SMALLEST_CROSSOVER; count <= LARGEST_CROSSOVER; count = next_size(count)) {
     double small_ms, large_ms;
     policies->sort.algorithm = small.algorithm;
     if (!time_trial(small.bench, run, count, &small_ms))
@@ -135,7 +148,7 @@ static bool crossover(struct policies *policies, trial *run, struct contender sm
     if (!time_trial(large.bench, run, count, &large_ms))
       return false;
     if (small_ms < large_ms)
-      *rows = (int)next;
+      *rows = (int)count;
   }
   return true;
 }
@@ -163,13 +176,15 @@ static bool measure(struct bench *cpu, struct bench *gpu, struct policies *polic
     if (!sweep(gpu, policies, &families[i]))
       return false;
   struct contender on_cpu = {cpu, SORT_AUTO}, on_gpu = {gpu, SORT_AUTO};
-  int radix_rows;
   if (!crossover(policies, try_sort, (struct contender){gpu, SORT_SLAB},
-                 (struct contender){gpu, SORT_RADIX}, &radix_rows))
+                 (struct contender){gpu, SORT_RADIX}, &policies->sort.slab_max_rows))
     return false;
-  policies->sort.slab_max_rows = radix_rows - 1;
-  return crossover(policies, try_sort, on_cpu, on_gpu, &policies->sort.gpu_min_rows) &&
-         crossover(policies, try_sum, on_cpu, on_gpu, &policies->reduce.gpu_min_rows);
+  if (!crossover(policies, try_sort, on_cpu, on_gpu, &policies->sort.gpu_min_rows) ||
+      !crossover(policies, try_sum, on_cpu, on_gpu, &policies->reduce.gpu_min_rows))
+    return false;
+  policies->sort.gpu_min_rows = (int)next_size((uint32_t)policies->sort.gpu_min_rows);
+  policies->reduce.gpu_min_rows = (int)next_size((uint32_t)policies->reduce.gpu_min_rows);
+  return true;
 }
 
 bool engine_tune(struct engine *engine, struct control *control) {

@@ -23,13 +23,13 @@ const struct policy_field reduce_policy_fields[] = {
 
 /* Measured on an H200 by `make bench-kernels ARGS='sum sum-policies'`, and used for every card. Of
  * 2^26 items, this shape took 126.5 us, the least; 4 items a thread took 132 to 142, and the rest
- * about 129. The early trigger made no difference. For 65,536 items the GPU took 12 to 14 us before
- * its result was copied, and the CPU 14 to 37. */
+ * about 129. The early trigger made no difference. gpu_tune() puts the crossover with 16 cores at
+ * 98,304 or 131,072 rows. */
 struct reduce_policy reduce_policy_default(int compute_capability) {
   (void)compute_capability;
   return (struct reduce_policy){.threads_per_block = 256,
                                 .items_per_thread = 16,
                                 .items_per_vector_load = 4,
                                 .early_trigger = 0,
-                                .gpu_min_rows = 65536};
+                                .gpu_min_rows = 98304};
 }
