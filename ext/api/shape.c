@@ -34,6 +34,14 @@ static enum collation collation_named(const char *name) {
   return collation;
 }
 
+/* For each field of a row value's IN, SQLite hands down an equality with the first field's
+ * collation. So an equality is tested under one that keeps the matches of the column's own too. */
+static enum collation widen(enum collation reported, enum collation own) {
+  if (reported == own || own == COLLATION_BINARY)
+    return reported;
+  return reported == COLLATION_BINARY ? own : COLLATION_OTHER;
+}
+
 static bool take_test(const struct table *table, sqlite3_index_info *info, int index,
                       struct shape_test *test) {
   const struct sqlite3_index_constraint *constraint = &info->aConstraint[index];
@@ -49,6 +57,8 @@ static bool take_test(const struct table *table, sqlite3_index_info *info, int i
       .collation = collation_named(sqlite3_vtab_collation(info, index)),
       .literal = sqlite3_vtab_rhs_value(info, index, &value) == SQLITE_OK &&
                  sqlite3_value_type(value) == SQLITE_TEXT};
+  if (test->comparison == COMPARE_EQUAL && !test->literal && constraint->iColumn >= 0)
+    test->collation = widen(test->collation, table->plan->columns[test->column].declared.collation);
   return true;
 }
 
