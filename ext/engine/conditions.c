@@ -55,12 +55,12 @@ enum verdict condition_judge(const struct condition *condition, unsigned tags,
   }
   if (agree)
     return VERDICT_EXACT;
-  /* Whatever is equal under one affinity is equal as numbers, except a REAL and its rounded text.
-   */
-  return comparison_is_equality(condition->comparison) &&
-                 !(reals && condition->affinity == AFFINITY_TEXT)
-             ? VERDICT_AS_NUMBERS
-             : VERDICT_UNSAFE;
+  /* Whatever is equal under one affinity is equal as numbers, except where a number may become
+   * text: a REAL is then rounded, and an application's collation may equate anything. */
+  bool differs_as_text =
+      condition->affinity == AFFINITY_TEXT && (reals || condition->collation == COLLATION_OTHER);
+  return comparison_is_equality(condition->comparison) && !differs_as_text ? VERDICT_AS_NUMBERS
+                                                                           : VERDICT_UNSAFE;
 }
 
 /* The number of rows whose rowid is below the bound, or with `inclusive` not above it. */
