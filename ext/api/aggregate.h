@@ -8,6 +8,9 @@
 /* SQLITE_SUBTYPE lets them see a one-step cursor's mark. Their variant is an enum function_kind. */
 #define AGGREGATE_FLAGS (SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS | SQLITE_SUBTYPE)
 
+/* In place of the percentage, for every aggregate but gpu_percentile. */
+enum { NO_PERCENT = -1 };
+
 /* The start of each aggregate's state. */
 struct aggregate {
   const struct binding *binding; /* set by the first step */

@@ -76,7 +76,7 @@ static bool add(struct extreme_state *state, sqlite3_value *value, struct status
 
 static void extreme_step(sqlite3_context *context, int count, sqlite3_value **arguments) {
   (void)count;
-  struct extreme_state *state = aggregate_step(context, sizeof *state, arguments[0], 0);
+  struct extreme_state *state = aggregate_step(context, sizeof *state, arguments[0], NO_PERCENT);
   struct status status;
   if (state && !add(state, arguments[0], &status))
     aggregate_fail(&state->aggregate, &status, context);

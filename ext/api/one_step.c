@@ -1,5 +1,6 @@
 #include "ext/api/one_step.h"
 
+#include "ext/api/aggregate.h"
 #include "ext/api/reading.h"
 #include "ext/engine/faults.h"
 
@@ -70,6 +71,32 @@ static const char *reason_to_decline(const struct table *table, const struct sha
   return keys_are_the_groups(shape, statement) ? NULL : "SQLite does the grouping";
 }
 
+/* SQLite refuses an aggregate in WHERE. The arguments are what likelihood() insists on. */
+static bool check_scalars(sqlite3 *db, const struct statement *statement, const char **declined,
+                          struct status *status) {
+  if (statement->scalar_count == 0)
+    return true;
+  sqlite3_str *sql = sqlite3_str_new(NULL);
+  for (int i = 0; i < statement->scalar_count; i++) {
+    sqlite3_str_appendf(sql, "%s \"%w\"(", i ? " OR" : "SELECT 1 WHERE",
+                        statement->scalars[i].name);
+    for (int k = 0; k < statement->scalars[i].argument_count; k++)
+      sqlite3_str_appendall(sql, k ? ", 0.5" : "0.5");
+    sqlite3_str_appendall(sql, ")");
+  }
+  sqlite3_stmt *probe = sqlite_prepare_text(db, status, sql);
+  if (probe) {
+    sqlite3_finalize(probe);
+    return true;
+  }
+  if (status->code != STATUS_HOST)
+    return false;
+  status->code = STATUS_OK;
+  sqlite_clear_error(db);
+  *declined = "it calls a function that might be an aggregate";
+  return true;
+}
+
 bool one_step_examine(struct table *table, const struct shape *shape, struct arena *arena,
                       const struct statement **statement, const char **declined,
                       struct status *status) {
@@ -92,7 +119,7 @@ bool one_step_examine(struct table *table, const struct shape *shape, struct are
     return false;
   *statement = same_table ? examined : NULL;
   *declined = aggregates ? reason_to_decline(table, shape, examined, same_table) : NULL;
-  return true;
+  return !aggregates || *declined || check_scalars(db, examined, declined, status);
 }
 
 static bool read_percent(const struct query *query, const char *literal, struct value *percent) {
@@ -187,8 +214,8 @@ enum offer one_step_take(struct connection *connection, enum function_kind kind,
   for (int i = 0; i < statement->call_count; i++)
     if (statement->calls[i].column == statement->calls[marked].column &&
         statement->calls[i].kind == kind &&
-        (kind != FUNCTION_PERCENTILE ||
-         value_as_real(step->functions[i].other->value) == percent)) {
+        percent == (statement->calls[i].percent ? value_as_real(step->functions[i].other->value)
+                                                : NO_PERCENT)) {
       step->taken |= 1U << i;
       found = i;
     }

@@ -106,7 +106,8 @@ static void percentile_step(sqlite3_context *context, int count, sqlite3_value *
       return;
     }
   }
-  struct percentile_state *state = aggregate_step(context, sizeof *state, arguments[0], percent);
+  struct percentile_state *state =
+      aggregate_step(context, sizeof *state, arguments[0], count == 2 ? percent : NO_PERCENT);
   if (state && !add(state, arguments[0], percent, &status))
     aggregate_fail(&state->aggregate, &status, context);
 }

@@ -69,7 +69,7 @@ static void consider_buffering(struct sum_state *state) {
 
 static void sum_step(sqlite3_context *context, int count, sqlite3_value **arguments) {
   (void)count;
-  struct sum_state *state = aggregate_step(context, sizeof *state, arguments[0], 0);
+  struct sum_state *state = aggregate_step(context, sizeof *state, arguments[0], NO_PERCENT);
   struct value value = state ? addend_of(arguments[0]) : value_null();
   if (value.tag == TAG_NULL)
     return;
@@ -128,7 +128,7 @@ struct count_state {
 
 static void count_step(sqlite3_context *context, int count, sqlite3_value **arguments) {
   (void)count;
-  struct count_state *state = aggregate_step(context, sizeof *state, arguments[0], 0);
+  struct count_state *state = aggregate_step(context, sizeof *state, arguments[0], NO_PERCENT);
   if (state)
     state->count += sqlite3_value_type(arguments[0]) != SQLITE_NULL;
 }

@@ -14,7 +14,8 @@ struct examiner {
   struct statement *statement;
   struct statement_test *tests;
   struct statement_call *calls;
-  int test_count, call_count;
+  struct statement_scalar *scalars;
+  int test_count, call_count, scalar_count;
 };
 
 static _Noreturn void decline(struct examiner *examiner, const char *reason) {
@@ -202,6 +203,9 @@ static bool read_grouped(struct examiner *examiner, const struct syntax *syntax)
       add_call(examiner, syntax, builtin->kind);
       return true;
     }
+    struct statement_scalar scalar = {builtin->name, syntax->count};
+    if (strcmp(scalar.name, "||") != 0) /* the one operator here that is no function to SQLite */
+      APPEND(examiner->work, examiner->scalars, examiner->scalar_count, scalar);
   }
   int varying = 0;
   for (int i = 0; i < syntax->count; i++)
@@ -251,6 +255,8 @@ static void read_aggregates(struct examiner *examiner) {
     decline(examiner, "it calls no gpu_ aggregate");
   examiner->statement->calls = examiner->calls;
   examiner->statement->call_count = examiner->call_count;
+  examiner->statement->scalars = examiner->scalars;
+  examiner->statement->scalar_count = examiner->scalar_count;
 }
 
 /* A table that is only now being made has no trigger. The target of an INSERT might have one that

@@ -22,6 +22,13 @@ struct statement_call {
   const char *percent; /* gpu_percentile's, a numeric literal as SQL; NULL for gpu_median */
 };
 
+/* A call that is taken for a scalar by its name, which an application may have given an aggregate.
+ */
+struct statement_scalar {
+  const char *name;
+  int argument_count;
+};
+
 struct statement {
   /* It is one SELECT, with no subquery, from this table alone. Its WHERE is an AND of these tests
    * against literals and parameters, which have no affinity or collation of their own. So is any
@@ -38,6 +45,8 @@ struct statement {
   int call_count, group_count; /* no call is listed twice */
   const struct statement_call *calls;
   const int *group_columns;
+  int scalar_count;
+  const struct statement_scalar *scalars;
 };
 
 /* Examines `sql`, taking its table to have the plan's columns. Fails only for lack of memory. */

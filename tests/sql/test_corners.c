@@ -30,9 +30,45 @@ static void a_number_meets_text_under_the_applications_collation(void **state) {
   assert_rows(db, "SELECT count(*) FROM gpu_t WHERE s IS 2 + 3", "2");
 }
 
+static const char LAST_PLAN[] = "SELECT plan FROM gpu_stats ORDER BY id DESC LIMIT 1";
+
+static void count_step(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  (void)count;
+  (void)arguments;
+  ++*(int *)sqlite3_aggregate_context(context, sizeof(int));
+}
+
+static void count_final(sqlite3_context *context) {
+  sqlite3_result_int(context, *(int *)sqlite3_aggregate_context(context, sizeof(int)));
+}
+
+static void an_aggregate_under_a_known_name_sees_every_row(void **state) {
+  static const struct {
+    const char *name, *call;
+    int argument_count;
+  } overrides[] = {{"length", "length(k)", 1},
+                   {"pi", "pi()", 0},
+                   {"like", "k LIKE 'a'", 2},
+                   {"gpu_median", "gpu_median(x)", 1}};
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(k, x); INSERT INTO t VALUES (1, 1), (1, 2), (1, 3)");
+  sql_mirror(db, "t");
+  assert_rows(db, "SELECT length(k) || likelihood(gpu_sum(x), 0.1) FROM gpu_t GROUP BY k", "'16'");
+  assert_contains(sql_text(db, LAST_PLAN), "one step per group");
+  for (size_t i = 0; i < COUNT_OF(overrides); i++) {
+    sqlite3_create_function(db, overrides[i].name, overrides[i].argument_count, SQLITE_UTF8, NULL,
+                            NULL, count_step, count_final);
+    assert_int_equal(
+        sql_integer(db, sql_format("SELECT %s, gpu_percentile(x, 50) FROM gpu_t GROUP BY k",
+                                   overrides[i].call)),
+        3);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
-      SQL_ON_BOTH_BACKENDS(a_number_meets_text_under_the_applications_collation)};
+      SQL_ON_BOTH_BACKENDS(a_number_meets_text_under_the_applications_collation),
+      SQL_ON_BOTH_BACKENDS(an_aggregate_under_a_known_name_sees_every_row)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
