@@ -144,15 +144,19 @@ static bool start_query(struct scan *scan, const struct shape *shape, sqlite3_va
   if (!statement || statement->declined || scan->declined)
     return open_rows(scan, matches);
 
-  if (!one_step_open(&scan->one_step, engine_of(scan), statement, &scan->query, &scan->arena))
+  /* A group whose values are refused may be one that the statement never reaches. */
+  if (!one_step_open(&scan->one_step, engine_of(scan), statement, &scan->query, &scan->arena) &&
+      scan_status(scan)->code != STATUS_ERROR)
     return false;
   struct result *groups = scan->one_step.groups;
-  scan->took_one_step = groups->exact;
-  *matches = (struct matches){groups, 0, groups->count, NULL};
-  if (groups->exact)
+  scan->took_one_step = groups && groups->exact;
+  if (scan->took_one_step) {
+    *matches = (struct matches){groups, 0, groups->count, NULL};
     return true;
+  }
+  scan->declined = groups ? "a WHERE term is left to SQLite" : "a group gives an error";
+  scan_status(scan)->code = STATUS_OK;
   close_groups(scan);
-  scan->declined = "a WHERE term is left to SQLite";
   return open_rows(scan, matches);
 }
 

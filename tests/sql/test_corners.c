@@ -65,10 +65,19 @@ static void an_aggregate_under_a_known_name_sees_every_row(void **state) {
   }
 }
 
+static void a_group_that_is_never_reached_gives_no_error(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(k, x); INSERT INTO t VALUES (1, 1), (1, 2), (2, 5), (3, 'NA')");
+  sql_mirror(db, "t");
+  assert_rows(db, "SELECT gpu_median(x) FROM gpu_t GROUP BY k LIMIT 1", "1.5");
+  assert_refused(db, "SELECT gpu_median(x) FROM gpu_t GROUP BY k", "percentile");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
       SQL_ON_BOTH_BACKENDS(a_number_meets_text_under_the_applications_collation),
-      SQL_ON_BOTH_BACKENDS(an_aggregate_under_a_known_name_sees_every_row)};
+      SQL_ON_BOTH_BACKENDS(an_aggregate_under_a_known_name_sees_every_row),
+      SQL_ON_BOTH_BACKENDS(a_group_that_is_never_reached_gives_no_error)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
