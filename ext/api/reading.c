@@ -145,17 +145,28 @@ static bool is_our_pin(const struct connection *connection, const sqlite3_stmt *
   return false;
 }
 
-sqlite3_stmt *reading_running_statement(const struct connection *connection) {
-  sqlite3_stmt *running = NULL;
+static sqlite3_stmt *only_busy_statement(const struct connection *connection, bool also_on_a_row) {
+  sqlite3_stmt *found = NULL;
   for (sqlite3_stmt *statement = NULL;
        (statement = sqlite3_next_stmt(connection->db, statement));) {
-    if (!sqlite3_stmt_busy(statement) || is_our_pin(connection, statement))
+    if (!sqlite3_stmt_busy(statement) || is_our_pin(connection, statement) ||
+        (!also_on_a_row && sqlite3_data_count(statement)))
       continue;
-    if (running)
+    if (found)
       return NULL;
-    running = statement;
+    found = statement;
   }
-  return running;
+  return found;
+}
+
+sqlite3_stmt *reading_running_statement(const struct connection *connection) {
+  return only_busy_statement(connection, true);
+}
+
+/* A statement does all its writing before its first row, so one that is half read does none. */
+static sqlite3_stmt *possible_writer(const struct connection *connection) {
+  sqlite3_stmt *running = reading_running_statement(connection);
+  return running ? running : only_busy_statement(connection, false);
 }
 
 /* A function may have been redefined whenever the schema may have changed. */
@@ -284,8 +295,7 @@ static bool choose_snapshot(struct table_reading *reading, struct query *query,
   if (!pin(reading) || !refresh_constants(reading, query) || !check_access(reading, query, &access))
     return false;
   bool cacheable = reading->state.cacheable && !access.hidden;
-  sqlite3_stmt *statement =
-      cacheable ? NULL : reading_running_statement(reading->table->connection);
+  sqlite3_stmt *statement = cacheable ? NULL : possible_writer(reading->table->connection);
   bool only_reads = cacheable || (statement && sqlite3_stmt_readonly(statement));
   if (rowid && only_reads && !access.hidden && !(cacheable && access.cached)) {
     reading->one_row = true;

@@ -73,11 +73,21 @@ static void a_group_that_is_never_reached_gives_no_error(void **state) {
   assert_refused(db, "SELECT gpu_median(x) FROM gpu_t GROUP BY k", "percentile");
 }
 
+static void a_writer_does_not_see_its_own_rows_beside_a_half_read_query(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(x); INSERT INTO t VALUES (1), (2)");
+  sql_mirror(db, "t");
+  assert_int_equal(sqlite3_step(sql_prepare(db, "VALUES (1), (2)")), SQLITE_ROW);
+  sql_run(db, "INSERT INTO t SELECT x FROM gpu_t UNION ALL SELECT x FROM gpu_t");
+  assert_rows(db, "SELECT count(*) FROM t", "6");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
       SQL_ON_BOTH_BACKENDS(a_number_meets_text_under_the_applications_collation),
       SQL_ON_BOTH_BACKENDS(an_aggregate_under_a_known_name_sees_every_row),
-      SQL_ON_BOTH_BACKENDS(a_group_that_is_never_reached_gives_no_error)};
+      SQL_ON_BOTH_BACKENDS(a_group_that_is_never_reached_gives_no_error),
+      SQL_ON_BOTH_BACKENDS(a_writer_does_not_see_its_own_rows_beside_a_half_read_query)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
