@@ -25,6 +25,13 @@ static bool result_may_be_small(const struct query *query) {
          (query->limit || query->condition_count || query->plan->step_count);
 }
 
+/* An authorizer may keep the rowid from a query that does not name it. */
+static bool may_read_rowid(struct run *run) {
+  bool admitted = run->query->host->admit(run->query->context, run->query->plan->schema->rowid);
+  run->status->code = STATUS_OK;
+  return admitted;
+}
+
 bool display_load_sources(struct display *display, struct run *run, bool may_fetch) {
   const struct schema *schema = run->query->plan->schema;
   int total = schema_entry_count(schema);
@@ -44,8 +51,9 @@ bool display_load_sources(struct display *display, struct run *run, bool may_fet
     }
   }
   /* Fetching needs the rowids, which cost what one column of numbers does. */
-  if (display->count == 1 && only_numbers)
-    now[now_count++] = display->columns[--display->count];
+  if (display->count && ((display->count == 1 && only_numbers) || !may_read_rowid(run)))
+    while (display->count)
+      now[now_count++] = display->columns[--display->count];
   if (display->count && !run->needs[schema->rowid])
     now[now_count++] = schema->rowid;
   return run_load(run, now, now_count);

@@ -82,12 +82,43 @@ static void a_writer_does_not_see_its_own_rows_beside_a_half_read_query(void **s
   assert_rows(db, "SELECT count(*) FROM t", "6");
 }
 
+/* t(id, k, x, s): k is a permutation of 0 to rows - 1. `other` has the same rows and no key. */
+static sqlite3 *numbered_tables(void **state, int rows) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db,
+          sql_format("CREATE TABLE t(id INTEGER PRIMARY KEY, k INTEGER, x INTEGER, s TEXT);"
+                     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) "
+                     "INSERT INTO t SELECT i, i * 7919 %% %d, i %% 100 - 50, 's' || i FROM n;"
+                     "CREATE TABLE other AS SELECT * FROM t",
+                     rows, rows));
+  sql_mirror(db, "t");
+  return db;
+}
+
+static int guard_id(void *verdict, int action, const char *table, const char *column,
+                    const char *database, const char *view) {
+  (void)table;
+  (void)database;
+  (void)view;
+  return action == SQLITE_READ && strcmp(column, "id") == 0 ? *(int *)verdict : SQLITE_OK;
+}
+
+static void rows_are_not_fetched_by_a_rowid_that_the_authorizer_withholds(void **state) {
+  static int verdicts[] = {SQLITE_IGNORE, SQLITE_DENY};
+  sqlite3 *db = numbered_tables(state, 70000);
+  for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
+    sqlite3_set_authorizer(db, guard_id, &verdicts[i]);
+    assert_like_stock(db, "SELECT s FROM @t WHERE k = 5");
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
       SQL_ON_BOTH_BACKENDS(a_number_meets_text_under_the_applications_collation),
       SQL_ON_BOTH_BACKENDS(an_aggregate_under_a_known_name_sees_every_row),
       SQL_ON_BOTH_BACKENDS(a_group_that_is_never_reached_gives_no_error),
-      SQL_ON_BOTH_BACKENDS(a_writer_does_not_see_its_own_rows_beside_a_half_read_query)};
+      SQL_ON_BOTH_BACKENDS(a_writer_does_not_see_its_own_rows_beside_a_half_read_query),
+      SQL_ON_BOTH_BACKENDS(rows_are_not_fetched_by_a_rowid_that_the_authorizer_withholds)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
