@@ -81,9 +81,9 @@ struct backend *engine_gpu(struct engine *engine, struct status *status) {
 }
 
 static bool change_device(struct engine *engine, int device, struct status *status) {
-  if (engine->gpu_runs)
+  if (engine->gpu && engine->open_runs)
     return status_fail(status, STATUS_ERROR,
-                       "device cannot change while a query is open on the GPU; finish it first");
+                       "device cannot change while a query is open; finish it first");
   if (engine->settings.backend == BACKEND_GPU)
     return open_gpu(engine, device, status);
   close_gpu(engine);

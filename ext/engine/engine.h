@@ -11,7 +11,7 @@ struct engine {
   struct settings settings, defaults;
   struct backend *cpu;
   struct backend *gpu; /* NULL until a query needs it */
-  int gpu_runs;        /* open runs that hold memory there */
+  int open_runs;       /* any may hold a column that has a copy there */
   struct cached *cache;
   uint64_t clock;   /* counts uses of the cache */
   double waited_ms; /* on the CPU, for work that was big enough for a GPU */

@@ -17,6 +17,7 @@ bool run_init(struct run *run, struct engine *engine, const struct query *query)
   run->host_job =
       (struct job){.backend = engine->cpu, .control = run->control, .policies = &run->policies};
   run->job = run->host_job;
+  engine->open_runs++;
   size_t levels = (size_t)query->plan->step_count + EXTRA_LEVELS;
   size_t slots = (size_t)query_slot_count(query);
   if (!(run->levels = arena_allocate(&run->arena, levels, sizeof *run->levels, run->status)) ||
@@ -28,11 +29,6 @@ bool run_init(struct run *run, struct engine *engine, const struct query *query)
   return true;
 }
 
-static void leave_backend(struct run *run) {
-  job_end(&run->job);
-  run->engine->gpu_runs -= !run->job.backend->on_host;
-}
-
 static void forget_maps(struct run *run) {
   run->mapped = run->top;
   run->maps[run->top] = NULL;
@@ -40,8 +36,7 @@ static void forget_maps(struct run *run) {
 }
 
 void run_start(struct run *run, struct backend *backend) {
-  leave_backend(run);
-  run->engine->gpu_runs += !backend->on_host;
+  job_end(&run->job);
   run->policies = run->engine->settings.policies;
   run->job = (struct job){.backend = backend, .control = run->control, .policies = &run->policies};
   run->kernels = backend->kernels;
@@ -55,7 +50,8 @@ void run_start(struct run *run, struct backend *backend) {
 }
 
 void run_end(struct run *run) {
-  leave_backend(run);
+  run->engine->open_runs--;
+  job_end(&run->job);
   job_end(&run->host_job);
   while (run->held_count)
     cached_let_go(run->held[--run->held_count]);

@@ -252,10 +252,25 @@ static void the_device_changes_only_between_queries(void **state) {
   assert_like_stock(db, "SELECT x FROM @t ORDER BY x");
 }
 
+static void the_device_stays_while_a_cpu_query_holds_an_evicted_column(void **state) {
+  (void)state;
+  sqlite3 *db = connect_to(":memory:", "gpu", GPU_READY);
+  sql_run(db, "CREATE TABLE t(x); INSERT INTO t VALUES (1), (2)");
+  sql_mirror(db, "t");
+  sql_run(db, "SELECT gpu_preload('gpu_t'), gpu_config('backend', 'cpu')");
+  sqlite3_stmt *open = sql_prepare(db, "SELECT x FROM gpu_t");
+  assert_int_equal(sqlite3_step(open), SQLITE_ROW);
+  assert_refused(db, "SELECT gpu_evict(), gpu_config('device', 1)", "while a query is open");
+  assert_string_equal(sql_rest(open), "2");
+  assert_rows(db, "SELECT gpu_config('device', 1)", "1");
+  assert_int_equal(card.blocks, 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_CPU(under_auto_the_cpu_finishes_what_the_gpu_could_not),
       SQL_ON_CPU(a_forced_gpu_that_fails_gives_an_error_and_recovers),
+      SQL_ON_CPU(the_device_stays_while_a_cpu_query_holds_an_evicted_column),
       SQL_ON_CPU(any_device_limit_gives_the_same_answer),
       SQL_ON_CPU(small_queries_never_start_cuda),
       SQL_ON_CPU(large_work_starts_cuda_and_moves_once_it_is_up),
