@@ -98,22 +98,32 @@ static bool is_rowid(const struct table *table, int column) {
   return column == table_rowid_column(table) || table->plan->columns[column].expr == table->rowid;
 }
 
+static bool awaits_another_table(const sqlite3_index_info *info) {
+  for (int i = 0; i < info->nConstraint; i++)
+    if (!info->aConstraint[i].usable && info->aConstraint[i].op < SQLITE_INDEX_CONSTRAINT_LIMIT)
+      return true;
+  return false;
+}
+
 /* A filtered scan is priced like a full one, and wins only by giving fewer rows. Were it cheaper,
- * SQLite would answer an OR with a scan for each branch, and the rows would lose their order. */
+ * SQLite would answer an OR with a scan for each branch, and the rows would lose their order.
+ *
+ * That overprices a lookup, so a scan that forgoes a join's constraint claims more rows than the
+ * table has. Otherwise any filter would put it outside a loop that scans the other table whole. */
 static void estimate(const struct table *table, const struct shape *shape,
                      sqlite3_index_info *info) {
-  double rows = source_estimate_rows(table->origin->source);
-  info->estimatedCost = rows + 100;
+  double rows = source_estimate_rows(table->origin->source), share = 1;
+  bool one_row = false;
   for (int i = 0; i < shape->test_count; i++) {
     const struct shape_test *test = &shape->tests[i];
-    rows *= comparisons[test->comparison].selectivity;
-    if (test->comparison == COMPARE_EQUAL && is_rowid(table, test->column)) {
-      info->estimatedCost = 10;
-      rows = 0;
-    }
+    share *= comparisons[test->comparison].selectivity;
+    one_row = one_row || (test->comparison == COMPARE_EQUAL && is_rowid(table, test->column));
   }
+  if (awaits_another_table(info))
+    share += 1.25;
+  info->estimatedCost = one_row ? 10 : rows + 100;
   /* Kept apart from the full scan's even in a table of one row. */
-  info->estimatedRows = (sqlite3_int64)rows + (shape->test_count ? 1 : 4);
+  info->estimatedRows = (sqlite3_int64)(one_row ? 0 : rows * share) + (shape->test_count ? 1 : 4);
 }
 
 static const char *column_name(const struct table *table, int column) {

@@ -112,6 +112,26 @@ static void rows_are_not_fetched_by_a_rowid_that_the_authorizer_withholds(void *
   }
 }
 
+enum { JOINED_ROWS = 1000 };
+
+/* The answer is stock's, and SQLite's machine takes a bounded number of steps for each row. */
+static void assert_linear(sqlite3 *db, const char *pattern) {
+  sqlite3_stmt *statement = sql_prepare(db, sql_for_gpusort(pattern));
+  assert_string_equal(sql_rest(statement), sql_rows(db, sql_for_stock(pattern)));
+  assert_in_range(sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_VM_STEP, 0), 1,
+                  100 * JOINED_ROWS);
+}
+
+static void a_filter_does_not_make_a_join_quadratic(void **state) {
+  sqlite3 *db = numbered_tables(state, JOINED_ROWS);
+  for (int analyzed = 0; analyzed < 2; analyzed++) {
+    assert_linear(db, "SELECT count(*) FROM other o JOIN @t g ON g.k = o.k + 1 WHERE g.x > 5");
+    assert_linear(db, "SELECT count(*) FROM @t g JOIN other o ON g.s = lower(o.s) WHERE g.x = 5");
+    assert_linear(db, "SELECT count(*) FROM @t g JOIN @t o ON g.k = o.k + 1 WHERE g.x > 5");
+    sql_run(db, "ANALYZE");
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
@@ -119,6 +139,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(an_aggregate_under_a_known_name_sees_every_row),
       SQL_ON_BOTH_BACKENDS(a_group_that_is_never_reached_gives_no_error),
       SQL_ON_BOTH_BACKENDS(a_writer_does_not_see_its_own_rows_beside_a_half_read_query),
-      SQL_ON_BOTH_BACKENDS(rows_are_not_fetched_by_a_rowid_that_the_authorizer_withholds)};
+      SQL_ON_BOTH_BACKENDS(rows_are_not_fetched_by_a_rowid_that_the_authorizer_withholds),
+      SQL_ON_BOTH_BACKENDS(a_filter_does_not_make_a_join_quadratic)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
