@@ -123,7 +123,8 @@ static bool add_condition(struct run *run, const struct condition *condition,
   struct series subject;
   if (is_on_rowid(run, condition, &rowids))
     return true;
-  if (!series_of_expr(run, run->query->outputs[condition->output], TRANSFORM_NONE, &subject))
+  if (!series_of_expr(run, run->query->outputs[condition->output], TRANSFORM_NONE, &subject) ||
+      !series_look_for_errors(run, &subject))
     return false;
   enum verdict verdict = condition_judge(condition, subject.tags, subject.dictionary,
                                          run->query->plan->schema->encoding);

@@ -159,6 +159,7 @@ static bool fill(struct execution *execution, int output, uint32_t row) {
   struct series series;
   struct vector values;
   if (!series_of_expr(run, expr, TRANSFORM_NONE, &series) ||
+      (execution->whole && !series_look_for_errors(run, &series)) ||
       !series_to_host(run, &series, result->batch_count, &values))
     return false;
   result->columns[output] = (struct batch_column){values, series.dictionary, series.tags};

@@ -156,6 +156,9 @@ bool series_vector(struct run *run, const struct series *series, struct vector *
  * Fails with the first error among the values, if there is one. */
 bool series_summarize(struct run *run, struct series *series, unsigned suspect);
 
+/* Leaves HAS_ERROR among the tags only if a value really is one. */
+bool series_look_for_errors(struct run *run, struct series *series);
+
 /* The first `count` values in host memory, which lasts until host_job is rewound. */
 bool series_to_host(struct run *run, const struct series *series, uint32_t count,
                     struct vector *host);

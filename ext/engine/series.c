@@ -80,22 +80,30 @@ bool series_of_slot(struct run *run, int slot, struct series *series) {
          series_select(run, series, rows, run_count(run));
 }
 
-bool series_summarize(struct run *run, struct series *series, unsigned suspect) {
-  if (series->summarized && !(series->summary.tags & (suspect | HAS_ERROR)))
-    return true;
+static bool tighten(struct run *run, struct series *series) {
   struct vector vector;
   if (!series_vector(run, series, &vector) ||
       !run->kernels->summarize(&run->job, &vector, run_count(run), &series->summary))
     return false;
   series->summarized = true;
   series->tags = series->summary.tags;
-  if (series->tags & HAS_ERROR)
-    return value_fail(value_make(TAG_ERROR, series->summary.low[TAG_ERROR]), run->status);
   if (!series->cached && !(series->tags & (series->tags - 1))) {
     series->vector.tags = NULL;
     series->vector.tag = (uint8_t)bit_width(series->tags >> 1);
   }
   return true;
+}
+
+bool series_summarize(struct run *run, struct series *series, unsigned suspect) {
+  if (series->summarized && !(series->summary.tags & (suspect | HAS_ERROR)))
+    return true;
+  return tighten(run, series) &&
+         (!(series->tags & HAS_ERROR) ||
+          value_fail(value_make(TAG_ERROR, series->summary.low[TAG_ERROR]), run->status));
+}
+
+bool series_look_for_errors(struct run *run, struct series *series) {
+  return !(series->tags & HAS_ERROR) || tighten(run, series);
 }
 
 static void *download(struct run *run, const void *memory, size_t bytes) {

@@ -132,6 +132,14 @@ static void a_filter_does_not_make_a_join_quadratic(void **state) {
   }
 }
 
+static void a_column_that_could_overflow_but_does_not_is_filtered(void **state) {
+  sqlite3 *db = numbered_tables(state, JOINED_ROWS);
+  sql_define(db, "v", "SELECT abs(k) AS a FROM t");
+  assert_linear(db, "SELECT count(*) FROM other o CROSS JOIN @v g ON g.a = o.k");
+  assert_rows(db, "SELECT a FROM gpu_v WHERE a = 7", "7");
+  assert_rows(db, "SELECT rows_out FROM gpu_stats ORDER BY id DESC LIMIT 1", "1");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
@@ -140,6 +148,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_group_that_is_never_reached_gives_no_error),
       SQL_ON_BOTH_BACKENDS(a_writer_does_not_see_its_own_rows_beside_a_half_read_query),
       SQL_ON_BOTH_BACKENDS(rows_are_not_fetched_by_a_rowid_that_the_authorizer_withholds),
-      SQL_ON_BOTH_BACKENDS(a_filter_does_not_make_a_join_quadratic)};
+      SQL_ON_BOTH_BACKENDS(a_filter_does_not_make_a_join_quadratic),
+      SQL_ON_BOTH_BACKENDS(a_column_that_could_overflow_but_does_not_is_filtered)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
