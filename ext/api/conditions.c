@@ -1,5 +1,7 @@
 #include "ext/api/conditions.h"
 
+#include <limits.h>
+
 static enum affinity affinity_of(const struct table *table, int column) {
   return column == table_rowid_column(table) ? AFFINITY_INTEGER
                                              : table->plan->columns[column].declared.affinity;
@@ -52,9 +54,13 @@ bool conditions_need_statement(const struct table *table, const struct shape *sh
   return false;
 }
 
+/* A longer list is probably the same for every probe, and would cost each of them its length. */
+enum { PROBED_LIST_VALUES = 64 };
+
 struct value_reader {
   struct table *table;
-  bool to_text; /* the subject's TEXT affinity is sure to apply */
+  int most_values; /* of a list */
+  bool to_text;    /* the subject's TEXT affinity is sure to apply */
   struct arena *arena;
   struct status *status;
 };
@@ -104,12 +110,14 @@ static bool read_value(const struct value_reader *reader, sqlite3_value *value, 
          convert(reader, value, true, datum);
 }
 
-/* Reads an IN's values, or with no room for them counts them. Negative on failure. */
+/* Reads an IN's values, or with no room for them counts them, until there are too many. Negative on
+ * failure. */
 static int read_list(const struct value_reader *reader, sqlite3_value *list, struct datum *values,
                      struct datum *numbers) {
   sqlite3_value *value;
   int count = 0, code = sqlite3_vtab_in_first(list, &value);
-  for (; code == SQLITE_OK && value; code = sqlite3_vtab_in_next(list, &value), count++)
+  for (; code == SQLITE_OK && value && count <= reader->most_values;
+       code = sqlite3_vtab_in_next(list, &value), count++)
     if (values && !read_value(reader, value, &values[count], &numbers[count]))
       return -1;
   if (code == SQLITE_OK || code == SQLITE_DONE)
@@ -123,6 +131,10 @@ static bool read_values(const struct value_reader *reader, sqlite3_value *argume
                         struct condition *condition) {
   bool list = condition->comparison == COMPARE_IN;
   int count = list ? read_list(reader, argument, NULL, NULL) : has_value(condition->comparison);
+  if (count > reader->most_values) {
+    condition->comparison = COMPARE_IS_NOT_NULL; /* all that is left of the test */
+    return true;
+  }
   struct datum *values =
       count < 0 ? NULL
                 : arena_allocate(reader->arena, 2 * (size_t)count, sizeof *values, reader->status);
@@ -138,7 +150,7 @@ static bool read_values(const struct value_reader *reader, sqlite3_value *argume
 
 struct condition *conditions_read(struct table *table, const struct shape *shape,
                                   const struct statement *statement, sqlite3_value **arguments,
-                                  struct arena *arena, struct status *status) {
+                                  bool probing, struct arena *arena, struct status *status) {
   struct condition *conditions =
       arena_allocate(arena, (size_t)shape->test_count, sizeof *conditions, status);
   for (int i = 0; conditions && i < shape->test_count; i++) {
@@ -155,8 +167,9 @@ struct condition *conditions_read(struct table *table, const struct shape *shape
     /* SQLite reports BINARY for every != and IS NOT. */
     if (condition->plain && test->column != table_rowid_column(table))
       condition->collation = table->plan->columns[test->column].declared.collation;
-    struct value_reader reader = {table, condition->plain && condition->affinity == AFFINITY_TEXT,
-                                  arena, status};
+    struct value_reader reader = {
+        table, probing && shape->test_count > 1 ? PROBED_LIST_VALUES : INT_MAX,
+        condition->plain && condition->affinity == AFFINITY_TEXT, arena, status};
     if (!read_values(&reader, arguments[i], condition))
       return NULL;
   }

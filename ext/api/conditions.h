@@ -6,10 +6,11 @@
 #include "ext/parse/statement.h"
 
 /* One condition for each of the shape's tests, in the arena. `statement` is the running one if it
- * is plain and reads this table, and otherwise NULL. NULL on failure. */
+ * is plain and reads this table, and otherwise NULL. For `probing` a lookup, a long IN beside other
+ * tests is left to SQLite. NULL on failure. */
 struct condition *conditions_read(struct table *table, const struct shape *shape,
                                   const struct statement *statement, sqlite3_value **arguments,
-                                  struct arena *arena, struct status *status);
+                                  bool probing, struct arena *arena, struct status *status);
 
 /* Whether knowing the statement could let more of the tests be applied. */
 bool conditions_need_statement(const struct table *table, const struct shape *shape);

@@ -107,7 +107,7 @@ static bool make_query(struct scan *scan, const struct shape *shape,
     return false;
   conditions_read_limit(shape, arguments, query);
   query->condition_count = shape->test_count;
-  query->conditions = conditions_read(scan->reading.table, shape, statement, arguments,
+  query->conditions = conditions_read(scan->reading.table, shape, statement, arguments, false,
                                       &scan->arena, scan_status(scan));
   return query->conditions;
 }
@@ -173,7 +173,7 @@ static bool probe(struct scan *scan, const struct shape *shape, sqlite3_value **
   }
   arena_clear(&scan->probe_arena);
   const struct condition *conditions = conditions_read(scan->reading.table, shape, NULL, arguments,
-                                                       &scan->probe_arena, scan_status(scan));
+                                                       true, &scan->probe_arena, scan_status(scan));
   return conditions && lookup_probe(scan->lookup, conditions, matches);
 }
 

@@ -90,6 +90,9 @@ static const char *write_declaration(struct table *table, const struct plan *pla
     const struct schema_column *column = &plan->columns[i].declared;
     sqlite3_str_appendf(sql, "%s\"%w\"%s", i ? ", " : "CREATE TABLE x(", column->name,
                         types[column->affinity]);
+    /* Only then does SQLite ask for the order that answers min() at once. */
+    if (plan->columns[i].expr == plan->rowid)
+      sqlite3_str_appendall(sql, " NOT NULL");
     if (column->collation != COLLATION_BINARY)
       sqlite3_str_appendf(sql, " COLLATE \"%w\"", column->collation_name);
   }

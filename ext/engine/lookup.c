@@ -6,17 +6,20 @@
 
 /* How a probe uses a condition. That depends on its value, so one lookup may need several indexes.
  */
-enum role { ROLE_NONE, ROLE_EQUAL, ROLE_EQUAL_AS_NUMBERS, ROLE_RANGE };
+enum role { ROLE_NONE, ROLE_EQUAL, ROLE_EQUAL_AS_NUMBERS, ROLE_MEMBER, ROLE_RANGE };
 
-/* The rows, sorted by the equalities' subjects, the range's, and then the query's own order. */
+/* The rows, sorted by the subjects of the equalities and the IN, the range's, and then the query's
+ * own order. */
 struct index {
   struct index *next;
   struct query query;
   struct step sort;
   struct result *result;
   uint8_t *roles;
-  int *outputs; /* what each condition is compared with */
-  bool ranged, range_descends;
+  int *outputs;  /* what each condition is compared with */
+  int list;      /* the condition that is an IN, or -1 */
+  bool reorders; /* its matches are not in the order that the query wants */
+  bool range_descends;
 };
 
 struct match {
@@ -32,7 +35,7 @@ struct lookup {
   struct index *indexes;
   uint8_t *roles;
   struct match *sorting;
-  size_t sorting_capacity;
+  size_t sorting_count, sorting_capacity;
   struct arena arena;
   struct query unsorted_query;
 };
@@ -84,31 +87,62 @@ static bool range_keeps_order(const struct lookup *lookup, const struct conditio
                    sort->keys->collation == condition->collation);
 }
 
+static bool is_on_rowid(const struct lookup *lookup, const struct condition *condition) {
+  const struct query *query = &lookup->query;
+  return query->outputs[condition->output] == query->outputs[query->output_count - 1];
+}
+
+static enum role possible_role(const struct lookup *lookup, const struct condition *condition) {
+  if (condition->collation == COLLATION_OTHER)
+    return ROLE_NONE;
+  if (comparison_is_equality(condition->comparison))
+    return ROLE_EQUAL;
+  if (condition->comparison == COMPARE_IN && !lookup->query.outer)
+    return ROLE_MEMBER;
+  return comparison_is_range(condition->comparison) && range_keeps_order(lookup, condition)
+             ? ROLE_RANGE
+             : ROLE_NONE;
+}
+
+/* Whether one index can serve two conditions of a role that it has room for only once. */
+static bool go_together(const struct condition *a, const struct condition *b) {
+  return a == b || (comparison_is_range(a->comparison) && a->output == b->output &&
+                    a->collation == b->collation);
+}
+
+/* Keeps the role for the conditions that seem narrowest: a pair of bounds, or else the rowid's. */
+static void keep_narrowest(struct lookup *lookup, const struct condition *conditions,
+                           enum role role) {
+  int count = lookup->condition_count, best = 0, best_score = 0;
+  for (int i = 0; i < count; i++) {
+    if (lookup->roles[i] != role)
+      continue;
+    int score = is_on_rowid(lookup, &conditions[i]);
+    for (int k = 0; k < count; k++)
+      score += 2 * (lookup->roles[k] == role && go_together(&conditions[i], &conditions[k]));
+    best = score > best_score ? i : best;
+    best_score = MAXIMUM(score, best_score);
+  }
+  for (int i = 0; i < count; i++)
+    if (lookup->roles[i] == role && !go_together(&conditions[i], &conditions[best]))
+      lookup->roles[i] = ROLE_NONE;
+}
+
 static bool assign_roles(struct lookup *lookup, const struct condition *conditions) {
-  const struct condition *range = NULL;
   for (int i = 0; i < lookup->condition_count; i++) {
     const struct condition *condition = &conditions[i];
-    bool equality = comparison_is_equality(condition->comparison);
-    lookup->roles[i] = ROLE_NONE;
-    if (!(equality || comparison_is_range(condition->comparison)) ||
-        condition->collation == COLLATION_OTHER)
-      continue;
     const struct batch_column *subject = &lookup->unsorted->columns[condition->output];
+    if ((lookup->roles[i] = possible_role(lookup, condition)) == ROLE_NONE)
+      continue;
     if (!subject->values.bits && !result_fill(lookup->unsorted, condition->output, 0))
       return false;
     enum verdict verdict = condition_judge(condition, subject->tags, subject->dictionary,
                                            lookup->query.plan->schema->encoding);
-    if (verdict == VERDICT_UNSAFE)
-      continue;
-    if (equality) {
-      lookup->roles[i] = verdict == VERDICT_EXACT ? ROLE_EQUAL : ROLE_EQUAL_AS_NUMBERS;
-    } else if (range
-                   ? range->output == condition->output && range->collation == condition->collation
-                   : range_keeps_order(lookup, condition)) {
-      lookup->roles[i] = ROLE_RANGE;
-      range = condition;
-    }
+    if (verdict != VERDICT_EXACT)
+      lookup->roles[i] = verdict == VERDICT_UNSAFE ? ROLE_NONE : ROLE_EQUAL_AS_NUMBERS;
   }
+  keep_narrowest(lookup, conditions, ROLE_MEMBER);
+  keep_narrowest(lookup, conditions, ROLE_RANGE);
   return true;
 }
 
@@ -138,13 +172,15 @@ static bool lay_out(struct lookup *lookup, struct index *index, const struct con
       outputs[output] = numbers;
     }
     index->outputs[i] = output;
+    if (index->roles[i] == ROLE_MEMBER)
+      index->list = i;
     if (index->roles[i] == ROLE_RANGE)
       range = &conditions[i];
     else if (index->roles[i] != ROLE_NONE)
       keys[index->sort.key_count++] =
           (struct sort_key){.expr = outputs[output], .collation = conditions[i].collation};
   }
-  index->ranged = range;
+  index->reorders = index->list >= 0 || (range && !own && !is_on_rowid(lookup, range));
   index->range_descends = own && own->keys->descending;
   if (range && !own)
     keys[index->sort.key_count++] =
@@ -169,6 +205,7 @@ static struct index *build_index(struct lookup *lookup, const struct condition *
     return NULL;
   memcpy(index->roles, lookup->roles, (size_t)count);
   memcpy(outputs, query->outputs, (size_t)query->output_count * sizeof *outputs);
+  index->list = -1;
   index->sort = (struct step){.kind = STEP_SORT, .keys = keys};
   index->query = *query;
   index->query.outputs = outputs;
@@ -189,20 +226,28 @@ static int side_of_range(enum comparison comparison, const struct datum *value, 
   return -(order < 0 || (order == 0 && comparison == COMPARE_GREATER));
 }
 
+struct probe {
+  const struct index *index;
+  const struct condition *conditions;
+  int member; /* which of the IN's values is sought */
+};
+
 /* Whether a row comes before the matches (negative), is among them, or comes after. */
-static bool side_of_row(const struct lookup *lookup, const struct index *index,
-                        const struct condition *conditions, uint32_t row, int *side) {
+static bool side_of_row(const struct lookup *lookup, const struct probe *probe, uint32_t row,
+                        int *side) {
+  const struct index *index = probe->index;
   int range_side = 0;
   for (int i = 0; i < lookup->condition_count; i++) {
-    const struct condition *condition = &conditions[i];
+    const struct condition *condition = &probe->conditions[i];
     struct datum value;
     if (index->roles[i] == ROLE_NONE)
       continue;
     if (!result_read(index->result, index->outputs[i], row, &value))
       return false;
-    *side = datum_compare(
-        &value, index->roles[i] == ROLE_EQUAL_AS_NUMBERS ? condition->numbers : condition->values,
-        condition->collation, lookup->query.plan->schema->encoding);
+    const struct datum *sought =
+        index->roles[i] == ROLE_EQUAL_AS_NUMBERS ? condition->numbers : condition->values;
+    *side = datum_compare(&value, sought + (i == index->list ? probe->member : 0),
+                          condition->collation, lookup->query.plan->schema->encoding);
     if (index->roles[i] != ROLE_RANGE && *side)
       return true;
     if (index->roles[i] == ROLE_RANGE && range_side >= 0) {
@@ -216,13 +261,13 @@ static bool side_of_row(const struct lookup *lookup, const struct index *index,
 
 /* The first row from `low` on whose side is at least `least`. Matches are mostly few, so their end
  * is sought by doubling steps. */
-static bool search(const struct lookup *lookup, const struct index *index,
-                   const struct condition *conditions, int least, uint32_t *low) {
-  uint32_t high = index->result->count;
+static bool search(const struct lookup *lookup, const struct probe *probe, int least,
+                   uint32_t *low) {
+  uint32_t high = probe->index->result->count;
   for (uint64_t step = least ? 1 : high; *low < high; step *= 2) {
     uint32_t middle = *low + (uint32_t)MINIMUM(step - 1, (high - *low) / 2);
     int side = 0;
-    if (!side_of_row(lookup, index, conditions, middle, &side))
+    if (!side_of_row(lookup, probe, middle, &side))
       return false;
     if (side < least)
       *low = middle + 1;
@@ -233,32 +278,66 @@ static bool search(const struct lookup *lookup, const struct index *index,
   return true;
 }
 
+static bool find(const struct lookup *lookup, const struct probe *probe, struct matches *matches) {
+  *matches = (struct matches){.result = probe->index->result};
+  if (!search(lookup, probe, 0, &matches->first))
+    return false;
+  matches->end = matches->first;
+  return search(lookup, probe, 1, &matches->end);
+}
+
+static bool collect(struct lookup *lookup, const struct matches *matches) {
+  size_t count = lookup->sorting_count + (matches->end - matches->first);
+  if (count > lookup->sorting_capacity) {
+    size_t capacity = MAXIMUM(count, 2 * lookup->sorting_count);
+    struct match *larger = realloc(lookup->sorting, capacity * sizeof *larger);
+    if (!larger)
+      return status_no_memory(status_of(lookup));
+    lookup->sorting = larger;
+    lookup->sorting_capacity = capacity;
+  }
+  for (uint32_t row = matches->first; row < matches->end; row++) {
+    struct datum rowid;
+    if (!result_read(matches->result, lookup->query.output_count - 1, row, &rowid))
+      return false;
+    lookup->sorting[lookup->sorting_count++] = (struct match){(int64_t)rowid.value.bits, row};
+  }
+  return true;
+}
+
 static int compare_matches(const void *a, const void *b) {
   int64_t left = ((const struct match *)a)->rowid, right = ((const struct match *)b)->rowid;
   return (left > right) - (left < right);
 }
 
-/* The list takes the place of the pairs that were sorted to make it. */
-static bool restore_rowid_order(struct lookup *lookup, struct matches *matches) {
-  uint32_t count = matches->end - matches->first;
-  if (count > lookup->sorting_capacity) {
-    struct match *larger = realloc(lookup->sorting, count * sizeof *larger);
-    if (!larger)
-      return status_no_memory(status_of(lookup));
-    lookup->sorting = larger;
-    lookup->sorting_capacity = count;
-  }
-  for (uint32_t i = 0; i < count; i++) {
-    struct datum rowid;
-    if (!result_read(matches->result, lookup->query.output_count - 1, matches->first + i, &rowid))
+/* The list takes the place of the pairs that were sorted to make it. Two of an IN's values, such as
+ * 5 and '5', may have found the same row. */
+static struct matches list_in_rowid_order(struct lookup *lookup, struct result *result) {
+  uint32_t *list = (uint32_t *)lookup->sorting, count = 0;
+  if (lookup->sorting_count > 1)
+    qsort(lookup->sorting, lookup->sorting_count, sizeof *lookup->sorting, compare_matches);
+  for (size_t i = 0; i < lookup->sorting_count; i++)
+    if (count == 0 || lookup->sorting[i].row != list[count - 1])
+      memmove(&list[count++], &lookup->sorting[i].row, sizeof *list);
+  return (struct matches){result, 0, count, list};
+}
+
+static bool find_and_reorder(struct lookup *lookup, struct probe *probe, struct matches *matches) {
+  const struct index *index = probe->index;
+  int members = index->list < 0 ? 1 : probe->conditions[index->list].value_count;
+  lookup->sorting_count = 0;
+  for (; probe->member < members; probe->member++) {
+    if (!find(lookup, probe, matches))
       return false;
-    lookup->sorting[i] = (struct match){(int64_t)rowid.value.bits, matches->first + i};
+    /* Sorting costs several times what SQLite takes to reject a row. */
+    if (lookup->sorting_count + (matches->end - matches->first) > lookup->unsorted->count / 4 + 1) {
+      *matches = (struct matches){lookup->unsorted, 0, lookup->unsorted->count, NULL};
+      return true;
+    }
+    if (!collect(lookup, matches))
+      return false;
   }
-  qsort(lookup->sorting, count, sizeof *lookup->sorting, compare_matches);
-  uint32_t *list = (uint32_t *)lookup->sorting;
-  for (uint32_t i = 0; i < count; i++)
-    memmove(&list[i], &lookup->sorting[i].row, sizeof *list);
-  *matches = (struct matches){matches->result, 0, count, list};
+  *matches = list_in_rowid_order(lookup, index->result);
   return true;
 }
 
@@ -282,19 +361,7 @@ bool lookup_probe(struct lookup *lookup, const struct condition *conditions,
   if (!index && !(index = build_index(lookup, conditions)))
     return false;
 
-  matches->result = index->result;
-  if (!search(lookup, index, conditions, 0, &matches->first))
-    return false;
-  matches->end = matches->first;
-  if (!search(lookup, index, conditions, 1, &matches->end))
-    return false;
-  uint32_t count = matches->end - matches->first;
-  if (!index->ranged || lookup->query.outer || count < 2)
-    return true;
-  /* Sorting costs several times what SQLite takes to reject a row. */
-  if (count > lookup->unsorted->count / 4) {
-    *matches = (struct matches){lookup->unsorted, 0, lookup->unsorted->count, NULL};
-    return true;
-  }
-  return restore_rowid_order(lookup, matches);
+  struct probe probe = {index, conditions, 0};
+  return index->reorders ? find_and_reorder(lookup, &probe, matches)
+                         : find(lookup, &probe, matches);
 }

@@ -22,8 +22,8 @@ struct matches {
   const uint32_t *list;
 };
 
-/* Finds at least the rows that meet the conditions, which differ from the query's only in their
- * values. The matches last until the next probe. */
+/* Finds at least the rows that meet the conditions, which test the same outputs as the query's did.
+ * The matches last until the next probe. */
 bool lookup_probe(struct lookup *lookup, const struct condition *conditions,
                   struct matches *matches);
 

@@ -140,6 +140,28 @@ static void a_column_that_could_overflow_but_does_not_is_filtered(void **state) 
   assert_rows(db, "SELECT rows_out FROM gpu_stats ORDER BY id DESC LIMIT 1", "1");
 }
 
+static void an_inner_loop_looks_up_what_stock_finds_by_rowid(void **state) {
+  static const char *const patterns[] = {
+      "SELECT g.id FROM other o LEFT JOIN @t g ON g.id IN (o.k, o.x, NULL, '' || o.k)",
+      "SELECT g.id FROM other o LEFT JOIN @t g ON g.x IN (1, 2) AND g.id IN (o.k, o.id) AND g.k > "
+      "9",
+      "SELECT g.id FROM other o LEFT JOIN @t g ON g.id BETWEEN o.k AND o.k + 2 AND g.x > -45",
+      "SELECT g.id FROM other o LEFT JOIN @t g ON g.id = o.k AND g.x IN (SELECT k FROM other)",
+      "SELECT (SELECT x FROM @t g WHERE g.x > -45 AND g.id > o.id LIMIT 1) FROM other o",
+      "SELECT (SELECT min(id) FROM @t g WHERE g.id > o.id) FROM other o"};
+  sqlite3 *db = numbered_tables(state, JOINED_ROWS);
+  for (size_t i = 0; i < COUNT_OF(patterns); i++)
+    assert_linear(db, patterns[i]);
+}
+
+static void an_inner_loops_in_gives_each_row_once_in_rowid_order(void **state) {
+  sqlite3 *db = numbered_tables(state, JOINED_ROWS);
+  assert_linear(db,
+                "SELECT g.id FROM other o LEFT JOIN @t g ON g.k IN (o.k, o.x, NULL, '' || o.k)");
+  assert_like_stock(db, "SELECT g.id FROM other o CROSS JOIN @t g WHERE o.id < 5 AND g.x IN "
+                        "(SELECT x FROM other WHERE id < 20 * o.id - 30)");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
@@ -149,6 +171,8 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_writer_does_not_see_its_own_rows_beside_a_half_read_query),
       SQL_ON_BOTH_BACKENDS(rows_are_not_fetched_by_a_rowid_that_the_authorizer_withholds),
       SQL_ON_BOTH_BACKENDS(a_filter_does_not_make_a_join_quadratic),
-      SQL_ON_BOTH_BACKENDS(a_column_that_could_overflow_but_does_not_is_filtered)};
+      SQL_ON_BOTH_BACKENDS(a_column_that_could_overflow_but_does_not_is_filtered),
+      SQL_ON_BOTH_BACKENDS(an_inner_loop_looks_up_what_stock_finds_by_rowid),
+      SQL_ON_BOTH_BACKENDS(an_inner_loops_in_gives_each_row_once_in_rowid_order)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
