@@ -44,13 +44,15 @@ static void count_rows(struct cursor *cursor) {
 }
 
 /* For each run of a correlated subquery, SQLite opens a new cursor and then closes the old one. The
- * scan passes from one to the other, so that its lookup is built once. */
+ * scan passes from one to the other, so that its lookup is built once. A scan that no loop has
+ * claimed may be another statement's, so it passes on again only within one statement. */
 int cursor_close(sqlite3_vtab_cursor *base) {
   struct cursor *cursor = (struct cursor *)base, *heir = table_of(cursor)->newest_cursor;
   count_rows(cursor);
   if (heir == cursor)
     table_of(cursor)->newest_cursor = NULL;
-  if (heir && heir != cursor && !heir->scan && !cursor->inherited) {
+  if (heir && heir != cursor && !heir->scan &&
+      (!cursor->inherited || reading_running_statement(table_of(cursor)->connection))) {
     heir->scan = cursor->scan;
     heir->inherited = true;
   } else {

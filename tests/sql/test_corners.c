@@ -162,6 +162,14 @@ static void an_inner_loops_in_gives_each_row_once_in_rowid_order(void **state) {
                         "(SELECT x FROM other WHERE id < 20 * o.id - 30)");
 }
 
+static void a_lookup_outlasts_the_runs_of_a_subquery_that_do_not_reach_it(void **state) {
+  sqlite3 *db = numbered_tables(state, JOINED_ROWS);
+  sql_run(db, "CREATE TABLE gate(n); INSERT INTO gate VALUES (1)");
+  assert_like_stock(db, "SELECT (SELECT g.id FROM gate CROSS JOIN @t g WHERE n = o.id % 3 AND g.k "
+                        "= o.k + n) FROM other o");
+  assert_rows(db, "SELECT count(*) FROM gpu_stats", "1");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
@@ -173,6 +181,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_filter_does_not_make_a_join_quadratic),
       SQL_ON_BOTH_BACKENDS(a_column_that_could_overflow_but_does_not_is_filtered),
       SQL_ON_BOTH_BACKENDS(an_inner_loop_looks_up_what_stock_finds_by_rowid),
-      SQL_ON_BOTH_BACKENDS(an_inner_loops_in_gives_each_row_once_in_rowid_order)};
+      SQL_ON_BOTH_BACKENDS(an_inner_loops_in_gives_each_row_once_in_rowid_order),
+      SQL_ON_BOTH_BACKENDS(a_lookup_outlasts_the_runs_of_a_subquery_that_do_not_reach_it)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
