@@ -42,7 +42,7 @@ static int add_function(struct connection *connection, const struct sql_function
     return SQLITE_NOMEM;
   *binding = (struct binding){connection, function};
   connection->references++;
-  int flags = SQLITE_UTF8 | function->flags;
+  int flags = function->flags | (function->flags & ENCODING_FLAGS ? 0 : SQLITE_UTF8);
   if (function->final)
     return sqlite3_create_window_function(connection->db, function->name, function->argument_count,
                                           flags, binding, function->call, function->final,

@@ -21,12 +21,14 @@ struct connection {
 struct connection *connection_open(sqlite3 *db, struct status *status);
 void connection_release(void *connection);
 
+enum { ENCODING_FLAGS = SQLITE_UTF8 | SQLITE_UTF16LE | SQLITE_UTF16BE };
+
 /* Registers a function whose user data is a `struct binding`. An aggregate has all four methods. */
 struct sql_function {
   const char *name;
   int argument_count; /* -1 for any */
-  int flags;
-  int variant; /* for methods that several functions share */
+  int flags;          /* SQLITE_UTF8 is added if they name no encoding */
+  int variant;        /* for methods that several functions share */
   void (*call)(sqlite3_context *context, int count, sqlite3_value **arguments);
   void (*final)(sqlite3_context *context);
   void (*value)(sqlite3_context *context);

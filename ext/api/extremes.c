@@ -13,22 +13,18 @@ struct candidate {
 
 struct extreme_state {
   struct aggregate aggregate;
-  bool knows_encoding;
   struct candidate *candidates;
   size_t first, end, capacity;
   uint64_t arrived, left;
 };
 
-/* BINARY compares text as it is stored. */
-static bool learn_encoding(struct extreme_state *state, struct status *status) {
-  char name[PRAGMA_WORD_BYTES];
-  if (!sqlite_pragma(state->aggregate.binding->connection->db, "main", "encoding", name, status))
-    return false;
-  state->aggregate.encoding = strcmp(name, "UTF-16le") == 0   ? ENCODING_UTF16LE
-                              : strcmp(name, "UTF-16be") == 0 ? ENCODING_UTF16BE
-                                                              : ENCODING_UTF8;
-  state->knows_encoding = true;
-  return true;
+/* BINARY compares text as it is stored. Each function is registered for all three encodings, and
+ * SQLite calls the one for the database's. */
+static enum encoding encoding_of(const struct extreme_state *state) {
+  int flags = state->aggregate.binding->function->flags & ENCODING_FLAGS;
+  return flags == SQLITE_UTF16LE   ? ENCODING_UTF16LE
+         : flags == SQLITE_UTF16BE ? ENCODING_UTF16BE
+                                   : ENCODING_UTF8;
 }
 
 static bool make_room(struct extreme_state *state) {
@@ -51,12 +47,9 @@ static bool make_room(struct extreme_state *state) {
 
 static bool add(struct extreme_state *state, sqlite3_value *value, struct status *status) {
   struct candidate next = {.arrival = state->arrived++};
-  int type = sqlite3_value_type(value);
-  if (type == SQLITE_NULL)
+  if (sqlite3_value_type(value) == SQLITE_NULL)
     return true;
-  if (type == SQLITE_TEXT && !state->knows_encoding && !learn_encoding(state, status))
-    return false;
-  enum encoding encoding = state->aggregate.encoding;
+  enum encoding encoding = encoding_of(state);
   if (!sqlite_read_value(value, encoding, &next.datum))
     return status_no_memory(status);
   int better = state->aggregate.binding->function->variant == FUNCTION_MAX ? 1 : -1;
@@ -96,7 +89,7 @@ static void extreme_inverse(sqlite3_context *context, int count, sqlite3_value *
 static void extreme_value(sqlite3_context *context) {
   const struct extreme_state *state = sqlite3_aggregate_context(context, 0);
   if (state && state->first < state->end)
-    sqlite_result(context, &state->candidates[state->first].datum, state->aggregate.encoding);
+    sqlite_result(context, &state->candidates[state->first].datum, encoding_of(state));
 }
 
 static void extreme_final(sqlite3_context *context) {
@@ -110,11 +103,18 @@ static void extreme_final(sqlite3_context *context) {
   free(state->candidates);
 }
 
+#define EXTREME(name, kind, encoding)                                                              \
+  {                                                                                                \
+    name, 1, AGGREGATE_FLAGS | (encoding), kind, extreme_step, extreme_final, extreme_value,       \
+        extreme_inverse                                                                            \
+  }
+
 int extremes_register(struct connection *connection) {
-  static const struct sql_function functions[] = {
-      {"gpu_min", 1, AGGREGATE_FLAGS, FUNCTION_MIN, extreme_step, extreme_final, extreme_value,
-       extreme_inverse},
-      {"gpu_max", 1, AGGREGATE_FLAGS, FUNCTION_MAX, extreme_step, extreme_final, extreme_value,
-       extreme_inverse}};
+  static const struct sql_function functions[] = {EXTREME("gpu_min", FUNCTION_MIN, SQLITE_UTF8),
+                                                  EXTREME("gpu_min", FUNCTION_MIN, SQLITE_UTF16LE),
+                                                  EXTREME("gpu_min", FUNCTION_MIN, SQLITE_UTF16BE),
+                                                  EXTREME("gpu_max", FUNCTION_MAX, SQLITE_UTF8),
+                                                  EXTREME("gpu_max", FUNCTION_MAX, SQLITE_UTF16LE),
+                                                  EXTREME("gpu_max", FUNCTION_MAX, SQLITE_UTF16BE)};
   return connection_add_functions(connection, functions, LENGTH_OF(functions));
 }

@@ -170,6 +170,29 @@ static void a_lookup_outlasts_the_runs_of_a_subquery_that_do_not_reach_it(void *
   assert_rows(db, "SELECT count(*) FROM gpu_stats", "1");
 }
 
+static int refuse_pragmas(void *unused, int action, const char *first, const char *second,
+                          const char *database, const char *view) {
+  (void)unused;
+  (void)first;
+  (void)second;
+  (void)database;
+  (void)view;
+  return action == SQLITE_PRAGMA ? SQLITE_DENY : SQLITE_OK;
+}
+
+static void extremes_of_text_follow_the_encoding_without_asking_for_it(void **state) {
+  static const char *const encodings[] = {"UTF-8", "UTF-16le", "UTF-16be"};
+  for (size_t i = 0; i < COUNT_OF(encodings); i++) {
+    sqlite3 *db = sql_db(state);
+    sql_run(db,
+            sql_format("PRAGMA encoding = %Q; CREATE TABLE t(s);"
+                       "INSERT INTO t VALUES ('a'), (char(0x100)), (char(0xff61)), (char(0x10000))",
+                       encodings[i]));
+    sqlite3_set_authorizer(db, refuse_pragmas, NULL);
+    assert_like_stock(db, "SELECT @min(s), @max(s) FROM t");
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
@@ -182,6 +205,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_column_that_could_overflow_but_does_not_is_filtered),
       SQL_ON_BOTH_BACKENDS(an_inner_loop_looks_up_what_stock_finds_by_rowid),
       SQL_ON_BOTH_BACKENDS(an_inner_loops_in_gives_each_row_once_in_rowid_order),
-      SQL_ON_BOTH_BACKENDS(a_lookup_outlasts_the_runs_of_a_subquery_that_do_not_reach_it)};
+      SQL_ON_BOTH_BACKENDS(a_lookup_outlasts_the_runs_of_a_subquery_that_do_not_reach_it),
+      SQL_ON_BOTH_BACKENDS(extremes_of_text_follow_the_encoding_without_asking_for_it)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
