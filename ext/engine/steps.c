@@ -75,8 +75,20 @@ static bool run_step(struct run *run, const struct step *step, const struct step
   }
 }
 
+static bool keeps_no_row(const struct run *run, const struct step *step) {
+  const struct expr *decider = step->kind == STEP_FILTER ? step->condition : step->limit;
+  if (!decider || decider->level >= 0)
+    return false;
+  struct value value = run_constant(run, decider).value;
+  return value.tag == TAG_INTEGER ? value.bits == 0 : value.tag == TAG_NULL;
+}
+
 bool run_steps(struct run *run, int end) {
   const struct plan *plan = run->query->plan;
+  /* SQLite runs nothing below LIMIT 0 or a false WHERE, and so meets no error there. */
+  for (int i = 0; i < end; i++)
+    if (keeps_no_row(run, &plan->steps[i]))
+      run->levels[0].count = 0;
   while (run->top < end) {
     const struct step *step = &plan->steps[run->top];
     if (!run_step(run, step, run->top + 1 < end ? step + 1 : NULL))

@@ -193,6 +193,20 @@ static void extremes_of_text_follow_the_encoding_without_asking_for_it(void **st
   }
 }
 
+static void nothing_runs_below_a_step_that_keeps_no_row(void **state) {
+  static const char *const selects[] = {
+      "SELECT c FROM t ORDER BY abs(c) LIMIT 0",
+      "SELECT count(*) FROM (SELECT c FROM t ORDER BY abs(c) LIMIT 5) WHERE c IN ()",
+      "SELECT count(*) FROM (SELECT c FROM t WHERE abs(c) LIMIT 5) WHERE 1 > 2",
+      "SELECT count(*) FROM (SELECT sum(abs(c)) FROM t LIMIT 1 - 1)"};
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(c); INSERT INTO t VALUES (-9223372036854775808), (1)");
+  for (size_t i = 0; i < COUNT_OF(selects); i++) {
+    sql_define(db, "v", selects[i]);
+    assert_like_stock(db, "SELECT * FROM @v");
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
@@ -206,6 +220,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(an_inner_loop_looks_up_what_stock_finds_by_rowid),
       SQL_ON_BOTH_BACKENDS(an_inner_loops_in_gives_each_row_once_in_rowid_order),
       SQL_ON_BOTH_BACKENDS(a_lookup_outlasts_the_runs_of_a_subquery_that_do_not_reach_it),
-      SQL_ON_BOTH_BACKENDS(extremes_of_text_follow_the_encoding_without_asking_for_it)};
+      SQL_ON_BOTH_BACKENDS(extremes_of_text_follow_the_encoding_without_asking_for_it),
+      SQL_ON_BOTH_BACKENDS(nothing_runs_below_a_step_that_keeps_no_row)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
