@@ -324,9 +324,11 @@ static struct matches list_in_rowid_order(struct lookup *lookup, struct result *
 
 static bool find_and_reorder(struct lookup *lookup, struct probe *probe, struct matches *matches) {
   const struct index *index = probe->index;
-  int members = index->list < 0 ? 1 : probe->conditions[index->list].value_count;
+  const struct condition *list = index->list < 0 ? NULL : &probe->conditions[index->list];
   lookup->sorting_count = 0;
-  for (; probe->member < members; probe->member++) {
+  for (; probe->member < (list ? list->value_count : 1); probe->member++) {
+    if (list && list->values[probe->member].value.tag == TAG_NULL)
+      continue;
     if (!find(lookup, probe, matches))
       return false;
     /* Sorting costs several times what SQLite takes to reject a row. */

@@ -207,6 +207,12 @@ static void nothing_runs_below_a_step_that_keeps_no_row(void **state) {
   }
 }
 
+static void a_null_in_an_inner_loops_list_finds_no_row(void **state) {
+  sqlite3 *db = numbered_tables(state, JOINED_ROWS);
+  sql_run(db, "UPDATE t SET k = NULL WHERE id % 2");
+  assert_linear(db, "SELECT g.id FROM other o LEFT JOIN @t g ON g.k IN (o.k, NULL)");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
@@ -221,6 +227,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(an_inner_loops_in_gives_each_row_once_in_rowid_order),
       SQL_ON_BOTH_BACKENDS(a_lookup_outlasts_the_runs_of_a_subquery_that_do_not_reach_it),
       SQL_ON_BOTH_BACKENDS(extremes_of_text_follow_the_encoding_without_asking_for_it),
-      SQL_ON_BOTH_BACKENDS(nothing_runs_below_a_step_that_keeps_no_row)};
+      SQL_ON_BOTH_BACKENDS(nothing_runs_below_a_step_that_keeps_no_row),
+      SQL_ON_BOTH_BACKENDS(a_null_in_an_inner_loops_list_finds_no_row)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
