@@ -38,21 +38,12 @@ static bool names_this_table(const struct table *table, const struct statement *
   return ok || sqlite_was_refused(table->connection->db, status);
 }
 
+/* SQLite hands down one key for each GROUP BY term, or none. */
 static bool keys_are_the_groups(const struct shape *shape, const struct statement *statement) {
-  int matched_keys = 0, matched_groups = 0;
-  for (int k = 0; k < shape->key_count; k++)
-    for (int g = 0; g < statement->group_count; g++)
-      if (shape->keys[k].column == statement->group_columns[g]) {
-        matched_keys++;
-        break;
-      }
-  for (int g = 0; g < statement->group_count; g++)
-    for (int k = 0; k < shape->key_count; k++)
-      if (shape->keys[k].column == statement->group_columns[g]) {
-        matched_groups++;
-        break;
-      }
-  return matched_keys == shape->key_count && matched_groups == statement->group_count;
+  bool same = shape->key_count == statement->group_count;
+  for (int i = 0; same && i < shape->key_count; i++)
+    same = shape->keys[i].column == statement->group_columns[i];
+  return same;
 }
 
 static const char *reason_to_decline(const struct table *table, const struct shape *shape,
