@@ -65,6 +65,7 @@ static bool sort_further(struct execution *execution, uint32_t row) {
   uint32_t limit = run->query->limit, rest = run_count(run) - row;
   uint64_t wanted = MAXIMUM(
       (uint64_t)(execution->sorted_end - execution->sorted_first) * SELECTION_GROWTH, FIRST_BATCH);
+  wanted = MAXIMUM(wanted, execution->display.expected_rows); /* they are fetched as one batch */
   if (limit > row)
     wanted = limit - row;
   else if (execution->whole || rest <= SELECTION_MIN_ROWS ||

@@ -213,6 +213,24 @@ static void a_null_in_an_inner_loops_list_finds_no_row(void **state) {
   assert_linear(db, "SELECT g.id FROM other o LEFT JOIN @t g ON g.k IN (o.k, NULL)");
 }
 
+/* Only in so large a table are more rows fetched than would be sorted at once anyway. */
+static void a_sorted_result_is_fetched_whole_before_the_source_can_change(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db,
+          "CREATE TABLE t(s TEXT); INSERT INTO t VALUES (NULL), (NULL), (NULL), (NULL), (NULL)");
+  for (int i = 0; i < 20; i++)
+    sql_run(db, "INSERT INTO t SELECT * FROM t");
+  sql_mirror(db, "t");
+  sqlite3_stmt *open =
+      sql_prepare(db, "SELECT s FROM gpu_t WHERE rowid <= 17000 ORDER BY rowid DESC");
+  assert_int_equal(sqlite3_step(open), SQLITE_ROW);
+  sql_run(db, "INSERT INTO t VALUES ('new')");
+  int rows = 1;
+  while (sqlite3_step(open) == SQLITE_ROW)
+    rows++;
+  assert_int_equal(rows, 17000);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
@@ -228,6 +246,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_lookup_outlasts_the_runs_of_a_subquery_that_do_not_reach_it),
       SQL_ON_BOTH_BACKENDS(extremes_of_text_follow_the_encoding_without_asking_for_it),
       SQL_ON_BOTH_BACKENDS(nothing_runs_below_a_step_that_keeps_no_row),
-      SQL_ON_BOTH_BACKENDS(a_null_in_an_inner_loops_list_finds_no_row)};
+      SQL_ON_BOTH_BACKENDS(a_null_in_an_inner_loops_list_finds_no_row),
+      SQL_ON_CPU(a_sorted_result_is_fetched_whole_before_the_source_can_change)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
