@@ -19,7 +19,7 @@ struct connection {
 };
 
 struct connection *connection_open(sqlite3 *db, struct status *status);
-void connection_release(void *connection);
+void connection_release(void *pointer); /* to a connection */
 
 enum { ENCODING_FLAGS = SQLITE_UTF8 | SQLITE_UTF16LE | SQLITE_UTF16BE };
 

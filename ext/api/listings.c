@@ -141,8 +141,11 @@ static int best_index(sqlite3_vtab *table, sqlite3_index_info *info) {
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
   (void)table;
-  *out = calloc(1, sizeof(struct listing_cursor));
-  return *out ? SQLITE_OK : SQLITE_NOMEM;
+  struct listing_cursor *cursor = calloc(1, sizeof *cursor);
+  if (!cursor)
+    return SQLITE_NOMEM;
+  *out = &cursor->base;
+  return SQLITE_OK;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base) {

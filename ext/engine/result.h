@@ -31,10 +31,11 @@ bool result_fill(struct result *result, int output, uint32_t row);
 /* The datum is valid until another row is read, and may be TAG_ERROR. */
 static inline bool result_read(struct result *result, int output, uint32_t row,
                                struct datum *datum) {
-  const struct batch_column *column = &result->columns[output];
-  if ((row - result->batch_first >= result->batch_count || !column->values.bits) &&
-      !result_fill(result, output, row))
+  bool filled =
+      row - result->batch_first < result->batch_count && result->columns[output].values.bits;
+  if (!filled && !result_fill(result, output, row))
     return false;
+  const struct batch_column *column = &result->columns[output];
   datum->value = vector_at(&column->values, row - result->batch_first);
   if (datum->value.tag == TAG_CODE)
     datum->string = dictionary_at(column->dictionary, datum->value.bits);

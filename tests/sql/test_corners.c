@@ -141,17 +141,14 @@ static void a_column_that_could_overflow_but_does_not_is_filtered(void **state) 
 }
 
 static void an_inner_loop_looks_up_what_stock_finds_by_rowid(void **state) {
-  static const char *const patterns[] = {
-      "SELECT g.id FROM other o LEFT JOIN @t g ON g.id IN (o.k, o.x, NULL, '' || o.k)",
-      "SELECT g.id FROM other o LEFT JOIN @t g ON g.x IN (1, 2) AND g.id IN (o.k, o.id) AND g.k > "
-      "9",
-      "SELECT g.id FROM other o LEFT JOIN @t g ON g.id BETWEEN o.k AND o.k + 2 AND g.x > -45",
-      "SELECT g.id FROM other o LEFT JOIN @t g ON g.id = o.k AND g.x IN (SELECT k FROM other)",
-      "SELECT (SELECT x FROM @t g WHERE g.x > -45 AND g.id > o.id LIMIT 1) FROM other o",
-      "SELECT (SELECT min(id) FROM @t g WHERE g.id > o.id) FROM other o"};
   sqlite3 *db = numbered_tables(state, JOINED_ROWS);
-  for (size_t i = 0; i < COUNT_OF(patterns); i++)
-    assert_linear(db, patterns[i]);
+  static const char *const joins[] = {
+      "g.id IN (o.k, o.x, NULL, '' || o.k)", "g.x IN (1, 2) AND g.id IN (o.k, o.id) AND g.k > 9",
+      "g.id BETWEEN o.k AND o.k + 2 AND g.x > -45", "g.id = o.k AND g.x IN (SELECT k FROM other)"};
+  for (size_t i = 0; i < COUNT_OF(joins); i++)
+    assert_linear(db, sql_format("SELECT g.id FROM other o LEFT JOIN @t g ON %s", joins[i]));
+  assert_linear(db, "SELECT (SELECT x FROM @t WHERE x > -45 AND id > o.id LIMIT 1) FROM other o");
+  assert_linear(db, "SELECT (SELECT min(id) FROM @t WHERE id > o.id) FROM other o");
 }
 
 static void an_inner_loops_in_gives_each_row_once_in_rowid_order(void **state) {
