@@ -228,6 +228,39 @@ static void a_sorted_result_is_fetched_whole_before_the_source_can_change(void *
   assert_int_equal(rows, 17000);
 }
 
+static void steering_in_the_middle_of_a_query_does_not_disturb_it(void **state) {
+  static const char *const calls[] = {"gpu_evict()", "gpu_preload('gpu_t')",
+                                      "gpu_config('threads', 1 + o.id % 3)",
+                                      "gpu_config('backend', 'cpu')"};
+  sqlite3 *db = numbered_tables(state, 3000);
+  sql_define(db, "v", "SELECT k, upper(s) AS s, rank() OVER (ORDER BY s) AS r FROM t");
+  static const char query[] =
+      "SELECT o.rowid, o.s, g.s, g.r FROM %st o CROSS JOIN %sv g ON g.s = upper(o.s) "
+      "WHERE o.id %% 400 OR %s IS NOT NULL ORDER BY o.s";
+  for (size_t i = 0; i < COUNT_OF(calls); i++)
+    assert_string_equal(sql_rows(db, sql_format(query, "gpu_", "gpu_", calls[i])),
+                        sql_rows(db, sql_format(query, "", "", "1")));
+}
+
+static void a_connection_can_close_before_its_half_read_queries(void **state) {
+  static const char *const queries[] = {"SELECT gpu_sum(x) FROM g GROUP BY x",
+                                        "SELECT (SELECT x FROM g WHERE x = t.x) FROM t"};
+  sqlite3 *db;
+  assert_int_equal(sqlite3_open(":memory:", &db), SQLITE_OK);
+  sql_load(state, db);
+  sql_run(db, "CREATE TABLE t(x); INSERT INTO t VALUES (1), (2), (3); CREATE VIRTUAL TABLE temp.g "
+              "USING gpusort(t)");
+  sqlite3_stmt *open[COUNT_OF(queries)];
+  for (size_t i = 0; i < COUNT_OF(queries); i++) {
+    assert_int_equal(sqlite3_prepare_v2(db, queries[i], -1, &open[i], NULL), SQLITE_OK);
+    for (int row = 0; row < 2; row++)
+      assert_int_equal(sqlite3_step(open[i]), SQLITE_ROW);
+  }
+  assert_int_equal(sqlite3_close_v2(db), SQLITE_OK);
+  for (size_t i = 0; i < COUNT_OF(queries); i++)
+    assert_int_equal(sqlite3_finalize(open[i]), SQLITE_OK);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_row_values_in_compares_each_field_under_its_own_collation),
@@ -244,6 +277,8 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(extremes_of_text_follow_the_encoding_without_asking_for_it),
       SQL_ON_BOTH_BACKENDS(nothing_runs_below_a_step_that_keeps_no_row),
       SQL_ON_BOTH_BACKENDS(a_null_in_an_inner_loops_list_finds_no_row),
-      SQL_ON_CPU(a_sorted_result_is_fetched_whole_before_the_source_can_change)};
+      SQL_ON_CPU(a_sorted_result_is_fetched_whole_before_the_source_can_change),
+      SQL_ON_BOTH_BACKENDS(steering_in_the_middle_of_a_query_does_not_disturb_it),
+      SQL_ON_CPU(a_connection_can_close_before_its_half_read_queries)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
