@@ -34,7 +34,7 @@ static const char *next_block(const char **next, const char *fence, int *length)
 static int write_script(const char *page, const char *path) {
   FILE *script = fopen(path, "w");
   assert_non_null(script);
-  fprintf(script, ".open %s\n.load %s\n.mode box\n", sql_file("sample.db"), sql_library());
+  fprintf(script, ".open %s\n.load %s\n.headers on\n", sql_file("sample.db"), sql_library());
   int count = 0, length;
   for (const char *block; (block = next_block(&page, "```sql\n", &length)); count++)
     fprintf(script, ".print '%.*s'\n%.*s", (int)strlen(DIVIDER) - 1, DIVIDER, length, block);
