@@ -1,36 +1,39 @@
 #include "ext/engine/early_upload.h"
 
-/* Smaller copies cost more in calls than they hide. */
-enum { SMALLEST_COPY_ROWS = 1 << 17 };
+/* Smaller copies cost more in calls than they hide, and larger ones would put off an interrupt. */
+enum { SMALLEST_COPY_ROWS = 1 << 17, LARGEST_COPY_ROWS = 1 << 20 };
 
 static bool goes_to_gpu(const struct run *run, int column) {
   return run->needs[column] & NEED_COMPUTED &&
          run->query->plan->schema->columns[column].affinity != AFFINITY_TEXT;
 }
 
-/* With the upload hidden, only the size of the table decides. */
-static bool allocate(struct early_upload *upload, size_t total_rows) {
+static bool allocate(struct early_upload *upload, struct backend *gpu, size_t total_rows) {
   struct run *run = upload->run;
   struct status *status = &upload->control.status;
-  size_t bytes = total_rows * sizeof(uint64_t);
-  struct workload work = {.rows = (uint32_t)total_rows};
-  for (int i = 0; i < upload->count; i++)
-    work.bytes += goes_to_gpu(run, upload->columns[i]) ? bytes : 0;
-  struct choice choice;
-  if (!work.bytes || !engine_choose(run->engine, &work, &choice, status) ||
-      choice.backend->on_host ||
-      !(upload->blocks =
-            arena_allocate(&run->arena, (size_t)upload->count, sizeof *upload->blocks, status)))
-    return false;
   upload->total_rows = total_rows;
-  upload->job = (struct job){.backend = choice.backend,
-                             .control = &upload->control,
-                             .policies = &run->engine->settings.policies};
-  for (int i = 0; i < upload->count; i++)
+  upload->job = (struct job){
+      .backend = gpu, .control = &upload->control, .policies = &run->engine->settings.policies};
+  upload->blocks =
+      arena_allocate(&run->arena, (size_t)upload->count, sizeof *upload->blocks, status);
+  for (int i = 0; upload->blocks && i < upload->count; i++)
     if (goes_to_gpu(run, upload->columns[i]) &&
-        !(upload->blocks[i] = backend_allocate(choice.backend, bytes, status)))
+        !(upload->blocks[i] = backend_allocate(gpu, total_rows * sizeof(uint64_t), status)))
       return false;
-  return true;
+  return upload->blocks;
+}
+
+/* The upload counts as free. While CUDA is still starting, this is asked again as rows come. */
+static void consider(struct early_upload *upload, size_t total_rows) {
+  struct run *run = upload->run;
+  struct workload work = {.rows = (uint32_t)total_rows, .effort = run_effort(run)};
+  for (int i = 0; i < upload->count; i++)
+    work.bytes += goes_to_gpu(run, upload->columns[i]) ? total_rows * sizeof(uint64_t) : 0;
+  struct choice choice;
+  upload->given_up = !work.bytes ||
+                     !engine_choose(run->engine, &work, &choice, &upload->control.status) ||
+                     (choice.backend->on_host ? !choice.deserves_gpu
+                                              : !allocate(upload, choice.backend, total_rows));
 }
 
 static void copy_rows(void *listener, const struct output *columns, size_t rows,
@@ -39,7 +42,12 @@ static void copy_rows(void *listener, const struct output *columns, size_t rows,
   size_t first = upload->copied_rows;
   if (upload->given_up || rows < first + SMALLEST_COPY_ROWS)
     return;
-  bool ok = upload->blocks ? total_rows == upload->total_rows : allocate(upload, total_rows);
+  if (!upload->blocks)
+    consider(upload, total_rows);
+  if (upload->given_up || !upload->blocks)
+    return;
+  rows = MINIMUM(rows, first + LARGEST_COPY_ROWS);
+  bool ok = total_rows == upload->total_rows;
   for (int i = 0; ok && i < upload->count; i++)
     ok = !upload->blocks[i] || upload->job.backend->kernels->upload(
                                    &upload->job, upload->blocks[i] + first, columns[i].bits + first,
@@ -59,7 +67,7 @@ void early_upload_begin(struct early_upload *upload, struct run *run, const int 
 void early_upload_end(struct early_upload *upload) {
   struct run *run = upload->run;
   run->control->rows_ready = NULL;
-  upload->control.threads = run->control->threads;
+  upload->control = *run->control;
   for (int i = 0; upload->blocks && i < upload->count; i++) {
     struct cached *cached = run->slots[upload->columns[i]].series.cached;
     /* Codes change when the workers' dictionaries are merged. */

@@ -8,9 +8,12 @@
 /* Starting CUDA takes a core for some 300 ms, so a process must have waited a little first. */
 static const double START_AFTER_MS = 10;
 
+/* Work this long follows a load that is long enough for CUDA to start meanwhile. */
+static const double START_BEFORE_MS = 100;
+
 /* Rough rates, for deciding whether an upload pays. */
 static const double UPLOAD_BYTES_PER_MS = 10e6;
-static const double SORTED_ROWS_PER_THREAD_MS = 50e3;
+static const double SORTED_ROWS_PER_THREAD_MS = 25e3;
 
 /* GPU memory for work, in bytes a row. */
 static const size_t WORKING_BYTES[] = {[EFFORT_SCAN] = 1, [EFFORT_SELECT] = 4, [EFFORT_SORT] = 24};
@@ -126,12 +129,17 @@ static bool choose_gpu_if_it_fits(struct engine *engine, const struct workload *
   return choose(choice, engine->gpu, reason);
 }
 
+/* On the CPU. Anything less than a sort takes less than uploading its columns would. */
+static double expected_ms(const struct engine *engine, const struct workload *work) {
+  return work->effort == EFFORT_SORT
+             ? work->rows / (SORTED_ROWS_PER_THREAD_MS * engine->settings.threads)
+             : 0;
+}
+
 /* An upload is an investment, made once the CPU has cost as much or is about to. */
 static bool upload_pays(const struct engine *engine, const struct workload *work) {
-  double expected_ms = work->effort == EFFORT_SORT
-                           ? work->rows / (SORTED_ROWS_PER_THREAD_MS * engine->settings.threads)
-                           : 0;
-  return work->waited_ms + expected_ms >= (double)work->upload_bytes / UPLOAD_BYTES_PER_MS;
+  return work->waited_ms + expected_ms(engine, work) >=
+         (double)work->upload_bytes / UPLOAD_BYTES_PER_MS;
 }
 
 static bool choose_automatically(struct engine *engine, const struct workload *work,
@@ -146,6 +154,10 @@ static bool choose_automatically(struct engine *engine, const struct workload *w
 
   enum gpu_state state = gpu_current_state(engine->settings.device);
   choice->deserves_gpu = state != GPU_UNAVAILABLE;
+  if (state == GPU_NOT_STARTED && expected_ms(engine, work) >= START_BEFORE_MS) {
+    gpu_start_in_background(engine->settings.device);
+    state = GPU_STARTING;
+  }
   if (state == GPU_NOT_STARTED || state == GPU_STARTING)
     return choose(choice, engine->cpu,
                   state == GPU_STARTING ? "CUDA is starting" : "CUDA has not started");

@@ -113,6 +113,10 @@ struct datum run_constant(const struct run *run, const struct expr *expr);
 
 /* workload.c */
 
+/* Until its keys are loaded, a GROUP BY counts as a sort. */
+enum effort run_effort(const struct run *run);
+
+/* Once the source columns are loaded. */
 struct workload run_workload(const struct run *run);
 
 /* series.c: values of slots, and those that pass through the host. */

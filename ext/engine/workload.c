@@ -1,4 +1,4 @@
-/* Sizes up a query whose source columns are loaded, for the choice of a backend. */
+/* Sizes up a query, for the choice of a backend. */
 #include "ext/engine/run.h"
 
 /* Keys of up to this many bits are grouped in one pass, and wider ones by sorting. */
@@ -34,6 +34,18 @@ static enum effort effort_of(const struct run *run, const struct step *step, boo
   return effort;
 }
 
+enum effort run_effort(const struct run *run) {
+  const struct query *query = run->query;
+  const struct plan *plan = query->plan;
+  enum effort most = query->outer ? effort_of(run, query->outer, query->limit) : EFFORT_SCAN;
+  for (int i = 0; i < plan->step_count; i++) {
+    bool limited = i + 1 < plan->step_count && plan->steps[i + 1].kind == STEP_LIMIT;
+    enum effort effort = effort_of(run, &plan->steps[i], limited);
+    most = MAXIMUM(most, effort);
+  }
+  return most;
+}
+
 struct workload run_workload(const struct run *run) {
   const struct query *query = run->query;
   const struct plan *plan = query->plan;
@@ -43,14 +55,7 @@ struct workload run_workload(const struct run *run) {
     conditions_narrow(run, work.rows, &first, &end);
     work.rows = query->outer || query->condition_count ? end - first : 0;
   }
-  for (int i = 0; i < plan->step_count; i++) {
-    bool limited = i + 1 < plan->step_count && plan->steps[i + 1].kind == STEP_LIMIT;
-    enum effort effort = effort_of(run, &plan->steps[i], limited);
-    work.effort = MAXIMUM(work.effort, effort);
-  }
-  enum effort outer = query->outer ? effort_of(run, query->outer, query->limit) : EFFORT_SCAN;
-  work.effort = MAXIMUM(work.effort, outer);
-
+  work.effort = run_effort(run);
   for (int i = 0; i < plan->slot_count; i++) {
     const struct cached *cached =
         run->needs[i] & NEED_COMPUTED ? run->slots[i].series.cached : NULL;

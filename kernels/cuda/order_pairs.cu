@@ -7,7 +7,7 @@
 enum { WARPS = 32, THREADS = WARPS * WARP, OTHERS = SURVEY_SAMPLES / THREADS };
 
 /* Past one launch's worth, only the pairs within a tile are compared. */
-enum { TILE = 512, MERGE_THREADS = 256, SEARCHES = 4 };
+enum { TILE = 512, MERGE_THREADS = 256, MERGE_WARPS = MERGE_THREADS / WARP };
 
 /* Subtracts 1 if entry a comes before entry b: the borrow of a 96-bit subtraction. */
 static __device__ __forceinline__ uint32_t subtract_if_before(uint32_t sum, uint4 a, uint4 b) {
@@ -84,6 +84,7 @@ static __global__ void __launch_bounds__(TILE)
 
 /* Counts by a binary search of every sorted tile. The lanes' entries are neighbours, so they mostly
  * read the same ones, and a warp has several searches in flight. */
+template <int SEARCHES>
 static __global__ void __launch_bounds__(MERGE_THREADS)
     rank_across_tiles(const uint4 *entries, order_task task) {
   __shared__ uint32_t places[WARP];
@@ -95,20 +96,19 @@ static __global__ void __launch_bounds__(MERGE_THREADS)
 
   uint32_t position = blockIdx.x * WARP + lane, tiles = (task.count + TILE - 1) / TILE, before = 0;
   uint4 own = entries[position];
-  for (uint32_t first = warp * SEARCHES; first < tiles; first += MERGE_THREADS / WARP * SEARCHES) {
-    uint32_t at[SEARCHES];
+  uint32_t at[SEARCHES];
+#pragma unroll
+  for (int i = 0; i < SEARCHES; i++)
+    at[i] = min(i * MERGE_WARPS + warp, tiles - 1) * TILE;
+#pragma unroll
+  for (int step = TILE / 2; step > 0; step /= 2)
 #pragma unroll
     for (int i = 0; i < SEARCHES; i++)
-      at[i] = min(first + i, tiles - 1) * TILE;
+      at[i] += step & subtract_if_before(0, entries[at[i] + step - 1], own);
 #pragma unroll
-    for (int step = TILE / 2; step > 0; step /= 2)
-#pragma unroll
-      for (int i = 0; i < SEARCHES; i++)
-        at[i] += step & subtract_if_before(0, entries[at[i] + step - 1], own);
-#pragma unroll
-    for (int i = 0; i < SEARCHES; i++)
-      before += first + i < tiles ? at[i] % TILE - subtract_if_before(0, entries[at[i]], own) : 0;
-  }
+  for (int i = 0; i < SEARCHES; i++)
+    if (i * MERGE_WARPS + warp < tiles)
+      before += at[i] % TILE - subtract_if_before(0, entries[at[i]], own);
   atomicAdd(&places[lane], before);
   __syncthreads();
   if (warp == 0 && position < task.count)
@@ -120,11 +120,14 @@ bool order_by_ranking(struct job *job, const struct key_layout *keys, order_task
   size_t blocks = divide_up(task.count, WARP), padded = divide_up(task.count, TILE) * TILE;
   if (task.count <= OTHERS * THREADS)
     return cuda_launch(job, "rank_items", {blocks, THREADS}, rank_items, *keys, task);
+  static_assert(RANK_SORT_MAX_COUNT == 8 * MERGE_WARPS * TILE);
+  auto *const across_tiles = task.count <= 4 * MERGE_WARPS * TILE   ? rank_across_tiles<4>
+                             : task.count <= 6 * MERGE_WARPS * TILE ? rank_across_tiles<6>
+                                                                    : rank_across_tiles<8>;
   uint4 *entries = (uint4 *)job_allocate(job, padded, sizeof *entries);
   if (!entries ||
       !cuda_launch(job, "rank_tiles", {padded / WARP, TILE}, rank_tiles, *keys, task, entries) ||
-      !cuda_launch(job, "rank_across_tiles", {blocks, MERGE_THREADS}, rank_across_tiles, entries,
-                   task))
+      !cuda_launch(job, "rank_across_tiles", {blocks, MERGE_THREADS}, across_tiles, entries, task))
     return false;
   job_release(job, entries);
   return true;

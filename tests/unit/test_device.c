@@ -219,6 +219,20 @@ static void large_work_starts_cuda_and_moves_once_it_is_up(void **state) {
   assert_contains(sql_text(db, LAST_RUN), "gpu: columns are on the GPU");
 }
 
+static void a_long_sort_starts_cuda_before_it_runs(void **state) {
+  (void)state;
+  sqlite3 *db = sql_open_stock(sql_file("long.db"));
+  sql_run(db, "CREATE TABLE t AS WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c "
+              "LIMIT 2500000) SELECT x FROM c");
+  db = connect_to(sql_file("long.db"), "auto", GPU_NOT_STARTED);
+  sql_mirror(db, "t");
+  sql_run(db, "SELECT gpu_config('threads', 1)");
+  sqlite3_stmt *sorted = sql_prepare(db, "SELECT x FROM gpu_t ORDER BY x DESC");
+  assert_int_equal(sqlite3_step(sorted), SQLITE_ROW);
+  assert_int_equal(sqlite3_column_int(sorted, 0), 2500000);
+  assert_int_equal(card.state, GPU_STARTING);
+}
+
 static void columns_are_uploaded_while_they_are_read(void **state) {
   (void)state;
   const char *path = workload_create(300000);
@@ -274,6 +288,7 @@ int main(void) {
       SQL_ON_CPU(any_device_limit_gives_the_same_answer),
       SQL_ON_CPU(small_queries_never_start_cuda),
       SQL_ON_CPU(large_work_starts_cuda_and_moves_once_it_is_up),
+      SQL_ON_CPU(a_long_sort_starts_cuda_before_it_runs),
       SQL_ON_CPU(columns_are_uploaded_while_they_are_read),
       SQL_ON_CPU(the_device_changes_only_between_queries)};
   return cmocka_run_group_tests(tests, NULL, NULL);
