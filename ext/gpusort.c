@@ -1,9 +1,21 @@
 /* The entry point: registers gpusort on a connection. */
 #include "include/gpusort.h"
 
+#include <pthread.h>
+
 #include "ext/api/connection.h"
 
 enum { OLDEST_SQLITE = 3038000 };
+
+/* Connections on several threads may load at once. False if the routines are another SQLite's. */
+static bool adopt_routines(const sqlite3_api_routines *api) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  if (!sqlite3_api)
+    sqlite3_api = api;
+  pthread_mutex_unlock(&lock);
+  return sqlite3_api == api;
+}
 
 /* Registering again would part the settings from the tables that are already connected. */
 static bool is_loaded(sqlite3 *db) {
@@ -19,10 +31,7 @@ static bool is_loaded(sqlite3 *db) {
 int sqlite3_gpusort_init(sqlite3 *db, char **message, const sqlite3_api_routines *api) {
   if (!api)
     return SQLITE_MISUSE;
-  /* Connections on several threads may load at once, and all bring the same routines. */
-  const sqlite3_api_routines *unset = NULL;
-  __atomic_compare_exchange_n(&sqlite3_api, &unset, api, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-  if (sqlite3_api != api) {
+  if (!adopt_routines(api)) {
     *message = api->mprintf("gpusort: already loaded by another copy of SQLite in this process");
     return SQLITE_ERROR;
   }

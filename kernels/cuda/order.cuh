@@ -22,7 +22,7 @@ bool order_by_sorting(struct job *job, const struct key_layout *keys, order_task
 bool order_narrow(struct job *job, const struct key_layout *keys, order_task *task);
 
 /* order_pairs.cu: one or two launches, for few items and keys of at most 64 bits. */
-enum { RANK_SORT_MAX_COUNT = 32768 };
+enum { RANK_SORT_MAX_COUNT = 24576 }; /* at 32,768 it took 42 us on an H200, and the slabs 32 */
 bool order_by_ranking(struct job *job, const struct key_layout *keys, order_task task);
 
 /* order_pairs.cu: surveys items 0 to count - 1, and waits for the GPU. Returns their shared bits,

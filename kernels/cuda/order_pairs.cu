@@ -120,10 +120,9 @@ bool order_by_ranking(struct job *job, const struct key_layout *keys, order_task
   size_t blocks = divide_up(task.count, WARP), padded = divide_up(task.count, TILE) * TILE;
   if (task.count <= OTHERS * THREADS)
     return cuda_launch(job, "rank_items", {blocks, THREADS}, rank_items, *keys, task);
-  static_assert(RANK_SORT_MAX_COUNT == 8 * MERGE_WARPS * TILE);
-  auto *const across_tiles = task.count <= 4 * MERGE_WARPS * TILE   ? rank_across_tiles<4>
-                             : task.count <= 6 * MERGE_WARPS * TILE ? rank_across_tiles<6>
-                                                                    : rank_across_tiles<8>;
+  static_assert(RANK_SORT_MAX_COUNT == 6 * MERGE_WARPS * TILE);
+  auto *const across_tiles =
+      task.count <= 4 * MERGE_WARPS * TILE ? rank_across_tiles<4> : rank_across_tiles<6>;
   uint4 *entries = (uint4 *)job_allocate(job, padded, sizeof *entries);
   if (!entries ||
       !cuda_launch(job, "rank_tiles", {padded / WARP, TILE}, rank_tiles, *keys, task, entries) ||

@@ -386,7 +386,7 @@ static void too_little_memory_is_an_error_at_every_step(void **state) {
   check_whole_and_drop(&table);
 }
 
-int main(void) {
+int main(int argument_count, char **arguments) {
   const struct CMUnitTest tests[] = {
       ON_BOTH_BACKENDS(every_small_size_is_ordered),
       ON_BOTH_BACKENDS(sizes_around_powers_of_two_are_ordered),
@@ -400,5 +400,6 @@ int main(void) {
       ON_CPU(the_method_is_noted),
       ON_CPU(an_interrupt_at_any_poll_stops_the_sort),
       ON_CPU(too_little_memory_is_an_error_at_every_step)};
+  cmocka_set_test_filter(argument_count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -167,7 +167,7 @@ static void the_size_picks_the_sort_unless_one_is_forced(void **state) {
 }
 
 static void the_rank_sort_fills_and_crosses_its_tiles(void **state) {
-  const uint32_t counts[] = {4097, 4608, 4609, 16384, 16385, 24577, 32768};
+  const uint32_t counts[] = {4097, 4608, 4609, 16384, 16385, 24576};
   for (size_t i = 0; i < 2 * LENGTH_OF(counts); i++) {
     struct table table =
         table_make(rig_job(state), counts[i / 2], 1, i % 2 ? tying_keys : random_keys);
