@@ -134,12 +134,17 @@ static bool compute(struct run *run, const struct function *function, const stru
   return run_aggregate(run, function, &(struct aggregation){.groups = groups}, result);
 }
 
+static bool group_rows(struct run *run, const struct step *step, struct keys *keys,
+                       struct groups *groups) {
+  keys->count = 0;
+  return keys_add(run, keys, step->keys, step->key_count) &&
+         group_by(run, keys, NULL, run_count(run), groups);
+}
+
 bool run_group(struct run *run, const struct step *step) {
   struct keys keys;
   struct groups groups;
-  keys.count = 0;
-  if (!keys_add(run, &keys, step->keys, step->key_count) ||
-      !group_by(run, &keys, NULL, run_count(run), &groups))
+  if (!group_rows(run, step, &keys, &groups))
     return false;
   size_t floor = run->job.block_count;
   for (int i = 0; i < step->function_count; i++) {
@@ -160,9 +165,7 @@ bool run_group(struct run *run, const struct step *step) {
 bool run_distinct(struct run *run, const struct step *step) {
   struct keys keys;
   struct groups groups;
-  keys.count = 0;
-  if (!keys_add(run, &keys, step->keys, step->key_count) ||
-      !group_by(run, &keys, NULL, run_count(run), &groups))
+  if (!group_rows(run, step, &keys, &groups))
     return false;
   if (keys.count == 0) {
     run_push(run, NULL, MINIMUM(run_count(run), 1));
