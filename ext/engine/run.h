@@ -226,7 +226,6 @@ bool keys_split(struct run *run, const struct keys *keys, const uint32_t *order,
 
 /* Runs the plan's steps up to `end`. */
 bool run_steps(struct run *run, int end);
-bool run_sort(struct run *run, const struct step *step);
 bool run_group(struct run *run, const struct step *step);
 bool run_distinct(struct run *run, const struct step *step);
 bool run_window(struct run *run, const struct step *step);

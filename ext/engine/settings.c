@@ -72,13 +72,6 @@ static struct setting setting_at(int number) {
   return (struct setting){0};
 }
 
-int setting_count(void) {
-  int count = 0;
-  while (setting_name(count))
-    count++;
-  return count;
-}
-
 const char *setting_name(int setting) {
   return setting_at(setting).field.name;
 }

@@ -16,12 +16,10 @@ struct settings {
   struct policies policies;
 };
 
-/* Settings are numbered from 0. */
-int setting_count(void);
-
 /* Letter case does not matter. -1 if there is none. */
 int setting_find(const char *name, struct status *status);
 
+/* Settings are numbered from 0. Past the last, the name is NULL. */
 const char *setting_name(int setting);
 const char *setting_meaning(int setting);
 

@@ -54,10 +54,6 @@ static bool sort_and_limit(struct run *run, const struct step *sort, const struc
   return true;
 }
 
-bool run_sort(struct run *run, const struct step *step) {
-  return sort_and_limit(run, step, NULL);
-}
-
 static bool run_step(struct run *run, const struct step *step, const struct step *next) {
   switch (step->kind) {
   case STEP_FILTER:
