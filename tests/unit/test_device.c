@@ -35,27 +35,53 @@ static bool copy(struct job *job, void *to, const void *from, size_t bytes) {
   return works(&job->control->status) && card.real->upload(job, to, from, bytes);
 }
 
-/* Kernels fail through the two above, or here, with nothing written. */
-#define FAILING(name, parameters, ...)                                                             \
-  static bool name parameters {                                                                    \
-    return works(&job->control->status) && cpu_##name(job, __VA_ARGS__);                           \
+/* Every kernel may fail too, with nothing written. */
+#define FAILING(name, arguments, ...)                                                              \
+  static bool failing_##name(struct job *job, __VA_ARGS__) {                                       \
+    return works(&job->control->status) && cpu_##name arguments;                                   \
   }
-// clang-format off
-FAILING(summarize, (struct job *job, const struct vector *values, uint32_t count, struct summary *out),
-        values, count, out)
-FAILING(gather, (struct job *job, const struct vector *values, uint32_t count, struct output out),
-        values, count, out)
-FAILING(compose, (struct job *job, const uint32_t *outer, const uint32_t *inner, uint32_t count, uint32_t *out),
-        outer, inner, count, out)
-FAILING(evaluate, (struct job *job, const struct program *program, uint32_t count, struct output out),
-        program, count, out)
-FAILING(order, (struct job *job, const struct key_layout *keys, uint32_t count, uint32_t first, uint32_t wanted, uint32_t *out),
-        keys, count, first, wanted, out)
-FAILING(group_sum, (struct job *job, const struct groups *groups, const struct sum_request *request, uint32_t count, struct output out),
-        groups, request, count, out)
-FAILING(adjacent_difference, (struct job *job, const struct difference_request *request, uint32_t count, struct output out),
-        request, count, out)
-// clang-format on
+FAILING(summarize, (job, values, count, summary), const struct vector *values, uint32_t count,
+        struct summary *summary)
+FAILING(gather, (job, values, count, out), const struct vector *values, uint32_t count,
+        struct output out)
+FAILING(compose, (job, outer, inner, count, out), const uint32_t *outer, const uint32_t *inner,
+        uint32_t count, uint32_t *out)
+FAILING(invert, (job, permutation, count, out), const uint32_t *permutation, uint32_t count,
+        uint32_t *out)
+FAILING(evaluate, (job, program, count, out), const struct program *program, uint32_t count,
+        struct output out)
+FAILING(filter, (job, program, count, items, kept), const struct program *program, uint32_t count,
+        uint32_t **items, uint32_t *kept)
+FAILING(order, (job, keys, count, first, wanted, items), const struct key_layout *keys,
+        uint32_t count, uint32_t first, uint32_t wanted, uint32_t *items)
+FAILING(split, (job, keys, count, segments), const struct key_layout *keys, uint32_t count,
+        struct segments *segments)
+FAILING(group, (job, keys, count, groups), const struct key_layout *keys, uint32_t count,
+        struct groups *groups)
+FAILING(group_sum, (job, groups, request, count, out), const struct groups *groups,
+        const struct sum_request *request, uint32_t count, struct output out)
+FAILING(group_extreme, (job, groups, values, summary, greatest, count, items),
+        const struct groups *groups, const struct vector *values, const struct summary *summary,
+        bool greatest, uint32_t count, uint32_t *items)
+FAILING(percentile, (job, sorted, segments, percent, out), const struct vector *sorted,
+        const struct segments *segments, double percent, struct output out)
+FAILING(accumulate, (job, values, summary, count, sum), const struct vector *values,
+        const struct summary *summary, uint32_t count, struct exact_sum *sum)
+FAILING(adjacent_difference, (job, request, count, out), const struct difference_request *request,
+        uint32_t count, struct output out)
+FAILING(shift, (job, partitions, offset, count, items), const struct segments *partitions,
+        int64_t offset, uint32_t count, uint32_t *items)
+FAILING(segment_ends, (job, segments, count, items), const struct segments *segments,
+        uint32_t count, uint32_t *items)
+FAILING(rank, (job, function, partitions, peers, count, out), enum rank_function function,
+        const struct segments *partitions, const struct segments *peers, uint32_t count,
+        uint64_t *out)
+FAILING(running_sum, (job, partitions, request, preceding, count, out),
+        const struct segments *partitions, const struct sum_request *request, uint32_t preceding,
+        uint32_t count, struct output out)
+FAILING(running_extreme, (job, partitions, values, greatest, count, items),
+        const struct segments *partitions, const struct vector *values, bool greatest,
+        uint32_t count, uint32_t *items)
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names
 enum gpu_state __wrap_gpu_current_state(int device);
@@ -91,13 +117,25 @@ struct backend *__wrap_gpu_backend_open(int device, struct status *status) {
   card.kernels.allocate = allocate;
   card.kernels.release = release;
   card.kernels.upload = card.kernels.download = copy;
-  card.kernels.summarize = summarize;
-  card.kernels.gather = gather;
-  card.kernels.compose = compose;
-  card.kernels.evaluate = evaluate;
-  card.kernels.order = order;
-  card.kernels.group_sum = group_sum;
-  card.kernels.adjacent_difference = adjacent_difference;
+  card.kernels.summarize = failing_summarize;
+  card.kernels.gather = failing_gather;
+  card.kernels.compose = failing_compose;
+  card.kernels.invert = failing_invert;
+  card.kernels.evaluate = failing_evaluate;
+  card.kernels.filter = failing_filter;
+  card.kernels.order = failing_order;
+  card.kernels.split = failing_split;
+  card.kernels.group = failing_group;
+  card.kernels.group_sum = failing_group_sum;
+  card.kernels.group_extreme = failing_group_extreme;
+  card.kernels.percentile = failing_percentile;
+  card.kernels.accumulate = failing_accumulate;
+  card.kernels.adjacent_difference = failing_adjacent_difference;
+  card.kernels.shift = failing_shift;
+  card.kernels.segment_ends = failing_segment_ends;
+  card.kernels.rank = failing_rank;
+  card.kernels.running_sum = failing_running_sum;
+  card.kernels.running_extreme = failing_running_extreme;
   backend->kernels = &card.kernels;
   backend->on_host = false;
   return backend;
