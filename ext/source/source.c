@@ -31,23 +31,20 @@ struct source {
   char names[];
 };
 
-static int entry_count(const struct schema *schema) {
-  return schema->column_count + (schema->rowid == schema->column_count);
-}
-
 void source_forget_access(struct source *source) {
   if (source->readable)
-    memset(source->readable, 0, (size_t)entry_count(&source->table.schema));
+    memset(source->readable, 0, (size_t)schema_entry_count(&source->table.schema));
 }
 
 static bool describe(struct source *source, struct status *status) {
   struct arena arena = {0};
   struct table table;
   bool *readable = NULL;
-  bool ok = table_describe(source->db, &arena, source->database, source->name,
-                           source->table.sql ? &source->table : NULL, &table, status) &&
-            (table.sql == source->table.sql ||
-             (readable = arena_allocate(&arena, (size_t)entry_count(&table.schema), 1, status)));
+  bool ok =
+      table_describe(source->db, &arena, source->database, source->name,
+                     source->table.sql ? &source->table : NULL, &table, status) &&
+      (table.sql == source->table.sql ||
+       (readable = arena_allocate(&arena, (size_t)schema_entry_count(&table.schema), 1, status)));
   if (ok)
     source->table = table;
   if (readable) {
