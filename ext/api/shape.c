@@ -26,14 +26,6 @@ static const struct {
                    [COMPARE_IS_NOT_NULL] = {SQLITE_INDEX_CONSTRAINT_ISNOTNULL, "is not null", 0.9},
                    [COMPARE_IN] = {SQLITE_INDEX_CONSTRAINT_EQ, "in (...)", 0.01}};
 
-static enum collation collation_named(const char *name) {
-  static const char *const names[] = {"BINARY", "NOCASE", "RTRIM"};
-  enum collation collation = COLLATION_BINARY;
-  while (collation < COLLATION_OTHER && sqlite3_stricmp(name, names[collation]) != 0)
-    collation++;
-  return collation;
-}
-
 /* For each field of a row value's IN, SQLite hands down an equality with the first field's
  * collation. So an equality is tested under one that keeps the matches of the column's own too. */
 static enum collation widen(enum collation reported, enum collation own) {

@@ -1,16 +1,6 @@
 /* Looking up names and collations. */
 #include "ext/parse/scope.h"
 
-static const char *const collation_names[] = {
-    [COLLATION_BINARY] = "BINARY", [COLLATION_NOCASE] = "NOCASE", [COLLATION_RTRIM] = "RTRIM"};
-
-enum collation collation_named(const char *name) {
-  enum collation collation = COLLATION_BINARY;
-  while (name && collation < COLLATION_OTHER && !names_equal(name, collation_names[collation]))
-    collation++;
-  return collation;
-}
-
 enum collation scope_collation(struct scope *scope, const char *name, unsigned may) {
   enum collation collation = may & MAY_BE_TEXT ? collation_named(name) : COLLATION_BINARY;
   if (collation == COLLATION_OTHER)

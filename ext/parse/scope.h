@@ -84,8 +84,6 @@ const struct scope_column *scope_find_alias(struct scope *scope, const struct sy
 /* Whether `database`.`table`, of which either may be NULL, names what is in FROM. */
 bool scope_is_named(const struct scope *scope, const char *database, const char *table);
 
-enum collation collation_named(const char *name);
-
 /* The collation for comparing values of which `may` is known. Fails for an application's own. */
 enum collation scope_collation(struct scope *scope, const char *name, unsigned may);
 

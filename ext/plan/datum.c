@@ -71,6 +71,24 @@ static uint8_t fold(uint8_t byte) {
   return (uint8_t)(byte + ((uint8_t)(byte - 'A') <= 'Z' - 'A') * ('a' - 'A'));
 }
 
+const char *const collation_names[] = {
+    [COLLATION_BINARY] = "BINARY", [COLLATION_NOCASE] = "NOCASE", [COLLATION_RTRIM] = "RTRIM"};
+
+/* Not strcasecmp, for which I and i differ in some locales. */
+static bool equal_when_folded(const char *a, const char *b) {
+  while (*a && fold((uint8_t)*a) == fold((uint8_t)*b))
+    a++, b++;
+  return !*a && !*b;
+}
+
+enum collation collation_named(const char *name) {
+  enum collation collation = COLLATION_BINARY;
+  while (name && collation < COLLATION_OTHER &&
+         !equal_when_folded(name, collation_names[collation]))
+    collation++;
+  return collation;
+}
+
 /* -1 at the end. NOCASE sees nothing past a NUL but the length. */
 static inline int key_reader_next(struct key_reader *reader) {
   int byte = read_utf8(reader);

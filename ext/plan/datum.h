@@ -11,6 +11,11 @@ enum collation {
   COLLATION_OTHER /* the application's own: gpusort never compares under it */
 };
 
+extern const char *const collation_names[COLLATION_OTHER];
+
+/* In any letter case. NULL means BINARY. */
+enum collation collation_named(const char *name);
+
 enum encoding { ENCODING_UTF8, ENCODING_UTF16LE, ENCODING_UTF16BE };
 
 /* Text stays in the database's encoding, because BINARY compares the stored bytes. */

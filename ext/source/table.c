@@ -114,7 +114,6 @@ static enum affinity affinity_of(const char *type, bool strict) {
 
 static bool read_column(const struct inquiry *inquiry, sqlite3_stmt *info,
                         struct schema_column *column) {
-  static const char *const collations[] = {"BINARY", "NOCASE", "RTRIM"};
   const struct schema *schema = &inquiry->table->schema;
   const char *type = sqlite_text(info, INFO_TYPE, inquiry->status), *collation = NULL;
   if (!type || !(column->name = copy_column(inquiry, info, INFO_NAME)))
@@ -124,10 +123,7 @@ static bool read_column(const struct inquiry *inquiry, sqlite3_stmt *info,
                                            column->name, NULL, &collation, NULL, NULL, NULL);
   if (code != SQLITE_OK)
     return sqlite_fail(inquiry->status, inquiry->db, code);
-  column->collation = COLLATION_OTHER;
-  for (size_t i = 0; i < LENGTH_OF(collations); i++)
-    if (sqlite3_stricmp(collation, collations[i]) == 0)
-      column->collation = (enum collation)i;
+  column->collation = collation_named(collation);
   return (column->collation_name = copy_name(inquiry, collation));
 }
 
