@@ -3,9 +3,46 @@
 
 #include <pthread.h>
 
-#include "ext/api/connection.h"
+#include "ext/functions/functions.h"
+#include "ext/vtab/vtab.h"
 
 enum { OLDEST_SQLITE = 3038000 };
+
+/* A routine that gpusort cannot do without and that this host lacks, or NULL. All that a host may
+ * lack go with SQLITE_OMIT_VIRTUALTABLE. */
+static const char *missing_routine(const sqlite3_api_routines *api) {
+  const struct {
+    const char *name;
+    bool present;
+  } needed[] = {{"create_module_v2", api->create_module_v2},
+                {"declare_vtab", api->declare_vtab},
+                {"vtab_config", api->vtab_config},
+                {"vtab_collation", api->vtab_collation},
+                {"vtab_rhs_value", api->vtab_rhs_value},
+                {"vtab_distinct", api->vtab_distinct},
+                {"vtab_in", api->vtab_in},
+                {"vtab_in_first", api->vtab_in_first},
+                {"vtab_in_next", api->vtab_in_next}};
+  for (size_t i = 0; i < LENGTH_OF(needed); i++)
+    if (!needed[i].present)
+      return needed[i].name;
+  return NULL;
+}
+
+/* The version comes first, since an older table of routines is shorter. */
+static bool accept_host(const sqlite3_api_routines *api, char **message) {
+  if (api->libversion_number() < OLDEST_SQLITE) {
+    *message =
+        api->mprintf("gpusort: needs SQLite 3.38 or later, and this is %s", api->libversion());
+    return false;
+  }
+  const char *missing = missing_routine(api);
+  if (missing)
+    *message = api->mprintf("gpusort: needs sqlite3_%s, which this SQLite lacks; use one built "
+                            "without SQLITE_OMIT_VIRTUALTABLE",
+                            missing);
+  return !missing;
+}
 
 /* Connections on several threads may load at once. False if the routines are another SQLite's. */
 static bool adopt_routines(const sqlite3_api_routines *api) {
@@ -31,13 +68,10 @@ static bool is_loaded(sqlite3 *db) {
 int sqlite3_gpusort_init(sqlite3 *db, char **message, const sqlite3_api_routines *api) {
   if (!api)
     return SQLITE_MISUSE;
+  if (!accept_host(api, message))
+    return SQLITE_ERROR;
   if (!adopt_routines(api)) {
     *message = api->mprintf("gpusort: already loaded by another copy of SQLite in this process");
-    return SQLITE_ERROR;
-  }
-  if (sqlite3_libversion_number() < OLDEST_SQLITE) {
-    *message = sqlite3_mprintf("gpusort: needs SQLite 3.38 or later, and this is %s",
-                               sqlite3_libversion());
     return SQLITE_ERROR;
   }
   if (is_loaded(db))
@@ -47,9 +81,9 @@ int sqlite3_gpusort_init(sqlite3 *db, char **message, const sqlite3_api_routines
   struct connection *connection = connection_open(db, &status);
   if (!connection)
     return error_to_sqlite(&status, message);
-  int (*const parts[])(struct connection *) = {functions_register, sums_register,
-                                               extremes_register,  percentiles_register,
-                                               listings_register,  table_module_register};
+  int (*const parts[])(struct connection *) = {
+      control_functions_register, sums_register,        extremes_register, percentiles_register,
+      listings_register,          vtab_module_register, routing_register};
   int code = SQLITE_OK;
   for (size_t i = 0; code == SQLITE_OK && i < LENGTH_OF(parts); i++)
     code = parts[i](connection);

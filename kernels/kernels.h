@@ -6,7 +6,8 @@
  * - Calls take effect in order, but may return before the work is done. Only results on the host
  *   are waited for.
  * - Any count may be 0, and any vector may have `rows` and `tags`.
- * - TAG_ERROR reaches only summarize, gather, evaluate and adjacent_difference.
+ * - TAG_ERROR reaches only summarize, gather, scatter, splice, evaluate, interpret and
+ *   adjacent_difference.
  * - On failure a kernel returns false, with the cause in job->control->status. On success it has
  *   released its scratch memory. */
 #ifndef GPUSORT_KERNELS_H
@@ -15,10 +16,13 @@
 #include "kernels/common/job.h"
 #include "kernels/common/key.h"
 #include "kernels/common/program.h"
+#include "kernels/common/splice.h"
+#include "kernels/scalar/scalar_program.h"
 
 BEGIN_C
 
-struct exact_sum; /* kernels/common/exact_sum.h */
+struct exact_sum;  /* kernels/common/exact_sum.h */
+struct frame_pass; /* kernels/common/frame_pass.h */
 
 /* Runs of neighbouring items: partitions, peers, or sorted groups. */
 struct segments {
@@ -72,24 +76,77 @@ struct difference_request {
 /* For running_sum: the frame starts with the partition. */
 #define UNBOUNDED_PRECEDING UINT32_MAX
 
+enum match_kind {
+  MATCH_PAIRS,         /* every pair of a left and a right item that match */
+  MATCH_PAIRS_OR_NONE, /* the same, and (left, ROW_NONE) for a left item with no match */
+  MATCH_FIRST          /* one pair for each left item: its first match, or ROW_NONE */
+};
+
+/* The layouts are built from the same summaries in the same order, so that their keys compare as
+ * strings of bits. NULL is a value like any other, and with no fields all keys are equal.
+ *
+ * On equality, items match if their keys are equal. Pairs are in order of left item, and then of
+ * right item.
+ *
+ * On a range, a right item matches if left <= its key <= left_high. A bound may have fewer fields
+ * than the right key, and is compared with only that many. Pairs are in order of left item, then of
+ * right key, and then of right item.
+ *
+ * MATCH_FIRST ignores the last three members, and does not wait for a join on equality. */
+struct join_request {
+  enum match_kind kind;
+  uint32_t left_count, right_count;
+  const struct key_layout *left, *right;
+  const struct key_layout *left_high; /* NULL for a join on equality */
+  bool low_excluded, high_excluded;   /* < in place of <= */
+  uint64_t first;                     /* the window of pairs wanted ... */
+  uint32_t wanted;  /* ... is first to first + wanted - 1, as far as there are any */
+  bool all_or_none; /* if the total is more than `wanted`, give only the total, and no lists */
+};
+
+struct join_pairs {
+  uint64_t total; /* of the whole join, counted before anything of that size is allocated */
+  uint32_t count; /* in the window */
+  /* From the job. `left` is NULL if pair i is left item i, for all left items. */
+  uint32_t *left, *right;
+  bool gaps; /* `right` may hold ROW_NONE */
+};
+
 struct kernels {
   /* Use these two through backend_allocate or a job. */
   void *(*allocate)(struct backend *backend, size_t bytes, struct status *status);
   void (*release)(struct backend *backend, void *block, size_t bytes);
+  /* `release` for a block that several backends have read. Any thread may call it, whoever has the
+   * backend, once each reader has called `finish`. It charges no budget. */
+  void (*release_shared)(struct backend *backend, void *block, size_t bytes);
+  /* Waits for the work that is queued, and notices no interrupt. False if any of it failed. */
+  bool (*finish)(struct backend *backend);
   /* Returns pooled memory that is not in use to the system. */
   void (*trim)(struct backend *backend);
   void (*close)(struct backend *backend);
   /* The host side of a copy is finished with on return. */
   bool (*upload)(struct job *job, void *to, const void *from_host, size_t bytes);
   bool (*download)(struct job *job, void *to_host, const void *from, size_t bytes);
+  /* Within the backend's memory, at any alignment. The two must not overlap. */
+  bool (*copy)(struct job *job, void *to, const void *from, size_t bytes);
+  bool (*clear)(struct job *job, void *memory, size_t bytes);
 
   /* The tightest summary. */
   bool (*summarize)(struct job *job, const struct vector *values, uint32_t count,
                     struct summary *summary);
   /* Copies a vector out flat. Here alone its rows may hold ROW_NONE, which gives NULL. Tags are
-   * optional. */
+   * optional, and the output may start at any item of a block. */
   bool (*gather)(struct job *job, const struct vector *values, uint32_t count, struct output out);
-  /* out[i] = outer[inner[i]], or ROW_NONE where inner[i] is. */
+  /* Writes value i at place places[i] of the output, which has tags. The places differ. */
+  bool (*scatter)(struct job *job, const struct vector *values, const uint32_t *places,
+                  uint32_t count, struct output out);
+  /* Tags are optional. */
+  bool (*splice)(struct job *job, const struct splice_request *request, uint32_t count,
+                 struct output out);
+  /* Makes a list of rows out of integers or codes: each less `base`, and `null_row` for NULL. */
+  bool (*list_rows)(struct job *job, const struct vector *values, uint64_t base, uint32_t null_row,
+                    uint32_t count, uint32_t *out);
+  /* out[i] = outer[inner[i]], or ROW_NONE where inner[i] is. `outer` may hold it too. */
   bool (*compose)(struct job *job, const uint32_t *outer, const uint32_t *inner, uint32_t count,
                   uint32_t *out);
   /* out[permutation[i]] = i. */
@@ -100,6 +157,8 @@ struct kernels {
   /* The items for which the program yields a number other than zero, ascending. */
   bool (*filter)(struct job *job, const struct program *program, uint32_t count, uint32_t **items,
                  uint32_t *kept);
+  /* scalar_run_item for each item. Use it through scalar_compute. */
+  bool (*interpret)(struct job *job, const struct scalar_pass *pass, uint32_t count);
 
   /* Places first to first + wanted - 1 of the stable order of the items, which lie within count.
    * A narrow range is found by selection. */
@@ -108,6 +167,13 @@ struct kernels {
   /* Starts a segment wherever an item's key differs from the one before. */
   bool (*split)(struct job *job, const struct key_layout *keys, uint32_t count,
                 struct segments *segments);
+
+  bool (*join)(struct job *job, const struct join_request *request, struct join_pairs *pairs);
+  /* out[i] = the least rights[j] with lefts[j] == i, or else ROW_NONE, for each i below `count`.
+   * With `again`, out holds such values from earlier pairs, and only gets lower. NULL lefts are 0,
+   * 1, 2... */
+  bool (*first_of_pairs)(struct job *job, const uint32_t *lefts, const uint32_t *rights,
+                         uint32_t pair_count, bool again, uint32_t count, uint32_t *out);
 
   /* Gives GROUPS_SORTED or GROUPS_SLOTTED. */
   bool (*group)(struct job *job, const struct key_layout *keys, uint32_t count,
@@ -150,6 +216,8 @@ struct kernels {
   bool (*running_extreme)(struct job *job, const struct segments *partitions,
                           const struct vector *values, bool greatest, uint32_t count,
                           uint32_t *items);
+  /* frame_step for each index below `count`. Use it through kernels/common/frames.h. */
+  bool (*step_frames)(struct job *job, const struct frame_pass *pass, uint32_t count);
 };
 
 /* Close a backend through its kernels, once all its memory is released. NULL on failure. */

@@ -8,7 +8,7 @@ BENCH_RUNNER := $(BUILD)/bench/runner/runner
 
 bench-programs: $(BENCH_RUNNER)
 
-bench: $(BENCH_RUNNER) $(BUILD)/gpusort.so
+bench: $(BENCH_RUNNER) $(BUILD)/gpusort.so $(BUILD)/gpusort-preload.so $(BUILD)/bin/gpusort
 	$(PYTHON) -m bench.harness --runner $(BENCH_RUNNER) --library $(BUILD)/gpusort.so $(BENCH)
 
 bench-report:

@@ -1,10 +1,14 @@
 # make test-corpus   runs the sqllogictest files in $(GPUSORT_DATA)/sqllogictest through gpusort
+# make test-cpython  runs the test_sqlite3 of PYTHON under the gpusort command
 
 GPUSORT_DATA ?= ../shared/data
 PYTHON ?= python3
 CORPUS := $(wildcard $(GPUSORT_DATA)/sqllogictest/*.test $(GPUSORT_DATA)/sqllogictest/*.test.gz)
 
-.PHONY: test-corpus
+.PHONY: test-corpus test-cpython
+
+test-cpython: $(BUILD)/gpusort.so $(BUILD)/gpusort-preload.so $(BUILD)/bin/gpusort
+	@tests/corpus/cpython $(BUILD)/bin/gpusort $(PYTHON)
 
 test-corpus: $(BUILD)/gpusort.so
 ifeq ($(CORPUS),)

@@ -1,7 +1,9 @@
 # Each tests/*/test_*.c is a cmocka program. Those in tests/sql load gpusort.so as a user would; the
 # others link the parts they test.
 
-TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
+# ONLY chooses some, as in ONLY='sql/* unit/test_pins'.
+ONLY ?= */*
+TESTS := $(patsubst %.c,$(BUILD)/%,$(filter $(wildcard $(ONLY:%=tests/%.c)),$(wildcard tests/*/test_*.c)))
 TEST_SUPPORT := $(patsubst %,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 
 # Every processor, unless the caller has chosen.
@@ -21,7 +23,7 @@ demo:
 	@$(MAKE) --no-print-directory $(PARALLEL) all
 	sqlite3 -bail < sql/demo.sql
 
-test-programs: $(TESTS) $(BUILD)/gpusort.so
+test-programs: $(TESTS) $(BUILD)/gpusort.so $(LAUNCHER)
 
 $(BUILD)/tests/libsupport.a: $(TEST_SUPPORT)
 	@rm -f $@

@@ -12,11 +12,16 @@ INSERT INTO trades
 SELECT value, abs(random() % 1000), abs(random() % 31536000000), abs(random() % 10000000)
 FROM generate_series(1, 2000000);
 
+.print "\n== Unchanged SQL: sqlite3 build/demo.db < sql/unchanged.sql"
+.shell sqlite3 build/demo.db < sql/unchanged.sql
+.print "\n== The same, as: bin/gpusort sqlite3 build/demo.db < sql/unchanged.sql"
+.shell bin/gpusort sqlite3 build/demo.db < sql/unchanged.sql
+
 CREATE VIRTUAL TABLE temp.g USING gpusort(trades);
 CREATE VIRTUAL TABLE temp.gaps USING gpusort(
   SELECT id, symbol, ts - lag(ts) OVER (PARTITION BY symbol ORDER BY ts, id) AS gap FROM trades);
 
-.print
+.print "\n== The extension itself: .load ./gpusort, gpu_sum and virtual tables"
 .print "Each query runs in stock SQLite, then twice through gpusort. The cold run starts from an"
 .print "empty cache and reads its columns. The warm run finds them cached, as after gpu_preload, which"
 .print "also waits for the GPU to start. Results are never cached. The \"real\" times are in seconds."

@@ -4,14 +4,14 @@ import gzip
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import duck, workloads
 from .queries import Query
-from .session import Session
-
-_UNSAFE = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+from .session import UNSAFE, Session
+from .tpch import Tpch
 
 _GENERATED = {
     "standard": """
@@ -21,7 +21,14 @@ _GENERATED = {
     "text": """
         CREATE TABLE t(k TEXT, x TEXT);
         INSERT INTO t SELECT k, iif(ts % 20, CAST(x AS INTEGER), 'NA') FROM generated""",
+    "live": """
+        CREATE TABLE t(id INTEGER PRIMARY KEY, sensor TEXT, ts INTEGER, x INTEGER);
+        CREATE TABLE other(note);
+        INSERT INTO t SELECT NULL, 'sensor ' || k, ts, CAST(x AS INTEGER) FROM generated""",
 }
+
+# Indexes are sorted on all cores, mostly in memory. Neither setting is stored in the file.
+_BUILDING = f"{UNSAFE} PRAGMA threads = {duck.CORES}; PRAGMA cache_size = -65536;"
 
 
 @dataclass(frozen=True)
@@ -29,10 +36,12 @@ class Databases:
     runner: Path
     folder: Path
     data: Path
+    tpch: Tpch
+    peers: Collection[str]
 
-    def _kept(self, name: str, build: Callable[[Path], None]) -> Path:
+    def _kept(self, name: str, build: Callable[[Path], None], suffix: str = "db") -> Path:
         """Renames the file into place when it is whole, so an interrupted build is not reused."""
-        path = self.folder / f"{name}.db"
+        path = self.folder / f"{name}.{suffix}"
         if not path.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(".partial").resolve()
@@ -54,15 +63,40 @@ class Databases:
                 check=True,
             )
 
-    def plain(self, table: str, rows: int) -> Path:
-        """`rows` does not apply to the flights."""
+    def _workload(self, name: str, rows: int) -> Path:
+        def build(path: Path) -> None:
+            with Session(self.runner, path) as session:
+                session.rows(_BUILDING + workloads.for_sqlite(name).setup.replace("{n}", str(rows)))
+
+        return self._kept(f"{name}-{rows}", build)
+
+    def duckdb(self, query: Query, rows: int) -> Path:
+        """DuckDB's own file, for a workload or for TPC-H."""
+        if query.workload is None:
+            return self.tpch.duckdb
+        source, script = self.plain(query, rows), workloads.for_duckdb(query.workload)
+
+        def build(path: Path) -> None:
+            duck.import_sqlite(path, self.runner, source, script.types, script.setup)
+
+        return self._kept(f"{source.stem}-{duck.version()}", build, "duckdb")
+
+    def plain(self, query: Query, rows: int) -> Path:
+        """`rows` does not apply to the flights, nor to TPC-H, which `count` builds."""
+        table = query.table
+        if query.workload:
+            return self._workload(query.workload, rows)
+        if table == "tpch":
+            return self.tpch.plain
         if table == "flights":
             return self._kept(table, self._import_flights)
+        return self.generated(table, rows)
 
+    def generated(self, table: str, rows: int) -> Path:
         def generate(path: Path) -> None:
             with Session(self.runner, path) as session:
                 create = f"CREATE VIRTUAL TABLE temp.generated USING standard_rows({rows});"
-                session.rows(_UNSAFE + create + _GENERATED[table])
+                session.rows(UNSAFE + create + _GENERATED[table])
 
         return self._kept(f"{table}-{rows}", generate)
 
@@ -70,14 +104,21 @@ class Databases:
         """A copy of the table with the one index that fits the query."""
 
         def index(path: Path) -> None:
-            shutil.copyfile(self.plain(query.table, rows), path)
+            shutil.copyfile(self.plain(query, rows), path)
             with Session(self.runner, path) as session:
-                session.rows(f"{_UNSAFE} CREATE INDEX fitting ON t({query.index})")
+                session.rows(f"{UNSAFE} CREATE INDEX fitting ON t({query.index})")
 
         return self._kept(f"{query.table}-{rows}-{query.name}", index)
 
-    def count(self, table: str, rows: int) -> int:
-        """Builds the database if need be, and returns the rows that its main table has."""
-        name = "flights" if table == "flights" else "t"
-        with Session(self.runner, self.plain(table, rows)) as session:
+    def count(self, query: Query, rows: int) -> int:
+        """Builds the query's databases if need be, and returns the rows of their main table."""
+        if query.table == "tpch":
+            return self.tpch.build(self.peers)
+        path = self.plain(query, rows)
+        if query.workload:
+            if "duckdb" in self.peers:
+                self.duckdb(query, rows)
+            return rows
+        name = "flights" if query.table == "flights" else "t"
+        with Session(self.runner, path) as session:
             return int(session.rows(f"SELECT max(rowid) FROM {name}")[0][0])

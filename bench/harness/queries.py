@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .answers import COMPARED_ROWS
+
 
 @dataclass(frozen=True)
 class Query:
@@ -13,12 +15,20 @@ class Query:
     source: str | None  # the arguments of gpusort(...) for g
     columns: tuple[str, ...] = ()  # of g, to preload; none means all
     table: str = "standard"
+    workload: str | None = None  # the file in bench/workloads that builds its tables
     duckdb: str | None = None  # where it has a better way than stock's
     index: str | None = None  # the columns of an index that fits
     rounded: bool = False  # holds a sum or a mean of REALs
+    compared_rows: int = COMPARED_ROWS  # a rounded answer may have no more
+    sorted_by_sum: int | None = None  # such a column leaves the order of near ties open
     slow: bool = True  # stock sorts the table for it
     every_row: bool = False  # returns the whole table
     in_sqlite: bool = False  # nearly all the work is SQLite's, so backends and caches do not matter
+
+    @property
+    def as_written(self) -> bool:
+        """TPC-H and the workloads: SQLite runs the query once, and DuckDB has a file."""
+        return self.table in ("tpch", "workloads")
 
     @property
     def create(self) -> str:
@@ -48,6 +58,11 @@ def _window(name: str, expression: str, rest: str = "ORDER BY w DESC, id LIMIT 1
 
 def _lag(name: str, partition: str) -> Query:
     return _window(name, f"x - lag(x) OVER (PARTITION BY {partition} ORDER BY ts)")
+
+
+def _frame(name: str, reach: int) -> Query:
+    frame = f"ROWS BETWEEN {reach} PRECEDING AND {reach} FOLLOWING"
+    return _window(name, f"x - min(x) OVER (ORDER BY ts, id {frame})")
 
 
 def _median(name: str, sql: str, stock: str) -> Query:
@@ -141,6 +156,16 @@ def standard(rows: int) -> list[Query]:
             table="text",
             slow=False,
         ),
+        replace(_whole("extremes", "SELECT min(x), max(x), min(ts), max(ts) FROM t"), slow=False),
+        _whole("many_sums", f"SELECT {', '.join(f'sum(k + {n})' for n in range(90))} FROM t"),
+        _whole("distinct", "SELECT count(DISTINCT ts) FROM t"),
+        _whole(
+            "group_dependent",
+            """SELECT ts, ts - 1, ts - 2, ts - 3, count(*) AS c FROM t
+               GROUP BY 1, 2, 3, 4 ORDER BY c DESC, ts LIMIT 10""",
+        ),
+        _frame("frame_narrow", 5),
+        _frame("frame_wide", 50_000),
     ]
 
 
@@ -173,6 +198,25 @@ def flights(data: Path) -> list[Query]:
     ]
 
 
+def tpch(data: Path, scale: float) -> list[Query]:
+    """Reads Q01 to Q22, and names them H01 to H22 to tell them from the flights'."""
+    text = (data / "queries.sql").read_text()
+    found = []
+    for number, sql in re.findall(r"^-- Q(\d\d)\n(.*?);", text, re.DOTALL | re.MULTILINE):
+        if number == "11":  # the specification's FRACTION; at scale 10 there would be no row
+            sql = sql.replace("0.0001000000", f"{0.0001 / scale:.10f}")
+        query = replace(
+            _whole(f"H{number}", sql),
+            table="tpch",
+            duckdb=re.sub(r"substr\((\w+date), 1, 4\)", r"year(\1)", sql),
+            rounded=True,
+            compared_rows=int(30_000 + 2000 * scale),
+            sorted_by_sum={"03": 1, "10": 2, "11": 1}.get(number),
+        )
+        found.append(query)
+    return found
+
+
 SCALING = ("sum", "top", "group", "lag")
 
 TITLES = {
@@ -195,6 +239,12 @@ TITLES = {
     "sort": "full sort, every row stepped",
     "join": "inner loop of a join",
     "cast": "sum of text cast to INTEGER",
+    "extremes": "min and max of two columns",
+    "many_sums": "ninety sums",
+    "distinct": "count of distinct values",
+    "group_dependent": "GROUP BY, dependent keys",
+    "frame_narrow": "min over 11 rows",
+    "frame_wide": "min over 100,001 rows",
     "Q01": "top 100",
     "Q02": "full sort on four keys",
     "Q03": "deep OFFSET by text",
@@ -207,7 +257,30 @@ TITLES = {
     "Q10": "top 3 per group",
     "Q11": "median per group",
     "Q12": "lag, then a join in SQLite",
+    "H01": "pricing summary",
+    "H02": "minimum cost supplier",
+    "H03": "shipping priority",
+    "H04": "order priority",
+    "H05": "local supplier volume",
+    "H06": "revenue change",
+    "H07": "volume shipping",
+    "H08": "market share",
+    "H09": "product type profit",
+    "H10": "returned items",
+    "H11": "important stock",
+    "H12": "shipping modes",
+    "H13": "customer distribution",
+    "H14": "promotion effect",
+    "H15": "top supplier",
+    "H16": "parts and suppliers",
+    "H17": "small-quantity orders",
+    "H18": "large volume customers",
+    "H19": "discounted revenue",
+    "H20": "part promotion",
+    "H21": "waiting suppliers",
+    "H22": "sales opportunity",
 }
+TPCH = tuple(name for name in TITLES if name.startswith("H"))
 
 
 def title(name: str) -> str:

@@ -1,4 +1,4 @@
-"""A runner process, which holds one SQLite connection. bench/runner/runner.c has the protocol."""
+"""A runner process, with its SQLite connection. bench/runner/runner.c has the protocol."""
 
 import json
 import os
@@ -8,19 +8,34 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .answers import Answer
+from .answers import COMPARED_ROWS, Answer
+
+UNSAFE = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
 
 
 class RunError(Exception):
     """One measurement failed; the others can go on."""
 
 
+class TimedOutError(RunError):
+    pass
+
+
+def _blob_or_reply(fields: dict[str, Any]) -> bytes | dict[str, Any]:
+    return bytes.fromhex(fields["blob"]) if "blob" in fields else fields
+
+
 class Session:
     def __init__(
-        self, runner: Path, database: Path | str, backend: str = "auto", timeout: int = 0
+        self,
+        runner: Path,
+        database: Path | str,
+        backend: str = "auto",
+        timeout: int = 0,
+        launcher: Path | None = None,
     ) -> None:
         self._process = subprocess.Popen(
-            [runner.resolve(), database, str(timeout)],
+            [*filter(None, [launcher]), runner.resolve(), database, str(timeout)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"GPUSORT_BACKEND": backend},
@@ -41,7 +56,7 @@ class Session:
         self._process.communicate()
         status = self._process.returncode
         if status == -signal.SIGALRM:
-            raise RunError("timed out")
+            raise TimedOutError("timed out")
         if status:
             cause = signal.strsignal(-status) if status < 0 else f"status {status}"
             raise RunError(f"the runner ended: {cause}")
@@ -59,7 +74,7 @@ class Session:
             )
         line = self._process.stdout.readline()
         try:
-            reply: dict[str, Any] = json.loads(line)
+            reply: dict[str, Any] = json.loads(line, object_hook=_blob_or_reply)
         except ValueError:
             self.close()
             raise RunError(f"unreadable reply: {line[:80]!r}") from None
@@ -67,21 +82,38 @@ class Session:
             raise RunError(reply["error"])
         return reply
 
+    def connect(self) -> None:
+        """What follows goes to a new connection in the same process."""
+        self._ask("connect")
+
+    def resident_bytes(self) -> int:
+        """The process's memory, apart from mapped files."""
+        pages = Path(f"/proc/{self._process.pid}/statm").read_text().split()
+        return (int(pages[1]) - int(pages[2])) * os.sysconf("SC_PAGE_SIZE")
+
     def load(self, library: Path) -> float:
         """Returns the milliseconds taken."""
         return float(self._ask("load", library.resolve())["ms"])
 
-    def answer(self, sql: str) -> tuple[float, Answer]:
+    def answer(self, sql: str, kept_rows: int = COMPARED_ROWS) -> tuple[float, Answer]:
         """Runs once; returns the milliseconds taken and the answer."""
-        reply = self._ask("answer", sql=sql)
+        reply = self._ask("answer", kept_rows, sql)
         return reply["ms"], Answer(reply["count"], reply["rows"], reply["hash"])
 
     def time(self, sql: str, seconds: float) -> list[float]:
         """Repeats for about `seconds`, at least once; returns each run's milliseconds."""
         return list(self._ask("time", seconds, sql)["samples"])
 
+    def bind(self, value: int) -> None:
+        """Sets ?1 for what follows."""
+        self._ask("bind", value)
+
+    def loop(self, sql: str, count: int, *, kept: bool) -> float:
+        """Runs two statements in turn, with ?1 counting up; returns the milliseconds taken."""
+        return float(self._ask("kept" if kept else "loop", count, sql)["ms"])
+
     def rows(self, sql: str) -> list[list[Any]]:
-        return list(self._ask("answer", sql=sql)["rows"])
+        return list(self._ask("answer", COMPARED_ROWS, sql)["rows"])
 
     def export(self, sql: str, path: Path) -> None:
         self._ask("export", path, sql)

@@ -1,11 +1,14 @@
 """One machine's results as Markdown, padded so that it also reads well in a terminal."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
+from statistics import geometric_mean
 
-from . import goals
-from .queries import SCALING, title
-from .results import BACKENDS, Results
+from . import changes, goals, routed, workloads
+from .queries import SCALING, TPCH, title
+from .results import BACKENDS, ROUTED, Results, ratio
 
 ENGINES = {
     "stock": "SQLite",
@@ -47,7 +50,8 @@ def _time(results: Results, rows: int, query: str, engine: str, mode: str = "war
     figure = results.find(rows, query, engine, mode)
     if figure is None:
         return ""
-    return "failed" if figure.error else duration(figure.ms) + ("†" if figure.jobs else "")
+    time = f"> {duration(figure.over_ms)}" if figure.over_ms else duration(figure.ms)
+    return "failed" if figure.error else time + ("†" if figure.jobs else "")
 
 
 def _suite(results: Results, rows: int, queries: Sequence[str]) -> str:
@@ -63,6 +67,123 @@ def _suite(results: Results, rows: int, queries: Sequence[str]) -> str:
     header = [ENGINES[engine] + (", cold" if mode == "cold" else "") for engine, mode in timings]
     header += ["over SQLite", "over DuckDB", "cold, over SQLite"]
     return _table(["Query", "Work", *header], lines, 2)
+
+
+def _mean(values: Sequence[float], wanted: int) -> tuple[float | None, str]:
+    """The geometric mean, and a note if some of the values are missing."""
+    note = f" (of {len(values)})" if 0 < len(values) < wanted else ""
+    return (geometric_mean(values) if values else None), note
+
+
+def _tpch(results: Results, rows: int) -> str:
+    run = {figure.query for figure in results.figures.values() if figure.rows == rows}
+    queries = [query for query in TPCH if query in run]
+    columns = [["Query", *queries, "All"], ["Work", *map(title, queries), "geometric mean"]]
+    timings = [(engine, "warm") for engine in ("duckdb", *BACKENDS)]
+    timings += [(engine, "cold") for engine in ("index", *BACKENDS)]
+    for engine, mode in timings:
+        times = [ms for query in queries if (ms := results.ms(rows, query, engine, mode))]
+        mean, note = _mean(times, len(queries))
+        cells = [_time(results, rows, query, engine, mode) for query in queries]
+        heading = ENGINES[engine] + (", cold" if mode == "cold" else "")
+        columns.append([heading, *cells, duration(mean) + note])
+    for heading, peer, mode in (
+        ("over DuckDB", "duckdb", "warm"),
+        ("cold, over SQLite", "index", "cold"),
+    ):
+        found = results.tpch_speedups(rows, peer, mode)
+        mean, note = _mean(list(found.values()), len(queries))
+        cells = [number(found.get(query), " x") for query in queries]
+        columns.append([heading, *cells, number(mean, " x") + note])
+    header, *lines = zip(*columns, strict=True)
+    return _table(header, lines, 2)
+
+
+def _workloads(results: Results, rows: int) -> str:
+    run = {figure.query for figure in results.figures.values() if figure.rows == rows}
+    queries = [query for query in workloads.names() if query in run]
+    sets = {
+        "All": queries,
+        "With text or dates": [query for query in queries if query in workloads.TEXT],
+        "Scans with text or dates": [query for query in queries if query in workloads.TEXT_SCANS],
+    }
+
+    def means(
+        value: Callable[[str], float | None], show: Callable[[float | None], str]
+    ) -> list[str]:
+        found = (_mean(list(filter(None, map(value, some))), len(some)) for some in sets.values())
+        return [show(mean) + note for mean, note in found]
+
+    kinds = dict.fromkeys(workloads.TEXT_SCANS, "scan")
+    kinds |= dict.fromkeys(workloads.TEXT_SEARCHES, "search")
+    columns = [
+        ["Query", *queries, *(f"{name}, geometric mean" for name in sets)],
+        ["Text or dates", *(kinds.get(query, "") for query in queries), *("" for _ in sets)],
+    ]
+    timings = [("stock", "cold"), ("duckdb", "warm"), *product(BACKENDS, ["warm"])]
+    for engine, mode in [*timings, *product(BACKENDS, ["cached", "cold"])]:
+        heading = ENGINES[engine] + ("" if mode == "warm" else f", {mode}")
+        cells = [_time(results, rows, query, engine, mode) for query in queries]
+        ms = partial(results.ms, rows, engine=engine, mode=mode)
+        columns.append([heading, *cells, *means(ms, duration)])
+    speedups: dict[str, Callable[[str], float | None]] = {
+        "over DuckDB": partial(results.speedup, rows, peer="duckdb", mode="warm"),
+        "cached, over DuckDB": partial(results.speedup, rows, peer="duckdb", mode="cached"),
+        "cold, over SQLite": partial(results.first_query_speedup, rows),
+    }
+    times = partial(number, unit=" x")
+    for heading, speedup in speedups.items():
+        columns.append([heading, *map(times, map(speedup, queries)), *means(speedup, times)])
+    header, *lines = zip(*columns, strict=True)
+    return _table(header, lines, 2)
+
+
+def _live(results: Results, rows: int) -> list[str]:
+    titles = {changes.STATIC: "no commit"}
+    titles |= {change.name: change.title for change in changes.CHANGES}
+    titles[changes.SECOND_CONNECTION] = "no commit, on a new connection"
+    stock = results.ms(rows, changes.STATIC, "stock")
+    lines = [
+        [
+            name,
+            after,
+            figure.read or "",
+            figure.backend or "",
+            _time(results, rows, name, "auto"),
+            number(ratio(stock, figure.ms), " x"),
+        ]
+        for name, after in titles.items()
+        if (figure := results.find(rows, name, "auto"))
+    ]
+    return [
+        f"### A live database, {rows:,} rows",
+        f"SQLite takes {duration(stock)} for the query.",
+        _table(["Name", "After", "Read", "Backend", "auto", "over SQLite"], lines, 4),
+    ]
+
+
+def _routed(results: Results) -> list[str]:
+    first, repeated = results.routed_pairs("cold"), results.routed_pairs("warm")
+    lines = []
+    for query, rows in first | repeated:
+        figure = results.find(rows, query, ROUTED)
+        line = [routed.TITLES.get(query, query), (figure and figure.backend) or "", f"{rows:,}"]
+        for mode, pairs in (("cold", first), ("warm", repeated)):
+            stock, ours = pairs.get((query, rows), (None, None))
+            run = results.find(rows, query, ROUTED, mode)
+            peers = (results.find(rows, query, engine, "cold") for engine in ("stock", "index"))
+            over = "> " if any(peer and peer.over_ms for peer in peers) else ""
+            if run and run.over_ms:
+                line += [over + duration(stock), over + duration(ours), ""]
+            else:
+                speed = number(ratio(stock, ours), " x")
+                line += [over + duration(stock), duration(ours), over + speed]
+        lines.append(line)
+    header = ["Query", "Repeated on", "Rows", "SQLite, first", "routed", "over SQLite"]
+    header += ["SQLite, repeated", "routed", "over SQLite"]
+    return (
+        ["### Unchanged SQL, under the gpusort command", _table(header, lines, 2)] if lines else []
+    )
 
 
 def _scaling(results: Results, mode: str) -> str:
@@ -119,6 +240,13 @@ def markdown(results: Results, pictures: Sequence[str] = ()) -> str:
             parts += [f"### {heading}, {rows:,} rows", _suite(results, rows, queries)]
         if "sort" in queries and (idle := _time(results, rows, "sort", "idle")):
             parts.append(f"Stepping as many rows from a table that does no work takes {idle}.")
+    for scale, rows in results.tpch_scales().items():
+        parts += [f"### TPC-H at scale {scale:g}, {rows:,} rows of lineitem", _tpch(results, rows)]
+    for rows in results.workload_sizes():
+        parts += [f"### The workloads, {rows:,} rows", _workloads(results, rows)]
+    for rows in results.live_sizes():
+        parts += _live(results, rows)
+    parts += _routed(results)
     for mode in ("warm", "cold") if results.has_scaling else ():
         parts += [f"### Time against rows, {mode}", _scaling(results, mode)]
     parts += _goals(results)

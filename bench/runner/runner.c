@@ -1,13 +1,17 @@
-/* runner DATABASE TIMEOUT: one SQLite connection that times what it is told to run.
+/* runner DATABASE TIMEOUT: a SQLite connection that times what it is told to run.
  *
  * Each line of input is a verb, an argument and SQL, separated by tabs. The reply is a line of
  * JSON, with "error" if the command failed. A command that takes over TIMEOUT seconds (0 for no
  * limit) ends the process with SIGALRM.
  *
+ *   connect               opens another connection for what follows, and leaves the others open
  *   load    LIBRARY       loads an extension: "ms"
- *   answer          SQL   runs the statements once: "ms", "count", "hash", and the first "rows"
- *   time    SECONDS SQL   repeats them for about that long, only stepping the rows: "samples"
- *   export  FILE    SQL   writes the rows as CSV
+ *   answer  COUNT   SQL   runs it once: "ms", "count", "hash", and the first COUNT "rows"
+ *   time    SECONDS SQL   repeats it for about that long, only stepping the rows: "samples"
+ *   bind    NUMBER        makes that the value of ?1 in what follows
+ *   loop    COUNT   SQL   runs two statements in turn that often, with ?1 counting up: "ms"
+ *   kept    COUNT   SQL   the same, but prepares them only once
+ *   export  FILE    SQL   writes the rows as CSV, with text in quotes and NULL as nothing
  *
  * A time runs from preparing the first statement to finalizing the last. */
 #include "bench/runner/rows.h"
@@ -19,16 +23,19 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { KEPT_ROWS = 2000, KEPT_COLUMNS = 16, MAX_SAMPLES = 201 };
+enum { KEPT_COLUMNS = 16, MAX_SAMPLES = 201, MAX_CONNECTIONS = 64 };
 
 /* Values are only copied while the clock runs, and printed afterwards. */
 struct answer {
   int64_t count;
-  uint64_t hash; /* of every value's type and bits, in order */
-  sqlite3_value *rows[KEPT_ROWS][KEPT_COLUMNS];
+  uint64_t hash; /* of every value's type and bits, in order; answers.py has its twin */
+  int64_t most_kept;
+  sqlite3_value *(*rows)[KEPT_COLUMNS];
 };
 
 typedef void row_visitor(sqlite3_stmt *statement, void *state);
+
+static int64_t bound_value;
 
 static double now_ms(void) {
   struct timespec time;
@@ -51,6 +58,16 @@ static void print_error(const char *message) {
   print_string(message ? message : "out of memory");
 }
 
+/* Two hex digits a byte, each pair after `prefix`. */
+static void write_hex(sqlite3_value *blob, const char *prefix, FILE *file) {
+  const unsigned char *bytes = sqlite3_value_blob(blob);
+  for (int i = 0, length = sqlite3_value_bytes(blob); i < length; i++) {
+    fputs_unlocked(prefix, file);
+    fputc_unlocked("0123456789abcdef"[bytes[i] >> 4], file);
+    fputc_unlocked("0123456789abcdef"[bytes[i] & 15], file);
+  }
+}
+
 static void print_value(sqlite3_value *value) {
   switch (sqlite3_value_type(value)) {
   case SQLITE_NULL:
@@ -61,6 +78,11 @@ static void print_value(sqlite3_value *value) {
     break;
   case SQLITE_FLOAT:
     printf("%.16e", sqlite3_value_double(value));
+    break;
+  case SQLITE_BLOB:
+    printf("{\"blob\":\"");
+    write_hex(value, "", stdout);
+    printf("\"}");
     break;
   default:
     print_string((const char *)sqlite3_value_text(value));
@@ -73,6 +95,8 @@ static double run(sqlite3 *db, const char *sql, row_visitor *visit, void *state)
   while (*sql) {
     sqlite3_stmt *statement;
     int code = sqlite3_prepare_v2(db, sql, -1, &statement, &sql);
+    if (sqlite3_bind_parameter_count(statement))
+      sqlite3_bind_int64(statement, 1, bound_value);
     while (statement && sqlite3_step(statement) == SQLITE_ROW)
       if (visit)
         visit(statement, state);
@@ -105,21 +129,41 @@ static void digest_row(sqlite3_stmt *statement, void *state) {
     sqlite3_value *value = sqlite3_column_value(statement, i);
     int type = sqlite3_value_type(value);
     answer->hash = rows_mix(answer->hash ^ value_bits(value, type)) + (uint64_t)type;
-    if (answer->count < KEPT_ROWS && i < KEPT_COLUMNS)
+    if (answer->count < answer->most_kept && i < KEPT_COLUMNS)
       answer->rows[answer->count][i] = sqlite3_value_dup(value);
   }
   answer->count++;
 }
 
+static void export_value(sqlite3_value *value, FILE *file) {
+  switch (sqlite3_value_type(value)) {
+  case SQLITE_NULL:
+    break;
+  case SQLITE_INTEGER:
+    fputs_unlocked((const char *)sqlite3_value_text(value), file);
+    break;
+  case SQLITE_FLOAT: /* SQLite's own text for a REAL drops digits. */
+    fprintf(file, "%.17g", sqlite3_value_double(value));
+    break;
+  case SQLITE_BLOB: /* as DuckDB reads one */
+    fputc_unlocked('"', file);
+    write_hex(value, "\\x", file);
+    fputc_unlocked('"', file);
+    break;
+  default:
+    fputc_unlocked('"', file);
+    for (const unsigned char *text = sqlite3_value_text(value); *text; text++) {
+      if (*text == '"')
+        fputc_unlocked('"', file);
+      fputc_unlocked(*text, file);
+    }
+    fputc_unlocked('"', file);
+  }
+}
+
 static void export_row(sqlite3_stmt *statement, void *file) {
   for (int i = 0, count = sqlite3_column_count(statement); i < count; i++) {
-    sqlite3_value *value = sqlite3_column_value(statement, i);
-    int type = sqlite3_value_type(value);
-    /* SQLite's own text for a REAL drops digits. No benchmark's text needs quoting. */
-    if (type == SQLITE_FLOAT)
-      fprintf(file, "%.17g", sqlite3_value_double(value));
-    else if (type != SQLITE_NULL)
-      fputs_unlocked((const char *)sqlite3_value_text(value), file);
+    export_value(sqlite3_column_value(statement, i), file);
     fputc_unlocked(i + 1 < count ? ',' : '\n', file);
   }
 }
@@ -134,13 +178,18 @@ static void command_load(sqlite3 *db, const char *library) {
   sqlite3_free(message);
 }
 
-static void command_answer(sqlite3 *db, const char *sql) {
-  struct answer answer = {0};
+static void command_answer(sqlite3 *db, int64_t most_kept, const char *sql) {
+  struct answer answer = {.most_kept = most_kept,
+                          .rows = calloc((size_t)most_kept + 1, sizeof *answer.rows)};
+  if (!answer.rows) {
+    print_error(NULL);
+    return;
+  }
   double ms = run(db, sql, digest_row, &answer);
   if (ms >= 0)
     printf("\"ms\":%.6f", ms);
   printf(",\"count\":%" PRId64 ",\"hash\":%" PRIu64 ",\"rows\":[", answer.count, answer.hash);
-  for (int row = 0; row < answer.count && row < KEPT_ROWS; row++) {
+  for (int row = 0; row < answer.count && row < most_kept; row++) {
     printf(row ? ",[" : "[");
     for (int i = 0; i < KEPT_COLUMNS && answer.rows[row][i]; i++) {
       if (i)
@@ -151,6 +200,7 @@ static void command_answer(sqlite3 *db, const char *sql) {
     putchar(']');
   }
   putchar(']');
+  free(answer.rows);
 }
 
 static void command_time(sqlite3 *db, double seconds, const char *sql) {
@@ -166,6 +216,34 @@ static void command_time(sqlite3 *db, double seconds, const char *sql) {
   putchar(']');
 }
 
+static void command_loop(sqlite3 *db, long count, const char *sql) {
+  double start = now_ms();
+  for (long i = 0; i < count; i++, bound_value++)
+    if (run(db, sql, NULL, NULL) < 0)
+      return;
+  printf("\"ms\":%.6f", now_ms() - start);
+}
+
+static void command_kept(sqlite3 *db, long count, const char *sql) {
+  sqlite3_stmt *statements[2] = {NULL};
+  double start = now_ms();
+  int code = SQLITE_OK;
+  for (int k = 0; k < 2 && code == SQLITE_OK; k++)
+    code = sqlite3_prepare_v2(db, sql, -1, &statements[k], &sql);
+  for (long i = 0; i < 2 * count && code == SQLITE_OK; bound_value += i++ % 2) {
+    sqlite3_bind_int64(statements[i % 2], 1, bound_value);
+    while (sqlite3_step(statements[i % 2]) == SQLITE_ROW)
+      sqlite3_column_int64(statements[i % 2], 0);
+    code = sqlite3_reset(statements[i % 2]);
+  }
+  if (code == SQLITE_OK)
+    printf("\"ms\":%.6f", now_ms() - start);
+  else
+    print_error(sqlite3_errmsg(db));
+  sqlite3_finalize(statements[0]);
+  sqlite3_finalize(statements[1]);
+}
+
 static void command_export(sqlite3 *db, const char *path, const char *sql) {
   FILE *file = fopen(path, "w");
   if (!file) {
@@ -178,17 +256,49 @@ static void command_export(sqlite3 *db, const char *path, const char *sql) {
     print_error("cannot write the CSV file");
 }
 
-static void obey(sqlite3 *db, char *line) {
+struct connections {
+  const char *path;
+  int count;
+  sqlite3 *all[MAX_CONNECTIONS];
+};
+
+/* NULL, or what went wrong. */
+static const char *add_connection(struct connections *connections) {
+  if (connections->count == MAX_CONNECTIONS)
+    return "too many connections";
+  sqlite3 **db = &connections->all[connections->count++];
+  return sqlite3_open(connections->path, db) || sqlite3_enable_load_extension(*db, 1) ||
+                 rows_register(*db)
+             ? sqlite3_errmsg(*db)
+             : NULL;
+}
+
+static void command_connect(struct connections *connections) {
+  const char *failure = add_connection(connections);
+  if (failure)
+    print_error(failure);
+}
+
+static void obey(struct connections *connections, char *line) {
+  sqlite3 *db = connections->all[connections->count - 1];
   const char *verb = strsep(&line, "\t"), *argument = strsep(&line, "\t");
   const char *sql = strsep(&line, "\n");
   if (!sql)
     print_error("a command has three fields");
+  else if (!strcmp(verb, "connect"))
+    command_connect(connections);
   else if (!strcmp(verb, "load"))
     command_load(db, argument);
   else if (!strcmp(verb, "answer"))
-    command_answer(db, sql);
+    command_answer(db, strtoll(argument, NULL, 10), sql);
   else if (!strcmp(verb, "time"))
     command_time(db, strtod(argument, NULL), sql);
+  else if (!strcmp(verb, "bind"))
+    bound_value = strtoll(argument, NULL, 10);
+  else if (!strcmp(verb, "loop"))
+    command_loop(db, strtol(argument, NULL, 10), sql);
+  else if (!strcmp(verb, "kept"))
+    command_kept(db, strtol(argument, NULL, 10), sql);
   else if (!strcmp(verb, "export"))
     command_export(db, argument, sql);
   else
@@ -200,9 +310,10 @@ int main(int argc, char **argv) {
     fprintf(stderr, "usage: runner DATABASE TIMEOUT\n");
     return 2;
   }
-  sqlite3 *db;
-  if (sqlite3_open(argv[1], &db) || sqlite3_enable_load_extension(db, 1) || rows_register(db)) {
-    fprintf(stderr, "runner: %s: %s\n", argv[1], sqlite3_errmsg(db));
+  struct connections connections = {.path = argv[1]};
+  const char *failure = add_connection(&connections);
+  if (failure) {
+    fprintf(stderr, "runner: %s: %s\n", argv[1], failure);
     return 1;
   }
   unsigned timeout = (unsigned)strtoul(argv[2], NULL, 10);
@@ -210,12 +321,15 @@ int main(int argc, char **argv) {
   for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0;) {
     alarm(timeout);
     putchar('{');
-    obey(db, line);
+    obey(&connections, line);
     puts("}");
     fflush(stdout);
     alarm(0);
   }
   free(line);
   alarm(timeout);
-  return sqlite3_close(db) != SQLITE_OK;
+  int failed = 0;
+  while (connections.count)
+    failed |= sqlite3_close(connections.all[--connections.count]) != SQLITE_OK;
+  return failed;
 }

@@ -1,26 +1,21 @@
-/* From the argument of gpusort(...) to a checked plan. No I/O, and no SQLite.
- *
- * Everything returned lives in the arena. What is outside the subset fails here, with a message
- * that names the construct and the way round it. */
+/* From the argument of gpusort(...), or a view's definition, to its syntax. No I/O, and no SQLite.
+ */
 #ifndef GPUSORT_PARSE_PARSE_H
 #define GPUSORT_PARSE_PARSE_H
 
-#include "ext/plan/plan.h"
-
-struct syntax_select;
+#include "ext/parse/syntax.h"
 
 struct definition {
-  const char *database; /* NULL if the source's name is unqualified */
-  const char *table;
-  const struct syntax_select *select; /* NULL for gpusort(table) */
+  const struct syntax_select *select;
+  struct syntax_source table; /* if there is no SELECT */
+  struct name_list parameters;
+  struct parameter_uses uses;
 };
 
-/* Reads a table's name or a SELECT. */
-bool parse_definition(struct arena *arena, const char *text, struct definition *definition,
-                      struct status *status);
+struct definition parse_definition(struct workspace *work, const char *text);
 
-/* Resolves a definition against its source's schema, which the plan keeps. NULL on failure. */
-const struct plan *bind_definition(struct arena *arena, const struct definition *definition,
-                                   const struct schema *schema, struct status *status);
+/* Reads a CREATE VIEW statement, which stands this deep in SELECTs and in an expression. */
+const struct syntax_common_table *parse_view(struct workspace *work, const char *sql, int nesting,
+                                             int depth);
 
 #endif

@@ -1,4 +1,6 @@
 /* The grammar of expressions, by precedence climbing. */
+#include <stdlib.h>
+
 #include "ext/parse/syntax.h"
 #include "ext/plan/precedence.h"
 
@@ -15,10 +17,11 @@ static void limit_depth(struct parser *parser, int depth) {
   workspace_limit(parser->work, depth, LIMIT_DEPTH, "levels in an expression");
 }
 
-static struct syntax *add(struct parser *parser, struct syntax *parent,
-                          const struct syntax *operand) {
+OUT_OF_LINE static struct syntax *add(struct parser *parser, struct syntax *parent,
+                                      const struct syntax *operand) {
   APPEND(parser->work, parent->operands, parent->count, operand);
   parent->collates |= operand->collates;
+  parent->calls |= operand->calls;
   parent->depth = MAXIMUM(parent->depth, operand->depth + 1);
   limit_depth(parser, parent->depth);
   return parent;
@@ -39,17 +42,15 @@ static struct syntax *operate(struct parser *parser, enum operation operation,
 static struct syntax *make_call(struct parser *parser, const char *name) {
   struct syntax *call = make(parser, SYNTAX_CALL);
   call->text = name;
+  call->calls = strcmp(name, "||") != 0;
   return call;
 }
 
-static _Noreturn void refuse(struct parser *parser, const char *construct) {
-  WORKSPACE_FAIL(parser->work, "%s is not supported; " USE_OUTER_QUERY, construct);
-}
-
-static void open_parenthesis(struct parser *parser) {
-  parser_expect(parser, "(");
-  if (parser_at_select(parser))
-    refuse(parser, "a subquery in an expression");
+/* After an opening parenthesis: a SELECT, and the closing one. */
+static struct syntax *parse_subquery(struct parser *parser, struct syntax *parent) {
+  parent->select = parse_select(parser);
+  parser_expect(parser, ")");
+  return parent;
 }
 
 static void parse_list(struct parser *parser, struct syntax *parent) {
@@ -60,7 +61,8 @@ static void parse_list(struct parser *parser, struct syntax *parent) {
   while (parser_accept(parser, ","));
 }
 
-static const struct syntax *parse_literal(struct parser *parser, enum syntax_kind kind) {
+OUT_OF_LINE static const struct syntax *parse_literal(struct parser *parser,
+                                                      enum syntax_kind kind) {
   struct token token = parser_take(parser);
   struct syntax *literal = make(parser, kind);
   char *out = workspace_allocate(parser->work, token.length + 1, 1);
@@ -69,6 +71,34 @@ static const struct syntax *parse_literal(struct parser *parser, enum syntax_kin
     if (kind != SYNTAX_NUMBER || token.start[i] != '_')
       *out++ = token.start[i];
   return literal;
+}
+
+/* As in SQLite, ? and a new name take the number after the highest so far. */
+OUT_OF_LINE static const struct syntax *parse_parameter(struct parser *parser) {
+  struct syntax *parameter = make(parser, SYNTAX_PARAMETER);
+  struct name_list *known = &parser->parameters;
+  struct token token = parser_take(parser);
+  const char *name = workspace_copy(parser->work, token.start, token.length);
+  long number = *name == '?' && name[1] ? strtol(name + 1, NULL, 10) : known->count + 1;
+  for (int i = 0; *name != '?' && i < known->count; i++)
+    if (known->items[i] && strcmp(known->items[i], name) == 0)
+      number = i + 1;
+  if (number < 1)
+    WORKSPACE_FAIL(parser->work, "parameters are numbered from ?1");
+  if (number > LIMIT_PARAMETERS && !parser->any_parameters)
+    WORKSPACE_FAIL(parser->work,
+                   "%.40s is parameter %ld, and there may be only %d; put the values in a temp "
+                   "table, and read that",
+                   name, number, LIMIT_PARAMETERS);
+  parameter->number = (int)MINIMUM(number, LIMIT_PARAMETERS);
+  APPEND(parser->work, parser->uses.items, parser->uses.count,
+         (struct parameter_use){token, parameter->number});
+  while (known->count < parameter->number)
+    APPEND(parser->work, known->items, known->count, NULL);
+  if (!known->items[parameter->number - 1])
+    known->items[parameter->number - 1] =
+        *name == '?' ? workspace_format(parser->work, "?%ld", number) : name;
+  return parameter;
 }
 
 static const struct syntax *parse_case(struct parser *parser) {
@@ -88,7 +118,7 @@ static const struct syntax *parse_case(struct parser *parser) {
 }
 
 /* A type's affinity is that of the first of these which its words contain. */
-static enum affinity parse_type(struct parser *parser) {
+OUT_OF_LINE static enum affinity parse_type(struct parser *parser) {
   static const struct {
     const char *part;
     enum affinity affinity;
@@ -128,26 +158,35 @@ static const struct syntax *parse_cast(struct parser *parser) {
 }
 
 /* FILTER and OVER are keywords only where a clause could follow; elsewhere they are aliases. */
+OUT_OF_LINE static bool accept_clause(struct parser *parser, const char *keyword, bool or_name) {
+  if (!token_is(parser->token, keyword))
+    return false;
+  struct token next = token_after(parser->token);
+  return (token_is(next, "(") || (or_name && token_is_name(next))) &&
+         parser_accept(parser, keyword);
+}
+
+OUT_OF_LINE static const struct syntax_window *parse_over(struct parser *parser) {
+  /* One window inside another is never legal, and these frames are large. */
+  workspace_limit(parser->work, ++parser->open_windows, LIMIT_NESTING, "windows inside windows");
+  struct syntax_window *window = workspace_allocate(parser->work, 1, sizeof *window);
+  *window = token_is(parser->token, "(")
+                ? parse_window(parser)
+                : (struct syntax_window){.base = parser_name(parser), .only_base = true};
+  parser->open_windows--;
+  parser->windowed = true;
+  return window;
+}
+
 static void parse_call_clauses(struct parser *parser, struct syntax *call) {
-  if (token_is(parser->token, "FILTER") && token_is(token_after(parser->token), "(")) {
-    parser_take(parser);
-    parser_take(parser);
+  if (accept_clause(parser, "FILTER", false)) {
+    parser_expect(parser, "(");
     parser_expect(parser, "WHERE");
     call->filter = parse_expression(parser);
     parser_expect(parser, ")");
   }
-  if (!token_is(parser->token, "OVER"))
-    return;
-  struct token next = token_after(parser->token);
-  if (!token_is(next, "(") && !token_is_name(next))
-    return;
-  parser_take(parser);
-  struct syntax_window *window = workspace_allocate(parser->work, 1, sizeof *window);
-  *window = token_is(next, "(")
-                ? parse_window(parser)
-                : (struct syntax_window){.base = parser_name(parser), .only_base = true};
-  call->window = window;
-  parser->windowed = true;
+  if (accept_clause(parser, "OVER", true))
+    call->window = parse_over(parser);
 }
 
 static const struct syntax *parse_call(struct parser *parser, const char *name) {
@@ -157,8 +196,7 @@ static const struct syntax *parse_call(struct parser *parser, const char *name) 
     parse_list(parser, call);
   }
   workspace_limit(parser->work, call->count, LIMIT_ARGUMENTS, "arguments in a call");
-  if (token_is(parser->token, "ORDER"))
-    refuse(parser, "ORDER BY inside a call");
+  call->order = parse_keys(parser, "ORDER");
   parser_expect(parser, ")");
   parse_call_clauses(parser, call);
   return call;
@@ -184,13 +222,41 @@ static const struct syntax *parse_name_or_call(struct parser *parser) {
 }
 
 static const struct syntax *parse_parenthesized(struct parser *parser) {
-  open_parenthesis(parser);
+  parser_expect(parser, "(");
+  if (parser_at_select(parser))
+    return parse_subquery(parser, make(parser, SYNTAX_SUBQUERY));
   const struct syntax *inside = parse_expression(parser);
-  if (token_is(parser->token, ","))
-    WORKSPACE_FAIL(parser->work,
-                   "a row value is not supported; compare each column, or " USE_OUTER_QUERY);
+  if (token_is(parser->token, ",")) {
+    struct syntax *row = wrap(parser, SYNTAX_ROW, inside);
+    while (parser_accept(parser, ","))
+      add(parser, row, parse_expression(parser));
+    workspace_limit(parser->work, row->count, LIMIT_KEYS, "values in a row");
+    inside = row;
+  }
   parser_expect(parser, ")");
   return inside;
+}
+
+static void require_one_width(struct parser *parser, const struct syntax *rows) {
+  for (int i = 0; i < rows->count; i++)
+    if (rows->operands[i]->kind != SYNTAX_ROW ||
+        rows->operands[i]->count != rows->operands[0]->count)
+      WORKSPACE_FAIL(parser->work,
+                     "all the rows of VALUES or IN must have the same number of values");
+}
+
+const struct syntax *parse_rows(struct parser *parser) {
+  struct syntax *rows = make(parser, SYNTAX_ROW);
+  do {
+    parser_expect(parser, "(");
+    struct syntax *row = wrap(parser, SYNTAX_ROW, parse_expression(parser));
+    while (parser_accept(parser, ","))
+      add(parser, row, parse_expression(parser));
+    parser_expect(parser, ")");
+    add(parser, rows, row);
+  } while (parser_accept(parser, ","));
+  require_one_width(parser, rows);
+  return rows;
 }
 
 static const struct syntax *parse_operand(struct parser *parser) {
@@ -200,7 +266,7 @@ static const struct syntax *parse_operand(struct parser *parser) {
   if (token.kind == TOKEN_BLOB)
     return parse_literal(parser, SYNTAX_BLOB);
   if (token.kind == TOKEN_PARAMETER)
-    return parse_literal(parser, SYNTAX_PARAMETER);
+    return parse_parameter(parser);
   if (token.kind == TOKEN_STRING && !token_is(token_after(token), "."))
     return parse_literal(parser, SYNTAX_STRING);
   if (parser_accept(parser, "CAST"))
@@ -221,8 +287,10 @@ static const struct syntax *parse_operand(struct parser *parser) {
     return wrap(parser, SYNTAX_MINUS, parse_above(parser, PRECEDENCE_UNARY));
   if (parser_accept(parser, "+"))
     return wrap(parser, SYNTAX_PLUS, parse_above(parser, PRECEDENCE_UNARY));
-  if (token_is(token, "EXISTS"))
-    refuse(parser, "a subquery in an expression");
+  if (parser_accept(parser, "EXISTS")) {
+    parser_expect(parser, "(");
+    return parse_subquery(parser, make(parser, SYNTAX_EXISTS));
+  }
   parser_fail(parser, "an expression");
 }
 
@@ -281,7 +349,7 @@ static const struct infix {
     {"MATCH", PRECEDENCE_EQUALITY, .form = INFIX_MATCH},
 };
 
-static const struct infix *find_infix(struct token token) {
+OUT_OF_LINE static const struct infix *find_infix(struct token token) {
   int initial = ascii_upper(*token.start);
   for (size_t i = 0; i < LENGTH_OF(infixes); i++)
     if (infixes[i].text[0] == initial && token_is(token, infixes[i].text))
@@ -306,14 +374,35 @@ static const struct syntax *parse_between(struct parser *parser, const struct sy
   return add(parser, between, parse_above(parser, PRECEDENCE_EQUALITY));
 }
 
+/* A list of rows is VALUES. */
+OUT_OF_LINE static void list_to_values(struct parser *parser, struct syntax *in) {
+  struct syntax *rows = make(parser, SYNTAX_ROW);
+  struct syntax_select *select = workspace_allocate(parser->work, 1, sizeof *select);
+  for (int i = 1; i < in->count; i++)
+    add(parser, rows, in->operands[i]);
+  require_one_width(parser, rows);
+  select->values = rows;
+  parser->select_count++;
+  in->kind = SYNTAX_IN_SELECT;
+  in->select = select;
+  in->count = 1;
+}
+
 static const struct syntax *parse_in(struct parser *parser, const struct syntax *left) {
-  if (token_is_name(parser->token))
-    refuse(parser, "IN with a table");
-  struct syntax *in = wrap(parser, SYNTAX_IN, left);
-  open_parenthesis(parser);
+  struct syntax *in = wrap(parser, SYNTAX_IN_SELECT, left);
+  if (token_is_name(parser->token)) {
+    in->select = parse_table_as_select(parser);
+    return in;
+  }
+  parser_expect(parser, "(");
+  if (parser_at_select(parser))
+    return parse_subquery(parser, in);
+  in->kind = SYNTAX_IN;
   parse_list(parser, in);
   parser_expect(parser, ")");
   in->collates &= in->count > 1; /* with an empty list, SQLite keeps only the answer */
+  if (in->count > 1 && in->operands[1]->kind == SYNTAX_ROW)
+    list_to_values(parser, in);
   return in;
 }
 
@@ -326,6 +415,16 @@ static const struct syntax *parse_match(struct parser *parser, const char *name,
   if (parser_accept(parser, "ESCAPE"))
     add(parser, call, parse_above(parser, PRECEDENCE_EQUALITY));
   return call;
+}
+
+/* To SQLite, NOT IN () is TRUE, and not the negation of FALSE. */
+OUT_OF_LINE static const struct syntax *negate(struct parser *parser, const struct syntax *test) {
+  if (test->kind != SYNTAX_IN || test->count > 1)
+    return operate(parser, OP_NOT, test);
+  struct syntax *negated = make(parser, SYNTAX_IN);
+  *negated = *test;
+  negated->operation = OP_NOT;
+  return negated;
 }
 
 /* Takes an operator and what follows it. */
@@ -359,7 +458,7 @@ static const struct syntax *parse_infix(struct parser *parser, const struct infi
     infix = find_infix(parser->token);
     if (!infix || infix->form <= INFIX_NOT)
       parser_fail(parser, "IN, BETWEEN, LIKE, GLOB or NULL");
-    return operate(parser, OP_NOT, parse_infix(parser, infix, left));
+    return negate(parser, parse_infix(parser, infix, left));
   case INFIX_BETWEEN:
     return parse_between(parser, left);
   case INFIX_IN:
@@ -369,12 +468,22 @@ static const struct syntax *parse_infix(struct parser *parser, const struct infi
   }
 }
 
+/* Until it is an operand, an expression is the parser's to change. */
+static const struct syntax *place(const struct parser *parser, const struct syntax *syntax,
+                                  const char *start) {
+  struct syntax *unfinished = (struct syntax *)syntax;
+  unfinished->start = start;
+  unfinished->end = parser->token.start;
+  return syntax;
+}
+
 /* An expression whose operators all bind more tightly than `floor`. */
 static const struct syntax *parse_above(struct parser *parser, enum precedence floor) {
   limit_depth(parser, ++parser->depth);
-  const struct syntax *left = parse_operand(parser);
+  const char *start = parser->token.start;
+  const struct syntax *left = place(parser, parse_operand(parser), start);
   for (const struct infix *infix; (infix = find_infix(parser->token)) && infix->precedence > floor;)
-    left = parse_infix(parser, infix, left);
+    left = place(parser, parse_infix(parser, infix, left), start);
   parser->depth--;
   return left;
 }

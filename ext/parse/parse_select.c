@@ -1,5 +1,4 @@
-/* The grammar of a SELECT and its clauses, and of the module's argument. */
-#include "ext/parse/parse.h"
+/* The grammar of a SELECT and its clauses. */
 #include "ext/parse/syntax.h"
 
 bool parser_at_select(const struct parser *parser) {
@@ -9,8 +8,7 @@ bool parser_at_select(const struct parser *parser) {
   return token_is(token, "SELECT") || token_is(token, "VALUES");
 }
 
-/* `clause` BY and its terms, if that comes next. */
-static struct syntax_keys parse_keys(struct parser *parser, const char *clause) {
+OUT_OF_LINE struct syntax_keys parse_keys(struct parser *parser, const char *clause) {
   struct syntax_keys keys = {0};
   if (!parser_accept(parser, clause))
     return keys;
@@ -63,19 +61,23 @@ static void parse_frame(struct parser *parser, struct syntax_window *window) {
   bool between = parser_accept(parser, "BETWEEN");
   window->start = parse_bound(parser, "PRECEDING", &window->start_offset);
   if (between) {
-    const struct syntax *end_offset;
     parser_expect(parser, "AND");
-    window->end = parse_bound(parser, "FOLLOWING", &end_offset);
+    window->end = parse_bound(parser, "FOLLOWING", &window->end_offset);
   }
   if (!parser_accept(parser, "EXCLUDE"))
     return;
-  window->excludes = !parser_accept(parser, "NO");
-  if (!window->excludes)
+  if (parser_accept(parser, "NO")) {
     parser_expect(parser, "OTHERS");
-  else if (parser_accept(parser, "CURRENT"))
+    window->exclusion = EXCLUDE_NO_OTHERS;
+  } else if (parser_accept(parser, "CURRENT")) {
     parser_expect(parser, "ROW");
-  else if (!parser_accept(parser, "GROUP"))
+    window->exclusion = EXCLUDE_CURRENT_ROW;
+  } else if (parser_accept(parser, "GROUP")) {
+    window->exclusion = EXCLUDE_GROUP;
+  } else {
     parser_expect(parser, "TIES");
+    window->exclusion = EXCLUDE_TIES;
+  }
 }
 
 struct syntax_window parse_window(struct parser *parser) {
@@ -93,18 +95,18 @@ struct syntax_window parse_window(struct parser *parser) {
   return window;
 }
 
-static void parse_window_clause(struct parser *parser, struct syntax_select *select) {
+OUT_OF_LINE static void parse_window_clause(struct parser *parser, struct syntax_select *select) {
   do {
     const char *name = parser_name(parser);
     parser_expect(parser, "AS");
     struct syntax_window window = parse_window(parser);
     window.name = name;
     APPEND(parser->work, select->windows, select->window_count, window);
-    workspace_limit(parser->work, select->window_count, LIMIT_STEPS, "named windows");
+    workspace_limit(parser->work, select->window_count, LIMIT_WINDOWS, "named windows");
   } while (parser_accept(parser, ","));
 }
 
-static const char *parse_alias(struct parser *parser) {
+const char *parse_alias(struct parser *parser) {
   return parser_accept(parser, "AS") || token_is_bare_name(parser->token) ? parser_name(parser)
                                                                           : NULL;
 }
@@ -124,53 +126,11 @@ static struct syntax_result parse_result(struct parser *parser) {
   return result;
 }
 
-void parse_table_name(struct parser *parser, const char **database, const char **table) {
-  *database = NULL;
-  *table = parser_name(parser);
-  if (parser_accept(parser, ".")) {
-    *database = *table;
-    *table = parser_name(parser);
-  }
+void parser_nest(struct parser *parser) {
+  workspace_limit(parser->work, ++parser->nesting, LIMIT_NESTING, "nested SELECTs");
 }
 
-static void count_nesting(struct parser *parser) {
-  workspace_limit(parser->work, ++parser->select_count, LIMIT_SELECTS, "nested SELECTs");
-}
-
-static void refuse_join(struct parser *parser) {
-  static const char *const joins[] = {",",    "JOIN",    "CROSS", "FULL", "INNER",
-                                      "LEFT", "NATURAL", "OUTER", "RIGHT"};
-  for (size_t i = 0; i < LENGTH_OF(joins); i++)
-    if (token_is(parser->token, joins[i]))
-      WORKSPACE_FAIL(parser->work, "a join is not supported; " USE_OUTER_QUERY);
-}
-
-/* What follows FROM, in any number of parentheses. */
-static void parse_source(struct parser *parser, struct syntax_select *select) {
-  struct workspace *work = parser->work;
-  if (parser_accept(parser, "(")) {
-    if (parser_at_select(parser)) {
-      select->inner = parse_select(parser);
-    } else {
-      count_nesting(parser);
-      parse_source(parser, select);
-    }
-    parser_expect(parser, ")");
-  } else {
-    parse_table_name(parser, &select->database, &select->table);
-    if (token_is(parser->token, "("))
-      WORKSPACE_FAIL(work, "a table-valued function is not supported; " USE_OUTER_QUERY);
-  }
-  const char *alias = parse_alias(parser);
-  select->alias = alias ? alias : select->alias;
-  if (token_is(parser->token, "INDEXED"))
-    WORKSPACE_FAIL(work, "INDEXED BY is not supported; leave it out, since gpusort uses no index");
-  if (!select->inner && parser_accept(parser, "NOT"))
-    parser_expect(parser, "INDEXED");
-  refuse_join(parser);
-}
-
-static void parse_limit(struct parser *parser, struct syntax_select *select) {
+OUT_OF_LINE static void parse_limit(struct parser *parser, struct syntax_select *select) {
   select->limit = parse_expression(parser);
   if (parser_accept(parser, "OFFSET")) {
     select->offset = parse_expression(parser);
@@ -180,26 +140,27 @@ static void parse_limit(struct parser *parser, struct syntax_select *select) {
   }
 }
 
-const struct syntax_select *parse_select(struct parser *parser) {
-  struct workspace *work = parser->work;
-  count_nesting(parser);
-  if (token_is(parser->token, "WITH"))
-    WORKSPACE_FAIL(work, "WITH is not supported; nest the SELECT in FROM, or " USE_OUTER_QUERY);
-  if (token_is(parser->token, "VALUES"))
-    WORKSPACE_FAIL(work, "VALUES is not supported; " USE_OUTER_QUERY);
-  parser_expect(parser, "SELECT");
-  struct syntax_select *select = workspace_allocate(work, 1, sizeof *select);
+OUT_OF_LINE static void parse_results(struct parser *parser, struct syntax_select *select) {
   select->distinct = !parser_accept(parser, "ALL") && parser_accept(parser, "DISTINCT");
   parser->windowed = false;
   do
-    APPEND(work, select->results, select->result_count, parse_result(parser));
+    APPEND(parser->work, select->results, select->result_count, parse_result(parser));
   while (parser_accept(parser, ","));
   select->windowed = parser->windowed;
-  if (parser->token.kind == TOKEN_END)
-    WORKSPACE_FAIL(work, "a SELECT without FROM is not supported; name a table to read");
-  parser_expect(parser, "FROM");
-  parse_source(parser, select);
-  parser->windowed = false;
+}
+
+/* One arm of a compound: all but WITH, ORDER BY and LIMIT. */
+static struct syntax_select *parse_core(struct parser *parser) {
+  struct syntax_select *select = workspace_allocate(parser->work, 1, sizeof *select);
+  workspace_limit(parser->work, ++parser->select_count, LIMIT_SELECTS, "SELECTs");
+  if (parser_accept(parser, "VALUES")) {
+    select->values = parse_rows(parser);
+    return select;
+  }
+  parser_expect(parser, "SELECT");
+  parse_results(parser, select);
+  if (parser_accept(parser, "FROM"))
+    select->from = parse_from(parser);
   if (parser_accept(parser, "WHERE"))
     select->where = parse_expression(parser);
   select->group = parse_keys(parser, "GROUP");
@@ -207,43 +168,87 @@ const struct syntax_select *parse_select(struct parser *parser) {
     select->having = parse_expression(parser);
   if (parser_accept(parser, "WINDOW"))
     parse_window_clause(parser, select);
-  select->order = parse_keys(parser, "ORDER");
-  select->windowed |= parser->windowed;
-  if (parser_accept(parser, "LIMIT"))
-    parse_limit(parser, select);
-  struct token token = parser->token;
-  if (token_is(token, "UNION") || token_is(token, "INTERSECT") || token_is(token, "EXCEPT"))
-    WORKSPACE_FAIL(work, "a compound SELECT (%.*s) is not supported; " USE_OUTER_QUERY,
-                   (int)token.length, token.start);
   return select;
 }
 
-static void read_definition(struct workspace *work, const char *text,
-                            struct definition *definition) {
-  size_t length = strnlen(text, LIMIT_TEXT_BYTES + 1);
-  workspace_limit(work, length, LIMIT_TEXT_BYTES, "bytes of text");
-  /* The tree points into the text, to name result columns. */
-  struct parser parser = {.work = work, .token = token_read(workspace_copy(work, text, length))};
-  if (parser_at_select(&parser)) {
-    const struct syntax_select *select = parse_select(&parser), *innermost = select;
-    while (innermost->inner)
-      innermost = innermost->inner;
-    *definition = (struct definition){innermost->database, innermost->table, select};
-  } else if (token_is_name(parser.token)) {
-    definition->select = NULL;
-    parse_table_name(&parser, &definition->database, &definition->table);
-  } else {
-    parser_fail(&parser, "a table's name or a SELECT");
-  }
-  if (parser.token.kind != TOKEN_END)
-    parser_fail(&parser, definition->select ? "the end of the SELECT" : "only a table's name");
+static bool parse_operator(struct parser *parser, enum compound_operator *op) {
+  if (parser_accept(parser, "UNION"))
+    *op = parser_accept(parser, "ALL") ? COMPOUND_UNION_ALL : COMPOUND_UNION;
+  else if (parser_accept(parser, "INTERSECT"))
+    *op = COMPOUND_INTERSECT;
+  else if (parser_accept(parser, "EXCEPT"))
+    *op = COMPOUND_EXCEPT;
+  else
+    return false;
+  return true;
 }
 
-bool parse_definition(struct arena *arena, const char *text, struct definition *definition,
-                      struct status *status) {
-  struct workspace work = {.arena = arena, .status = status};
-  if (setjmp(work.escape))
-    return false;
-  read_definition(&work, text, definition);
-  return true;
+static struct syntax_select *parse_compound(struct parser *parser) {
+  struct syntax_select *first = parse_core(parser);
+  enum compound_operator op;
+  if (!parse_operator(parser, &op))
+    return first;
+  struct syntax_select *compound = workspace_allocate(parser->work, 1, sizeof *compound);
+  APPEND(parser->work, compound->arms, compound->arm_count,
+         (struct syntax_arm){COMPOUND_UNION_ALL, first});
+  do
+    APPEND(parser->work, compound->arms, compound->arm_count,
+           (struct syntax_arm){op, parse_core(parser)});
+  while (parse_operator(parser, &op));
+  return compound;
+}
+
+/* Whether a table is recursive shows when it is bound, so RECURSIVE by itself means nothing. */
+OUT_OF_LINE static struct syntax_common_table *parse_with(struct parser *parser, int *count) {
+  struct syntax_common_table *tables = NULL;
+  parser_accept(parser, "RECURSIVE");
+  do {
+    tables = workspace_grow(parser->work, tables, *count, sizeof *tables);
+    struct syntax_common_table *table = &tables[(*count)++];
+    table->name = parser_name(parser);
+    for (int i = 0; i + 1 < *count; i++)
+      if (names_equal(tables[i].name, table->name))
+        WORKSPACE_FAIL(parser->work, "WITH has two tables named \"%.100s\"", table->name);
+    if (parser_accept(parser, "("))
+      table->columns = parse_names(parser);
+    parser_expect(parser, "AS");
+    if (parser_accept(parser, "NOT") || token_is(parser->token, "MATERIALIZED"))
+      parser_expect(parser, "MATERIALIZED");
+    parser_expect(parser, "(");
+    table->select = parse_select(parser);
+    parser_expect(parser, ")");
+  } while (parser_accept(parser, ","));
+  return tables;
+}
+
+static void count_uses(struct parser *parser, struct syntax_select *select, int first_name) {
+  for (int i = 0; i < select->common_table_count; i++) {
+    int uses = 0;
+    workspace_spend(parser->work, parser->tables.count - first_name);
+    for (int k = first_name; k < parser->tables.count; k++)
+      uses += names_equal(parser->tables.items[k], select->common_tables[i].name);
+    select->common_tables[i].named_twice = uses > 1;
+  }
+}
+
+const struct syntax_select *parse_select(struct parser *parser) {
+  bool outer_windowed = parser->windowed;
+  int first_name = parser->tables.count, table_count = 0;
+  parser_nest(parser);
+  struct syntax_common_table *tables =
+      parser_accept(parser, "WITH") ? parse_with(parser, &table_count) : NULL;
+  struct syntax_select *select = parse_compound(parser);
+  select->common_tables = tables;
+  select->common_table_count = table_count;
+  parser->windowed = false;
+  if (!(select->arm_count ? select->arms[select->arm_count - 1].select : select)->values) {
+    select->order = parse_keys(parser, "ORDER");
+    select->windowed |= parser->windowed;
+    if (parser_accept(parser, "LIMIT"))
+      parse_limit(parser, select);
+  }
+  count_uses(parser, select, first_name);
+  parser->windowed = outer_windowed;
+  parser->nesting--;
+  return select;
 }

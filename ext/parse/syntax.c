@@ -33,3 +33,19 @@ const struct syntax *syntax_without_collate(const struct syntax *syntax) {
     syntax = syntax->operands[0];
   return syntax;
 }
+
+static bool texts_equal(const char *a, const char *b, bool exactly) {
+  return a == b || (a && b && (exactly ? strcmp(a, b) == 0 : names_equal(a, b)));
+}
+
+bool syntax_equal(const struct syntax *a, const struct syntax *b) {
+  bool equal = a->kind == b->kind && a->operation == b->operation && a->affinity == b->affinity &&
+               a->count == b->count && a->number == b->number && a->distinct == b->distinct &&
+               a->filter == b->filter && a->window == b->window && a->select == b->select &&
+               a->order.items == b->order.items &&
+               texts_equal(a->text, b->text, a->kind == SYNTAX_STRING) &&
+               (!a->table || !b->table || names_equal(a->table, b->table));
+  for (int i = 0; equal && i < a->count; i++)
+    equal = syntax_equal(a->operands[i], b->operands[i]);
+  return equal;
+}

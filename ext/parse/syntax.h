@@ -1,19 +1,19 @@
 /* A SELECT as it was written, and the grammar that reads one.
  *
- * The grammar refuses only what would bring in another table or SELECT. Whether a function, frame
- * or parameter is allowed is for whoever reads the tree. */
+ * Whether a function or a frame is allowed is for whoever reads the tree. */
 #ifndef GPUSORT_PARSE_SYNTAX_H
 #define GPUSORT_PARSE_SYNTAX_H
 
 #include "ext/parse/token.h"
 #include "ext/plan/expr.h"
+#include "kernels/common/frame_terms.h"
 
 enum syntax_kind {
   SYNTAX_NULL,
-  SYNTAX_NUMBER, /* `text`, without separators */
-  SYNTAX_STRING, /* `text`, a whole token with its quotes */
-  SYNTAX_BLOB,   /* likewise */
-  SYNTAX_PARAMETER,
+  SYNTAX_NUMBER,    /* `text`, without separators */
+  SYNTAX_STRING,    /* `text`, a whole token with its quotes */
+  SYNTAX_BLOB,      /* likewise */
+  SYNTAX_PARAMETER, /* `number`, from 1 */
   SYNTAX_NAME,      /* `database`.`table`.`text`; the first two may be NULL */
   SYNTAX_OPERATION, /* `operation`; AND and OR have two operands or more */
   SYNTAX_MINUS,
@@ -21,23 +21,13 @@ enum syntax_kind {
   SYNTAX_COLLATE, /* `text` */
   SYNTAX_CAST,    /* to `affinity` */
   SYNTAX_BETWEEN,
-  SYNTAX_IN,   /* the first operand, then the list */
+  SYNTAX_IN,   /* the first operand, then the list. NOT IN () is this too, with OP_NOT */
   SYNTAX_CASE, /* the base if the count is even; WHEN and THEN in turn; always an ELSE */
-  SYNTAX_CALL  /* `text`, also for ||, ->, ->>, LIKE and its kin */
-};
-
-struct syntax {
-  enum syntax_kind kind;
-  enum operation operation;
-  enum affinity affinity;
-  int depth, count;
-  bool quoted;   /* a name */
-  bool collates; /* SQLite sees a COLLATE in it */
-  bool distinct; /* a call */
-  const char *text, *table, *database;
-  const struct syntax **operands;
-  const struct syntax *filter;
-  const struct syntax_window *window;
+  SYNTAX_CALL, /* `text`, also for ||, ->, ->>, LIKE and its kin */
+  SYNTAX_ROW,
+  SYNTAX_SUBQUERY, /* `select` */
+  SYNTAX_EXISTS,   /* likewise */
+  SYNTAX_IN_SELECT /* one operand, and `select` */
 };
 
 struct syntax_key {
@@ -50,18 +40,34 @@ struct syntax_keys {
   struct syntax_key *items;
 };
 
-enum frame_unit { UNIT_RANGE, UNIT_ROWS, UNIT_GROUPS };
-enum frame_bound { BOUND_UNBOUNDED, BOUND_CURRENT, BOUND_PRECEDING, BOUND_FOLLOWING };
+struct syntax {
+  enum syntax_kind kind;
+  enum operation operation;
+  enum affinity affinity;
+  int depth, count, number;
+  bool quoted;   /* a name */
+  bool collates; /* SQLite sees a COLLATE in it */
+  bool calls;    /* SQLite sees a function in it */
+  bool distinct; /* a call */
+  const char *text, *table, *database;
+  const char *start, *end; /* where it stands, if it is a whole expression or an operand of AND */
+  const struct syntax **operands;
+  struct syntax_keys order; /* inside a call */
+  const struct syntax *filter;
+  const struct syntax_window *window;
+  const struct syntax_select *select;
+};
 
 struct syntax_window {
   const char *name; /* in a WINDOW clause */
   const char *base;
   bool only_base; /* OVER name, without parentheses */
   struct syntax_keys partition, order;
-  bool framed, excludes;
+  bool framed;
   enum frame_unit unit;
   enum frame_bound start, end;
-  const struct syntax *start_offset;
+  enum frame_exclusion exclusion;
+  const struct syntax *start_offset, *end_offset;
 };
 
 struct syntax_result {
@@ -70,12 +76,51 @@ struct syntax_result {
   const char *start, *end; /* its text, while the text that was parsed lasts */
 };
 
+/* How a source is joined to those before it. An outer join keeps the unmatched rows of a side. */
+struct syntax_join {
+  bool keeps_left, keeps_right, natural;
+  const struct syntax *on;
+  struct name_list using;
+};
+
+struct syntax_from {
+  int count;
+  struct syntax_source *items;
+  const char *start, *end;
+};
+
+/* A table, or else a SELECT, or else a join in parentheses. */
+struct syntax_source {
+  const char *database, *table, *alias;
+  const struct syntax_select *select;
+  struct syntax_from nested;
+  struct syntax_join join;
+};
+
+/* A table of WITH, or a view. */
+struct syntax_common_table {
+  const char *name;
+  struct name_list columns; /* perhaps none */
+  const struct syntax_select *select;
+  bool named_twice; /* or more, where it can be seen */
+};
+
+enum compound_operator { COMPOUND_UNION_ALL, COMPOUND_UNION, COMPOUND_INTERSECT, COMPOUND_EXCEPT };
+
+struct syntax_arm {
+  enum compound_operator op; /* before it; UNION ALL for the first */
+  const struct syntax_select *select;
+};
+
+/* A compound has only arms, WITH, ORDER BY and LIMIT. VALUES has a row of rows. */
 struct syntax_select {
   bool distinct, windowed;
-  int result_count, window_count;
+  int common_table_count, arm_count, result_count, window_count;
+  struct syntax_common_table *common_tables;
+  struct syntax_arm *arms;
+  const struct syntax *values;
   struct syntax_result *results;
-  const struct syntax_select *inner; /* FROM is this, or else the table */
-  const char *database, *table, *alias;
+  struct syntax_from from;
   const struct syntax *where, *having, *limit, *offset;
   struct syntax_keys group, order;
   struct syntax_window *windows;
@@ -83,6 +128,26 @@ struct syntax_select {
 
 const struct syntax *parse_expression(struct parser *parser);
 const struct syntax_select *parse_select(struct parser *parser);
+
+struct syntax_from parse_from(struct parser *parser);
+
+/* Rows in parentheses with commas between them, all of one width, as a row of rows. */
+const struct syntax *parse_rows(struct parser *parser);
+
+/* A table's name, as SELECT * FROM it. */
+const struct syntax_select *parse_table_as_select(struct parser *parser);
+
+/* After an opening parenthesis: names, and the closing one. */
+struct name_list parse_names(struct parser *parser);
+
+/* NULL if none comes next. */
+const char *parse_alias(struct parser *parser);
+
+/* Counts one more level of SELECTs or parentheses. The caller takes it off again. */
+void parser_nest(struct parser *parser);
+
+/* `clause` BY and its terms, if that comes next. */
+struct syntax_keys parse_keys(struct parser *parser, const char *clause);
 
 /* What is between a window's parentheses, and them. */
 struct syntax_window parse_window(struct parser *parser);
@@ -97,6 +162,9 @@ bool syntax_integer(const struct syntax *syntax, bool negated, int64_t *integer)
 
 /* Whether SQLite takes it for a column's position, as a term of ORDER BY or GROUP BY. */
 bool syntax_ordinal(const struct syntax *syntax, int64_t *ordinal);
+
+/* Whether they are spelled alike, but for letter case. No window or subquery is like another. */
+bool syntax_equal(const struct syntax *a, const struct syntax *b);
 
 const struct syntax *syntax_without_collate(const struct syntax *syntax);
 

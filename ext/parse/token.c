@@ -158,6 +158,13 @@ struct token parser_take(struct parser *parser) {
   return taken;
 }
 
+bool parser_accept(struct parser *parser, const char *text) {
+  if (!token_is(parser->token, text))
+    return false;
+  parser_take(parser);
+  return true;
+}
+
 void parser_expect(struct parser *parser, const char *text) {
   if (!parser_accept(parser, text))
     parser_fail(parser, workspace_format(parser->work, "\"%s\"", text));

@@ -4,7 +4,7 @@
 #ifndef GPUSORT_PARSE_TOKEN_H
 #define GPUSORT_PARSE_TOKEN_H
 
-#include "ext/parse/workspace.h"
+#include "ext/plan/workspace.h"
 
 enum token_kind {
   TOKEN_END,
@@ -56,21 +56,35 @@ bool token_is_name(struct token token);
 /* Whether it can also be one with nothing to announce it: an alias without AS, or a type. */
 bool token_is_bare_name(struct token token);
 
+struct name_list {
+  int count;
+  const char **items;
+};
+
+/* Each place where a parameter stands, in order. */
+struct parameter_uses {
+  int count;
+  struct parameter_use {
+    struct token token;
+    int number;
+  } * items;
+};
+
 struct parser {
   struct workspace *work;
   struct token token; /* the next to be taken */
-  int depth, select_count;
-  bool windowed; /* the SELECT being read has had an OVER */
+  int depth, nesting, select_count, open_windows;
+  struct name_list tables;     /* the unqualified names that FROM and IN have had */
+  struct name_list parameters; /* by number, from 1; NULL for a number that is not used */
+  struct parameter_uses uses;
+  bool any_parameters; /* their numbers do not matter, so there may be any number of them */
+  bool windowed;       /* the SELECT being read has had an OVER */
 };
 
 struct token parser_take(struct parser *parser);
 
-static inline bool parser_accept(struct parser *parser, const char *text) {
-  if (!token_is(parser->token, text))
-    return false;
-  parser_take(parser);
-  return true;
-}
+/* Takes the next token if it is this one. */
+bool parser_accept(struct parser *parser, const char *text);
 
 void parser_expect(struct parser *parser, const char *text);
 

@@ -33,11 +33,15 @@ char *arena_copy(struct arena *arena, const void *bytes, size_t length, struct s
   return copy ? memcpy(copy, bytes, length) : NULL;
 }
 
-void arena_clear(struct arena *arena) {
-  while (arena->page) {
+void arena_rewind(struct arena *arena, struct arena mark) {
+  while (arena->page != mark.page) {
     struct arena_page *page = arena->page;
     arena->page = page->previous;
     free(page);
   }
-  arena->used = 0;
+  arena->used = mark.used;
+}
+
+void arena_clear(struct arena *arena) {
+  arena_rewind(arena, (struct arena){0});
 }

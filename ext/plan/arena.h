@@ -16,6 +16,9 @@ void *arena_allocate(struct arena *arena, size_t count, size_t item_bytes, struc
 /* A terminated copy of `length` bytes. NULL on failure. */
 char *arena_copy(struct arena *arena, const void *bytes, size_t length, struct status *status);
 
+/* Frees what has been allocated since the arena was copied to `mark`. */
+void arena_rewind(struct arena *arena, struct arena mark);
+
 /* Frees everything, and leaves the arena empty. */
 void arena_clear(struct arena *arena);
 

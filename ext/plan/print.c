@@ -1,32 +1,13 @@
-/* Printing expressions and plans: as SQL for the host to run, or in words for people.
- *
- * The SQL has no more parentheses than it needs, and chains print flat, because the parser of
+/* The SQL has no more parentheses than it needs, and chains print flat, because the parser of
  * SQLite before 3.46 has a stack of only 100 entries. */
+#include "ext/plan/print.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "ext/plan/plan.h"
-#include "ext/plan/precedence.h"
-
 enum { MOST_ARGUMENTS = 100 }; /* in a call; SQLite allows 127 */
 
-struct printer {
-  struct arena *arena;
-  struct status *status;
-  bool failed; /* from then on, nothing is added */
-  char *text;
-  size_t length, capacity;
-  /* For people. */
-  const struct schema *schema;
-  const struct plan *plan; /* to name functions' slots */
-  /* For the host, if there is no schema. */
-  bool names_binary; /* some COLLATE might otherwise spread to a comparison under BINARY */
-  int *slots, slot_count;
-};
-
-static void print(struct printer *printer, const struct expr *expr, enum precedence floor);
-
-static void put_bytes(struct printer *printer, const char *bytes, size_t length) {
+static void print_bytes(struct printer *printer, const char *bytes, size_t length) {
   if (!printer->failed && printer->length + length >= printer->capacity) {
     printer->capacity = 2 * (printer->length + length) + 64;
     char *text = arena_allocate(printer->arena, printer->capacity, 1, printer->status);
@@ -41,107 +22,37 @@ static void put_bytes(struct printer *printer, const char *bytes, size_t length)
   printer->length += length;
 }
 
-static void put(struct printer *printer, const char *text) {
-  put_bytes(printer, text, strlen(text));
+void print_text(struct printer *printer, const char *text) {
+  print_bytes(printer, text, strlen(text));
 }
 
-static void put_integer(struct printer *printer, int64_t integer) {
+void print_integer(struct printer *printer, int64_t integer) {
   char digits[24];
   snprintf(digits, sizeof digits, "%" PRId64, integer);
-  put(printer, digits);
+  print_text(printer, digits);
 }
 
-/* Quoted wherever it could be read as something else. */
-static void put_name(struct printer *printer, const char *name) {
+void print_name(struct printer *printer, const char *name) {
   static const char word[] = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
   if (*name > '9' && !name[strspn(name, word)] && strcmp(name, "NULL") != 0 &&
       strcmp(name, "NOT") != 0 && strcmp(name, "CASE") != 0) {
-    put(printer, name);
+    print_text(printer, name);
     return;
   }
-  put(printer, "\"");
+  print_text(printer, "\"");
   for (const char *at = name; *at; at++)
-    put_bytes(printer, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-  put(printer, "\"");
+    print_bytes(printer, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+  print_text(printer, "\"");
 }
 
-static void print_collated(struct printer *printer, const struct expr *expr,
-                           enum collation collation, enum precedence floor) {
+void print_collated(struct printer *printer, const struct expr *expr, enum collation collation,
+                    enum precedence floor) {
   static const char *const clauses[] = {[COLLATION_BINARY] = " COLLATE BINARY",
                                         [COLLATION_NOCASE] = " COLLATE NOCASE",
                                         [COLLATION_RTRIM] = " COLLATE RTRIM"};
   bool named = collation != COLLATION_BINARY || printer->names_binary;
-  print(printer, expr, named ? PRECEDENCE_COLLATE : floor);
-  put(printer, named ? clauses[collation] : "");
-}
-
-static void print_shift(struct printer *printer, const struct function *function) {
-  int64_t rows = function->offset < 0 ? -function->offset : function->offset;
-  put(printer, function->offset < 0 ? "lag(" : "lead(");
-  print(printer, function->argument, PRECEDENCE_ANY);
-  if (rows != 1) {
-    put(printer, ", ");
-    put_integer(printer, rows);
-  }
-  put(printer, ")");
-}
-
-static void print_function(struct printer *printer, const struct function *function) {
-  static const char *const openings[] = {[FUNCTION_COUNT] = "count(",
-                                         [FUNCTION_SUM] = "sum(",
-                                         [FUNCTION_TOTAL] = "total(",
-                                         [FUNCTION_AVG] = "avg(",
-                                         [FUNCTION_MIN] = "min(",
-                                         [FUNCTION_MAX] = "max(",
-                                         [FUNCTION_COUNT_DISTINCT] = "count(DISTINCT ",
-                                         [FUNCTION_PERCENTILE] = "percentile(",
-                                         [FUNCTION_ROW_NUMBER] = "row_number(",
-                                         [FUNCTION_RANK] = "rank(",
-                                         [FUNCTION_DENSE_RANK] = "dense_rank("};
-  if (function->kind == FUNCTION_SHIFT) {
-    print_shift(printer, function);
-  } else if (function->kind == FUNCTION_DIFFERENCE && function->swapped) {
-    print_shift(printer, function);
-    put(printer, " - ");
-    print(printer, function->other, PRECEDENCE_PRODUCT);
-  } else if (function->kind == FUNCTION_DIFFERENCE) {
-    print(printer, function->other, PRECEDENCE_SUM);
-    put(printer, " - ");
-    print_shift(printer, function);
-  } else {
-    put(printer, openings[function->kind]);
-    if (function->argument)
-      print_collated(printer, function->argument, function->collation, PRECEDENCE_ANY);
-    else if (function->kind == FUNCTION_COUNT)
-      put(printer, "*");
-    if (function->other) {
-      put(printer, ", ");
-      print(printer, function->other, PRECEDENCE_ANY);
-    }
-    put(printer, ")");
-  }
-}
-
-static void print_slot(struct printer *printer, const struct expr *expr, enum precedence floor) {
-  if (printer->slots) {
-    int index = 0;
-    while (index < printer->slot_count && printer->slots[index] != expr->slot)
-      index++;
-    if (index == printer->slot_count)
-      printer->slots[printer->slot_count++] = expr->slot;
-    put(printer, "?");
-    put_integer(printer, index + 1);
-  } else if (expr->level == 0 || !printer->plan) {
-    put_name(printer, printer->schema->columns[expr->slot].name);
-  } else {
-    /* A step's slots are consecutive. */
-    const struct function *functions = printer->plan->steps[expr->level - 1].functions;
-    const struct function *function = &functions[expr->slot - functions[0].slot];
-    bool enclosed = function->kind == FUNCTION_DIFFERENCE && floor > PRECEDENCE_SUM;
-    put(printer, enclosed ? "(" : "");
-    print_function(printer, function);
-    put(printer, enclosed ? ")" : "");
-  }
+  print_expr(printer, expr, named ? PRECEDENCE_COLLATE : floor);
+  print_text(printer, named ? clauses[collation] : "");
 }
 
 static const struct spelling {
@@ -173,6 +84,8 @@ static const struct spelling {
     [OP_OR] = {"OR", PRECEDENCE_OR},
     [OP_COALESCE] = {"coalesce", PRECEDENCE_ANY},
     [OP_NULLIF] = {"nullif", PRECEDENCE_ANY},
+    [OP_LEAST] = {"min", PRECEDENCE_ANY},
+    [OP_GREATEST] = {"max", PRECEDENCE_ANY},
 };
 
 /* With no text for what is neither an operator nor a function. */
@@ -187,25 +100,14 @@ static struct spelling spelling_of(const struct expr *expr) {
   return (struct spelling){expr->text, infix ? PRECEDENCE_CONCATENATION : PRECEDENCE_ANY};
 }
 
-const char *expr_called_name(const struct expr *expr) {
-  struct spelling spelling = spelling_of(expr);
-  /* To SQLite, -> and ->> are functions. */
-  bool calls = !spelling.precedence || (expr->kind == EXPR_CALL && expr->text[0] == '-');
-  return calls ? spelling.text : NULL;
-}
-
-static bool is_operation(const struct expr *expr, enum operation operation) {
-  return expr->kind == EXPR_OPERATION && expr->operation == operation;
-}
-
 static bool is_cast(const struct expr *expr) {
-  return expr->kind == EXPR_CAST || is_operation(expr, OP_TO_INTEGER) ||
-         is_operation(expr, OP_TO_REAL);
+  return expr->kind == EXPR_CAST || expr_is_operation(expr, OP_TO_INTEGER) ||
+         expr_is_operation(expr, OP_TO_REAL);
 }
 
 static bool is_comparison(const struct expr *expr) {
-  return expr->kind == EXPR_IN || (expr->kind == EXPR_OPERATION && expr->operation >= OP_EQUAL &&
-                                   expr->operation <= OP_IS_NOT);
+  return expr->kind == EXPR_IN ||
+         (expr->kind == EXPR_OPERATION && operation_is_comparison(expr->operation));
 }
 
 /* A comparison would take the affinity of a bare CAST, and takes the first operand's COLLATE before
@@ -213,61 +115,62 @@ static bool is_comparison(const struct expr *expr) {
 static void print_operand(struct printer *printer, const struct expr *parent, int index,
                           enum precedence floor) {
   const struct expr *operand = parent->operands[index];
-  if (!printer->schema && is_comparison(parent) && is_cast(operand))
-    put(printer, "+");
-  bool collates = is_comparison(parent) || is_operation(parent, OP_NULLIF) ||
+  if (printer->for_host && is_comparison(parent) && is_cast(operand))
+    print_text(printer, "+");
+  bool collates = parent->kind == EXPR_IN ||
+                  (parent->kind == EXPR_OPERATION && operation_collates(parent->operation)) ||
                   (parent->kind == EXPR_CALL &&
                    (strcmp(parent->text, "min") == 0 || strcmp(parent->text, "max") == 0));
   if (index == 0 && collates)
     print_collated(printer, operand, parent->collation, floor);
   else
-    print(printer, operand, floor);
+    print_expr(printer, operand, floor);
 }
 
 /* The operands from `first` on, in parentheses. */
 static void print_list(struct printer *printer, const struct expr *expr, int first) {
-  put(printer, "(");
+  print_text(printer, "(");
   for (int i = first; i < expr->operand_count; i++) {
-    put(printer, i > first ? ", " : "");
+    print_text(printer, i > first ? ", " : "");
     print_operand(printer, expr, i, PRECEDENCE_ANY);
   }
-  put(printer, ")");
+  print_text(printer, ")");
 }
 
 /* Prints at most `room` arguments. */
 static void print_coalesced(struct printer *printer, const struct expr *expr, int room) {
-  if (room > 2 && is_operation(expr->operands[0], OP_COALESCE))
+  if (room > 2 && expr_is_operation(expr->operands[0], OP_COALESCE))
     print_coalesced(printer, expr->operands[0], room - 1);
   else
-    print(printer, expr->operands[0], PRECEDENCE_ANY);
-  put(printer, ", ");
-  print(printer, expr->operands[1], PRECEDENCE_ANY);
+    print_expr(printer, expr->operands[0], PRECEDENCE_ANY);
+  print_text(printer, ", ");
+  print_expr(printer, expr->operands[1], PRECEDENCE_ANY);
 }
 
 static void print_case(struct printer *printer, const struct expr *expr) {
-  put(printer, "CASE");
-  for (; is_operation(expr, OP_CHOOSE); expr = expr->operands[0]) {
-    put(printer, " WHEN ");
-    print(printer, expr->operands[1], PRECEDENCE_ANY);
-    put(printer, " THEN ");
-    print(printer, expr->operands[2], PRECEDENCE_ANY);
+  print_text(printer, "CASE");
+  for (; expr_is_operation(expr, OP_CHOOSE); expr = expr->operands[0]) {
+    print_text(printer, " WHEN ");
+    print_expr(printer, expr->operands[1], PRECEDENCE_ANY);
+    print_text(printer, " THEN ");
+    print_expr(printer, expr->operands[2], PRECEDENCE_ANY);
   }
   if (expr->kind != EXPR_VALUE || expr->value.tag != TAG_NULL) {
-    put(printer, " ELSE ");
-    print(printer, expr, PRECEDENCE_ANY);
+    print_text(printer, " ELSE ");
+    print_expr(printer, expr, PRECEDENCE_ANY);
   }
-  put(printer, " END");
+  print_text(printer, " END");
 }
 
 static void print_cast(struct printer *printer, const struct expr *expr) {
   static const char *const endings[] = {[AFFINITY_BLOB] = " AS BLOB)",
                                         [AFFINITY_TEXT] = " AS TEXT)",
                                         [AFFINITY_NUMERIC] = " AS NUMERIC)"};
-  put(printer, "CAST(");
-  print(printer, expr->operands[0], PRECEDENCE_ANY);
-  put(printer, expr->kind == EXPR_CAST         ? endings[expr->affinity]
-               : expr->operation == OP_TO_REAL ? " AS REAL)"
-                                               : " AS INTEGER)");
+  print_text(printer, "CAST(");
+  print_expr(printer, expr->operands[0], PRECEDENCE_ANY);
+  print_text(printer, expr->kind == EXPR_CAST         ? endings[expr->affinity]
+                      : expr->operation == OP_TO_REAL ? " AS REAL)"
+                                                      : " AS INTEGER)");
 }
 
 /* SQL has no operator that applies an affinity. But a comparison with a CAST applies NUMERIC, and
@@ -284,55 +187,54 @@ static void print_conversion(struct printer *printer, const struct expr *expr) {
       [CONVERT_ADDEND] = {"addend", "sum(v)"}};
   const struct expr *operand = expr->operands[0];
   const char *sql = forms[expr->conversion].sql;
-  if (printer->schema) {
-    put(printer, forms[expr->conversion].name);
+  if (!printer->for_host) {
+    print_text(printer, forms[expr->conversion].name);
     print_list(printer, expr, 0);
   } else if (operand->operand_count == 0 && expr->conversion != CONVERT_ADDEND) {
     for (const char *name; (name = strchr(sql, 'v')); sql = name + 1) {
-      put_bytes(printer, sql, name - sql);
-      print(printer, operand, PRECEDENCE_ANY);
+      print_bytes(printer, sql, name - sql);
+      print_expr(printer, operand, PRECEDENCE_ANY);
     }
-    put(printer, sql);
+    print_text(printer, sql);
   } else {
-    put(printer, "(SELECT ");
-    put(printer, sql);
-    put(printer, " FROM (SELECT ");
-    print(printer, operand, PRECEDENCE_ANY);
-    put(printer, " AS v))");
+    print_text(printer, "(SELECT ");
+    print_text(printer, sql);
+    print_text(printer, " FROM (SELECT ");
+    print_expr(printer, operand, PRECEDENCE_ANY);
+    print_text(printer, " AS v))");
   }
 }
 
 static void print_operator(struct printer *printer, const struct expr *expr,
                            struct spelling spelling) {
-  bool prefix = is_operation(expr, OP_NOT) || is_operation(expr, OP_BIT_NOT);
-  put(printer, prefix ? spelling.text : "");
+  bool prefix = expr_is_operation(expr, OP_NOT) || expr_is_operation(expr, OP_BIT_NOT);
+  print_text(printer, prefix ? spelling.text : "");
   print_operand(printer, expr, 0, spelling.precedence);
   if (expr->operand_count == 1) {
-    put(printer, prefix ? "" : spelling.text);
+    print_text(printer, prefix ? "" : spelling.text);
     return;
   }
-  put(printer, " ");
-  put(printer, spelling.text);
-  put(printer, " ");
+  print_text(printer, " ");
+  print_text(printer, spelling.text);
+  print_text(printer, " ");
   if (expr->kind == EXPR_IN)
     print_list(printer, expr, 1);
   else
     print_operand(printer, expr, 1, spelling.precedence + 1);
 }
 
-/* In parentheses if its operator binds more loosely than `floor`. */
-static void print(struct printer *printer, const struct expr *expr, enum precedence floor) {
+void print_expr(struct printer *printer, const struct expr *expr, enum precedence floor) {
   struct spelling spelling = spelling_of(expr);
   if (spelling.precedence) {
-    put(printer, spelling.precedence < floor ? "(" : "");
+    print_text(printer, spelling.precedence < floor ? "(" : "");
     print_operator(printer, expr, spelling);
-    put(printer, spelling.precedence < floor ? ")" : "");
-  } else if (is_operation(expr, OP_COALESCE)) {
-    put(printer, "coalesce(");
+    print_text(printer, spelling.precedence < floor ? ")" : "");
+  } else if (expr_is_operation(expr, OP_COALESCE)) {
+    print_text(printer, "coalesce(");
     print_coalesced(printer, expr, MOST_ARGUMENTS);
-    put(printer, ")");
+    print_text(printer, ")");
   } else if (spelling.text) {
-    put(printer, spelling.text);
+    print_text(printer, spelling.text);
     print_list(printer, expr, 0);
   } else if (is_cast(expr)) {
     print_cast(printer, expr);
@@ -340,89 +242,69 @@ static void print(struct printer *printer, const struct expr *expr, enum precede
     print_case(printer, expr);
   } else if (expr->kind == EXPR_CONVERT) {
     print_conversion(printer, expr);
-  } else if (expr->kind == EXPR_SLOT) {
-    print_slot(printer, expr, floor);
+  } else if (expr_is_input(expr)) {
+    printer->print_input(printer, expr, floor);
   } else if (expr->kind == EXPR_LITERAL) {
-    put(printer, expr->text);
+    print_text(printer, expr->text);
   } else if (expr->value.tag == TAG_NULL) {
-    put(printer, "NULL");
+    print_text(printer, "NULL");
   } else {
-    put_integer(printer, (int64_t)expr->value.bits);
+    print_integer(printer, (int64_t)expr->value.bits);
   }
 }
 
-/* Notes whether anything collates, and returns how many times slots are read. */
+/* Notes whether anything collates, and returns how many times inputs are read. */
 static size_t survey(struct printer *printer, const struct expr *expr) {
-  size_t reads = expr->kind == EXPR_SLOT;
+  size_t reads = expr_is_input(expr);
   printer->names_binary |= expr->collation != COLLATION_BINARY;
   for (int i = 0; i < expr->operand_count; i++)
     reads += survey(printer, expr->operands[i]);
   return reads;
 }
 
+static int index_of_input(const struct expr_sql *sql, const struct expr *input) {
+  int index = 0;
+  while (index < sql->input_count && sql->inputs[index] != input)
+    index++;
+  return index;
+}
+
+static void print_parameter(struct printer *printer, const struct expr *input,
+                            enum precedence floor) {
+  (void)floor;
+  struct expr_sql *sql = printer->context;
+  int index = index_of_input(sql, input);
+  if (index == sql->input_count)
+    sql->inputs[sql->input_count++] = input;
+  print_text(printer, "?");
+  print_integer(printer, index + 1);
+}
+
 bool expr_print_sql(struct arena *arena, const struct expr *expr, struct expr_sql *sql,
                     struct status *status) {
-  struct printer printer = {.arena = arena, .status = status};
-  printer.slots = arena_allocate(arena, survey(&printer, expr), sizeof *printer.slots, status);
-  if (!printer.slots)
-    return false;
-  print(&printer, expr, PRECEDENCE_ANY);
-  *sql = (struct expr_sql){printer.text, printer.slot_count, printer.slots};
-  return !printer.failed;
+  struct printer printer = {arena, status, print_parameter, sql, .for_host = true};
+  *sql = (struct expr_sql){
+      .inputs = arena_allocate(arena, survey(&printer, expr), sizeof *sql->inputs, status),
+      .built_in = !expr->replaced};
+  if (sql->inputs)
+    print_expr(&printer, expr, PRECEDENCE_ANY);
+  return (sql->text = printer.text);
 }
 
-const char *expr_describe(struct arena *arena, const struct expr *expr, const struct schema *schema,
-                          struct status *status) {
-  struct printer printer = {.arena = arena, .status = status, .schema = schema};
-  print(&printer, expr, PRECEDENCE_ANY);
-  return printer.text;
+struct naming {
+  const struct expr_sql *sql;
+  const char *const *names;
+};
+
+static void print_named(struct printer *printer, const struct expr *input, enum precedence floor) {
+  (void)floor;
+  const struct naming *naming = printer->context;
+  print_name(printer, naming->names[index_of_input(naming->sql, input)]);
 }
 
-static void print_keys(struct printer *printer, const char *opening, const struct step *step,
-                       int first, int end) {
-  for (int i = first; i < end; i++) {
-    const struct sort_key *key = &step->keys[i];
-    put(printer, i == first ? opening : ", ");
-    print_collated(printer, key->expr, key->collation, PRECEDENCE_ANY);
-    put(printer, key->descending ? " DESC" : "");
-    if (key->nulls_last != key->descending)
-      put(printer, key->nulls_last ? " NULLS LAST" : " NULLS FIRST");
-  }
-}
-
-static void print_step(struct printer *printer, const struct step *step) {
-  static const char *const names[] = {
-      [STEP_FILTER] = "filter ", [STEP_GROUP] = "group", [STEP_DISTINCT] = "distinct",
-      [STEP_WINDOW] = "window",  [STEP_SORT] = "sort",   [STEP_LIMIT] = "limit "};
-  put(printer, step->kind == STEP_GROUP && !step->key_count ? "aggregate" : names[step->kind]);
-  if (step->condition || step->limit)
-    print(printer, step->condition ? step->condition : step->limit, PRECEDENCE_ANY);
-  if (step->offset) {
-    put(printer, " offset ");
-    print(printer, step->offset, PRECEDENCE_ANY);
-  }
-  print_keys(printer, " partition by ", step, 0, step->partition_count);
-  print_keys(printer, step->kind == STEP_WINDOW ? " order by " : " by ", step,
-             step->partition_count, step->key_count);
-  for (int i = 0; i < step->function_count; i++) {
-    const struct function *function = &step->functions[i];
-    put(printer, i ? ", " : ": ");
-    print_function(printer, function);
-    if (function->frame == FRAME_SLIDING) {
-      put(printer, " of last ");
-      put_integer(printer, function->offset + 1);
-    } else if (function->frame != FRAME_PARTITION) {
-      put(printer, function->frame == FRAME_PEERS ? " running with peers" : " running");
-    }
-  }
-}
-
-const char *plan_describe(struct arena *arena, const struct plan *plan, struct status *status) {
-  struct printer printer = {.arena = arena, .status = status, .schema = plan->schema, .plan = plan};
-  put(&printer, "");
-  for (int i = 0; i < plan->step_count; i++) {
-    put(&printer, i ? "; " : "");
-    print_step(&printer, &plan->steps[i]);
-  }
+const char *expr_describe(struct arena *arena, const struct expr *expr, const struct expr_sql *sql,
+                          const char *const *names, struct status *status) {
+  struct printer printer = {arena, status, print_named, .context = &(struct naming){sql, names}};
+  print_expr(&printer, expr, PRECEDENCE_ANY);
   return printer.text;
 }

@@ -1,8 +1,8 @@
-/* What a plan knows of its source table. */
+/* What a plan knows of a table that it reads. */
 #ifndef GPUSORT_PLAN_SCHEMA_H
 #define GPUSORT_PLAN_SCHEMA_H
 
-#include "ext/plan/datum.h"
+#include "ext/column/datum.h"
 
 enum affinity {
   AFFINITY_NONE, /* an expression; no table column has it */
@@ -28,6 +28,7 @@ struct schema {
    * else one more entry, at column_count. Otherwise -1. */
   int rowid;
   const struct schema_column *columns;
+  const char *view; /* the CREATE statement, if it is a view; it then has no columns here */
 };
 
 /* The length of `columns`. */

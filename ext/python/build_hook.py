@@ -1,5 +1,5 @@
 """Has make build the extension for the wheel. CUDA, CUDA_ARCH and the rest come from the
-environment."""
+environment. A wheel may be installed on another machine, so by default it is for every card."""
 
 import os
 import subprocess
@@ -13,7 +13,9 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 class MakeHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         jobs = len(os.sched_getaffinity(0))
-        subprocess.run(["make", f"-j{jobs}", "python-library"], cwd=self.root, check=True)
+        environment = {**os.environ, "CUDA_ARCH": os.environ.get("CUDA_ARCH") or "all"}
+        command = ["make", f"-j{jobs}", "python-library"]
+        subprocess.run(command, cwd=self.root, env=environment, check=True)
         # SQLite loads the library, not Python, so any Python 3 on this platform will do.
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data["tag"] = f"py3-none-{platform}"

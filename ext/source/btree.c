@@ -1,25 +1,23 @@
-/* The interior pages give the list of leaves, which workers take in batches.
+/* Workers take the leaves in batches.
  *
  * Where a batch's rows go depends on the cell counts of all earlier batches, and reading the file
  * twice to learn them would cost as much as decoding it. So a worker posts its count as soon as it
- * has read its pages, decodes them into a buffer that stays in its cache, and only then asks for
- * its first row. Batches are handed out in order, so every earlier one is already running, and has
- * nearly always posted by then. */
+ * has read its pages, and decodes them into a buffer that stays in its cache. Batches are handed
+ * out in order, so the earlier ones have nearly always posted by then, and the rows are stored at
+ * once.
+ *
+ * If not, the worker does not wait. It holds the rows while it reads its next batch's pages. Should
+ * a count still be missing, it reads those pages' headers and posts the count itself. */
 #include "ext/source/btree.h"
 
-#include "ext/source/leaf.h"
+#include "ext/source/digest.h"
+#include "ext/source/interior.h"
 #include "kernels/common/memory.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { DEPTH_LIMIT = 20 /* SQLite's own */, READS_PER_BATCH = 2 };
-
-/* The pages at one depth, in rowid order. */
-struct level {
-  uint32_t *pages;
-  size_t count, capacity;
-};
+enum { READS_PER_BATCH = 2 };
 
 struct batch {
   bool posted;
@@ -28,94 +26,66 @@ struct batch {
   int64_t first_rowid, last_rowid;
 };
 
+struct worker {
+  struct leaf_reader reader;
+  struct batch *held; /* decoded into the reader, and not yet stored; or NULL */
+};
+
 struct load {
   struct leaf_scan scan;
-  const struct btree_file *file;
-  struct buffer page; /* the calling thread's */
-  struct level leaves;
-  uint64_t row_limit; /* an undamaged table has no more */
-  bool dense;         /* and this one seems to have just that many */
-  size_t announced;   /* the leading batches that worker 0 has seen stored */
+  const struct btree *tree;
+  struct buffer page;   /* the calling thread's */
+  struct page_map *map; /* of the leaves to read */
+  bool mapping;         /* it is new, so their cells and digests are still to be filled in */
+  uint64_t row_limit;   /* an undamaged table has no more */
+  bool dense;           /* and this one seems to have just that many */
+  size_t announced;     /* the leading batches that worker 0 has seen stored */
   size_t batch_pages, batch_count;
-  int workers;
-  struct leaf_reader *readers;
-
-  pthread_mutex_t mutex;
-  pthread_cond_t progress;
+  int worker_count;
+  struct worker *workers;
   struct batch *batches;
-  size_t placed, rows; /* the leading batches that have all posted, and their rows */
+
+  pthread_mutex_t mutex; /* for posting and for failing; never held over a read */
+  atomic_size_t placed;  /* the leading batches that have all posted, and so have a first row */
+  size_t rows;           /* in those */
   const struct leaf_reader *failed;
 };
 
-static bool read_page(struct load *load, uint32_t page) {
-  return page_read(load->file, page, load->page.bytes, load->file->page_size,
-                   &load->scan.control->status);
+/* The leaves of a map that lie in the gaps. NULL if out of memory. */
+static struct page_map *leaves_in_gaps(const struct page_map *whole, const struct spans *spans) {
+  size_t most = MINIMUM(whole->leaf_count, spans_gap_rows(spans)) + 1;
+  struct page_map *map = calloc(1, sizeof *map);
+  if (!map || !(map->leaves = malloc(most * sizeof *map->leaves)) ||
+      (whole->separators && !(map->separators = malloc(most * sizeof *map->separators)))) {
+    page_map_free(map);
+    return NULL;
+  }
+  const struct span *span = spans->items, *end = span + spans->count;
+  for (size_t leaf = 0, row = 0; leaf < whole->leaf_count;
+       row += page_map_leaf_rows(whole, leaf++)) {
+    span += span < end && row >= (size_t)span->first + span->count;
+    if (span < end && row >= span->first)
+      continue;
+    if (whole->separators)
+      map->separators[map->leaf_count] = whole->separators[leaf];
+    map->leaves[map->leaf_count++] = whole->leaves[leaf];
+    map->rows += page_map_leaf_rows(whole, leaf);
+  }
+  return map;
 }
 
-static bool add_children(struct load *load, uint32_t number, struct level *level) {
-  struct status *status = &load->scan.control->status;
-  const uint8_t *page = load->page.bytes;
-  uint32_t cells = page_cell_count(page), page_size = load->file->page_size;
-  if (page[0] != PAGE_INTERIOR || cells > page_cell_limit(page_size))
-    return page_is_damaged(status, number, "is not an interior page of a table");
-  if (level->count + cells >= load->file->page_count)
-    return page_is_damaged(status, number, "leads to more pages than the file has");
-  if (level->count + cells >= level->capacity) {
-    level->capacity = (level->count + cells + 1) * 2;
-    uint32_t *pages = realloc(level->pages, level->capacity * sizeof *pages);
-    if (!pages)
-      return status_no_memory(status);
-    level->pages = pages;
-  }
-  for (uint32_t cell = 0; cell < cells; cell++) {
-    uint32_t offset = load_16(page + INTERIOR_HEADER + 2 * cell);
-    if (offset < INTERIOR_HEADER + 2 * cells || offset > page_size - 4)
-      return page_is_damaged(status, number, "has a cell out of range");
-    level->pages[level->count++] = load_32(page + offset);
-  }
-  level->pages[level->count++] = load_32(page + 8);
-  return true;
-}
-
-/* All leaves are at one depth, so the first page of a level tells what the rest must be. */
-static bool find_leaves(struct load *load) {
-  struct control *control = load->scan.control;
-  struct level *level = &load->leaves;
-  *level = (struct level){malloc(sizeof *level->pages), 1, 1};
-  if (!level->pages)
-    return status_no_memory(&control->status);
-  level->pages[0] = load->scan.request->root_page;
-  for (int depth = 0; depth < DEPTH_LIMIT; depth++) {
-    if (!read_page(load, level->pages[0]))
-      return false;
-    if (load->page.bytes[0] != PAGE_INTERIOR)
-      return true;
-    struct level parents = *level;
-    *level = (struct level){0};
-    bool ok = add_children(load, parents.pages[0], level);
-    for (size_t i = 1; ok && i < parents.count; i++)
-      ok = read_page(load, parents.pages[i]) && add_children(load, parents.pages[i], level) &&
-           control_continue(control);
-    free(parents.pages);
-    if (!ok)
-      return false;
-  }
-  return page_is_damaged(&control->status, level->pages[0], "is too deep in its tree");
-}
-
-/* Only a root may be empty. */
-static bool check_leaf(const struct load *load, const uint8_t *page, uint32_t number,
-                       struct status *status) {
-  uint32_t cells = page_cell_count(page);
-  return (page[0] == PAGE_LEAF && cells <= page_cell_limit(load->file->page_size) &&
-          (cells > 0 || number == load->scan.request->root_page)) ||
-         page_is_damaged(status, number, "is not a leaf of a table");
+static bool choose_leaves(struct load *load) {
+  const struct btree_request *request = load->scan.request;
+  load->mapping = !*request->map;
+  if (load->mapping)
+    return (load->map = interior_find_leaves(load->scan.control, load->tree, NULL, NULL));
+  load->map = request->spans ? leaves_in_gaps(*request->map, request->spans) : *request->map;
+  return load->map || status_no_memory(&load->scan.control->status);
 }
 
 static bool sample_leaf(struct load *load, size_t index, uint32_t *cells) {
-  uint32_t number = load->leaves.pages[index];
-  if (!read_page(load, number) ||
-      !check_leaf(load, load->page.bytes, number, &load->scan.control->status))
+  if (!leaves_read(load->tree, &load->map->leaves[index], 1, &load->page,
+                   &load->scan.control->status))
     return false;
   *cells = page_cell_count(load->page.bytes);
   return true;
@@ -123,11 +93,13 @@ static bool sample_leaf(struct load *load, size_t index, uint32_t *cells) {
 
 /* The span of rowids bounds the rows, and for most tables is their number. */
 static bool size_table(struct load *load, uint64_t *likely_rows) {
-  size_t leaves = load->leaves.count;
-  uint32_t page_size = load->file->page_size, first_cells, middle_cells, last_cells;
-  load->row_limit = (uint64_t)leaves * page_cell_limit(page_size);
-  *likely_rows = 0;
-  if (load->batch_count == 1)
+  size_t leaves = load->map->leaf_count;
+  uint32_t page_size = load->tree->file.page_size, first_cells, middle_cells, last_cells;
+  load->dense = !load->mapping && !load->scan.request->spans;
+  load->row_limit =
+      load->mapping ? (uint64_t)leaves * (page_cell_limit(page_size) + 1) : load->map->rows;
+  *likely_rows = load->map->rows;
+  if (!load->mapping || load->batch_count == 1)
     return true;
   if (!sample_leaf(load, 0, &first_cells))
     return false;
@@ -135,53 +107,74 @@ static bool size_table(struct load *load, uint64_t *likely_rows) {
   if (!sample_leaf(load, leaves / 2, &middle_cells) || !sample_leaf(load, leaves - 1, &last_cells))
     return false;
   uint64_t last = (uint64_t)leaf_rowid(load->page.bytes, page_size, MAXIMUM(last_cells, 1) - 1);
-  if (last - first < load->row_limit)
+  if (!load->tree->without_rowid && last - first < load->row_limit)
     load->row_limit = last - first + 1;
   *likely_rows = (uint64_t)leaves * MINIMUM(first_cells, middle_cells);
   load->dense = load->row_limit <= *likely_rows + *likely_rows / 4;
   return true;
 }
 
-/* Reads each run of neighbouring pages at once, and counts their rows. */
-static bool read_leaves(const struct load *load, struct leaf_reader *reader, const uint32_t *pages,
-                        size_t count, size_t *rows) {
-  size_t page_size = load->file->page_size;
-  if (!buffer_reserve(&reader->pages, count * page_size, &reader->status))
+static size_t first_leaf(const struct load *load, size_t batch) {
+  return MINIMUM(batch * load->batch_pages, load->map->leaf_count);
+}
+
+static bool fail_batch(const struct load *load, struct status *status, size_t batch,
+                       const char *fault) {
+  return page_is_damaged(status, load->map->leaves[first_leaf(load, batch)].page, fault);
+}
+
+/* Reads a batch's pages, and counts their rows. */
+static bool read_batch(const struct load *load, struct leaf_reader *reader, size_t batch,
+                       size_t *rows) {
+  size_t first = first_leaf(load, batch), count = first_leaf(load, batch + 1) - first;
+  struct mapped_leaf *leaves = load->map->leaves + first;
+  if (!leaves_read(load->tree, leaves, count, &reader->pages, &reader->status))
     return false;
-  for (size_t first = 0, run; first < count; first += run) {
-    for (run = 1; first + run < count && (run + 1) * page_size <= BTREE_READ_LIMIT; run++)
-      if (pages[first + run] != pages[first] + run)
-        break;
-    if (!page_read(load->file, pages[first], reader->pages.bytes + first * page_size,
-                   run * page_size, &reader->status))
-      return false;
-  }
   for (size_t i = 0; i < count; i++) {
-    if (!check_leaf(load, reader->pages.bytes + i * page_size, pages[i], &reader->status))
-      return false;
-    *rows += page_cell_count(reader->pages.bytes + i * page_size);
+    uint32_t cells = page_cell_count(reader->pages.bytes + i * load->tree->file.page_size);
+    if (load->mapping)
+      leaves[i].cells = cells;
+    else if (leaves[i].cells != cells)
+      return page_is_damaged(&reader->status, leaves[i].page, "changed with no commit");
+    *rows += page_map_leaf_rows(load->map, first + i);
   }
   return true;
 }
 
-static void post_rows(struct load *load, struct batch *batch) {
+/* Several workers may post one batch. Room is claimed by the first count, so the rest must match.
+ */
+static bool post_rows(struct load *load, struct leaf_reader *reader, size_t index, size_t rows) {
+  struct batch *batch = &load->batches[index];
   pthread_mutex_lock(&load->mutex);
-  batch->posted = true;
+  if (!batch->posted && !load->failed && builder_claim(load->scan.builder, rows)) {
+    batch->posted = true;
+    batch->rows = rows;
+  }
   for (; load->placed < load->batch_count && load->batches[load->placed].posted; load->placed++) {
     load->batches[load->placed].first_row = load->rows;
     load->rows += load->batches[load->placed].rows;
   }
+  bool posted = batch->posted;
   pthread_mutex_unlock(&load->mutex);
-  pthread_cond_broadcast(&load->progress);
+  return posted && (batch->rows == rows || fail_batch(load, &reader->status, index,
+                                                      "or one after it changed while it was read"));
 }
 
-static bool await_first_row(struct load *load, size_t batch) {
-  pthread_mutex_lock(&load->mutex);
-  while (load->placed <= batch && !load->failed)
-    pthread_cond_wait(&load->progress, &load->mutex);
-  bool placed = !load->failed;
-  pthread_mutex_unlock(&load->mutex);
-  return placed;
+/* Posts a batch for a worker that is late. */
+static bool count_batch(struct load *load, struct leaf_reader *reader, size_t index) {
+  size_t rows = 0;
+  for (size_t leaf = first_leaf(load, index); leaf < first_leaf(load, index + 1); leaf++) {
+    uint32_t page = load->map->leaves[leaf].page;
+    if (load->placed > index)
+      return true;
+    uint8_t header[LEAF_HEADER];
+    if (load->scan.stopped ||
+        !page_read(&load->tree->file, page, header, sizeof header, &reader->status) ||
+        !leaf_check(load->tree, header, page, &reader->status))
+      return false;
+    rows += page_cell_count(header) + page_map_has_separator(load->map, leaf);
+  }
+  return post_rows(load, reader, index, rows);
 }
 
 static void announce_rows(struct load *load) {
@@ -192,52 +185,88 @@ static void announce_rows(struct load *load) {
     builder_announce(load->scan.builder, last->first_row + last->rows);
 }
 
-static bool load_batch(struct load *load, struct leaf_reader *reader, size_t index) {
-  struct builder *builder = load->scan.builder;
-  struct batch *batch = &load->batches[index];
-  const uint32_t *pages = load->leaves.pages + index * load->batch_pages;
-  size_t count = MINIMUM(load->batch_pages, load->leaves.count - index * load->batch_pages);
-  size_t rows = 0;
-  if (!read_leaves(load, reader, pages, count, &rows) || !builder_claim(builder, rows))
-    return false;
-  batch->rows = rows;
-  post_rows(load, batch);
-
-  if (!leaf_reader_begin(reader, rows))
-    return false;
-  for (size_t i = 0; i < count; i++)
-    if (!leaf_reader_decode(reader, reader->pages.bytes + i * load->file->page_size, pages[i]))
+static bool store_held(struct load *load, struct worker *worker) {
+  struct leaf_reader *reader = &worker->reader;
+  struct batch *batch = worker->held;
+  if (!batch)
+    return true;
+  size_t index = (size_t)(batch - load->batches);
+  for (size_t late; (late = load->placed) <= index;)
+    if (!count_batch(load, reader, late))
       return false;
-  if (rows > 0) {
-    batch->first_rowid = reader->rowids[0];
-    batch->last_rowid = reader->rowids[rows - 1];
-  }
-
-  if (!await_first_row(load, index))
-    return false;
-  if (batch->first_row + rows > load->row_limit)
-    return page_is_damaged(&reader->status, pages[0], "has rowids out of order");
+  if (batch->first_row + batch->rows > load->row_limit)
+    return fail_batch(load, &reader->status, index, "has rowids out of order");
   for (int column = 0; column < load->scan.request->count; column++)
-    builder_store(builder, reader->worker, column, batch->first_row,
-                  leaf_reader_column(reader, column), rows);
+    builder_store(load->scan.builder, reader->worker, column, batch->first_row,
+                  leaf_reader_column(reader, column), batch->rows);
   batch->stored = true;
+  worker->held = NULL;
   if (reader->worker == 0 && load->dense && load->scan.control->rows_ready)
     announce_rows(load);
   return true;
 }
 
+static bool load_batch(struct load *load, struct worker *worker, size_t index) {
+  struct leaf_reader *reader = &worker->reader;
+  struct batch *batch = &load->batches[index];
+  size_t rows = 0;
+  if (!read_batch(load, reader, index, &rows) || !post_rows(load, reader, index, rows) ||
+      !store_held(load, worker) || !leaf_reader_begin(reader, rows))
+    return false;
+  struct page_map *map = load->map;
+  const uint8_t *page = reader->pages.bytes;
+  for (size_t leaf = first_leaf(load, index); leaf < first_leaf(load, index + 1); leaf++) {
+    if (load->mapping)
+      map->leaves[leaf].digest = digest_of(page, map->page_size);
+    if (!leaf_reader_decode(reader, page, map->leaves[leaf].page) ||
+        (page_map_has_separator(map, leaf) &&
+         !leaf_reader_decode_separator(reader, &map->separators[leaf])))
+      return false;
+    page += load->tree->file.page_size;
+  }
+  if (rows > 0) {
+    batch->first_rowid = reader->rowids[0];
+    batch->last_rowid = reader->rowids[rows - 1];
+  }
+  worker->held = batch;
+  return load->placed <= index || store_held(load, worker);
+}
+
 /* The first worker to fail gives the cause; the others fail because it did. */
-static void run_batch(void *context, size_t task, int worker) {
-  struct load *load = context;
-  struct leaf_reader *reader = &load->readers[worker];
-  if (load->scan.stopped || load_batch(load, reader, task))
-    return;
+static void stop(struct load *load, const struct worker *worker) {
   pthread_mutex_lock(&load->mutex);
   if (!load->failed)
-    load->failed = reader;
+    load->failed = &worker->reader;
   load->scan.stopped = true;
   pthread_mutex_unlock(&load->mutex);
-  pthread_cond_broadcast(&load->progress);
+}
+
+static void run_batch(void *context, size_t task, int worker) {
+  struct load *load = context;
+  if (!load->scan.stopped && !load_batch(load, &load->workers[worker], task))
+    stop(load, &load->workers[worker]);
+}
+
+/* False only on an interrupt. */
+static bool run_batches(struct load *load) {
+  if (!control_each(load->scan.control, load->batch_count, run_batch, load))
+    return false;
+  for (int i = 0; i < load->worker_count && !load->failed; i++)
+    if (!store_held(load, &load->workers[i]))
+      stop(load, &load->workers[i]);
+  return true;
+}
+
+static bool map_overflows(const struct load *load, struct btree_result *result) {
+  struct overflow_list *all = &load->workers[0].reader.overflows;
+  for (int i = 1; i < load->worker_count; i++) {
+    const struct overflow_list *more = &load->workers[i].reader.overflows;
+    for (size_t j = 0; j < more->count; j++)
+      if (!overflow_list_add(all, more->items[j]))
+        return false;
+  }
+  result->read_overflow = all->count;
+  return page_map_add_overflows(load->mapping ? load->map : *load->scan.request->map, all);
 }
 
 static bool conclude(struct load *load, struct column **out, struct btree_result *result) {
@@ -249,26 +278,34 @@ static bool conclude(struct load *load, struct column **out, struct btree_result
     *status = load->failed->status;
     return false;
   }
-  for (size_t i = 1; i < load->batch_count; i++)
+  for (size_t i = 1; !load->tree->without_rowid && i < load->batch_count; i++)
     if (load->batches[i].first_rowid <= load->batches[i - 1].last_rowid)
-      return page_is_damaged(status, load->leaves.pages[i * load->batch_pages],
-                             "has rowids out of order");
+      return fail_batch(load, status, i, "has rowids out of order");
   *result = (struct btree_result){.rows = (uint32_t)load->rows};
-  return builder_finish(load->scan.builder, load->rows, out);
+  if (!map_overflows(load, result))
+    return status_no_memory(status);
+  if (!builder_finish(load->scan.builder, load->rows, out))
+    return false;
+  if (load->mapping) {
+    load->map->rows = result->rows;
+    *load->scan.request->map = load->map;
+  }
+  return true;
 }
 
 static bool prepare_workers(struct load *load) {
   struct control *control = load->scan.control;
   const struct btree_request *request = load->scan.request;
-  load->batch_pages = READS_PER_BATCH * (BTREE_READ_LIMIT / load->file->page_size);
-  load->batch_count = divide_up(load->leaves.count, load->batch_pages);
+  load->batch_pages = READS_PER_BATCH * (BTREE_READ_LIMIT / load->tree->file.page_size);
+  load->batch_count = MAXIMUM(divide_up(load->map->leaf_count, load->batch_pages), 1);
   int workers = (int)MINIMUM(load->batch_count, (size_t)control->threads);
   load->batches = calloc(load->batch_count, sizeof *load->batches);
-  load->readers = memory_allocate((size_t)workers * sizeof *load->readers);
-  if (!load->batches || !load->readers)
+  load->workers = memory_allocate((size_t)workers * sizeof *load->workers);
+  if (!load->batches || !load->workers)
     return status_no_memory(&control->status);
-  for (; load->workers < workers; load->workers++)
-    load->readers[load->workers] = (struct leaf_reader){&load->scan, .worker = load->workers};
+  for (int i = 0; i < workers; i++)
+    load->workers[i] = (struct worker){.reader = {&load->scan, .worker = i}};
+  load->worker_count = workers;
   uint64_t likely_rows;
   return size_table(load, &likely_rows) &&
          (load->scan.builder =
@@ -292,21 +329,18 @@ bool btree_load(struct control *control, const struct btree_request *request, st
     return status_no_memory(&control->status);
   order_by_position(request->fields, request->count, order);
   struct load load = {.scan = {control, request, .order = order},
-                      .file = &request->file,
-                      .mutex = PTHREAD_MUTEX_INITIALIZER,
-                      .progress = PTHREAD_COND_INITIALIZER};
-  bool ok = buffer_reserve(&load.page, request->file.page_size, &control->status) &&
-            find_leaves(&load) && prepare_workers(&load) &&
-            control_each(control, load.batch_count, run_batch, &load) &&
+                      .tree = &request->tree,
+                      .mutex = PTHREAD_MUTEX_INITIALIZER};
+  bool ok = choose_leaves(&load) && prepare_workers(&load) && run_batches(&load) &&
             conclude(&load, out, result);
-  for (int i = 0; i < load.workers; i++)
-    leaf_reader_close(&load.readers[i]);
+  for (int i = 0; i < load.worker_count; i++)
+    leaf_reader_close(&load.workers[i].reader);
   builder_close(load.scan.builder);
-  pthread_cond_destroy(&load.progress);
   pthread_mutex_destroy(&load.mutex);
-  free(load.readers);
+  free(load.workers);
   free(load.batches);
-  free(load.leaves.pages);
+  if (load.map != *request->map)
+    page_map_free(load.map);
   free(load.page.bytes);
   free(order);
   return ok;

@@ -1,15 +1,24 @@
 #include "ext/source/evaluator.h"
 
-#include "ext/plan/builder.h"
-#include "ext/plan/hash.h"
+#include "ext/column/builder.h"
+#include "ext/column/hash.h"
+#include "ext/source/helper_connection.h"
+#include "kernels/common/memory.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 /* A message may quote the value that caused it, so there can be as many as there are rows. */
-enum { MESSAGE_LIMIT = 256, MESSAGE_BYTES = 320, ROWS_BETWEEN_POLLS = 4096 };
+enum { MESSAGE_LIMIT = 256, MESSAGE_BYTES = 320 };
+
+/* Opening a connection takes about as long as a hundred rows do. */
+enum { TASK_ROWS = 1024, ROWS_A_THREAD = 4096 };
 
 struct evaluator {
   sqlite3 *db;
+  pthread_mutex_t lock; /* of the rest */
   struct arena arena;
   int message_count;
   const char *messages[MESSAGE_LIMIT];
@@ -18,7 +27,7 @@ struct evaluator {
 struct evaluator *evaluator_open(sqlite3 *db, struct status *status) {
   struct evaluator *evaluator = calloc(1, sizeof *evaluator);
   if (evaluator)
-    evaluator->db = db;
+    *evaluator = (struct evaluator){db, .lock = PTHREAD_MUTEX_INITIALIZER};
   else
     status_no_memory(status);
   return evaluator;
@@ -30,77 +39,13 @@ void evaluator_close(struct evaluator *evaluator) {
   free(evaluator);
 }
 
-/* function_list's result columns. */
-enum { LIST_NAME = 0, LIST_BUILTIN = 1, LIST_ARGUMENTS = 4, LIST_FLAGS = 5 };
-
-/* PRAGMA case_sensitive_like registers SQLite's own like() the way an application would. Only for
- * its own does the planner look at a bound pattern, and so prepare the statement again. */
-static bool like_is_sqlites(sqlite3 *db, int arguments, bool *own, struct status *status) {
-  sqlite3_stmt *statement =
-      sqlite_prepare(db, status, "SELECT 1 FROM sqlite_master WHERE name LIKE ?1 %s LIMIT 0",
-                     arguments == 3 ? "ESCAPE '!'" : "");
-  bool ok = statement;
-  if (ok) {
-    sqlite3_bind_int(statement, 1, 0);
-    sqlite_next(statement, &ok, status);
-    *own = sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_REPREPARE, 0) > 0;
-  }
-  sqlite3_finalize(statement);
-  return ok;
-}
-
-static bool check_replacement(sqlite3 *db, sqlite3_stmt *list, const char *name,
-                              struct status *status) {
-  int flags = sqlite3_column_int(list, LIST_FLAGS), trusted = 0;
-  int arguments = sqlite3_column_int(list, LIST_ARGUMENTS);
-  sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, -1, &trusted);
-  const char *fault = NULL;
-  if (flags & SQLITE_DIRECTONLY)
-    fault = "is direct-only";
-  else if (!(flags & SQLITE_DETERMINISTIC))
-    fault = "is not deterministic";
-  else if (!trusted && !(flags & SQLITE_INNOCUOUS))
-    fault = "is not innocuous, while trusted_schema is off";
-  bool own = false;
-  if (fault && sqlite3_stricmp(name, "like") == 0 && !like_is_sqlites(db, arguments, &own, status))
-    return false;
-  return !fault || own ||
-         status_fail(status, STATUS_ERROR,
-                     "the application has replaced %s() by a function that %s; call it in the "
-                     "outer query",
-                     name, fault);
-}
-
-bool evaluator_check(struct evaluator *evaluator, const struct plan *plan, struct status *status) {
-  if (plan->call_count == 0)
-    return true;
-  bool *found = calloc((size_t)plan->call_count, sizeof *found);
-  if (!found)
-    return status_no_memory(status);
-  sqlite3_stmt *list = sqlite_prepare(evaluator->db, status, "PRAGMA function_list");
-  bool ok = list && (sqlite3_column_count(list) > LIST_FLAGS ||
-                     status_fail(status, STATUS_ERROR,
-                                 "%s() cannot be checked without PRAGMA function_list; call it in "
-                                 "the outer query",
-                                 plan->calls[0]));
-  while (ok && sqlite_next(list, &ok, status)) {
-    const char *name = sqlite_text(list, LIST_NAME, status);
-    ok = name;
-    for (int i = 0; ok && i < plan->call_count; i++) {
-      if (sqlite3_stricmp(name, plan->calls[i]) != 0)
-        continue;
-      found[i] = true;
-      ok = sqlite3_column_int(list, LIST_BUILTIN) ||
-           check_replacement(evaluator->db, list, name, status);
-    }
-  }
-  for (int i = 0; ok && i < plan->call_count; i++)
-    ok = found[i] || status_fail(status, STATUS_ERROR, "SQLite %s has no function %s()",
-                                 sqlite3_libversion(), plan->calls[i]);
-  sqlite3_finalize(list);
-  free(found);
-  return ok;
-}
+/* One thread's share. The first runs on the calling thread, and on the user's connection. */
+struct worker {
+  _Alignas(64) sqlite3_stmt *statement;
+  struct hash_table seen; /* with one varying input, a row that holds each value */
+  bool met_error, builder_failed;
+  struct status status;
+};
 
 struct evaluation {
   struct evaluator *evaluator;
@@ -109,13 +54,14 @@ struct evaluation {
   const struct column *const *inputs;
   int input_count;
   const enum conversion *conversion; /* NULL for an expression */
+  bool built_in;
 
-  sqlite3_stmt *statement;
+  const struct column *varying; /* the input in which values may repeat, if there is just one */
   struct builder *builder;
-  bool met_error;
-  /* With one input, a row that holds each value, and a short cut to it from a code. */
-  struct hash_table seen;
-  uint32_t *code_rows; /* plus one; may be NULL */
+  struct worker *workers;
+  int worker_count;
+  uint32_t done; /* rows before those that the threads are at */
+  atomic_bool failed;
 };
 
 static bool error_value(struct evaluator *evaluator, const char *message, struct value *value,
@@ -123,18 +69,19 @@ static bool error_value(struct evaluator *evaluator, const char *message, struct
   *value = value_overflow();
   if (strcmp(message, "integer overflow") == 0)
     return true;
+  pthread_mutex_lock(&evaluator->lock);
   int i = 0;
   while (i < evaluator->message_count &&
          strncmp(evaluator->messages[i], message, MESSAGE_BYTES) != 0)
     i++;
   if (i == evaluator->message_count && i < MESSAGE_LIMIT) {
     size_t length = strnlen(message, MESSAGE_BYTES);
-    if (!(evaluator->messages[i] = arena_copy(&evaluator->arena, message, length, status)))
-      return false;
-    evaluator->message_count++;
+    evaluator->messages[i] = arena_copy(&evaluator->arena, message, length, status);
+    evaluator->message_count += evaluator->messages[i] != NULL;
   }
   value->bits = (uintptr_t)(i < MESSAGE_LIMIT ? evaluator->messages[i] : "an SQL function failed");
-  return true;
+  pthread_mutex_unlock(&evaluator->lock);
+  return value->bits;
 }
 
 static bool conversion_may_change(enum conversion conversion, const struct datum *datum,
@@ -146,8 +93,9 @@ static bool conversion_may_change(enum conversion conversion, const struct datum
 }
 
 /* SQL has no way to ask for numeric affinity, or for what sum() makes of a value. */
-static bool read_result(const struct evaluation *evaluation, struct datum *datum) {
-  sqlite3_value *value = sqlite3_column_value(evaluation->statement, 0);
+static bool read_result(const struct evaluation *evaluation, sqlite3_stmt *statement,
+                        struct datum *datum) {
+  sqlite3_value *value = sqlite3_column_value(statement, 0);
   const enum conversion *conversion = evaluation->conversion;
   if (conversion && *conversion == CONVERT_NUMERIC_AFFINITY) {
     sqlite3_value_numeric_type(value);
@@ -160,32 +108,39 @@ static bool read_result(const struct evaluation *evaluation, struct datum *datum
 }
 
 /* A failure that is the row's own fault becomes its value. */
-static bool run_statement(struct evaluation *evaluation, struct datum *result) {
-  struct status *status = &evaluation->control->status;
-  sqlite3 *db = evaluation->evaluator->db;
-  int code = sqlite3_step(evaluation->statement);
+static bool run_statement(const struct evaluation *evaluation, struct worker *worker,
+                          struct datum *result) {
+  sqlite3 *db = sqlite3_db_handle(worker->statement);
+  int code = sqlite3_step(worker->statement);
   if (code == SQLITE_ROW)
-    return read_result(evaluation, result) || status_no_memory(status);
+    return read_result(evaluation, worker->statement, result) || status_no_memory(&worker->status);
   if ((code & 0xff) != SQLITE_ERROR && (code & 0xff) != SQLITE_TOOBIG)
-    return sqlite_fail(status, db, code);
-  evaluation->met_error = true;
-  return error_value(evaluation->evaluator, sqlite3_errmsg(db), &result->value, status);
+    return sqlite_fail(&worker->status, db, code);
+  worker->met_error = true;
+  return error_value(evaluation->evaluator, sqlite3_errmsg(db), &result->value, &worker->status);
 }
 
-static bool evaluate_row(struct evaluation *evaluation, uint32_t row) {
+static bool put(const struct evaluation *evaluation, struct worker *worker, uint32_t row,
+                const struct datum *datum) {
+  worker->builder_failed =
+      !builder_put(evaluation->builder, (int)(worker - evaluation->workers), 0, row, datum);
+  return !worker->builder_failed;
+}
+
+static bool evaluate_row(const struct evaluation *evaluation, struct worker *worker, uint32_t row) {
   const enum conversion *conversion = evaluation->conversion;
   for (int i = 0; i < evaluation->input_count; i++) {
-    struct datum input = column_at(evaluation->inputs[i], row);
+    struct datum input =
+        column_at(evaluation->inputs[i], evaluation->inputs[i]->count > 1 ? row : 0);
     if (input.value.tag == TAG_ERROR ||
         (conversion && !conversion_may_change(*conversion, &input, evaluation->encoding)))
-      return builder_set(evaluation->builder, 0, row, &input);
-    if (!sqlite_bind(evaluation->statement, i + 1, &input, evaluation->encoding,
-                     &evaluation->control->status))
+      return put(evaluation, worker, row, &input);
+    if (!sqlite_bind(worker->statement, i + 1, &input, evaluation->encoding, &worker->status))
       return false;
   }
   struct datum result;
-  bool ok = run_statement(evaluation, &result) && builder_set(evaluation->builder, 0, row, &result);
-  sqlite3_reset(evaluation->statement);
+  bool ok = run_statement(evaluation, worker, &result) && put(evaluation, worker, row, &result);
+  sqlite3_reset(worker->statement);
   return ok;
 }
 
@@ -199,16 +154,14 @@ static bool is_identical(const struct column *column, const struct hash_slot *sl
 }
 
 /* An earlier row that holds the same value, or else this one. ROW_NONE if out of memory. */
-static uint32_t first_row_like(struct evaluation *evaluation, uint32_t row) {
-  const struct column *column = evaluation->inputs[0];
+static uint32_t first_row_like(const struct evaluation *evaluation, struct hash_table *seen,
+                               uint32_t row) {
+  const struct column *column = evaluation->varying;
   struct value value = vector_at(&column->values, row);
   bool coded = value.tag == TAG_CODE;
-  if (coded && evaluation->code_rows && evaluation->code_rows[value.bits])
-    return evaluation->code_rows[value.bits] - 1;
   if (!coded && evaluation->conversion && *evaluation->conversion != CONVERT_TEXT_AFFINITY)
     return row;
 
-  struct hash_table *seen = &evaluation->seen;
   if (seen->count == HASH_LIMIT)
     hash_clear(seen);
   if (hash_is_full(seen) && !hash_grow(seen))
@@ -222,32 +175,83 @@ static uint32_t first_row_like(struct evaluation *evaluation, uint32_t row) {
     *slot = (struct hash_slot){.bits = value.bits, .hash = hash, .index = row};
     seen->count++;
   }
-  if (coded && evaluation->code_rows)
-    evaluation->code_rows[value.bits] = slot->index + 1;
   return slot->index;
 }
 
+static void evaluate_range(void *context, size_t first, size_t end, int number) {
+  struct evaluation *evaluation = context;
+  struct worker *worker = &evaluation->workers[number];
+  bool ok = !evaluation->failed;
+  for (uint32_t row = evaluation->done + (uint32_t)first; ok && row < evaluation->done + end;
+       row++) {
+    uint32_t like = evaluation->varying ? first_row_like(evaluation, &worker->seen, row) : row;
+    if (like < row)
+      builder_repeat(evaluation->builder, 0, row, like);
+    else
+      ok = like == row ? evaluate_row(evaluation, worker, row) : status_no_memory(&worker->status);
+  }
+  if (!ok)
+    evaluation->failed = true;
+}
+
+/* A column that has about as many ranked strings as rows has few repeats. */
+static const struct column *find_varying(const struct evaluation *evaluation) {
+  const struct column *varying = NULL;
+  for (int i = 0; i < evaluation->input_count; i++) {
+    if (evaluation->inputs[i]->count > 1 && varying)
+      return NULL;
+    varying = evaluation->inputs[i]->count > 1 ? evaluation->inputs[i] : varying;
+  }
+  return varying && varying->dictionary && !(varying->summary.tags & HAS_NUMBER) &&
+                 dictionary_is_ranked(varying->dictionary, COLLATION_BINARY) &&
+                 dictionary_count(varying->dictionary) + 1 - varying->count < 2
+             ? NULL
+             : varying;
+}
+
+/* The next rows, and how many were done in a second. */
+static bool evaluate_on_threads(struct evaluation *evaluation, int threads, uint32_t rows,
+                                double *rate) {
+  struct control *control = evaluation->control;
+  int all = control->threads;
+  struct timespec start, end;
+  control->threads = threads;
+  clock_gettime(CLOCK_MONOTONIC, &start);
+  bool ok = control_ranges(control, rows, TASK_ROWS, evaluate_range, evaluation);
+  clock_gettime(CLOCK_MONOTONIC, &end);
+  control->threads = all;
+  evaluation->done += rows;
+  *rate = rows /
+          ((double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec + 1) / 1e9);
+  return ok;
+}
+
+/* Most builds of SQLite take one lock for every allocation in the process, and then two threads
+ * parse JSON more slowly than one does. So the threads double only for as long as that helps. */
 static bool evaluate_rows(struct evaluation *evaluation, uint32_t count) {
   struct control *control = evaluation->control;
-  const struct dictionary *dictionary =
-      evaluation->input_count == 1 ? evaluation->inputs[0]->dictionary : NULL;
-  if (dictionary && dictionary_count(dictionary) < count &&
-      !(evaluation->code_rows = calloc(dictionary_count(dictionary) + 1, sizeof(uint32_t))))
-    return status_no_memory(&control->status);
-  for (uint32_t row = 0; row < count; row++) {
-    uint32_t first = evaluation->input_count == 1   ? first_row_like(evaluation, row)
-                     : evaluation->input_count == 0 ? 0
-                                                    : row;
-    if (first == ROW_NONE)
-      return status_no_memory(&control->status);
-    if (first < row)
-      builder_repeat(evaluation->builder, 0, row, first);
-    else if (!evaluate_row(evaluation, row))
-      return false;
-    if ((row + 1) % ROWS_BETWEEN_POLLS == 0 && !control_continue(control))
-      return false;
+  evaluation->varying = find_varying(evaluation);
+  int best = 1;
+  double best_rate = 0, rate;
+  bool ok = true;
+  for (int threads = 1; ok && best < evaluation->worker_count && evaluation->done < count;
+       threads = MINIMUM(2 * threads, evaluation->worker_count)) {
+    uint32_t rows = MINIMUM((uint32_t)threads * ROWS_A_THREAD, count - evaluation->done);
+    ok = evaluate_on_threads(evaluation, threads, rows, &rate);
+    if (rate < best_rate)
+      break;
+    best = threads;
+    best_rate = rate;
   }
-  return true;
+  ok = ok && evaluate_on_threads(evaluation, best, count - evaluation->done, &rate);
+  for (int i = 0; ok && i < evaluation->worker_count; i++) {
+    const struct worker *worker = &evaluation->workers[i];
+    if (worker->builder_failed)
+      return builder_explain(evaluation->builder);
+    if (!(ok = worker->status.code == STATUS_OK))
+      control->status = worker->status;
+  }
+  return ok;
 }
 
 /* Older versions take a bound blob for UTF-8 when they turn it into text or a number, but a stored
@@ -276,31 +280,61 @@ static sqlite3_stmt *prepare(const struct evaluation *evaluation, const char *sq
   return sqlite_prepare_text(db, status, text);
 }
 
+static bool start_workers(struct evaluation *evaluation, const char *sql, uint32_t count) {
+  sqlite3_stmt *statements[CONTROL_MAX_THREADS] = {prepare(evaluation, sql)};
+  if (!statements[0])
+    return false;
+  int wanted = (int)MINIMUM(count / ROWS_A_THREAD, (uint32_t)evaluation->control->threads);
+  wanted = evaluation->built_in && evaluation->encoding == ENCODING_UTF8 ? MAXIMUM(wanted, 1) : 1;
+  if (!(evaluation->workers = memory_allocate((size_t)wanted * sizeof *evaluation->workers))) {
+    sqlite3_finalize(statements[0]);
+    return status_no_memory(&evaluation->control->status);
+  }
+  evaluation->worker_count =
+      1 + helpers_prepare(evaluation->evaluator->db, sqlite3_sql(statements[0]), wanted - 1,
+                          statements + 1);
+  for (int i = 0; i < evaluation->worker_count; i++)
+    evaluation->workers[i] = (struct worker){.statement = statements[i]};
+  return true;
+}
+
+static void end_workers(struct evaluation *evaluation) {
+  struct worker *workers = evaluation->workers;
+  sqlite3_finalize(workers->statement);
+  if (workers->met_error)
+    sqlite_clear_error(evaluation->evaluator->db);
+  for (int i = 0; i < evaluation->worker_count; i++) {
+    hash_clear(&workers[i].seen);
+    if (i)
+      helper_close(workers[i].statement);
+  }
+  free(workers);
+}
+
 static struct column *evaluate(struct evaluation *evaluation, const char *sql, uint32_t count) {
-  struct control *control = evaluation->control;
-  sqlite3 *db = evaluation->evaluator->db;
   struct column *column = NULL;
-  if ((evaluation->statement = prepare(evaluation, sql)) &&
-      (evaluation->builder = builder_open(control, 1, 1, count, evaluation->encoding))) {
+  if (!start_workers(evaluation, sql, count))
+    return NULL;
+  if ((evaluation->builder = builder_open(evaluation->control, 1, evaluation->worker_count, count,
+                                          evaluation->encoding))) {
     builder_keep_distinct(evaluation->builder);
     if (builder_extend(evaluation->builder, count) && evaluate_rows(evaluation, count))
       builder_finish(evaluation->builder, count, &column);
   }
-  free(evaluation->code_rows);
-  hash_clear(&evaluation->seen);
   builder_close(evaluation->builder);
-  sqlite3_finalize(evaluation->statement);
-  if (evaluation->met_error)
-    sqlite_clear_error(db);
+  end_workers(evaluation);
   return column;
 }
 
 struct column *evaluator_run(struct evaluator *evaluator, struct control *control,
                              const struct expr_sql *sql, struct column *const *inputs,
                              uint32_t count, enum encoding encoding) {
-  struct evaluation evaluation = {evaluator, control, encoding,
+  struct evaluation evaluation = {evaluator,
+                                  control,
+                                  encoding,
                                   .inputs = (const struct column *const *)inputs,
-                                  .input_count = sql->slot_count};
+                                  .input_count = sql->input_count,
+                                  .built_in = sql->built_in};
   return evaluate(&evaluation, sql->text, count);
 }
 
@@ -321,7 +355,7 @@ struct column *evaluator_convert(struct evaluator *evaluator, struct control *co
                                     [CONVERT_ADDEND] = "?1"};
   if (!conversion_may_change_any(conversion, column))
     return column_retain((struct column *)column);
-  struct evaluation evaluation = {evaluator, control, encoding,
-                                  &column,   1,       .conversion = &conversion};
+  struct evaluation evaluation = {
+      evaluator, control, encoding, &column, 1, .conversion = &conversion, .built_in = true};
   return evaluate(&evaluation, sql[conversion], column->count);
 }

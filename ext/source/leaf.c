@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <stdlib.h>
 
+#include "ext/source/digest.h"
+
 #define INLINED static inline __attribute__((always_inline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -27,6 +29,16 @@ bool buffer_reserve(struct buffer *buffer, size_t bytes, struct status *status) 
   return true;
 }
 
+bool overflow_read(const struct btree_file *file, uint32_t page, bool whole, struct buffer *buffer,
+                   struct digest *digest, struct status *status) {
+  if (!buffer_reserve(buffer, file->page_size, status) ||
+      !page_read(file, page, buffer->bytes, whole ? file->page_size : 4, status))
+    return false;
+  *digest = whole ? digest_of(buffer->bytes, file->page_size)
+                  : (struct digest){load_32(buffer->bytes), 0};
+  return true;
+}
+
 INLINED uint64_t read_varint(const uint8_t **cursor) {
   const uint8_t *at = *cursor;
   uint64_t number = 0;
@@ -48,6 +60,26 @@ int64_t leaf_rowid(const uint8_t *page, uint32_t page_size, uint32_t cell) {
   return (int64_t)read_varint(&at);
 }
 
+/* The largest record that lies wholly in its page. */
+static uint32_t most_local_bytes(uint32_t page_size, bool without_rowid) {
+  return without_rowid ? (page_size - 12) * 64 / 255 - 23 : page_size - 35;
+}
+
+/* How much of a larger one does. */
+static uint32_t spilled_local_bytes(uint64_t size, uint32_t page_size, uint32_t most) {
+  uint32_t least = (page_size - 12) * 32 / 255 - 23;
+  uint32_t local = least + (uint32_t)((size - least) % (page_size - 4));
+  return local <= most ? local : least;
+}
+
+uint32_t index_cell_bytes(const uint8_t *cell, uint32_t page_size) {
+  const uint8_t *record = cell;
+  uint64_t size = read_varint(&record);
+  uint32_t most = most_local_bytes(page_size, true);
+  return (uint32_t)(record - cell) +
+         (size <= most ? (uint32_t)size : spilled_local_bytes(size, page_size, most) + 4);
+}
+
 /* A record that goes on in a chain of overflow pages, read forwards. */
 struct spill {
   const uint8_t *piece; /* holds the record's bytes from `start` to `end` */
@@ -59,7 +91,7 @@ struct spill {
 /* Moves to the next page, and reads no more than its link if it ends before `wanted`. */
 static bool spill_advance(struct leaf_reader *reader, struct spill *spill, uint64_t wanted) {
   struct leaf_scan *scan = reader->scan;
-  const struct btree_file *file = &scan->request->file;
+  const struct btree_file *file = &scan->request->tree.file;
   size_t visited = ++scan->overflow_pages;
   if (visited > file->page_count)
     return page_is_damaged(&reader->status, spill->next_page, "is in a chain that is used twice");
@@ -70,10 +102,12 @@ static bool spill_advance(struct leaf_reader *reader, struct spill *spill, uint6
   }
   spill->start = spill->end;
   spill->end += file->page_size - 4;
-  if (scan->stopped || !buffer_reserve(&reader->overflow_page, file->page_size, &reader->status) ||
-      !page_read(file, spill->next_page, reader->overflow_page.bytes,
-                 spill->end <= wanted ? 4 : file->page_size, &reader->status))
+  struct mapped_overflow visit = {spill->next_page, reader->leaf, .whole = spill->end > wanted};
+  if (scan->stopped || !overflow_read(file, visit.page, visit.whole, &reader->overflow_page,
+                                      &visit.digest, &reader->status))
     return false;
+  if (!overflow_list_add(&reader->overflows, visit))
+    return status_no_memory(&reader->status);
   spill->next_page = load_32(reader->overflow_page.bytes);
   spill->piece = reader->overflow_page.bytes + 4;
   return true;
@@ -117,7 +151,7 @@ struct decoder {
   uint64_t *bits;
   uint8_t *tags;
   size_t capacity;
-  uint32_t page;
+  uint32_t page, most_local;
 };
 
 /* No type is so large that a sum of sizes could wrap around. */
@@ -193,7 +227,8 @@ static bool put_defaults(const struct decoder *decoder, const int *next, size_t 
     const struct btree_field *field = &decoder->fields[*next];
     struct value *value = &reader->defaults[*next];
     if (!field->default_known) {
-      reader->result = (struct btree_result){0, true, reader->rowids[row], length};
+      reader->result = (struct btree_result){
+          .needs_defaults = true, .short_rowid = reader->rowids[row], .short_length = length};
       return false;
     }
     if (value->tag != TAG_CODE) {
@@ -249,10 +284,8 @@ static bool decode_record(const struct decoder *decoder, const uint8_t *record, 
 
 static bool decode_spilled(const struct decoder *decoder, const uint8_t *record,
                            const uint8_t *page_end, uint64_t size, size_t row) {
-  const struct btree_file *file = &decoder->reader->scan->request->file;
-  uint32_t least = (file->page_size - 12) * 32 / 255 - 23, most = file->page_size - 35;
-  uint64_t local = least + (size - least) % (file->page_size - 4);
-  local = local <= most ? local : least;
+  const struct btree_file *file = &decoder->reader->scan->request->tree.file;
+  uint64_t local = spilled_local_bytes(size, file->page_size, decoder->most_local);
   if (size > INT32_MAX || size / file->page_size > file->page_count ||
       page_end - record < (ptrdiff_t)local + 4)
     return fail_record(decoder);
@@ -267,8 +300,8 @@ static bool decode_spilled(const struct decoder *decoder, const uint8_t *record,
 
 static bool decode_any(const struct decoder *decoder, const uint8_t *page, struct cell cell,
                        size_t row) {
-  uint32_t page_size = decoder->reader->scan->request->file.page_size;
-  if (cell.size > page_size - 35)
+  uint32_t page_size = decoder->reader->scan->request->tree.file.page_size;
+  if (cell.size > decoder->most_local)
     return decode_spilled(decoder, page + cell.record, page + page_size, cell.size, row);
   return cell.record + cell.size <= page_size
              ? decode_record(decoder, page + cell.record, cell.size, NULL, row)
@@ -276,9 +309,10 @@ static bool decode_any(const struct decoder *decoder, const uint8_t *page, struc
 }
 
 /* Whether a record lies in its page, and its header starts with `bytes` varints of one byte. */
-INLINED bool is_plain(const uint8_t *page, uint32_t page_size, struct cell cell, uint32_t bytes) {
+INLINED bool is_plain(const uint8_t *page, uint32_t page_size, uint32_t most_local,
+                      struct cell cell, uint32_t bytes) {
   const uint8_t *record = page + cell.record;
-  if (cell.size > page_size - 35 || cell.record + cell.size > page_size || record[0] < bytes ||
+  if (cell.size > most_local || cell.record + cell.size > page_size || record[0] < bytes ||
       record[0] > cell.size)
     return false;
   uint64_t all = 0, word;
@@ -294,20 +328,22 @@ INLINED bool is_plain(const uint8_t *page, uint32_t page_size, struct cell cell,
 static __attribute__((noinline)) bool find_cells(const struct decoder *decoder, const uint8_t *page,
                                                  struct cell *cells, uint32_t count, bool *plain) {
   struct leaf_reader *reader = decoder->reader;
-  uint32_t page_size = reader->scan->request->file.page_size, plain_count = 0;
+  uint32_t page_size = reader->scan->request->tree.file.page_size, plain_count = 0;
   uint32_t header = decoder->order == decoder->order_end
                         ? 1
                         : (uint32_t)decoder->fields[decoder->order_end[-1]].position + 2;
   int64_t *rowids = reader->rowids + reader->rows;
+  uint32_t most_local = decoder->most_local;
+  bool without_rowid = reader->scan->request->tree.without_rowid;
   for (size_t i = 0; i < count; i++) {
     uint32_t offset = load_16(page + LEAF_HEADER + 2 * i);
     if (RARELY(offset < LEAF_HEADER + 2 * count || offset >= page_size))
       return page_is_damaged(&reader->status, decoder->page, "has a cell out of range");
     const uint8_t *record = page + offset;
     uint64_t size = read_varint(&record);
-    rowids[i] = (int64_t)read_varint(&record);
+    rowids[i] = without_rowid ? 0 : (int64_t)read_varint(&record);
     cells[i] = (struct cell){(uint32_t)(record - page), (uint32_t)MINIMUM(size, UINT32_MAX), 0};
-    plain_count += is_plain(page, page_size, cells[i], header);
+    plain_count += is_plain(page, page_size, most_local, cells[i], header);
   }
   *plain = plain_count == count;
   return true;
@@ -345,16 +381,29 @@ static __attribute__((noinline)) bool decode_plain(const struct decoder *decoder
          builder_intern(reader->scan->builder, reader->worker, column, strings, out, count);
 }
 
-/* Most pages hold only plain records. Decoding those a field at a time makes for tighter loops than
- * a record at a time. */
-bool leaf_reader_decode(struct leaf_reader *reader, const uint8_t *page, uint32_t number) {
+static struct decoder decoder_for(struct leaf_reader *reader, uint32_t page) {
   const struct btree_request *request = reader->scan->request;
   const int *stored = reader->scan->order, *end = stored + request->count;
   while (stored < end && request->fields[*stored].position < 0)
     stored++;
-  const struct decoder decoder = {
-      reader,           request->fields, stored, end, reader->staged.bits, reader->staged.tags,
-      reader->capacity, number};
+  return (struct decoder){
+      reader,
+      request->fields,
+      stored,
+      end,
+      reader->staged.bits,
+      reader->staged.tags,
+      reader->capacity,
+      page,
+      most_local_bytes(request->tree.file.page_size, request->tree.without_rowid)};
+}
+
+/* Most pages hold only plain records. Decoding those a field at a time makes for tighter loops than
+ * a record at a time. */
+bool leaf_reader_decode(struct leaf_reader *reader, const uint8_t *page, uint32_t number) {
+  const struct btree_request *request = reader->scan->request;
+  const struct decoder decoder = decoder_for(reader, reader->leaf = number);
+  const int *stored = decoder.order, *end = decoder.order_end;
   uint32_t count = page_cell_count(page);
   struct cell *cells = (struct cell *)reader->cells.bytes;
   bool plain, ok = find_cells(&decoder, page, cells, count, &plain);
@@ -367,17 +416,35 @@ bool leaf_reader_decode(struct leaf_reader *reader, const uint8_t *page, uint32_
       ok = decode_any(&decoder, page, cells[i], reader->rows + i);
   }
   int64_t *rowids = reader->rowids;
-  for (size_t row = MAXIMUM(reader->rows, 1); ok && row < reader->rows + count; row++)
+  size_t ordered_end = request->tree.without_rowid ? 0 : reader->rows + count;
+  for (size_t row = MAXIMUM(reader->rows, 1); ok && row < ordered_end; row++)
     ok = rowids[row - 1] < rowids[row] ||
          page_is_damaged(&reader->status, number, "has rowids out of order");
   reader->rows += count;
   return ok;
 }
 
+bool leaf_reader_decode_separator(struct leaf_reader *reader,
+                                  const struct mapped_separator *separator) {
+  const struct btree_file *file = &reader->scan->request->tree.file;
+  if (reader->interior_page != separator->page &&
+      !(buffer_reserve(&reader->interior, file->page_size, &reader->status) &&
+        page_read(file, separator->page, reader->interior.bytes, file->page_size, &reader->status)))
+    return false;
+  reader->interior_page = separator->page;
+  const struct decoder decoder = decoder_for(reader, separator->page);
+  const uint8_t *page = reader->interior.bytes, *record = page + separator->offset;
+  uint64_t size = read_varint(&record);
+  struct cell cell = {(uint32_t)(record - page), (uint32_t)MINIMUM(size, UINT32_MAX), 0};
+  size_t row = reader->rows++;
+  reader->rowids[row] = 0;
+  return decoder.order == decoder.order_end || decode_any(&decoder, page, cell, row);
+}
+
 bool leaf_reader_begin(struct leaf_reader *reader, size_t rows) {
   const struct btree_request *request = reader->scan->request;
   size_t values = rows * (size_t)(request->count + 1);
-  size_t cells = MINIMUM(rows, page_cell_limit(request->file.page_size));
+  size_t cells = MINIMUM(rows, page_cell_limit(request->tree.file.page_size));
   if (!buffer_reserve(&reader->cells, cells * sizeof(struct cell), &reader->status) ||
       !buffer_reserve(&reader->strings, cells * sizeof(struct string), &reader->status) ||
       !buffer_reserve(&reader->staging, values * (sizeof(uint64_t) + 1), &reader->status))
@@ -406,5 +473,7 @@ void leaf_reader_close(struct leaf_reader *reader) {
   free(reader->overflow_page.bytes);
   free(reader->header.bytes);
   free(reader->value.bytes);
+  free(reader->interior.bytes);
+  free(reader->overflows.items);
   free(reader->defaults);
 }

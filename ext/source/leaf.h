@@ -2,7 +2,7 @@
 #ifndef GPUSORT_SOURCE_LEAF_H
 #define GPUSORT_SOURCE_LEAF_H
 
-#include "ext/plan/builder.h"
+#include "ext/column/builder.h"
 #include "ext/source/btree.h"
 
 #include <stdatomic.h>
@@ -11,7 +11,8 @@
  * or a number has been loaded. */
 enum { PAGE_PADDING = 32 };
 
-enum { PAGE_INTERIOR = 5, PAGE_LEAF = 13, INTERIOR_HEADER = 12, LEAF_HEADER = 8 };
+enum { PAGE_INDEX_INTERIOR = 2, PAGE_INTERIOR = 5, PAGE_INDEX_LEAF = 10, PAGE_LEAF = 13 };
+enum { INTERIOR_HEADER = 12, LEAF_HEADER = 8 };
 
 static inline uint32_t load_16(const uint8_t *bytes) {
   return (uint32_t)bytes[0] << 8 | bytes[1];
@@ -48,6 +49,13 @@ struct buffer {
 /* The contents are lost if it grows. */
 bool buffer_reserve(struct buffer *buffer, size_t bytes, struct status *status);
 
+/* Reads an overflow page into the buffer, whole or just its link, and gives the digest of that. */
+bool overflow_read(const struct btree_file *file, uint32_t page, bool whole, struct buffer *buffer,
+                   struct digest *digest, struct status *status);
+
+/* The bytes that an index b-tree's cell has in its page, from the size of its record on. */
+uint32_t index_cell_bytes(const uint8_t *cell, uint32_t page_size);
+
 /* What all workers share. */
 struct leaf_scan {
   struct control *control;
@@ -70,8 +78,10 @@ struct leaf_reader {
   size_t rows, capacity;
   struct output staged;
   int64_t *rowids;
-  struct buffer pages, cells, strings, staging, overflow_page, header, value;
-  struct value *defaults; /* by column, so that a string gets its code once; may be NULL */
+  struct buffer pages, cells, strings, staging, overflow_page, header, value, interior;
+  uint32_t leaf, interior_page;   /* the one being decoded, and the one in `interior` */
+  struct overflow_list overflows; /* all that it has read */
+  struct value *defaults;         /* by column, so that a string gets its code once; may be NULL */
 };
 
 /* Starts a batch of this many rows. */
@@ -79,6 +89,10 @@ bool leaf_reader_begin(struct leaf_reader *reader, size_t rows);
 
 /* Adds the rows of a leaf whose cell count is within the limit. */
 bool leaf_reader_decode(struct leaf_reader *reader, const uint8_t *page, uint32_t number);
+
+/* Adds the row that follows that leaf. */
+bool leaf_reader_decode_separator(struct leaf_reader *reader,
+                                  const struct mapped_separator *separator);
 
 struct output leaf_reader_column(const struct leaf_reader *reader, int column);
 void leaf_reader_close(struct leaf_reader *reader);

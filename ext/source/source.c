@@ -3,13 +3,15 @@
  * A pin is a statement left on its first row. SQLite prepares it again after anything that could
  * change a definition, swap the file or install an authorizer, and counts those times; the file's
  * data version counts commits. Between them they see every change outside a write transaction,
- * except sqlite3_deserialize. */
+ * except sqlite3_deserialize. In WAL mode, a pin also tries to find its place in the log. */
 #include "ext/source/reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_ROWS = 1000000 };
+#include "ext/source/wal_watch.h"
+
+enum { DEFAULT_ROWS = 1000000, PLACING_TRIES = 16 };
 
 struct source {
   sqlite3 *db;
@@ -23,17 +25,48 @@ struct source {
   long long image; /* which deserialized image this is: 0 for none, and -1 for no telling */
   struct source_state state;
   char read_uncommitted[PRAGMA_WORD_BYTES];
+  struct wal_watch watch;
+  struct file_version place; /* of the present data epoch */
 
   struct arena arena; /* of `table` and `readable` */
   struct table table; /* without `sql` if unknown */
   bool *readable;     /* for each column: the authorizer has let it through */
-  double rows;        /* at the last load; negative before */
+  double rows;        /* as SQLite's planner believes */
   char names[];
 };
 
-void source_forget_access(struct source *source) {
+static void forget_readable(struct source *source) {
   if (source->readable)
     memset(source->readable, 0, (size_t)schema_entry_count(&source->table.schema));
+}
+
+static void watch_log(struct source *source) {
+  struct database_file file;
+  database_file_find(&file, source->db, source->database);
+  wal_watch_look(&source->watch, &file);
+}
+
+void source_forget_access(struct source *source) {
+  forget_readable(source);
+  watch_log(source);
+}
+
+/* What ANALYZE counted, or else SQLite's guess for any table. The metadata call fails for a view of
+ * that name, whose SQL must not run. */
+static double planned_rows(const struct source *source) {
+  struct status ignored;
+  sqlite3_stmt *stat = NULL;
+  if (sqlite3_table_column_metadata(source->db, source->database, "sqlite_stat1", "stat", NULL,
+                                    NULL, NULL, NULL, NULL) == SQLITE_OK)
+    stat = sqlite_prepare(source->db, &ignored,
+                          "SELECT stat FROM \"%w\".sqlite_stat1 WHERE tbl = %Q COLLATE NOCASE",
+                          source->database, source->name);
+  double rows = 0;
+  while (stat && sqlite3_step(stat) == SQLITE_ROW)
+    rows = MAXIMUM(rows, (double)sqlite3_column_int64(stat, 0));
+  sqlite3_finalize(stat);
+  sqlite_clear_error(source->db);
+  return rows > 0 ? MINIMUM(rows, UINT32_MAX) : DEFAULT_ROWS;
 }
 
 static bool describe(struct source *source, struct status *status) {
@@ -45,8 +78,10 @@ static bool describe(struct source *source, struct status *status) {
                      source->table.sql ? &source->table : NULL, &table, status) &&
       (table.sql == source->table.sql ||
        (readable = arena_allocate(&arena, (size_t)schema_entry_count(&table.schema), 1, status)));
-  if (ok)
+  if (ok) {
     source->table = table;
+    source->rows = planned_rows(source);
+  }
   if (readable) {
     arena_clear(&source->arena);
     source->arena = arena;
@@ -54,7 +89,7 @@ static bool describe(struct source *source, struct status *status) {
   } else {
     arena_clear(&arena);
   }
-  source_forget_access(source);
+  forget_readable(source);
   return ok;
 }
 
@@ -70,7 +105,7 @@ struct source *source_open(sqlite3 *db, const char *database, const char *table,
   source->database = memcpy(source->names, database, database_bytes);
   source->name = memcpy(source->names + database_bytes, table, table_bytes);
   source->preparations = -1;
-  source->rows = -1;
+  source->rows = DEFAULT_ROWS;
   /* Known now, the definition needs no pragma later, when an authorizer may forbid them. Whatever
    * goes wrong here, the first pin meets again. */
   struct status ignored;
@@ -104,12 +139,31 @@ static bool hold(struct source *source, sqlite3_stmt **statement, struct status 
   return ok;
 }
 
-static bool take_snapshot(struct source *source, struct status *status) {
+static bool is_in_transaction(const struct source *source) {
+  return sqlite3_txn_state(source->db, source->database) != SQLITE_TXN_NONE;
+}
+
+/* A commit in the instant that the transaction begins hides its place. If the pin is all that holds
+ * the transaction, it begins again. */
+static bool take_snapshot(struct source *source, struct file_version *place,
+                          struct status *status) {
   if (source->pins > 0 && !sqlite3_stmt_busy(source->keeper) &&
       !hold(source, &source->keeper, status))
     return false;
-  sqlite3_reset(source->probe);
-  return hold(source, &source->probe, status);
+  for (int tries = 1;; tries++) {
+    sqlite3_reset(source->probe);
+    bool begins = !is_in_transaction(source);
+    if (begins)
+      watch_log(source);
+    if (!hold(source, &source->probe, status))
+      return false;
+    struct database_file file;
+    database_file_find(&file, source->db, source->database);
+    *place = (struct file_version){.no_log = !file.has_wal};
+    place->placed = place->no_log || wal_watch_place(&source->watch, &file, begins, &place->log);
+    if (place->placed || !begins || tries == PLACING_TRIES)
+      return true;
+  }
 }
 
 /* sqlite3_deserialize can replace one image by another that has the same counters, at the same
@@ -135,6 +189,13 @@ static bool identify_image(const struct source *source, long long *image, struct
   return true;
 }
 
+static bool has_computed_column(const struct table *table) {
+  for (int i = 0; i < table->schema.column_count; i++)
+    if (table->storage[i].field == FIELD_COMPUTED)
+      return true;
+  return false;
+}
+
 /* Setting read_uncommitted makes SQLite prepare the probe again, too. */
 static bool notice_definitions(struct source *source, struct status *status) {
   int preparations = sqlite3_stmt_status(source->probe, SQLITE_STMTSTATUS_REPREPARE, 0);
@@ -143,10 +204,17 @@ static bool notice_definitions(struct source *source, struct status *status) {
     return false;
   if (preparations == source->preparations && image == source->image && image >= 0)
     return true;
+  /* Only `main` cannot be swapped for another database, whose data version might be the same. A
+   * generated column may call a function that has been replaced. */
+  struct table before = source->table;
+  bool ok = describe(source, status) &&
+            sqlite_pragma(source->db, "main", "read_uncommitted", source->read_uncommitted, status);
   source->state.schema_epoch++;
-  source->state.data_epoch++;
-  if (!describe(source, status) ||
-      !sqlite_pragma(source->db, "main", "read_uncommitted", source->read_uncommitted, status))
+  source->state.data_epoch +=
+      !ok || image != source->image || image < 0 ||
+      sqlite3_stricmp(source->database, "main") != 0 || before.sql != source->table.sql ||
+      before.root_page != source->table.root_page || has_computed_column(&source->table);
+  if (!ok)
     return false;
   source->preparations = preparations;
   source->image = image;
@@ -164,9 +232,12 @@ static bool reads_uncommitted(const struct source *source) {
 }
 
 bool source_pin(struct source *source, struct source_state *state, struct status *status) {
-  bool ok = take_snapshot(source, status) && notice_definitions(source, status);
+  struct file_version place;
+  uint64_t epoch = source->state.data_epoch;
+  bool ok = take_snapshot(source, &place, status) && notice_definitions(source, status);
   source->pins++;
   if (!ok) {
+    source->place.placed = false;
     source_unpin(source);
     return false;
   }
@@ -175,6 +246,8 @@ bool source_pin(struct source *source, struct source_state *state, struct status
                                         &version) == SQLITE_OK;
   source->state.data_epoch += version != source->data_version;
   source->data_version = version;
+  if (place.placed || source->state.data_epoch != epoch)
+    source->place = place;
   source->state.cacheable = versioned && !is_writing(source) && !reads_uncommitted(source);
   *state = source->state;
   return true;
@@ -227,11 +300,11 @@ static int locate(const struct source *source, const struct schema *old, int ind
   return -1;
 }
 
-/* The caller frees reading->columns, even after a failure. */
-static bool begin_reading(struct source *source, const struct schema *schema, const int *columns,
-                          int count, struct reading *reading, struct status *status) {
+/* The caller frees request->columns, even after a failure. */
+static bool begin_request(struct source *source, const struct schema *schema, const int *columns,
+                          int count, struct read_request *request, struct status *status) {
   int *present = malloc(((size_t)count + 1) * sizeof *present);
-  *reading = (struct reading){source->db, NULL, &source->table, present, count};
+  *request = (struct read_request){source->db, NULL, &source->table, present, count, NULL};
   if (!present)
     return status_no_memory(status);
   for (int i = 0; i < count; i++)
@@ -241,12 +314,12 @@ static bool begin_reading(struct source *source, const struct schema *schema, co
 }
 
 /* Only consent is remembered, since removing an authorizer leaves no trace. */
-static bool ask_authorizer(struct source *source, const struct reading *reading, bool *hidden,
+static bool ask_authorizer(struct source *source, const struct read_request *request, bool *hidden,
                            struct status *status) {
-  if (!sql_reader_authorize(reading, source->readable, status))
+  if (!sql_reader_authorize(request, source->readable, status))
     return false;
-  for (int i = 0; i < reading->count; i++)
-    *hidden |= !source->readable[reading->columns[i]];
+  for (int i = 0; i < request->count; i++)
+    *hidden |= !source->readable[request->columns[i]];
   return true;
 }
 
@@ -262,38 +335,88 @@ bool source_check(struct source *source, const struct schema *schema, const int 
   }
   if (known)
     return true;
-  struct reading reading;
-  bool ok = begin_reading(source, schema, columns, count, &reading, status) &&
-            ask_authorizer(source, &reading, hidden, status);
-  free((void *)reading.columns);
+  struct read_request request;
+  bool ok = begin_request(source, schema, columns, count, &request, status) &&
+            ask_authorizer(source, &request, hidden, status);
+  free((void *)request.columns);
   return ok;
+}
+
+bool source_may_need_sql(struct source *source, const struct schema *schema, const int *columns,
+                         int count) {
+  struct read_request request;
+  struct status ignored;
+  bool may = !begin_request(source, schema, columns, count, &request, &ignored) ||
+             page_reader_may_decline(&request);
+  free((void *)request.columns);
+  return may;
+}
+
+struct file_version source_place(const struct source *source) {
+  return source->place.placed ? source->place : (struct file_version){0};
+}
+
+bool source_place_newest(struct source *source, struct file_version *version,
+                         struct status *status) {
+  struct database_file file;
+  database_file_find(&file, source->db, source->database);
+  *version = (struct file_version){0};
+  if (!file.has_wal || !source->watch.just_looked)
+    return true;
+  struct file_version newest = {.placed = true, .log = source->watch.latest.position};
+  bool same;
+  if (!database_file_has_same_schema(&file, &newest, &same, status))
+    return false;
+  *version = same ? newest : *version;
+  return true;
+}
+
+bool source_identify(struct source *source, struct file_version *version,
+                     struct table_identity *identity, struct status *status) {
+  const struct table *table = &source->table;
+  struct database_file file;
+  database_file_find(&file, source->db, source->database);
+  *version = (struct file_version){
+      .placed = version->placed, .no_log = version->no_log, .log = version->log};
+  *identity = (struct table_identity){
+      .root_page = table->root_page, .encoding = table->schema.encoding, .sql = table->sql};
+  return database_file_identify(&file, version, identity, status);
+}
+
+bool source_compare(struct source *source, struct control *control,
+                    const struct source_pages *pages, const struct page_map *old,
+                    struct spans **spans, bool *listed) {
+  *spans = NULL;
+  return page_reader_compare(
+      &(struct read_request){source->db, control, &source->table, .pages = pages}, old, spans,
+      listed);
 }
 
 /* The outer pin may be old, and the table altered or rolled back since, so each read pins again. */
 bool source_load(struct source *source, struct control *control, const struct schema *schema,
-                 const int *columns, int count, struct column **out, struct source_report *report) {
+                 const int *columns, int count, const struct source_pages *pages,
+                 struct column **out, struct source_report *report) {
   struct source_state state;
   if (!source_pin(source, &state, &control->status))
     return false;
-  struct reading reading;
+  struct read_request request;
   bool hidden = false;
-  bool ok = begin_reading(source, schema, columns, count, &reading, &control->status) &&
-            ask_authorizer(source, &reading, &hidden, &control->status);
-  reading.control = control;
-  *report = (struct source_report){0, "pages", NULL};
+  bool ok = begin_request(source, schema, columns, count, &request, &control->status) &&
+            ask_authorizer(source, &request, &hidden, &control->status);
+  request.control = control;
+  request.pages = pages;
+  *report = (struct source_report){.reader = "pages", .own = hidden};
   if (hidden)
     report->reason = "authorizer";
   else if (!state.cacheable)
     report->reason = is_writing(source) ? "write transaction" : "read_uncommitted";
   else
-    ok = ok && page_reader_load(&reading, out, report);
-  if (ok && report->reason) {
+    ok = ok && page_reader_load(&request, out, report);
+  if (ok && report->reason && !pages->spans) {
     report->reader = "sql";
-    ok = sql_reader_load(&reading, out, &report->rows);
+    ok = sql_reader_load(&request, out, &report->rows);
   }
-  if (ok)
-    source->rows = report->rows;
-  free((void *)reading.columns);
+  free((void *)request.columns);
   source_unpin(source);
   return ok;
 }
@@ -305,18 +428,19 @@ bool source_fetch(struct source *source, struct control *control, const struct s
   struct source_state state;
   if (!source_pin(source, &state, status))
     return false;
-  struct reading reading;
-  bool ok = begin_reading(source, schema, columns, count, &reading, status);
-  reading.control = control;
+  struct read_request request;
+  bool ok = begin_request(source, schema, columns, count, &request, status);
+  request.control = control;
   if (ok && source->table.schema.rowid < 0)
     ok = status_fail(status, STATUS_ERROR, "%s.%s has no rowid", source->database, source->name);
-  ok = ok && sql_reader_fetch(&reading, rowids, rows, out);
-  free((void *)reading.columns);
+  ok = ok && sql_reader_fetch(&request, rowids, rows, out);
+  free((void *)request.columns);
   source_unpin(source);
   return ok;
 }
 
-/* Planning takes no lock, so before the first load this is SQLite's own guess for a table. */
+/* The true count would mislead: SQLite compares it with a million for each plain table that has no
+ * statistics. */
 double source_estimate_rows(struct source *source) {
-  return source->rows < 0 ? DEFAULT_ROWS : MAXIMUM(source->rows, 1);
+  return source->rows;
 }

@@ -2,16 +2,20 @@
 #ifndef GPUSORT_SOURCE_SOURCE_H
 #define GPUSORT_SOURCE_SOURCE_H
 
+#include "ext/cache/page_map.h"
+#include "ext/column/column.h"
+#include "ext/column/spans.h"
 #include "ext/plan/arena.h"
-#include "ext/plan/column.h"
 #include "ext/plan/schema.h"
 #include "ext/source/sqlite.h"
 
-/* Describes an ordinary table; a view or virtual table is an error. With no database, the name is
+/* Describes an ordinary table or a view; a virtual table is an error. With no database, the name is
  * looked up as a temp view's would be, passing over the table temp.`self` (which may be NULL).
  * Safe inside xCreate and xConnect. NULL on failure. */
 const struct schema *source_describe(sqlite3 *db, struct arena *arena, const char *database,
                                      const char *table, const char *self, struct status *status);
+
+bool source_encoding(sqlite3 *db, enum encoding *encoding, struct status *status);
 
 /* One table on one connection, shared by the virtual tables over it. */
 struct source;
@@ -24,7 +28,7 @@ struct source_state {
   /* False in a write transaction or under read_uncommitted, where changes cannot be detected. */
   bool cacheable;
   uint64_t data_epoch;   /* while cacheable, an equal epoch means equal rows */
-  uint64_t schema_epoch; /* moves, with data_epoch, when a definition may have changed */
+  uint64_t schema_epoch; /* moves when a definition or a function may have changed */
 };
 
 /* Holds the connection's read snapshot until a matching source_unpin. Pins nest, and each reports
@@ -36,7 +40,8 @@ void source_unpin(struct source *source);
 bool source_holds(const struct source *source, const sqlite3_stmt *statement);
 
 /* Call it whenever a statement over the source is prepared, which is when SQLite would ask the
- * authorizer: the next source_check then asks afresh. */
+ * authorizer: the next source_check then asks afresh. It also notes the state of the log,
+ * in case that statement begins its transaction before the pin does. */
 void source_forget_access(struct source *source);
 
 /* The rest need a pin. Columns are indexes into a schema that may be older than the table: they
@@ -47,23 +52,57 @@ void source_forget_access(struct source *source);
 bool source_check(struct source *source, const struct schema *schema, const int *columns, int count,
                   bool *hidden, struct status *status);
 
+/* Whether the page reader might leave those columns to SQL, even if it can read the file. */
+bool source_may_need_sql(struct source *source, const struct schema *schema, const int *columns,
+                         int count);
+
+/* The pinned snapshot's place in the log, as far as this source can tell. */
+struct file_version source_place(const struct source *source);
+
+/* The commit that was newest at the last pin, which the pin protects too. It is left unplaced if
+ * there is none to be had, or if its schema is another. Only pages can be read at it. */
+bool source_place_newest(struct source *source, struct file_version *version,
+                         struct status *status);
+
+/* Completes a version from either, of any source in the same database, and says which table this
+ * is. The identity's SQL lasts until the next pin. */
+bool source_identify(struct source *source, struct file_version *version,
+                     struct table_identity *identity, struct status *status);
+
+/* What the page reader is to read. See struct btree_request for the last two. */
+struct source_pages {
+  const struct file_version *version;
+  struct page_map **map;
+  const struct spans *spans;
+};
+
+/* Makes pages->map, and the spans of the rows that are as in an older map. It leaves both NULL if
+ * the pages cannot be read. *listed says that the log told which pages to look at. */
+bool source_compare(struct source *source, struct control *control,
+                    const struct source_pages *pages, const struct page_map *old,
+                    struct spans **spans, bool *listed);
+
 struct source_report {
   uint32_t rows;
   const char *reader; /* "pages" or "sql" */
   const char *reason; /* static; why not pages, or NULL */
+  bool read_overflow;
+  bool own; /* another connection might read other values */
 };
 
 /* Reads whole columns in one pass, in the order of a scan that uses no index. With no columns, it
- * counts the rows. The columns take at most control->room bytes, or it fails with STATUS_LIMIT. */
+ * counts the rows. The columns take at most control->room bytes, or it fails with STATUS_LIMIT.
+ * With spans, it reads nothing if it has a reason not to read pages. */
 bool source_load(struct source *source, struct control *control, const struct schema *schema,
-                 const int *columns, int count, struct column **out, struct source_report *report);
+                 const int *columns, int count, const struct source_pages *pages,
+                 struct column **out, struct source_report *report);
 
 /* Reads the rows with these rowids, in that order. One that is gone gives NULLs. */
 bool source_fetch(struct source *source, struct control *control, const struct schema *schema,
                   const int *columns, int count, const int64_t *rowids, uint32_t rows,
                   struct column **out);
 
-/* A quick guess for the planner, which needs no pin and cannot fail. */
+/* The rows that SQLite's planner takes the table to have. Needs no pin, and cannot fail. */
 double source_estimate_rows(struct source *source);
 
 #endif

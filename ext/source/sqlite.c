@@ -5,6 +5,10 @@
 
 SQLITE_EXTENSION_INIT1
 
+bool sqlite_has_utf16(void) {
+  return sqlite3_api->value_text16le && sqlite3_api->value_text16be;
+}
+
 bool sqlite_fail(struct status *status, sqlite3 *db, int code) {
   int primary = code & 0xff;
   if (primary == SQLITE_NOMEM)
@@ -22,17 +26,30 @@ void sqlite_clear_error(sqlite3 *db) {
   sqlite3_exec(db, "", NULL, NULL, NULL);
 }
 
-sqlite3_stmt *sqlite_prepare_text(sqlite3 *db, struct status *status, sqlite3_str *text) {
+static sqlite3_stmt *prepare(sqlite3 *db, struct status *status, sqlite3_str *text,
+                             unsigned flags) {
   sqlite3_stmt *statement = NULL;
   int code = sqlite3_str_errcode(text);
-  char *sql = sqlite3_str_finish(text);
+  char *sql = sqlite3_mprintf(OWN_SQL "%z", sqlite3_str_finish(text));
   if (code == SQLITE_OK)
-    code = sql ? sqlite3_prepare_v3(db, sql, -1, SQLITE_PREPARE_NO_VTAB, &statement, NULL)
-               : SQLITE_NOMEM;
+    code = sql ? sqlite3_prepare_v3(db, sql, -1, flags, &statement, NULL) : SQLITE_NOMEM;
   sqlite3_free(sql);
   if (code != SQLITE_OK)
     sqlite_fail(status, db, code);
   return statement;
+}
+
+sqlite3_stmt *sqlite_prepare_text(sqlite3 *db, struct status *status, sqlite3_str *text) {
+  return prepare(db, status, text, SQLITE_PREPARE_NO_VTAB);
+}
+
+sqlite3_stmt *sqlite_prepare_any(sqlite3 *db, struct status *status, const char *format, ...) {
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  va_list arguments;
+  va_start(arguments, format);
+  sqlite3_str_vappendf(text, format, arguments);
+  va_end(arguments);
+  return prepare(db, status, text, 0);
 }
 
 sqlite3_stmt *sqlite_prepare(sqlite3 *db, struct status *status, const char *format, ...) {
@@ -83,10 +100,25 @@ bool sqlite_pragma(sqlite3 *db, const char *database, const char *name,
   return ok;
 }
 
+bool sqlite_has_temp(sqlite3 *db) {
+  return sqlite3_db_filename(db, "temp");
+}
+
 sqlite3_vfs *sqlite_vfs(sqlite3 *db, const char *database) {
   sqlite3_vfs *vfs = NULL;
   sqlite3_file_control(db, database, SQLITE_FCNTL_VFS_POINTER, (void *)&vfs);
   return vfs;
+}
+
+int64_t sqlite_now(sqlite3 *db) {
+  sqlite3_vfs *vfs = sqlite_vfs(db, "main");
+  sqlite3_int64 ms = 0;
+  double days = 0;
+  if (vfs->iVersion >= 2 && vfs->xCurrentTimeInt64)
+    vfs->xCurrentTimeInt64(vfs, &ms);
+  else
+    vfs->xCurrentTime(vfs, &days);
+  return ms + (int64_t)(days * 86400000);
 }
 
 /* The second figure divides each cache's size among its users. */

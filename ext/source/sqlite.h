@@ -1,13 +1,29 @@
-/* The host's SQLite, reached through the table of routines that it hands to an extension. */
+/* The host's SQLite, reached through the table of routines that it hands to an extension.
+ *
+ * A routine is NULL if the host was built without it, and past the table's end if the host is
+ * older. tests/sql/test_routines.c lists those. One may be called only if the entry point insists
+ * on it, or after a check such as sqlite_has_utf16. */
 #ifndef GPUSORT_SOURCE_SQLITE_H
 #define GPUSORT_SOURCE_SQLITE_H
 
 #include <sqlite3ext.h>
 
-#include "ext/plan/datum.h"
+#if SQLITE_VERSION_NUMBER < 3038000
+#error "gpusort needs the headers of SQLite 3.38 or later. Give their folder in CPPFLAGS=-I..."
+#endif
+
+#include "ext/column/datum.h"
+#include "ext/own_sql.h"
 #include "kernels/common/status.h"
 
 SQLITE_EXTENSION_INIT3
+
+/* SQLITE_DBCONFIG_FP_DIGITS, which older headers lack and older libraries ignore. */
+enum { CONFIG_REAL_DIGITS = 1023 };
+
+/* False under SQLITE_OMIT_UTF16. Every database is then UTF-8, and no other encoding may be passed
+ * to the functions below. */
+bool sqlite_has_utf16(void);
 
 /* Records the connection's error, after a call returned `code`, and returns false. */
 bool sqlite_fail(struct status *status, sqlite3 *db, int code);
@@ -19,7 +35,10 @@ void sqlite_clear_error(sqlite3 *db);
  * failure. */
 sqlite3_stmt *sqlite_prepare(sqlite3 *db, struct status *status, const char *format, ...);
 
-/* The same for SQL that was put together piece by piece. Frees the text. */
+/* The same for the application's SQL, which may read virtual tables. */
+sqlite3_stmt *sqlite_prepare_any(sqlite3 *db, struct status *status, const char *format, ...);
+
+/* As sqlite_prepare, for SQL that was put together piece by piece. Frees the text. */
 sqlite3_stmt *sqlite_prepare_text(sqlite3 *db, struct status *status, sqlite3_str *text);
 
 /* Whether there is another row. If not, *ok becomes false unless the statement simply ended. */
@@ -36,8 +55,14 @@ bool sqlite_pragma(sqlite3 *db, const char *database, const char *name,
 /* Whether the failure is an authorizer's refusal. If so, it is forgotten. */
 bool sqlite_was_refused(sqlite3 *db, struct status *status);
 
+/* Reading its schema would open it, and it would then show in PRAGMA database_list. */
+bool sqlite_has_temp(sqlite3 *db);
+
 /* The VFS of an open database, or NULL. */
 sqlite3_vfs *sqlite_vfs(sqlite3 *db, const char *database);
+
+/* The clock that the connection's date functions read: the Julian day in milliseconds. */
+int64_t sqlite_now(sqlite3 *db);
 
 /* Whether another connection shares a page cache with this one. */
 bool sqlite_shares_cache(sqlite3 *db);

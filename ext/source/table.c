@@ -11,6 +11,7 @@ struct inquiry {
   struct arena *arena;
   struct status *status;
   struct table *table;
+  bool views_too;
   bool strict, without_rowid;
 };
 
@@ -24,9 +25,10 @@ static const char *copy_column(const struct inquiry *inquiry, sqlite3_stmt *stat
 
 static bool refuse(const struct inquiry *inquiry, const char *kind) {
   const struct schema *schema = &inquiry->table->schema;
-  return status_fail(inquiry->status, STATUS_ERROR,
-                     "%s.%s is a %s; the source must be an ordinary table", schema->database,
-                     schema->table, kind);
+  return status_fail(
+      inquiry->status, STATUS_ERROR,
+      "%s.%s is a %s; gpusort reads only ordinary tables here, so copy its rows to one",
+      schema->database, schema->table, kind);
 }
 
 static bool fail_hidden(const struct inquiry *inquiry) {
@@ -54,7 +56,8 @@ static bool look_up(const struct inquiry *inquiry, const char *database, const c
          (table->schema.table = copy_column(inquiry, statement, 0)) &&
          (table->sql = copy_column(inquiry, statement, 1)) &&
          (*table->sql || fail_hidden(inquiry)) &&
-         (!sqlite3_column_int(statement, 3) || refuse(inquiry, "view")) &&
+         (!sqlite3_column_int(statement, 3) ||
+          (inquiry->views_too && (table->schema.view = table->sql)) || refuse(inquiry, "view")) &&
          (sqlite3_strnicmp(table->sql, "CREATE VIRTUAL", 14) || refuse(inquiry, "virtual table"));
   }
   sqlite3_finalize(statement);
@@ -75,15 +78,15 @@ static bool check_ordinary(const struct inquiry *inquiry) {
   return statement;
 }
 
-static bool read_encoding(const struct inquiry *inquiry) {
+bool source_encoding(sqlite3 *db, enum encoding *encoding, struct status *status) {
   sqlite3_stmt *statement =
-      sqlite_prepare(inquiry->db, inquiry->status,
+      sqlite_prepare(db, status,
                      "SELECT CASE CAST('a' AS BLOB) WHEN x'6100' THEN %d WHEN x'0061' THEN %d "
                      "ELSE %d END",
                      ENCODING_UTF16LE, ENCODING_UTF16BE, ENCODING_UTF8);
   bool ok = statement;
-  if (ok && sqlite_next(statement, &ok, inquiry->status))
-    inquiry->table->schema.encoding = (enum encoding)sqlite3_column_int(statement, 0);
+  if (ok && sqlite_next(statement, &ok, status))
+    *encoding = (enum encoding)sqlite3_column_int(statement, 0);
   sqlite3_finalize(statement);
   return ok;
 }
@@ -99,7 +102,7 @@ static void read_options(struct inquiry *inquiry) {
   }
 }
 
-static enum affinity affinity_of(const char *type, bool strict) {
+enum affinity affinity_of_type(const char *type, bool strict) {
   static const struct {
     const char *pattern;
     enum affinity affinity;
@@ -118,7 +121,7 @@ static bool read_column(const struct inquiry *inquiry, sqlite3_stmt *info,
   const char *type = sqlite_text(info, INFO_TYPE, inquiry->status), *collation = NULL;
   if (!type || !(column->name = copy_column(inquiry, info, INFO_NAME)))
     return false;
-  column->affinity = affinity_of(type, inquiry->strict);
+  column->affinity = affinity_of_type(type, inquiry->strict);
   int code = sqlite3_table_column_metadata(inquiry->db, schema->database, schema->table,
                                            column->name, NULL, &collation, NULL, NULL, NULL);
   if (code != SQLITE_OK)
@@ -136,6 +139,23 @@ static bool find_key_index(const struct inquiry *inquiry, const char **index) {
   while (ok && sqlite_next(list, &ok, inquiry->status)) {
     const char *origin = sqlite_text(list, 3, inquiry->status);
     ok = origin && (strcmp(origin, "pk") != 0 || (*index = copy_column(inquiry, list, 1)));
+  }
+  sqlite3_finalize(list);
+  return ok;
+}
+
+/* The records of a WITHOUT ROWID table have the key's columns first, some perhaps twice. */
+static bool place_key_first(const struct inquiry *inquiry, struct column_storage *storage) {
+  const struct schema *schema = &inquiry->table->schema;
+  sqlite3_stmt *list = sqlite_prepare(inquiry->db, inquiry->status, "PRAGMA \"%w\".index_xinfo(%Q)",
+                                      schema->database, inquiry->table->key_index);
+  bool ok = list;
+  for (int i = 0; i < schema->column_count; i++)
+    storage[i].field = FIELD_COMPUTED;
+  for (int field = 0; ok && sqlite_next(list, &ok, inquiry->status); field++) {
+    int column = sqlite3_column_int(list, 1);
+    if (column >= 0 && column < schema->column_count && storage[column].field == FIELD_COMPUTED)
+      storage[column].field = field;
   }
   sqlite3_finalize(list);
   return ok;
@@ -163,7 +183,9 @@ static bool find_rowid(const struct inquiry *inquiry, int key, struct schema_col
   schema->rowid = -1;
   if (inquiry->without_rowid) {
     inquiry->table->key_index = index;
-  } else if (key >= 0 && !index) {
+    return place_key_first(inquiry, storage);
+  }
+  if (key >= 0 && !index) {
     schema->rowid = key;
   } else if (name) {
     schema->rowid = schema->column_count;
@@ -203,7 +225,12 @@ static bool read_columns(const struct inquiry *inquiry, sqlite3_stmt *info) {
 
 static bool read_definition(struct inquiry *inquiry, const struct table *earlier) {
   struct table *table = inquiry->table;
-  if (!check_ordinary(inquiry) || !read_encoding(inquiry))
+  if (table->schema.view) {
+    table->schema.rowid = -1;
+    return true;
+  }
+  if (!check_ordinary(inquiry) ||
+      !source_encoding(inquiry->db, &table->schema.encoding, inquiry->status))
     return false;
   if (earlier && strcmp(earlier->sql, table->sql) == 0 &&
       earlier->schema.encoding == table->schema.encoding) {
@@ -251,8 +278,10 @@ static bool search(const struct inquiry *inquiry, const char *database, const ch
 const struct schema *source_describe(sqlite3 *db, struct arena *arena, const char *database,
                                      const char *table, const char *self, struct status *status) {
   struct inquiry inquiry = {db, arena, status,
-                            .table = arena_allocate(arena, 1, sizeof(struct table), status)};
-  bool temp_first = !database && !(self && sqlite3_stricmp(self, table) == 0);
+                            .table = arena_allocate(arena, 1, sizeof(struct table), status),
+                            .views_too = true};
+  bool temp_first =
+      !database && sqlite_has_temp(db) && !(self && sqlite3_stricmp(self, table) == 0);
   bool ok = inquiry.table && (!temp_first || look_up(&inquiry, "temp", table)) &&
             (inquiry.table->sql || search(&inquiry, database, table)) &&
             (inquiry.table->sql ? read_definition(&inquiry, NULL)

@@ -7,7 +7,7 @@
 enum { FIELD_ROWID = -1, FIELD_COMPUTED = -2 };
 
 struct column_storage {
-  int field; /* its position in a rowid table's records, or one of the above */
+  int field; /* its position in the records, or one of the above */
   bool has_default;
 };
 
@@ -23,5 +23,8 @@ struct table {
  * result shares its memory, its `sql` included. */
 bool table_describe(sqlite3 *db, struct arena *arena, const char *database, const char *name,
                     const struct table *earlier, struct table *table, struct status *status);
+
+/* Of a column with this declared type, in a STRICT table or another. */
+enum affinity affinity_of_type(const char *type, bool strict);
 
 #endif

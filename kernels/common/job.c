@@ -3,12 +3,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+void budget_charge(struct budget *budget, ptrdiff_t bytes) {
+  __atomic_fetch_add(&budget->own, (size_t)bytes, __ATOMIC_RELAXED);
+  __atomic_fetch_add(budget->process, (size_t)bytes, __ATOMIC_RELAXED);
+}
+
+size_t backend_used(const struct backend *backend) {
+  const struct budget *budget = backend->budget;
+  return budget ? __atomic_load_n(budget->limits_process ? budget->process : &budget->own,
+                                  __ATOMIC_RELAXED)
+                : backend->used;
+}
+
+static void charge(struct backend *backend, ptrdiff_t bytes) {
+  if (backend->budget)
+    budget_charge(backend->budget, bytes);
+  else
+    backend->used += (size_t)bytes;
+}
+
 static void *allocate_within_limit(struct backend *backend, size_t bytes, struct status *status) {
-  if (backend->used <= backend->limit && bytes <= backend->limit - backend->used)
+  size_t used = backend_used(backend);
+  if (used <= backend->limit && bytes <= backend->limit - used)
     return backend->kernels->allocate(backend, bytes, status);
   status_fail(status, STATUS_LIMIT,
               "the query needs at least %zu bytes, and %s is %zu; raise it with gpu_config",
-              backend->used + bytes, backend->on_host ? "host_memory_limit" : "gpu_memory_limit",
+              used + bytes, backend->on_host ? "host_memory_limit" : "gpu_memory_limit",
               backend->limit);
   return NULL;
 }
@@ -19,7 +39,7 @@ void *backend_allocate(struct backend *backend, size_t bytes, struct status *sta
     if (!backend->reclaim || !backend->reclaim(backend->owner, backend))
       return NULL;
   status->code = STATUS_OK;
-  backend->used += bytes;
+  charge(backend, (ptrdiff_t)bytes);
   return block;
 }
 
@@ -27,7 +47,7 @@ void backend_release(struct backend *backend, void *block, size_t bytes) {
   if (!block)
     return;
   backend->kernels->release(backend, block, bytes);
-  backend->used -= bytes;
+  charge(backend, -(ptrdiff_t)bytes);
 }
 
 void *job_allocate(struct job *job, size_t count, size_t item_bytes) {
@@ -44,7 +64,7 @@ void *job_allocate(struct job *job, size_t count, size_t item_bytes) {
   size_t bytes = MAXIMUM(count * item_bytes, 1);
   void *memory = backend_allocate(job->backend, bytes, &job->control->status);
   if (memory) {
-    job->blocks[job->block_count++] = (struct job_block){memory, bytes};
+    job->blocks[job->block_count++] = (struct job_block){memory, bytes, 0};
     job->bytes += bytes;
     job->peak_bytes = MAXIMUM(job->peak_bytes, job->bytes);
   }
@@ -69,6 +89,28 @@ void job_release(struct job *job, const void *memory) {
 void job_rewind(struct job *job, size_t mark) {
   while (job->block_count > mark)
     release_at(job, job->block_count - 1);
+}
+
+static void count_reference(struct job *job, const void *memory, int change) {
+  for (size_t i = job->block_count; memory && i-- > 0;)
+    if ((uintptr_t)memory - (uintptr_t)job->blocks[i].memory < job->blocks[i].bytes) {
+      job->blocks[i].references += change;
+      return;
+    }
+}
+
+void job_retain(struct job *job, const void *memory) {
+  count_reference(job, memory, 1);
+}
+
+void job_drop(struct job *job, const void *memory) {
+  count_reference(job, memory, -1);
+}
+
+void job_collect(struct job *job, size_t floor) {
+  for (size_t i = job->block_count; i-- > floor;)
+    if (job->blocks[i].references == 0)
+      release_at(job, i);
 }
 
 void job_end(struct job *job) {

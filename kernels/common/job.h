@@ -9,16 +9,30 @@
 
 BEGIN_C
 
+/* The bytes that one connection, and the whole process, have in one kind of memory. Any thread may
+ * charge it. */
+struct budget {
+  size_t own, *process;
+  bool limits_process; /* a backend's limit applies to the second figure, not to the first */
+};
+
+/* Negative bytes are given back. */
+void budget_charge(struct budget *budget, ptrdiff_t bytes);
+
 /* A place to run kernels, used by one thread at a time. Implementations extend it. */
 struct backend {
   const struct kernels *kernels;
   bool on_host;           /* its memory is ordinary memory */
   int compute_capability; /* 0 on the host */
   size_t used, limit;     /* bytes; the limit starts at SIZE_MAX */
+  struct budget *budget;  /* optional: it is charged in place of `used` */
   /* Optional: releases something that the owner caches here. False when nothing is left. */
   bool (*reclaim)(void *owner, struct backend *backend);
   void *owner;
 };
+
+/* The bytes that count against the limit. */
+size_t backend_used(const struct backend *backend);
 
 /* Memory that outlives a job, counted against the limit. NULL on failure. */
 void *backend_allocate(struct backend *backend, size_t bytes, struct status *status);
@@ -27,6 +41,7 @@ void backend_release(struct backend *backend, void *block, size_t bytes);
 struct job_block {
   void *memory;
   size_t bytes;
+  int references; /* see job_retain */
 };
 
 /* Zero it, and set the first three members. */
@@ -49,6 +64,13 @@ void job_release(struct job *job, const void *memory);
 /* Releases the blocks allocated since job->block_count was `mark`, which is 0 for all of them. No
  * older block may have been released in between. */
 void job_rewind(struct job *job, size_t mark);
+
+/* Count references to the block that `memory` points into. NULL is allowed. */
+void job_retain(struct job *job, const void *memory);
+void job_drop(struct job *job, const void *memory);
+
+/* Releases the blocks, from number `floor` on, that have no references. */
+void job_collect(struct job *job, size_t floor);
 
 /* Releases everything. */
 void job_end(struct job *job);

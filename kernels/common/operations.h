@@ -33,6 +33,14 @@ HOST_DEVICE int64_t value_as_integer(struct value value) {
   return real <= -9223372036854775808.0 ? INT64_MIN : (int64_t)real;
 }
 
+/* A real that is a whole number, as an integer; any other value as it is. */
+HOST_DEVICE struct value value_whole(struct value value) {
+  double real = real_from_bits(value.bits);
+  return value.tag == TAG_REAL && real > -0x1p63 && real < 0x1p63 && real == (double)(int64_t)real
+             ? value_integer((int64_t)real)
+             : value;
+}
+
 /* The sign bit of these says whether the wrapped result is wrong. */
 HOST_DEVICE uint64_t addition_overflow(uint64_t a, uint64_t b) {
   return (a ^ (a + b)) & (b ^ (a + b));
@@ -149,6 +157,9 @@ HOST_DEVICE struct value operation_strict(int operation, struct value a, struct 
   case OP_AND:
   case OP_OR:
     return value_integer(operation == OP_AND);
+  case OP_LEAST:
+  case OP_GREATEST:
+    return (value_compare(a, b) >= 0) == (operation == OP_LEAST) ? b : a;
   default:
     return value_integer(comparison_holds(operation, value_compare(a, b)));
   }

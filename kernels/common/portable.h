@@ -7,11 +7,16 @@
 #include <stdint.h>
 #include <string.h>
 
+/* The second is for a function that is too large to copy into each of its callers on the GPU. */
 #ifdef __CUDACC__
 #define HOST_DEVICE static __host__ __device__ __forceinline__
+#define HOST_DEVICE_CALL static __host__ __device__ __noinline__ UNUSED
 #else
 #define HOST_DEVICE static inline
+#define HOST_DEVICE_CALL static inline
 #endif
+
+#define UNUSED __attribute__((unused))
 
 #ifdef __cplusplus
 #define BEGIN_C extern "C" {
@@ -20,6 +25,9 @@
 #define BEGIN_C
 #define END_C
 #endif
+
+/* For what a recursion calls between its levels, so that each level's frame stays small. */
+#define OUT_OF_LINE __attribute__((noinline))
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MINIMUM(a, b) ((a) < (b) ? (a) : (b))
@@ -35,6 +43,20 @@ HOST_DEVICE int bit_width(uint64_t number) {
   return 64 - __clzll((long long)number);
 #else
   return number ? 64 - __builtin_clzll(number) : 0;
+#endif
+}
+
+/* By up to 3%, so that memory for something that grows slowly can be used again. */
+HOST_DEVICE size_t round_up_a_little(size_t count) {
+  size_t step = (size_t)1 << MAXIMUM(bit_width(count) - 6, 0);
+  return divide_up(count, step) * step;
+}
+
+HOST_DEVICE uint32_t bit_count(uint32_t word) {
+#ifdef __CUDA_ARCH__
+  return (uint32_t)__popc(word);
+#else
+  return (uint32_t)__builtin_popcount(word);
 #endif
 }
 

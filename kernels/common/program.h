@@ -48,6 +48,8 @@ enum operation {
   OP_OR,
   OP_COALESCE,
   OP_NULLIF,
+  OP_LEAST,    /* min of two; the second if they tie */
+  OP_GREATEST, /* max of two; the first if they tie */
   /* Pushed: otherwise, condition, then. A chain of WHENs needs no deeper stack than one. */
   OP_CHOOSE
 };

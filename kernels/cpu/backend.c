@@ -1,72 +1,91 @@
 /* The CPU backend's memory and its table of kernels.
  *
  * Touching fresh pages costs more than most kernels do, so large blocks are kept for the next
- * query. Spare blocks count against the backend's limit, and are the first to go. */
+ * query, whichever connection runs it. Spare blocks count against the limit, and are the first to
+ * go. Nobody waits for their lock, which a forked child might never see released. */
 #include "kernels/common/memory.h"
 #include "kernels/cpu/kernels.h"
 
 #include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { SPARE_LIMIT = 24, SMALLEST_SPARE = 128 << 10 };
 
-struct cpu_backend {
-  struct backend base;
-  int spare_count;
-  size_t spare_bytes;
-  struct job_block spares[SPARE_LIMIT]; /* oldest first */
-};
+static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct job_block spares[SPARE_LIMIT]; /* oldest first */
+static int spare_count;
+static size_t spare_bytes;
+static atomic_int open_backends;
 
-static void *take_spare(struct cpu_backend *cpu, int index) {
-  struct job_block *spare = &cpu->spares[index];
+static void *take_spare(int index) {
+  struct job_block *spare = &spares[index];
   void *memory = spare->memory;
-  cpu->spare_bytes -= spare->bytes;
-  memmove(spare, spare + 1, (size_t)(--cpu->spare_count - index) * sizeof *spare);
+  spare_bytes -= spare->bytes;
+  memmove(spare, spare + 1, (size_t)(--spare_count - index) * sizeof *spare);
+  return memory;
+}
+
+/* NULL if none fits. It then makes room for a new block. Those that are a little too small were
+ * probably for the same work, on a table that has grown since. */
+static void *reuse_spare(const struct backend *backend, size_t bytes) {
+  if (pthread_mutex_trylock(&spares_lock) != 0)
+    return NULL;
+  int best = -1;
+  for (int i = 0; i < spare_count; i++) {
+    size_t spare = spares[i].bytes;
+    if (spare >= bytes && spare - bytes <= bytes / 2 && (best < 0 || spare <= spares[best].bytes))
+      best = i;
+  }
+  void *memory = best >= 0 ? take_spare(best) : NULL;
+  for (int i = spare_count; !memory && i-- > 0;)
+    if (spares[i].bytes < bytes && spares[i].bytes >= bytes - bytes / 8)
+      free(take_spare(i));
+  while (!memory && spare_count && backend_used(backend) + spare_bytes + bytes > backend->limit)
+    free(take_spare(0));
+  pthread_mutex_unlock(&spares_lock);
   return memory;
 }
 
 static void *allocate(struct backend *backend, size_t bytes, struct status *status) {
-  struct cpu_backend *cpu = (struct cpu_backend *)backend;
-  int best = -1;
-  for (int i = 0; i < cpu->spare_count; i++) {
-    size_t spare = cpu->spares[i].bytes;
-    if (spare >= bytes && spare - bytes <= bytes / 2 &&
-        (best < 0 || spare <= cpu->spares[best].bytes))
-      best = i;
-  }
-  if (best >= 0)
-    return take_spare(cpu, best);
-
-  while (cpu->spare_count && backend->used + cpu->spare_bytes + bytes > backend->limit)
-    free(take_spare(cpu, 0));
-  void *memory = memory_allocate(bytes);
-  if (!memory)
+  bool large = bytes >= SMALLEST_SPARE;
+  void *memory = large ? reuse_spare(backend, bytes) : NULL;
+  if (!memory && !(memory = memory_allocate(large ? round_up_a_little(bytes) : bytes)))
     status_no_memory(status);
   return memory;
 }
 
 static void release(struct backend *backend, void *block, size_t bytes) {
-  struct cpu_backend *cpu = (struct cpu_backend *)backend;
-  if (bytes < SMALLEST_SPARE) {
+  (void)backend;
+  if (bytes < SMALLEST_SPARE || pthread_mutex_trylock(&spares_lock) != 0) {
     free(block);
     return;
   }
-  if (cpu->spare_count == SPARE_LIMIT)
-    free(take_spare(cpu, 0));
-  struct job_block spare = {block, malloc_usable_size(block)};
-  cpu->spares[cpu->spare_count++] = spare;
-  cpu->spare_bytes += spare.bytes;
+  if (spare_count == SPARE_LIMIT)
+    free(take_spare(0));
+  spares[spare_count] = (struct job_block){block, malloc_usable_size(block), 0};
+  spare_bytes += spares[spare_count++].bytes;
+  pthread_mutex_unlock(&spares_lock);
+}
+
+static bool finish(struct backend *backend) {
+  (void)backend;
+  return true;
 }
 
 static void trim(struct backend *backend) {
-  struct cpu_backend *cpu = (struct cpu_backend *)backend;
-  while (cpu->spare_count)
-    free(cpu->spares[--cpu->spare_count].memory);
-  cpu->spare_bytes = 0;
+  (void)backend;
+  if (pthread_mutex_trylock(&spares_lock) != 0)
+    return;
+  while (spare_count)
+    free(take_spare(0));
+  pthread_mutex_unlock(&spares_lock);
 }
 
 static void close_backend(struct backend *backend) {
-  trim(backend);
+  if (--open_backends == 0)
+    trim(backend);
   free(backend);
 }
 
@@ -80,18 +99,28 @@ static bool copy(struct job *job, void *to, const void *from, size_t bytes) {
 static const struct kernels cpu_kernels = {
     .allocate = allocate,
     .release = release,
+    .release_shared = release,
+    .finish = finish,
     .trim = trim,
     .close = close_backend,
     .upload = copy,
     .download = copy,
+    .copy = cpu_copy,
+    .clear = cpu_clear,
     .summarize = cpu_summarize,
     .gather = cpu_gather,
+    .scatter = cpu_scatter,
+    .splice = cpu_splice,
+    .list_rows = cpu_list_rows,
     .compose = cpu_compose,
     .invert = cpu_invert,
     .evaluate = cpu_evaluate,
     .filter = cpu_filter,
+    .interpret = cpu_interpret,
     .order = cpu_order,
     .split = cpu_split,
+    .join = cpu_join,
+    .first_of_pairs = cpu_first_of_pairs,
     .group = cpu_group,
     .group_sum = cpu_group_sum,
     .group_extreme = cpu_group_extreme,
@@ -103,14 +132,16 @@ static const struct kernels cpu_kernels = {
     .rank = cpu_rank,
     .running_sum = cpu_running_sum,
     .running_extreme = cpu_running_extreme,
+    .step_frames = cpu_step_frames,
 };
 
 struct backend *cpu_backend_open(struct status *status) {
-  struct cpu_backend *cpu = calloc(1, sizeof *cpu);
+  struct backend *cpu = malloc(sizeof *cpu);
   if (!cpu) {
     status_no_memory(status);
     return NULL;
   }
-  cpu->base = (struct backend){.kernels = &cpu_kernels, .on_host = true, .limit = SIZE_MAX};
-  return &cpu->base;
+  *cpu = (struct backend){.kernels = &cpu_kernels, .on_host = true, .limit = SIZE_MAX};
+  open_backends++;
+  return cpu;
 }

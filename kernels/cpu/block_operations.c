@@ -178,6 +178,18 @@ static inline struct block coalesce(struct block a, struct block b, size_t count
   return block_of_buffer(buffer, count);
 }
 
+/* Of two blocks of reals, or else of integers. */
+static inline struct block choose_extreme(bool least, enum tag tag, struct block a, struct block b,
+                                          size_t count, struct block_buffer *restrict buffer) {
+  for (size_t i = 0; i < count; i++) {
+    uint64_t left = a.bits[i], right = b.bits[i];
+    bool less = tag == TAG_REAL ? real_from_bits(left) < real_from_bits(right)
+                                : (int64_t)left < (int64_t)right;
+    buffer->bits[i] = less == least ? left : right;
+  }
+  return finish_arithmetic(tag, a, b, count, buffer);
+}
+
 BLOCK_LOOPS struct block block_binary(int operation, struct block a, struct block b, size_t count,
                                       struct block_buffer *restrict buffer) {
   if (operation == OP_COALESCE)
@@ -186,6 +198,10 @@ BLOCK_LOOPS struct block block_binary(int operation, struct block a, struct bloc
   bool integers = holds_only(a, HAS_INTEGER) && holds_only(b, HAS_INTEGER);
   if (comparison && (integers || (holds_only(a, HAS_CODE) && holds_only(b, HAS_CODE))))
     return compare(operation, false, a, b, count, buffer);
+  if (operation >= OP_LEAST && integers)
+    return choose_extreme(operation == OP_LEAST, TAG_INTEGER, a, b, count, buffer);
+  if (operation >= OP_LEAST && holds_only(a, HAS_REAL) && holds_only(b, HAS_REAL))
+    return choose_extreme(operation == OP_LEAST, TAG_REAL, a, b, count, buffer);
   if (integers && operation <= OP_SHIFT_RIGHT &&
       integer_arithmetic(operation, a, b, count, buffer->bits))
     return finish_arithmetic(TAG_INTEGER, a, b, count, buffer);

@@ -2,7 +2,7 @@
 #include "kernels/cpu/reduce.h"
 
 /* The padding keeps workers off each other's cache lines, and those fetched with them. */
-enum { TABLE_PADDING = 1024, CACHED_TABLE_BYTES = 2 << 20, CLEARING_GRAIN = 4 << 20 };
+enum { TABLE_PADDING = 1024, CACHED_TABLE_BYTES = 2 << 20 };
 
 struct vector reduce_block_load(const struct vector *values, const uint32_t *order, size_t first,
                                 size_t count, struct reduce_block *block) {
@@ -39,11 +39,6 @@ void slot_table_prefetch(const struct slot_tables *tables, int worker, const uin
     __builtin_prefetch(table + slots[i] * tables->entry_bytes);
 }
 
-static void clear_range(void *memory, size_t first, size_t end, int worker) {
-  (void)worker;
-  memset((char *)memory + first, 0, end - first);
-}
-
 bool slot_tables_fill(struct job *job, struct slot_tables *tables, uint32_t slot_count,
                       size_t entry_bytes, uint32_t count, control_range *range, void *context) {
   struct control *control = job->control;
@@ -54,8 +49,7 @@ bool slot_tables_fill(struct job *job, struct slot_tables *tables, uint32_t slot
   tables->table_bytes = slot_count * entry_bytes + (tables->count > 1 ? TABLE_PADDING : 0);
   size_t bytes = (size_t)tables->count * tables->table_bytes;
   tables->memory = job_allocate(job, bytes, 1);
-  if (!tables->memory ||
-      !control_ranges(control, bytes, CLEARING_GRAIN, clear_range, tables->memory))
+  if (!tables->memory || !cpu_clear(job, tables->memory, bytes))
     return false;
   control->threads = tables->count;
   bool finished = control_ranges(control, count, REDUCE_CHUNK, range, context);

@@ -1,6 +1,33 @@
-/* The CPU kernels that read or move whole vectors: summarize, gather, compose and invert. */
+/* The CPU kernels that read or move whole vectors. */
 #include "kernels/cpu/block.h"
 #include "kernels/cpu/kernels.h"
+
+enum { COPY_GRAIN = 1 << 20, CLEAR_GRAIN = 4 << 20 };
+
+struct copying {
+  char *to;
+  const char *from;
+};
+
+static void copy_range(void *context, size_t first, size_t end, int worker) {
+  (void)worker;
+  const struct copying *copying = context;
+  memcpy(copying->to + first, copying->from + first, end - first);
+}
+
+bool cpu_copy(struct job *job, void *to, const void *from, size_t bytes) {
+  struct copying copying = {to, from};
+  return control_ranges(job->control, bytes, COPY_GRAIN, copy_range, &copying);
+}
+
+static void clear_range(void *memory, size_t first, size_t end, int worker) {
+  (void)worker;
+  memset((char *)memory + first, 0, end - first);
+}
+
+bool cpu_clear(struct job *job, void *memory, size_t bytes) {
+  return control_ranges(job->control, bytes, CLEAR_GRAIN, clear_range, memory);
+}
 
 struct summarizing {
   const struct vector *values;
@@ -48,6 +75,54 @@ static void gather_range(void *context, size_t first, size_t end, int worker) {
 bool cpu_gather(struct job *job, const struct vector *values, uint32_t count, struct output out) {
   struct gathering gathering = {values, out};
   return control_ranges(job->control, count, BLOCK_GRAIN, gather_range, &gathering);
+}
+
+struct scattering {
+  struct vector values;
+  const uint32_t *places;
+  struct output out;
+};
+
+static void scatter_range(void *context, size_t first, size_t end, int worker) {
+  (void)worker;
+  const struct scattering task = *(const struct scattering *)context;
+  for (size_t i = first; i < end; i++)
+    output_set(task.out, task.places[i], vector_at(&task.values, i));
+}
+
+bool cpu_scatter(struct job *job, const struct vector *values, const uint32_t *places,
+                 uint32_t count, struct output out) {
+  struct scattering task = {*values, places, out};
+  return control_ranges(job->control, count, BLOCK_GRAIN, scatter_range, &task);
+}
+
+struct row_listing {
+  const struct vector *values;
+  uint64_t base;
+  uint32_t null_row, *out;
+};
+
+BLOCK_LOOPS static void list_block(struct block block, uint64_t base, uint32_t null_row,
+                                   size_t count, uint32_t *restrict out) {
+  for (size_t i = 0; i < count; i++) {
+    uint32_t row = (uint32_t)(block.bits[i] - base);
+    out[i] = block.tags[i] == TAG_NULL ? null_row : row;
+  }
+}
+
+static void list_range(void *context, size_t first, size_t end, int worker) {
+  (void)worker;
+  const struct row_listing *task = context;
+  struct block_buffer buffer;
+  for (; first < end; first += BLOCK_ITEMS)
+    list_block(block_read(task->values, first, end, &buffer), task->base, task->null_row,
+               block_size(first, end), task->out + first);
+}
+
+bool cpu_list_rows(struct job *job, const struct vector *values, uint64_t base, uint32_t null_row,
+                   uint32_t count, uint32_t *out) {
+  struct row_listing task = {values, base, null_row, out};
+  return control_ranges(job->control, count, BLOCK_GRAIN, list_range, &task);
 }
 
 struct renumbering {

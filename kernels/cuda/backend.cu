@@ -48,14 +48,23 @@ static bool on_device(struct job *job, Arguments... arguments) {
   return succeeded;
 }
 
+static bool finish(struct backend *backend) {
+  struct cuda_runtime *runtime = cuda_runtime_of(backend);
+  if (!cuda_enter(runtime->device, NULL))
+    return false;
+  cudaError_t error = cudaStreamSynchronize(runtime->shared.streams[0]);
+  if (error)
+    cuda_after_error(runtime);
+  cuda_leave(runtime->device);
+  return !error;
+}
+
 /* Also closes a backend that is only partly made. */
 static void close_backend(struct backend *backend) {
   struct cuda_runtime *runtime = cuda_runtime_of(backend);
   if (cuda_enter(runtime->device, NULL)) {
     if (runtime->shared.streams[0])
       cuda_trim(backend);
-    if (runtime->pool)
-      cudaMemPoolDestroy(runtime->pool);
     if (runtime->shared.zeroed)
       cudaFree(runtime->shared.zeroed);
     if (runtime->ring)
@@ -78,18 +87,28 @@ static void close_backend(struct backend *backend) {
 static const struct kernels cuda_kernels = {
     .allocate = cuda_allocate,
     .release = cuda_release,
+    .release_shared = cuda_release_shared,
+    .finish = finish,
     .trim = cuda_trim,
     .close = close_backend,
     .upload = on_device<cuda_upload>,
     .download = on_device<cuda_download>,
+    .copy = on_device<cuda_copy>,
+    .clear = on_device<cuda_clear>,
     .summarize = on_device<cuda_summarize>,
     .gather = on_device<cuda_gather>,
+    .scatter = on_device<cuda_scatter>,
+    .splice = on_device<cuda_splice>,
+    .list_rows = on_device<cuda_list_rows>,
     .compose = on_device<cuda_compose>,
     .invert = on_device<cuda_invert>,
     .evaluate = on_device<cuda_evaluate>,
     .filter = on_device<cuda_filter>,
+    .interpret = on_device<cuda_interpret>,
     .order = on_device<cuda_order>,
     .split = on_device<cuda_split>,
+    .join = on_device<cuda_join>,
+    .first_of_pairs = on_device<cuda_first_of_pairs>,
     .group = on_device<cuda_group>,
     .group_sum = on_device<cuda_group_sum>,
     .group_extreme = on_device<cuda_group_extreme>,
@@ -101,6 +120,7 @@ static const struct kernels cuda_kernels = {
     .rank = on_device<cuda_rank>,
     .running_sum = on_device<cuda_running_sum>,
     .running_extreme = on_device<cuda_running_extreme>,
+    .step_frames = on_device<cuda_step_frames>,
 };
 
 static cudaError_t create_resources(struct cuda_runtime *runtime) {
@@ -121,10 +141,7 @@ static cudaError_t create_resources(struct cuda_runtime *runtime) {
   runtime->shared.mailbox = runtime->ring + ring_bytes;
   if (cudaError_t error = cudaMalloc(&runtime->shared.zeroed, CUDA_ZEROED_BYTES))
     return error;
-  if (cudaError_t error =
-          cudaMemsetAsync(runtime->shared.zeroed, 0, CUDA_ZEROED_BYTES, runtime->shared.streams[0]))
-    return error;
-  return cuda_pool_create(runtime);
+  return cudaMemsetAsync(runtime->shared.zeroed, 0, CUDA_ZEROED_BYTES, runtime->shared.streams[0]);
 }
 
 struct backend *cuda_backend_create(const struct cuda_device *device, struct status *status) {

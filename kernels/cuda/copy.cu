@@ -92,3 +92,15 @@ bool cuda_download(struct job *job, void *to_host, const void *from, size_t byte
   memcpy(to_host, mailbox, bytes);
   return true;
 }
+
+bool cuda_copy(struct job *job, void *to, const void *from, size_t bytes) {
+  return bytes == 0 ||
+         cuda_check(job,
+                    cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, cuda_stream(job)),
+                    "a copy");
+}
+
+bool cuda_clear(struct job *job, void *memory, size_t bytes) {
+  return bytes == 0 ||
+         cuda_check(job, cudaMemsetAsync(memory, 0, bytes, cuda_stream(job)), "clearing memory");
+}

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 enum { DEVICE_LIMIT = 64, FORK_WAIT_SECONDS = 3, CONTEXT_API_VERSION = 12000 };
+enum { OLDEST_CAPABILITY = 70, OLDEST_IN_CUDA_13 = 75 };
 
 struct start {
   struct cuda_device device;
@@ -110,10 +111,16 @@ static bool find_device(struct cuda_device *device, struct status *status) {
                       device->number, count - 1));
 }
 
+/* CUDA 12.4 cannot ask for a version, and gets the functions as they were in 12.4, which for ours
+ * is as they were in 12.0. CUDA 13 deprecates that call. */
 template <typename Function>
 static cudaError_t find_in_driver(const char *name, Function **function) {
+#if CUDART_VERSION < 12050
+  cudaError_t error = cudaGetDriverEntryPoint(name, (void **)function, cudaEnableDefault, NULL);
+#else
   cudaError_t error = cudaGetDriverEntryPointByVersion(name, (void **)function, CONTEXT_API_VERSION,
                                                        cudaEnableDefault, NULL);
+#endif
   return error || *function ? error : cudaErrorSymbolNotFound;
 }
 
@@ -146,15 +153,24 @@ static cudaError_t read_properties(struct cuda_device *device) {
   return cudaMemGetInfo(&description->free_bytes, &description->total_bytes);
 }
 
+static bool fail_without_code(const struct gpu_description *card, struct status *status) {
+  int capability = card->compute_capability;
+  if (capability < OLDEST_CAPABILITY)
+    return status_fail(status, STATUS_DEVICE,
+                       "no GPU: the %.200s has compute capability %d.%d, and gpusort needs 7.0",
+                       card->name, capability / 10, capability % 10);
+  return status_fail(status, STATUS_DEVICE,
+                     "no GPU: this build has no code for the %.200s; build it with %sCUDA_ARCH=%d",
+                     card->name, capability < OLDEST_IN_CUDA_13 ? "CUDA 12 and " : "", capability);
+}
+
 static bool check_code(struct cuda_device *device, struct status *status) {
   cudaFuncAttributes attributes = {};
   cudaError_t error = cudaFuncGetAttributes(&attributes, file_anchor);
   device->code_waits = attributes.ptxVersion >= 90;
   if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
       error == cudaErrorUnsupportedPtxVersion)
-    return status_fail(status, STATUS_DEVICE,
-                       "no GPU: this build has no code for the %.200s; build it with CUDA_ARCH=%d",
-                       device->description.name, device->description.compute_capability);
+    return fail_without_code(&device->description, status);
   return step(error, status);
 }
 
@@ -176,7 +192,8 @@ static void *run_start(void *argument) {
   struct status *failure = &start->failure;
   on_start_thread = true;
   bool ready = find_device(device, failure) && step(open_context(device), failure) &&
-               step(read_properties(device), failure) && check_code(device, failure);
+               step(read_properties(device), failure) && check_code(device, failure) &&
+               step(cuda_pool_create(device), failure);
   if (ready && start->in_background)
     prepare(start);
   pthread_mutex_lock(&lock);

@@ -11,6 +11,13 @@
 
 #include "kernels/kernels.h"
 
+#if CUDART_VERSION < 12040
+#error "gpusort needs CUDA 12.4 or later. make CUDA=0 builds for the CPU alone."
+#endif
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "gpusort needs compute capability 7.0 or later, so CUDA_ARCH must be at least 70."
+#endif
+
 enum { WARP = 32, CUDA_STREAMS = 3, CUDA_EVENTS = 16, CUDA_MAILBOX_BYTES = 32 << 10 };
 enum { CUDA_ZEROED_BYTES = 1024 };
 #define FULL_WARP 0xffffffffu

@@ -7,7 +7,8 @@
 
 /* Enough blocks to even out the last wave, and few enough for each to add up those before it. */
 enum { BLOCK_LIMIT = 2048, TILE_WORDS = TILE_ITEMS / WARP };
-static_assert(BLOCK_LIMIT * sizeof(uint32_t) <= CUDA_MAILBOX_BYTES);
+static_assert(BLOCK_LIMIT * sizeof(uint32_t) <= CUDA_MAILBOX_BYTES / 2,
+              "callers have the other half");
 
 bool marks_begin(struct job *job, uint32_t count, struct marks *marks) {
   size_t tiles = divide_up(count, TILE_ITEMS);
@@ -61,15 +62,16 @@ static __global__ void __launch_bounds__(TILE_THREADS)
   }
 }
 
-bool marks_finish(struct job *job, const struct marks *marks, bool with_ids,
-                  struct segments *found) {
-  *found = {};
-  if (with_ids && !(found->ids = (uint32_t *)job_allocate(job, marks->count, sizeof(uint32_t))))
-    return false;
+bool marks_count(struct job *job, const struct marks *marks, struct segments *found) {
   if (!cuda_wait(job))
     return false;
+  found->count = 0;
   for (uint32_t block = 0; block < marks->blocks; block++)
     found->count += marks->host_counts[block];
+  return true;
+}
+
+bool marks_list(struct job *job, const struct marks *marks, struct segments *found) {
   found->starts = (uint32_t *)job_allocate(job, (size_t)found->count + 1, sizeof(uint32_t));
   if (!found->starts ||
       !cuda_launch(job, "listing items", {MAXIMUM(marks->blocks, 1), TILE_THREADS}, list_marks,
@@ -77,6 +79,14 @@ bool marks_finish(struct job *job, const struct marks *marks, bool with_ids,
     return false;
   job_release(job, marks->words);
   return true;
+}
+
+bool marks_finish(struct job *job, const struct marks *marks, bool with_ids,
+                  struct segments *found) {
+  *found = {};
+  if (with_ids && !(found->ids = (uint32_t *)job_allocate(job, marks->count, sizeof(uint32_t))))
+    return false;
+  return marks_count(job, marks, found) && marks_list(job, marks, found);
 }
 
 /* Each key is read once, but for the one before a strip, and passed to the next lane. */

@@ -50,6 +50,11 @@ static __device__ __forceinline__ void marks_make(const struct marks &marks, Mar
   }
 }
 
+/* The two halves of marks_finish, for a caller that may not need the list. The first waits, and
+ * sets found->count. The second makes found->starts, and fills any ids. */
+bool marks_count(struct job *job, const struct marks *marks, struct segments *found);
+bool marks_list(struct job *job, const struct marks *marks, struct segments *found);
+
 /* Fills `found` from the job's memory, as if each marked item began a segment. Its ids are made
  * only if asked for, and then the first item must be marked. */
 bool marks_finish(struct job *job, const struct marks *marks, bool with_ids,

@@ -1,23 +1,23 @@
 /* Device memory, in the order of the backend's first stream.
  *
- * Each backend has a pool of its own, which keeps what it has mapped until it is trimmed. Small
+ * The backends of a device share a pool, which keeps what it has mapped until it is trimmed. Small
  * blocks wait in front of the pool for the next request of the same size, so that a repeated query
  * makes no calls into the driver for them. */
 #include "kernels/cuda/runtime.cuh"
 
 enum { LARGEST_SPARE = 256 << 10 };
 
-cudaError_t cuda_pool_create(struct cuda_runtime *runtime) {
-  if (!runtime->device->has_pools)
+cudaError_t cuda_pool_create(struct cuda_device *device) {
+  if (!device->has_pools)
     return cudaSuccess;
   cudaMemPoolProps properties = {};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location.type = cudaMemLocationTypeDevice;
-  properties.location.id = runtime->device->number;
+  properties.location.id = device->number;
   uint64_t kept_bytes = UINT64_MAX;
-  if (cudaError_t error = cudaMemPoolCreate(&runtime->pool, &properties))
+  if (cudaError_t error = cudaMemPoolCreate(&device->pool, &properties))
     return error;
-  return cudaMemPoolSetAttribute(runtime->pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes);
+  return cudaMemPoolSetAttribute(device->pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes);
 }
 
 static void *take_spare(struct cuda_runtime *runtime, int index) {
@@ -28,13 +28,13 @@ static void *take_spare(struct cuda_runtime *runtime, int index) {
 }
 
 static cudaError_t obtain(struct cuda_runtime *runtime, void **block, size_t bytes) {
-  if (!runtime->pool)
+  if (!runtime->device->pool)
     return cudaMalloc(block, bytes);
-  return cudaMallocFromPoolAsync(block, bytes, runtime->pool, runtime->shared.streams[0]);
+  return cudaMallocFromPoolAsync(block, bytes, runtime->device->pool, runtime->shared.streams[0]);
 }
 
 static void give_back(struct cuda_runtime *runtime, void *block) {
-  if (runtime->pool) {
+  if (runtime->device->pool) {
     cudaFreeAsync(block, runtime->shared.streams[0]);
   } else {
     cudaStreamSynchronize(runtime->shared.streams[0]);
@@ -70,9 +70,14 @@ void cuda_release(struct backend *backend, void *block, size_t bytes) {
   struct cuda_runtime *runtime = cuda_runtime_of(backend);
   if (bytes <= LARGEST_SPARE) {
     void *oldest = runtime->spare_count == CUDA_SPARE_LIMIT ? take_spare(runtime, 0) : NULL;
-    runtime->spares[runtime->spare_count++] = {block, bytes};
+    runtime->spares[runtime->spare_count++] = {block, bytes, 0};
     block = oldest;
   }
+  cuda_release_shared(backend, block, bytes);
+}
+
+void cuda_release_shared(struct backend *backend, void *block, size_t) {
+  struct cuda_runtime *runtime = cuda_runtime_of(backend);
   if (block && cuda_enter(runtime->device, NULL)) {
     give_back(runtime, block);
     cuda_leave(runtime->device);
@@ -87,7 +92,7 @@ void cuda_trim(struct backend *backend) {
     give_back(runtime, runtime->spares[--runtime->spare_count].memory);
   /* A pool gives up only blocks whose release the host has seen complete. */
   cudaStreamSynchronize(runtime->shared.streams[0]);
-  if (runtime->pool)
-    cudaMemPoolTrimTo(runtime->pool, 0);
+  if (runtime->device->pool)
+    cudaMemPoolTrimTo(runtime->device->pool, 0);
   cuda_leave(runtime->device);
 }

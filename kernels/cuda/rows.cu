@@ -1,4 +1,4 @@
-/* The CUDA kernels that work out each item by itself: gather, compose, invert and the window
+/* The CUDA kernels that work out each item by itself, such as gather, compose and the window
  * positions. Each is a `get` and a `put`, and a thread does all its gets first. */
 #include "kernels/common/positions.h"
 #include "kernels/cuda/kernels.cuh"
@@ -45,6 +45,46 @@ struct gather_map {
   }
   __device__ void put(uint32_t item, struct value value) const {
     output_set(out, item, value);
+  }
+};
+
+struct splice_map {
+  struct splice_request request;
+  struct output out;
+  __device__ struct value get(uint32_t item) const {
+    struct splice_piece piece = *splice_find_piece(&request, item);
+    uint32_t from = piece.from + (item - piece.first);
+    if (piece.fresh)
+      return vector_at(&request.fresh, from);
+    struct value value = vector_at(&request.old, from);
+    if (request.codes && value.tag == TAG_CODE)
+      value.bits = request.codes[value.bits];
+    return value;
+  }
+  __device__ void put(uint32_t item, struct value value) const {
+    output_set(out, item, value);
+  }
+};
+
+struct scatter_map {
+  struct vector values;
+  const uint32_t *places;
+  struct output out;
+  __device__ struct value get(uint32_t item) const {
+    return vector_at(&values, item);
+  }
+  __device__ void put(uint32_t item, struct value value) const {
+    output_set(out, places[item], value);
+  }
+};
+
+struct list_map : into_array<uint32_t> {
+  struct vector values;
+  uint64_t base;
+  uint32_t null_row;
+  __device__ uint32_t get(uint32_t item) const {
+    struct value value = vector_at(&values, item);
+    return value.tag == TAG_NULL ? null_row : (uint32_t)(value.bits - base);
   }
 };
 
@@ -95,6 +135,21 @@ struct rank_map : into_array<uint64_t> {
 
 bool cuda_gather(struct job *job, const struct vector *values, uint32_t count, struct output out) {
   return launch_map(job, "gather", count, gather_map{*values, out});
+}
+
+bool cuda_scatter(struct job *job, const struct vector *values, const uint32_t *places,
+                  uint32_t count, struct output out) {
+  return launch_map(job, "scatter", count, scatter_map{*values, places, out});
+}
+
+bool cuda_splice(struct job *job, const struct splice_request *request, uint32_t count,
+                 struct output out) {
+  return launch_map(job, "splice", count, splice_map{*request, out});
+}
+
+bool cuda_list_rows(struct job *job, const struct vector *values, uint64_t base, uint32_t null_row,
+                    uint32_t count, uint32_t *out) {
+  return launch_map(job, "listing rows", count, list_map{{out}, *values, base, null_row});
 }
 
 bool cuda_compose(struct job *job, const uint32_t *outer, const uint32_t *inner, uint32_t count,

@@ -14,7 +14,8 @@ struct cuda_device {
   int number;
   struct gpu_description description;
   int multiprocessors, shared_memory_limit, has_pools;
-  bool code_waits; /* the code that it runs holds wait_for_predecessor */
+  bool code_waits;    /* the code that it runs holds wait_for_predecessor */
+  cudaMemPool_t pool; /* for all its backends; NULL on a card without pools */
   CUcontext context;
   unsigned long long context_id; /* a reset keeps the handle, but not this */
   CUresult (*identify_context)(CUcontext, unsigned long long *);
@@ -27,7 +28,6 @@ struct cuda_runtime {
   const struct cuda_device *device;
   bool last_call_failed; /* so it may have left work that still writes the mailbox */
 
-  cudaMemPool_t pool; /* NULL on a card without pools */
   int spare_count;
   struct job_block spares[CUDA_SPARE_LIMIT]; /* oldest first */
 
@@ -59,7 +59,8 @@ struct backend *cuda_backend_create(const struct cuda_device *device, struct sta
 /* The memory functions of struct kernels. */
 void *cuda_allocate(struct backend *backend, size_t bytes, struct status *status);
 void cuda_release(struct backend *backend, void *block, size_t bytes);
+void cuda_release_shared(struct backend *backend, void *block, size_t bytes);
 void cuda_trim(struct backend *backend);
-cudaError_t cuda_pool_create(struct cuda_runtime *runtime);
+cudaError_t cuda_pool_create(struct cuda_device *device);
 
 #endif

@@ -1,6 +1,8 @@
 """Runs sqllogictest files with every table behind gpusort, and checks their expected results.
 
-Each query runs on gpusort(table) mirrors, and again as gpusort(SELECT ...) if gpusort accepts it.
+Each query runs on gpusort(table) mirrors; as gpusort(SELECT ...) if gpusort accepts it; and on
+the ordinary tables through gpu_route, with route = 'always'. A refusal is not a wrong answer, so
+each file must also have enough of its SELECTs accepted, and enough routed to the kernels.
 The library is GPUSORT_LIBRARY (./gpusort.so by default), and the backend GPUSORT_BACKEND.
 """
 
@@ -18,6 +20,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SQLITE_NULL, SQLITE_ROW, SQLITE_DONE = 5, 100, 101
+
+# The fewest SELECTs that gpusort must accept, by the file's name. Raise these as it accepts more.
+LEAST_ACCEPTED = {"aggregates.test": 9905, "orderby.test": 10020, "select1.test": 1000}
+LEAST_ROUTED = {"aggregates.test": 10000, "orderby.test": 10020, "select1.test": 1000}
 
 
 class SqlError(Exception):
@@ -122,6 +128,8 @@ class Run:
         self.counts: Counter[str] = Counter()
         self.mirrors: list[str] = []
         self.db = Database()
+        self.plain = Database()  # the same tables, with no mirrors
+        self.plain.execute("SELECT gpu_config('route', 'always')", "T")
 
     def report(self, sql: str, fault: str | None) -> None:
         if fault:
@@ -133,13 +141,27 @@ class Run:
             self.db.execute(f'DROP TABLE temp."{self.mirrors.pop()}"')
         try:
             self.db.execute(record.sql)
+            self.plain.execute(record.sql)
             outcome = "ok"
         except SqlError:
             outcome = "error"
         if outcome != record.header[1]:
             self.report(record.sql, f"expected {record.header[1]}, got {outcome}")
 
+    def route(self, record: Record) -> None:
+        def last_in_kernels() -> list[list[str]]:
+            return self.plain.execute(
+                "SELECT max(id) FROM gpu_stats WHERE backend != 'sqlite'", "T"
+            )
+
+        before, literal = last_in_kernels(), record.sql.replace("'", "''")
+        [[routed]] = self.plain.execute(f"SELECT hex(gpu_route('{literal}'))", "T")
+        sql = bytes.fromhex(routed).decode()
+        self.report(sql, find_fault(self.plain, sql, record))
+        self.counts["routed"] += last_in_kernels() != before
+
     def query(self, record: Record) -> None:
+        self.route(record)
         if not self.mirrors:
             tables = self.db.execute(
                 "SELECT name FROM main.sqlite_schema WHERE type = 'table'", "T"
@@ -162,18 +184,24 @@ class Run:
 
 
 def run_file(path: Path) -> bool:
-    """Whether the file had queries, and every answer was right."""
+    """Whether every answer was right, and enough SELECTs were accepted."""
     run = Run(path)
-    with closing(run.db):
+    with closing(run.db), closing(run.plain):
         for record in read_records(path):
             {"statement": run.statement, "query": run.query}[record.header[0]](record)
     counts = run.counts
     print(
         f"{path.name}: {counts['queries']} queries on gpusort(table), "
-        f"{counts['accepted']} accepted as gpusort(SELECT ...), {counts['wrong']} wrong",
+        f"{counts['accepted']} accepted as gpusort(SELECT ...), "
+        f"{counts['routed']} routed to the kernels, {counts['wrong']} wrong",
         flush=True,
     )
-    return counts["queries"] > 0 and not counts["wrong"]
+    enough = True
+    for kind, floors in (("accepted", LEAST_ACCEPTED), ("routed", LEAST_ROUTED)):
+        if counts[kind] < (least := floors.get(path.name.removesuffix(".gz"), 1)):
+            print(f"{path.name}: too few were {kind}; expected at least {least}", flush=True)
+            enough = False
+    return enough and not counts["wrong"]
 
 
 def main() -> int:

@@ -38,6 +38,17 @@ static void check_column(struct control *control, const struct column *column, u
     column_release(column_rank(control, column, (enum collation)(rows % COLLATION_OTHER)));
 }
 
+/* What could be loaded can be compared with itself, and has not changed. */
+static void check_unchanged(struct control *control, const struct btree *tree,
+                            const struct page_map *old) {
+  struct page_map *map;
+  struct spans *spans;
+  if (!btree_compare(control, tree, old, NULL, &map, &spans) || !spans_change_nothing(spans))
+    abort();
+  spans_release(spans);
+  page_map_free(map);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
@@ -53,11 +64,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         (struct btree_field){i - 1 + choices[i] / 4, choices[i] & 1, !(choices[i] & 2), fallback};
   }
   struct image image = {bytes, size};
-  struct btree_request request = {{read_image, &image, page_size, (uint32_t)(size / page_size)},
-                                  2,
-                                  (enum encoding)(choices[FIELD_COUNT] % 3),
-                                  fields,
-                                  FIELD_COUNT};
+  struct page_map *map = NULL;
+  struct btree tree = {{read_image, &image, page_size, (uint32_t)(size / page_size)},
+                       2,
+                       size > page_size && !(bytes[page_size] & 1)};
+  struct btree_request request = {
+      tree, (enum encoding)(choices[FIELD_COUNT] % 3), fields, FIELD_COUNT, &map, NULL};
   struct control control = {.threads = 2, .room = ROOM};
   struct column *columns[FIELD_COUNT];
   struct btree_result result;
@@ -70,5 +82,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     check_column(&control, columns[i], result.rows);
     column_release(columns[i]);
   }
+  if (map)
+    check_unchanged(&control, &tree, map);
+  page_map_free(map);
   return 0;
 }

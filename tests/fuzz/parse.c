@@ -6,8 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ext/parse/parse.h"
-#include "ext/parse/statement.h"
+#include "ext/bind/bind.h"
+#include "ext/bind/statement.h"
+#include "ext/optimize/optimize.h"
+#include "ext/plan/explain.h"
+#include "ext/plan/print.h"
 
 static const struct schema_column columns[] = {
     {"k", AFFINITY_INTEGER, COLLATION_BINARY, "BINARY"},
@@ -17,7 +20,10 @@ static const struct schema_column columns[] = {
     {"o", AFFINITY_TEXT, COLLATION_OTHER, "own"},
     {"rowid", AFFINITY_INTEGER, COLLATION_BINARY, "BINARY"}};
 
-static const struct schema schema = {"main", "t", ENCODING_UTF8, 5, 5, columns};
+static const struct schema schema = {"main", "t", ENCODING_UTF8, 5, 5, columns, NULL};
+static const struct schema view = {
+    "main", "v", ENCODING_UTF8, .rowid = -1,
+    .view = "CREATE VIEW v(k, s) AS SELECT max(k), s FROM t GROUP BY s UNION ALL VALUES (1, 'a')"};
 
 static void require(bool holds, const char *what) {
   if (!holds) {
@@ -26,11 +32,26 @@ static void require(bool holds, const char *what) {
   }
 }
 
+static const struct schema *find(void *context, struct arena *arena, const char *home,
+                                 const char *database, const char *name, struct status *status) {
+  (void)context, (void)arena, (void)home, (void)database, (void)status;
+  return strcmp(name, "v") == 0 ? &view : &schema;
+}
+
+static bool authorize(void *context, const struct schema *of, struct view_column *named, int count,
+                      struct status *status) {
+  (void)context, (void)of, (void)status;
+  for (int i = 0; i < count; i++)
+    named[i].hidden = strcmp(named[i].name, "s") == 0;
+  return true;
+}
+
 static const struct plan *plan_of(struct arena *arena, const char *text, struct status *status) {
-  struct definition definition;
-  return parse_definition(arena, text, &definition, status)
-             ? bind_definition(arena, &definition, &schema, status)
-             : NULL;
+  struct catalog catalog = {.dialect = &(struct dialect){.version = SQLITE_VERSION_NUMBER},
+                            .find = find,
+                            .authorize = authorize};
+  struct plan *plan = bind_text(arena, text, &catalog, status);
+  return plan && optimize_plan(arena, plan, status) ? plan : NULL;
 }
 
 /* An older SQLite lacks some functions, and has a shallow parser. */
@@ -45,7 +66,6 @@ static void check_printing(struct arena *arena, const struct expr *expr) {
   struct status status;
   struct expr_sql sql;
   require(expr_print_sql(arena, expr, &sql, &status), "cannot print");
-  require(expr->level > 0 || expr_describe(arena, expr, &schema, &status), "cannot describe");
   char *select = sqlite3_mprintf("SELECT %s", sql.text);
   sqlite3_stmt *statement;
   const char *rest;
@@ -65,18 +85,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
   /* Not in the arena, where reading past the end would go unseen. */
   char *text = strndup(length ? (const char *)bytes : "", length);
   struct statement statement;
-  require(text &&
-              statement_examine(&arena, text, plan_of(&arena, "t", &status), &statement, &status),
-          "cannot examine");
+  require(text && statement_examine(&arena, text, &schema, &statement, &status), "cannot examine");
   require(statement.declined || (statement.plain && statement.call_count), "accepted with no call");
   const struct plan *plan = plan_of(&arena, text, &status);
   require(plan || (status.code == STATUS_ERROR && *status.message), "refused with no message");
-  require(!plan || plan_describe(&arena, plan, &status), "cannot describe the plan");
+  require(!plan || (plan_describe(&arena, plan, &status) && plan_explain(&arena, plan, &status)),
+          "cannot describe the plan");
   for (int i = 0; plan && i < plan->column_count; i++)
     check_printing(&arena, plan->columns[i].expr);
-  for (int i = 0; plan && i < plan->step_count; i++)
-    if (plan->steps[i].condition)
-      check_printing(&arena, plan->steps[i].condition);
+  for (int i = 0; plan && i < plan->node_count; i++)
+    for (int k = 0; k < plan->nodes[i]->condition_count; k++)
+      check_printing(&arena, plan->nodes[i]->conditions[k]);
   free(text);
   arena_clear(&arena);
   return 0;

@@ -18,7 +18,7 @@ static const char *const sql_of[] = {
     [OP_LESS] = "(%s < %s)", [OP_LESS_EQUAL] = "(%s <= %s)", [OP_GREATER] = "(%s > %s)",
     [OP_GREATER_EQUAL] = "(%s >= %s)", [OP_IS] = "(%s IS %s)", [OP_IS_NOT] = "(%s IS NOT %s)",
     [OP_AND] = "(%s AND %s)", [OP_OR] = "(%s OR %s)", [OP_COALESCE] = "coalesce(%s, %s)",
-    [OP_NULLIF] = "nullif(%s, %s)", [OP_CHOOSE] = "CASE WHEN %2$s THEN %3$s ELSE %1$s END"};
+    [OP_NULLIF] = "nullif(%s, %s)", [OP_LEAST] = "min(%s, %s)", [OP_GREATEST] = "max(%s, %s)", [OP_CHOOSE] = "CASE WHEN %2$s THEN %3$s ELSE %1$s END"};
 // clang-format on
 
 static sqlite3 *database;
@@ -140,7 +140,7 @@ static void free_columns(struct job *job, struct value **columns) {
 
 static bool takes_codes(int operation) {
   return operation == OP_IS_NULL || (operation >= OP_EQUAL && operation <= OP_IS_NOT) ||
-         operation == OP_COALESCE || operation == OP_NULLIF;
+         (operation >= OP_COALESCE && operation <= OP_GREATEST);
 }
 
 static void check_operations(struct job *job, struct value **columns, size_t count, bool codes,

@@ -86,6 +86,54 @@ static void no_row_reads_nothing_of_an_empty_vector(void **state) {
   expect_gather(job, vector, (struct value[]){value_null()}, 1);
 }
 
+static void gather_writes_from_any_item_of_a_block(void **state) {
+  struct job *job = rig_job(state);
+  const uint32_t ends[] = {1, 4, 1031, 1034, 70001}, count = 70001;
+  uint64_t seed = 4;
+  struct value *values = sample_values(SAMPLE_EDGES, count, &seed);
+  for (int indirect = 0; indirect <= 1; indirect++) {
+    struct output out = rig_output(job, count);
+    /* From the last part back, so that one which wrote past its end would be seen. */
+    for (size_t i = LENGTH_OF(ends); i-- > 0;) {
+      uint32_t first = i ? ends[i - 1] : 0, size = ends[i] - first;
+      struct vector part = sample_vector(job, values + first, size, indirect);
+      assert_ran(job, job->backend->kernels->gather(
+                          job, &part, size, (struct output){out.bits + first, out.tags + first}));
+    }
+    sample_expect_values(job, out, values, count, "gather");
+  }
+  free(values);
+}
+
+static void no_row_passes_through_compose_and_reads_as_null(void **state) {
+  struct job *job = rig_job(state);
+  const uint32_t count = 70001;
+  uint64_t seed = 5;
+  uint32_t *outer = random_rows(count, &seed), *inner = random_rows(count, &seed);
+  uint32_t *expected = sample_array(count, 4), *composed = rig_poisoned(job, count, 4);
+  struct value *numbers = sample_array(count, sizeof *numbers);
+  for (uint32_t i = 0; i < count; i++) {
+    expected[i] = inner[i] == ROW_NONE ? ROW_NONE : outer[inner[i]];
+    numbers[i] = expected[i] == ROW_NONE ? value_null() : value_integer(expected[i]);
+  }
+  assert_ran(job,
+             job->backend->kernels->compose(job, rig_upload(job, outer, count, 4),
+                                            rig_upload(job, inner, count, 4), count, composed));
+  sample_expect_items(job, composed, expected, count, "compose");
+
+  const struct program row = {.length = 1,
+                              .input_count = 1,
+                              .code = {{.operation = OP_ROW, .tags = HAS_INTEGER | HAS_NULL}},
+                              .inputs = {{.rows = composed}}};
+  struct output out = rig_output(job, count);
+  assert_ran(job, job->backend->kernels->evaluate(job, &row, count, out));
+  sample_expect_values(job, out, numbers, count, "OP_ROW");
+  free(numbers);
+  free(expected);
+  free(inner);
+  free(outer);
+}
+
 static void compose_and_invert_renumber(void **state) {
   struct job *job = rig_job(state);
   uint64_t seed = 3;
@@ -241,6 +289,8 @@ int main(void) {
       ON_BOTH_BACKENDS(summaries_see_the_last_of_millions),
       ON_BOTH_BACKENDS(gather_follows_rows_and_makes_no_row_null),
       ON_BOTH_BACKENDS(no_row_reads_nothing_of_an_empty_vector),
+      ON_BOTH_BACKENDS(gather_writes_from_any_item_of_a_block),
+      ON_BOTH_BACKENDS(no_row_passes_through_compose_and_reads_as_null),
       ON_BOTH_BACKENDS(compose_and_invert_renumber),
       ON_BOTH_BACKENDS(split_starts_a_segment_where_any_key_changes),
       ON_BOTH_BACKENDS(ranks_shifts_and_ends_stay_within_partitions)};

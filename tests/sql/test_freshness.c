@@ -138,6 +138,20 @@ static void another_connections_commits_are_seen(void **state) {
   }
 }
 
+static void a_table_can_be_created_after_another_connections_ddl(void **state) {
+  sqlite3 *db = open_source(state, WAL), *other = sql_open_stock(sqlite3_db_filename(db, "main"));
+  for (int i = 0; i < 4; i++) {
+    sql_run(other, sql_format("CREATE TABLE new%d AS SELECT 7 AS x", i));
+    sql_run(db, i % 2 ? "BEGIN" : "");
+    sql_run(db, sql_format("CREATE VIRTUAL TABLE temp.g%d USING gpusort(%s)", i,
+                           i < 2 ? "t" : sql_format("new%d", i)));
+    assert_rows(db, sql_format("SELECT max(x) FROM g%d", i), i < 2 ? "3" : "7");
+    sql_run(db, i % 2 ? "COMMIT" : "");
+    assert_current(db);
+  }
+  assert_rows(db, "SELECT count(*) FROM temp.sqlite_master WHERE name GLOB 'g?'", "4");
+}
+
 static void a_read_transaction_keeps_its_snapshot(void **state) {
   sqlite3 *db = open_source(state, WAL), *other = sql_open_stock(sqlite3_db_filename(db, "main"));
   sql_run(db, "SELECT gpu_evict(); BEGIN; SELECT count(*) FROM t");
@@ -302,6 +316,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_statement_that_writes_sees_the_source_as_of_its_first_read),
       SQL_ON_BOTH_BACKENDS(incremental_blob_writes_are_seen),
       SQL_ON_BOTH_BACKENDS(another_connections_commits_are_seen),
+      SQL_ON_CPU(a_table_can_be_created_after_another_connections_ddl),
       SQL_ON_BOTH_BACKENDS(a_read_transaction_keeps_its_snapshot),
       SQL_ON_BOTH_BACKENDS(no_lock_outlasts_a_statement_that_stops_early),
       SQL_ON_BOTH_BACKENDS(a_backup_into_the_database_is_seen),

@@ -82,7 +82,10 @@ static void compare_aggregates(struct trial *trial) {
                 true);
 }
 
-#define JOINED "$c [=;=;=;IS;<;>=;!=] [i;r;s;n;u;+i;u $C]"
+#define OTHERS "[i;r;s;n;u;+i;+r;u $C]"
+#define JOINED                                                                                     \
+  "$c [= " OTHERS ";= " OTHERS ";[IS;<;>=;!=] " OTHERS ";[IS;<;>=] " OTHERS ";IN [(" OTHERS        \
+  ", " OTHERS ");(SELECT " OTHERS ")]]"
 #define JOINED_TWICE JOINED " [;;AND " JOINED ";AND $t;OR " JOINED "]"
 
 /* Forms in which the table is read many times, or by more of SQLite than a scan. */
@@ -91,7 +94,7 @@ static const char *const nested_forms[] = {
     " GROUP BY place",
     "SELECT place, id, $c FROM other [CROSS;LEFT] JOIN @t ON " JOINED_TWICE
     " {ORDER BY place, id} [;$l]",
-    "SELECT place, id FROM other [;RIGHT;FULL] JOIN @t ON " JOINED_TWICE " ORDER BY place, id",
+    "SELECT place, id FROM other [;^RIGHT;^FULL] JOIN @t ON " JOINED_TWICE " ORDER BY place, id",
     "SELECT id, place FROM @t JOIN other ON " JOINED
     " WHERE place > 3 ORDER BY $c $d, id, place $l",
     "SELECT place, id FROM other CROSS JOIN @t WHERE $c BETWEEN [i;r;s;u] AND [i + 9;r;s;u]"

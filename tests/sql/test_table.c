@@ -70,9 +70,15 @@ static void distinct_keeps_its_order(void **state) {
   assert_each_like_stock(db, "SELECT DISTINCT k, x FROM # ORDER BY x DESC, k LIMIT 7");
 }
 
-static void or_and_right_join_can_tell_rows_apart(void **state) {
+static void or_can_tell_rows_apart(void **state) {
   sqlite3 *db = open_numbers(state);
   assert_each_like_stock(db, "SELECT * FROM # WHERE x = 20 OR y = 50");
+}
+
+static void right_and_full_joins_can_tell_rows_apart(void **state) {
+  if (!stock_has_syntax_of_3_39())
+    skip();
+  sqlite3 *db = open_numbers(state);
   assert_each_like_stock(db, "SELECT id, name FROM other RIGHT JOIN # AS a"
                              " ON a.k = other.k AND x > 9 ORDER BY id");
   assert_each_like_stock(db, "SELECT id, name FROM other FULL JOIN # AS a"
@@ -302,10 +308,13 @@ static void the_query_plan_has_no_sorter(void **state) {
 
 static void mistakes_are_named_and_leave_the_connection_usable(void **state) {
   sqlite3 *db = open_numbers(state);
-  static const char *const arguments[][2] = {
-      {"(missing)", "missing"}, {"(nowhere.t)", "nowhere"},    {"(SELECT prcie FROM t)", "prcie"},
-      {"(v)", "view"},          {"(gpu_t)", "virtual"},        {"", "gpusort"},
-      {"(t, w)", "gpusort"},    {"(SELECT x FROM)", "gpusort"}};
+  static const char *const arguments[][2] = {{"(missing)", "missing"},
+                                             {"(nowhere.t)", "nowhere"},
+                                             {"(SELECT prcie FROM t)", "prcie"},
+                                             {"(gpu_t)", "virtual"},
+                                             {"", "gpusort"},
+                                             {"(t, w)", "gpusort"},
+                                             {"(SELECT x FROM)", "gpusort"}};
   for (size_t i = 0; i < COUNT_OF(arguments); i++)
     assert_refused(db, sql_format("CREATE VIRTUAL TABLE temp.g USING gpusort%s", arguments[i][0]),
                    arguments[i][1]);
@@ -322,7 +331,8 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(negative_limit_and_offset_mean_none),
       SQL_ON_BOTH_BACKENDS(reading_past_the_first_rows_stays_in_order),
       SQL_ON_BOTH_BACKENDS(distinct_keeps_its_order),
-      SQL_ON_BOTH_BACKENDS(or_and_right_join_can_tell_rows_apart),
+      SQL_ON_BOTH_BACKENDS(or_can_tell_rows_apart),
+      SQL_ON_BOTH_BACKENDS(right_and_full_joins_can_tell_rows_apart),
       SQL_ON_BOTH_BACKENDS(ties_keep_source_order_in_both_directions),
       SQL_ON_BOTH_BACKENDS(many_constraints_and_keys_all_count),
       SQL_ON_BOTH_BACKENDS(long_in_lists_filter),

@@ -40,7 +40,8 @@ static void only_functions_on_the_allow_list_run(void **state) {
       {"SELECT x FROM t WHERE s REGEXP 'a'", "REGEXP"},
       {"SELECT load_extension(s) FROM t", "load_extension"},
       {"SELECT gpu_config('threads', 1) FROM t", "gpu_config"},
-      {"calls", "view"}};
+      {"calls", "spy"},
+      {"SELECT x FROM t WHERE EXISTS (SELECT 1 FROM calls)", "spy"}};
   int calls = 0;
   for (size_t i = 0; i < COUNT_OF(arguments); i++) {
     sqlite3 *db = open_forged(state, arguments[i][0]);

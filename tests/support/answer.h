@@ -8,6 +8,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* SQLite 3.38, the oldest that gpusort supports, cannot answer RIGHT JOIN, FULL JOIN, IS DISTINCT
+ * FROM, or HAVING without GROUP BY. */
+static inline bool stock_has_syntax_of_3_39(void) {
+  return sqlite3_libversion_number() >= 3039000;
+}
+
 struct answer {
   int code;    /* SQLITE_OK, or what stopped the statement */
   char *error; /* its message, or NULL */

@@ -11,7 +11,8 @@ static const struct schema_column columns[] = {{"id", AFFINITY_INTEGER, COLLATIO
                                                {"end", AFFINITY_BLOB, COLLATION_NOCASE, "NOCASE"},
                                                {"o", AFFINITY_TEXT, COLLATION_OTHER, "own"}};
 
-const struct schema plan_rig_schema = {"main", "t", ENCODING_UTF8, LENGTH_OF(columns), 0, columns};
+const struct schema plan_rig_schema = {"main", "t",     ENCODING_UTF8, LENGTH_OF(columns),
+                                       0,      columns, NULL};
 sqlite3 *plan_rig_db;
 struct arena plan_rig_arena;
 
@@ -72,7 +73,7 @@ int plan_rig_set_up(void **state) {
       list = text_of("%s, %s", list, values[random_below(&seed, LENGTH_OF(values))]);
     run(text_of("INSERT INTO t VALUES (%s)", list));
   }
-  run("CREATE TABLE level0(s0, s1, s2, s3, s4, s5, s6, s7, s8, s9);"
+  run("CREATE TABLE level0(s0_0, s0_1, s0_2, s0_3, s0_4, s0_5, s0_6, s0_7, s0_8, s0_9);"
       "INSERT INTO level0 SELECT * FROM t");
   return 0;
 }
@@ -83,11 +84,41 @@ int plan_rig_tear_down(void **state) {
   return sqlite3_close(plan_rig_db);
 }
 
+static const struct schema *find(void *schema, struct arena *arena, const char *home,
+                                 const char *database, const char *name, struct status *status) {
+  (void)arena, (void)home, (void)database, (void)name, (void)status;
+  return schema;
+}
+
+struct plan *plan_bound(const char *text, const struct schema *schema, struct status *status) {
+  struct dialect dialect = {.version = sqlite3_libversion_number()};
+  struct catalog catalog = {
+      .dialect = &dialect, .encoding = schema->encoding, .find = find, .context = (void *)schema};
+  return bind_text(&plan_rig_arena, text, &catalog, status);
+}
+
 const struct plan *plan_try(const char *text, const struct schema *schema, struct status *status) {
-  struct definition definition;
-  if (!parse_definition(&plan_rig_arena, text, &definition, status))
-    return NULL;
-  return bind_definition(&plan_rig_arena, &definition, schema, status);
+  struct plan *plan = plan_bound(text, schema, status);
+  return plan && optimize_plan(&plan_rig_arena, plan, status) ? plan : NULL;
+}
+
+const char *plan_after(optimizer_pass *pass, const char *text) {
+  struct status status;
+  struct plan *plan = plan_bound(text, &plan_rig_schema, &status);
+  return plan && (pass ? optimize_with(&plan_rig_arena, plan, &pass, 1, &status)
+                       : optimize_plan(&plan_rig_arena, plan, &status))
+             ? plan_describe(&plan_rig_arena, plan, &status)
+             : text_of("%s", status.message);
+}
+
+const char *expr_in_words(const struct expr *expr, const struct schema *schema) {
+  struct status status;
+  struct expr_sql sql;
+  const char *names[LENGTH_OF(columns)];
+  assert_true(expr_print_sql(&plan_rig_arena, expr, &sql, &status));
+  for (int i = 0; i < sql.input_count; i++)
+    names[i] = schema->columns[sql.inputs[i]->position].name;
+  return expr_describe(&plan_rig_arena, expr, &sql, names, &status);
 }
 
 const struct plan *plan_of(const char *text) {
@@ -108,42 +139,45 @@ void assert_plan_refused(const char *text, const char *part) {
     fail_msg("%.200s\n  failed with: %s\n  and not: %s", text, status.message, part);
 }
 
-static void check_expr(const struct plan *plan, const struct expr *expr, int level) {
-  assert_in_range(expr->id, 0, plan->expr_count - 1);
-  assert_true(expr->level <= level && expr->collation != COLLATION_OTHER);
-  int highest = -1;
-  for (int i = 0; i < expr->operand_count; i++) {
-    check_expr(plan, expr->operands[i], level);
-    highest = MAXIMUM(highest, expr->operands[i]->level);
-  }
-  if (expr->kind != EXPR_SLOT) {
-    assert_int_equal(expr->level, highest);
-  } else if (expr->level == 0) {
-    assert_in_range(expr->slot, 0, LENGTH_OF(columns) - 1);
-  } else {
-    const struct step *step = &plan->steps[expr->level - 1];
-    assert_in_range(expr->slot, step->functions[0].slot,
-                    step->functions[step->function_count - 1].slot);
-  }
-}
-
-/* A plan being run. Level i is the table level<i>, in rowid order, and slot j its column s<j>. */
+/* A plan being run, which is a chain. Its node number i makes the table level<i>, in rowid order,
+ * and column j of the node with id n is s<n>_<j>. */
 struct walk {
   const struct plan *plan;
   int level;
 };
 
+static const struct node *next_node(struct walk walk) {
+  return walk.plan->nodes[walk.level + 1];
+}
+
+static void check_expr(struct walk walk, const struct expr *expr) {
+  assert_in_range(expr->id, 0, walk.plan->expr_count - 1);
+  assert_true(expr->collation != COLLATION_OTHER);
+  bool constant = expr->kind != EXPR_COLUMN, below = false;
+  for (int i = 0; i < expr->operand_count; i++) {
+    check_expr(walk, expr->operands[i]);
+    constant &= expr->operands[i]->constant;
+  }
+  assert_int_equal(expr->constant, constant);
+  for (int i = 0; i <= walk.level; i++)
+    below |=
+        walk.plan->nodes[i]->id == expr->node && expr->position < walk.plan->nodes[i]->column_count;
+  assert_true(below || expr->kind != EXPR_COLUMN);
+}
+
 static const char *sql_of(struct walk walk, const struct expr *expr) {
   struct status status;
   struct expr_sql sql;
-  check_expr(walk.plan, expr, walk.level);
+  check_expr(walk, expr);
   assert_true(expr_print_sql(&plan_rig_arena, expr, &sql, &status));
   sqlite3_str *text = sqlite3_str_new(NULL);
   for (char *at = (char *)sql.text; *at;)
-    if (*at++ == '?')
-      sqlite3_str_appendf(text, "plain(s%d)", sql.slots[strtol(at, &at, 10) - 1]);
-    else
+    if (*at++ == '?') {
+      const struct expr *column = sql.inputs[strtol(at, &at, 10) - 1];
+      sqlite3_str_appendf(text, "plain(s%d_%d)", column->node, column->position);
+    } else {
       sqlite3_str_appendchar(text, 1, at[-1]);
+    }
   return keep(sqlite3_str_finish(text));
 }
 
@@ -156,7 +190,7 @@ static const char *collated(struct walk walk, const struct expr *expr, enum coll
 static const char *keys_of(struct walk walk, int first, int end, bool directed) {
   const char *list = "NULL";
   for (int i = first; i < end; i++) {
-    const struct sort_key *key = &walk.plan->steps[walk.level].keys[i];
+    const struct sort_key *key = &next_node(walk)->keys[i];
     list = text_of("%s, %s", list, collated(walk, key->expr, key->collation));
     if (directed)
       list = text_of("%s %s NULLS %s", list, key->descending ? "DESC" : "ASC",
@@ -166,8 +200,8 @@ static const char *keys_of(struct walk walk, int first, int end, bool directed) 
 }
 
 static const char *over(struct walk walk, const struct function *function) {
-  const struct step *step = &walk.plan->steps[walk.level];
-  if (step->kind == STEP_GROUP)
+  const struct node *node = next_node(walk);
+  if (node->kind == NODE_GROUP)
     return "";
   const char *frames[] = {"ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING", "",
                           "ROWS UNBOUNDED PRECEDING",
@@ -175,19 +209,21 @@ static const char *over(struct walk walk, const struct function *function) {
   bool peers = function->frame == FRAME_PEERS || function->kind == FUNCTION_RANK ||
                function->kind == FUNCTION_DENSE_RANK;
   return text_of("OVER (PARTITION BY %s ORDER BY %s%s %s)",
-                 keys_of(walk, 0, step->partition_count, false),
-                 keys_of(walk, step->partition_count, step->key_count, true),
+                 keys_of(walk, 0, node->partition_count, false),
+                 keys_of(walk, node->partition_count, node->key_count, true),
                  peers ? "" : ", rowid", frames[function->frame]);
 }
 
 static const char *call_of(struct walk walk, const struct function *function) {
-  static const char *const openings[] = {"count(",      "sum(",  "total(",          "avg(",
-                                         "min(",        "max(",  "count(DISTINCT ", "percentile(",
-                                         "row_number(", "rank(", "dense_rank("};
+  static const char *const openings[] = {
+      "count(", "sum(",       "total(",      "avg(",
+      "min(",   "max(",       "percentile(", [FUNCTION_ROW_NUMBER] = "row_number(",
+      "rank(",  "dense_rank("};
   const char *argument =
       function->argument ? collated(walk, function->argument, function->collation) : "";
   if (function->kind < FUNCTION_SHIFT)
-    return text_of("%s%s) %s", openings[function->kind], argument, over(walk, function));
+    return text_of("%s%s%s) %s", openings[function->kind], function->distinct ? "DISTINCT " : "",
+                   argument, over(walk, function));
   const char *shift = text_of("%s(%s, %lld) %s", function->offset < 0 ? "lag" : "lead", argument,
                               llabs(function->offset), over(walk, function));
   if (function->kind == FUNCTION_SHIFT)
@@ -198,37 +234,39 @@ static const char *call_of(struct walk walk, const struct function *function) {
 }
 
 static const char *query_of(struct walk walk) {
-  const struct step *step = &walk.plan->steps[walk.level];
+  const struct node *node = next_node(walk);
   const char *from = text_of("level%d", walk.level), *calls = "", *names = "";
-  const char *keys = keys_of(walk, 0, step->key_count, false);
-  const char *order = keys_of(walk, 0, step->key_count, true);
-  for (int i = 0; i < step->function_count; i++) {
-    const struct function *function = &step->functions[i];
-    calls = text_of("%s, %s AS s%d", calls, call_of(walk, function), function->slot);
-    names = text_of("%s, s%d", names, function->slot);
+  const char *keys = keys_of(walk, 0, node->key_count, false);
+  const char *order = keys_of(walk, 0, node->key_count, true);
+  for (int i = 0; i < node->function_count; i++) {
+    const struct function *function = &node->functions[i];
+    calls =
+        text_of("%s, %s AS s%d_%d", calls, call_of(walk, function), node->id, function->position);
+    names = text_of("%s, s%d_%d", names, node->id, function->position);
   }
-  switch (step->kind) {
-  case STEP_FILTER:
-    return text_of("SELECT * FROM %s WHERE %s", from, sql_of(walk, step->condition));
-  case STEP_GROUP:
+  switch (node->kind) {
+  case NODE_FILTER:
+    for (int i = 0; i < node->condition_count; i++)
+      from = text_of("%s %s (%s)", from, i ? "AND" : "WHERE", sql_of(walk, node->conditions[i]));
+    return text_of("SELECT * FROM %s", from);
+  case NODE_GROUP:
     return text_of("SELECT %s.*%s FROM (SELECT min(rowid) AS first%s FROM %s %s)"
                    " LEFT JOIN %s ON %s.rowid = first ORDER BY %s",
-                   from, names, calls, from, step->key_count ? text_of("GROUP BY %s", keys) : "",
+                   from, names, calls, from, node->key_count ? text_of("GROUP BY %s", keys) : "",
                    from, from, order);
-  case STEP_DISTINCT:
+  case NODE_DISTINCT:
     return text_of("SELECT * FROM %s WHERE rowid IN (SELECT min(rowid) FROM %s GROUP BY %s)", from,
                    from, keys);
-  case STEP_LIMIT:
-    return text_of("SELECT * FROM %s LIMIT %s OFFSET %s", from, sql_of(walk, step->limit),
-                   step->offset ? sql_of(walk, step->offset) : "0");
   default:
-    return text_of("SELECT *%s FROM %s ORDER BY %s, rowid", calls, from, order);
+    return text_of("SELECT *%s FROM %s ORDER BY %s, rowid LIMIT %s OFFSET %s", calls, from, order,
+                   node->limit ? sql_of(walk, node->limit) : "-1",
+                   node->offset ? sql_of(walk, node->offset) : "0");
   }
 }
 
 static struct answer answer_of_plan(const struct plan *plan, const char **last_query) {
   struct walk walk = {plan, 0};
-  for (; walk.level < plan->step_count; walk.level++)
+  for (; next_node(walk)->kind != NODE_NUMBER; walk.level++)
     run(text_of("DROP TABLE IF EXISTS level%d; CREATE TABLE level%d AS %s", walk.level + 1,
                 walk.level + 1, query_of(walk)));
   const char *list = sql_of(walk, plan->columns[0].expr);

@@ -163,8 +163,11 @@ bool site_load(struct site *site, const int *columns, int count) {
   struct source_state state;
   if (!source_pin(site->source, &state, &site->control.status))
     return false;
+  struct file_version version = source_place(site->source);
+  struct page_map *map = NULL;
   bool ok = source_load(site->source, &site->control, site->schema, columns ? columns : all, count,
-                        site->columns, &site->report);
+                        &(struct source_pages){&version, &map, NULL}, site->columns, &site->report);
+  page_map_free(map);
   source_unpin(site->source);
   site->count = ok ? count : 0;
   return ok;

@@ -105,15 +105,20 @@ static void load_library(sqlite3 *db) {
 
 const char *sql_gpu_missing(void) {
   static bool tried;
-  static char reason[256];
+  static char reason[512];
   if (!tried) {
     sqlite3 *db = sql_open_stock(":memory:");
     load_library(db);
-    sql_run(db, "CREATE TABLE t AS SELECT 2 AS x UNION ALL SELECT 1");
-    sql_mirror(db, "t");
-    if (sqlite3_exec(db, "SELECT gpu_config('backend', 'gpu'); SELECT x FROM gpu_t ORDER BY x",
-                     NULL, NULL, NULL) != SQLITE_OK)
+    const char *choose = "SELECT gpu_config('backend', 'gpu')";
+    if (sqlite3_exec(db, choose, NULL, NULL, NULL) == SQLITE_OK) {
+      sql_run(db, "CREATE TABLE t AS SELECT 2 AS x UNION ALL SELECT 1");
+      sql_mirror(db, "t");
+      assert_like_stock(db, "SELECT x FROM @t ORDER BY x");
+    } else if (means_no_gpu(sqlite3_errmsg(db))) {
       snprintf(reason, sizeof reason, "%s", sqlite3_errmsg(db));
+    } else {
+      fail_on(choose, sqlite3_errmsg(db));
+    }
     sql_close(db);
     tried = true;
   }
@@ -295,9 +300,9 @@ void sql_show_difference(const struct answer *ours, const struct answer *stock) 
   show_answer("  stock", stock, row < 0 ? 0 : (size_t)row);
 }
 
-static void compare(sqlite3 *db, const char *pattern, bool any_order) {
-  struct answer ours = answer_of(db, sql_for_gpusort(pattern), NULL);
-  struct answer stock = answer_of(db, sql_for_stock(pattern), NULL);
+bool sql_answers_agree(sqlite3 *db, const char *for_gpusort, const char *for_stock,
+                       bool any_order) {
+  struct answer ours = answer_of(db, for_gpusort, NULL), stock = answer_of(db, for_stock, NULL);
   if (any_order) {
     answer_sort(&ours);
     answer_sort(&stock);
@@ -307,7 +312,11 @@ static void compare(sqlite3 *db, const char *pattern, bool any_order) {
     sql_show_difference(&ours, &stock);
   answer_free(&ours);
   answer_free(&stock);
-  if (!same)
+  return same;
+}
+
+static void compare(sqlite3 *db, const char *pattern, bool any_order) {
+  if (!sql_answers_agree(db, sql_for_gpusort(pattern), sql_for_stock(pattern), any_order))
     fail_on(sql_for_gpusort(pattern), "not stock's answer");
 }
 
@@ -317,4 +326,20 @@ void assert_like_stock(sqlite3 *db, const char *pattern) {
 
 void assert_like_stock_in_any_order(sqlite3 *db, const char *pattern) {
   compare(db, pattern, true);
+}
+
+void assert_select_like_stock(sqlite3 *db, const char *select) {
+  sql_run(db, sql_format("DROP TABLE IF EXISTS temp.compared;"
+                         "CREATE VIRTUAL TABLE temp.compared USING gpusort(%s)",
+                         select));
+  struct answer stock = answer_of(db, select, NULL);
+  struct answer ours = answer_of(db, "SELECT * FROM compared", NULL);
+  bool same = stock.error ? ours.error && strstr(ours.error, stock.error)
+                          : !ours.error && answer_difference(&ours, &stock) < 0;
+  if (!same)
+    sql_show_difference(&ours, &stock);
+  answer_free(&ours);
+  answer_free(&stock);
+  if (!same)
+    fail_msg("in: %s", select);
 }

@@ -45,7 +45,8 @@ void sql_close(sqlite3 *db);
 const char *sql_backend(void **state);
 const char *sql_library(void);
 
-/* Why backend = 'gpu' does not work here, or NULL if it does. Starts CUDA. */
+/* Why there is no GPU here, or NULL if there is one. Starts CUDA. A GPU that cannot start or sort
+ * fails the case. */
 const char *sql_gpu_missing(void);
 
 /* A path in the case's own temporary folder. */
@@ -88,6 +89,12 @@ const char *sql_for_stock(const char *pattern);
 /* Both queries succeed, with the same values, storage classes and, unless `any_order`, order. */
 void assert_like_stock(sqlite3 *db, const char *pattern);
 void assert_like_stock_in_any_order(sqlite3 *db, const char *pattern);
+
+/* The SELECT, whole inside gpusort(...), has stock's answer; or else both fail with one message. */
+void assert_select_like_stock(sqlite3 *db, const char *select);
+
+/* Whether two queries pass the check of assert_like_stock. If not, shows how they differ. */
+bool sql_answers_agree(sqlite3 *db, const char *for_gpusort, const char *for_stock, bool any_order);
 
 /* Shows on stderr how two answers differ. */
 void sql_show_difference(const struct answer *ours, const struct answer *stock);

@@ -34,7 +34,7 @@ static const char *const rules[128] = {
             "[floor;sqrt;likely;json_valid]($e)]",
     ['b'] = "([$t;$t;$e $o $e;$c $o $c;$b [AND;OR] $b;NOT $b;$e [;NOT] BETWEEN $e AND $e;"
             "$c [;NOT] IN ($v, [$v;$e]);$e [;NOT] IN ([;$v;$v, $v]);$c [;NOT] [LIKE;GLOB] $P;"
-            "$e IS [;NOT] [NULL;TRUE;FALSE;DISTINCT FROM $a];$c $o $v $C])",
+            "$e IS [;NOT] [NULL;TRUE;FALSE;^DISTINCT FROM $a];$c $o $v $C])",
     ['g'] = "[$c;$c;$c;$c;($c $C);($c [+;-;*;/;%] $v);($c - $c);substr($c, 1, 2);coalesce($c, $e)]",
     /* The same, and canonical. */
     ['G'] = "[$u;$u;$u;$u;($c $o $v);CAST($c AS INTEGER);length($c);(CAST($c AS INTEGER) % 5)]"};
@@ -102,13 +102,17 @@ static const char *alternative_end(const char *form) {
 }
 
 static const char *write_choice(struct trial *trial, const char **form) {
-  const char *start = *form + 1, *end = alternative_end(start);
+  const char *first = *form + 1, *start, *end = alternative_end(first);
   int count = 1;
   for (; *end == ';'; count++)
     end = alternative_end(end + 1);
   *form = end;
-  for (int skipped = trial_below(trial, count); skipped; skipped--)
-    start = alternative_end(start) + 1;
+  do {
+    start = first;
+    for (int skipped = trial_below(trial, count); skipped; skipped--)
+      start = alternative_end(start) + 1;
+  } while (*start == '^' && !stock_has_syntax_of_3_39());
+  start += *start == '^';
   return trial_write(trial, sql_format("%.*s", (int)(alternative_end(start) - start), start));
 }
 
@@ -169,7 +173,11 @@ static bool agrees_unoptimized(const struct trial *trial, const struct answer *o
 }
 
 void trial_compare(struct trial *trial, const char *pattern, bool in_order) {
-  const char *our_sql = sql_for_gpusort(pattern), *stock_sql = sql_for_stock(pattern);
+  trial_compare_sql(trial, sql_for_gpusort(pattern), sql_for_stock(pattern), in_order);
+}
+
+void trial_compare_sql(struct trial *trial, const char *our_sql, const char *stock_sql,
+                       bool in_order) {
   if (trial_below(trial, 4) == 0)
     sql_run(trial->db, "SELECT gpu_evict()");
   struct answer ours = ask(trial, our_sql, in_order), stock = ask(trial, stock_sql, in_order);

@@ -34,11 +34,14 @@ int trial_below(struct trial *trial, int bound);
  *   $u  a column that is canonical      $f  one that is finite      $x  one that adds exactly
  *   $v  a literal or parameter, often equal to one of the last column's values
  *   $K  ", a, b": the key columns, which make an order total
- * Where no column has the trait, an expression that has it stands in. trial.c lists the rest. */
+ * Where no column has the trait, an expression that has it stands in. trial.c lists the rest.
+ * An alternative that starts with "^" needs SQLite 3.39, and is never chosen on 3.38. */
 const char *trial_write(struct trial *trial, const char *form);
 
 /* Runs a pattern (see sql.h) both ways, and fails the case unless the answers are the same. */
 void trial_compare(struct trial *trial, const char *pattern, bool in_order);
+void trial_compare_sql(struct trial *trial, const char *our_sql, const char *stock_sql,
+                       bool in_order);
 
 _Noreturn void trial_fail(const struct trial *trial, const char *sql, const char *message);
 

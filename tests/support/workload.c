@@ -31,7 +31,41 @@ const struct workload_query workload_queries[] = {
     {.select = "SELECT DISTINCT k, CASE WHEN x > 50 THEN 'high' ELSE 'low' END AS c FROM t LIMIT "
                "'9' OFFSET 1",
      .pattern = "SELECT * FROM @v"},
+    {.select =
+         "SELECT a.id, b.s, c.x FROM t a JOIN t b ON b.id = a.n AND b.s <> a.s "
+         "LEFT JOIN (SELECT * FROM t WHERE id < 9) c ON c.k = a.k AND c.x > b.x WHERE a.id % 5 = 0",
+     .pattern = "SELECT * FROM @v ORDER BY 1, 2, 3"},
+    {.select = "WITH few AS (SELECT * FROM t WHERE id < 6) "
+               "SELECT id, (SELECT max(s) FROM few f WHERE f.x >= t.x) AS m FROM t "
+               "WHERE n NOT IN (SELECT k FROM few) AND x > (SELECT avg(x) FROM few) "
+               "AND EXISTS (SELECT 1 FROM few f WHERE upper(f.s) < upper(t.s) OR f.k = t.k)",
+     .pattern = "SELECT * FROM @v ORDER BY 1"},
+    {.select = "SELECT s FROM t UNION SELECT upper(s) FROM t EXCEPT VALUES ('a1'), ('B2')",
+     .pattern = "SELECT * FROM @v ORDER BY 1"},
+    {.select = "SELECT count(*), max(s) FROM t WHERE k > :k AND s < :s || '5'",
+     .pattern = "SELECT * FROM gpu_v(2, 'b')",
+     .stock = "SELECT count(*), max(s) FROM t WHERE k > 2 AND s < 'b5'"},
+    {.select =
+         "SELECT replace(s, 'a', x / 3) AS p, date(id * 99999, 'unixepoch', 'localtime') AS d, "
+         "hex(s) || k AS h, "
+         "group_concat(DISTINCT n) AS c, id, max(x) FROM t WHERE trim(s) != 'b1' GROUP BY 1, 2, 3",
+     .pattern = "SELECT * FROM @v LIMIT 20"},
+    {.select =
+         "SELECT id, sum(x) OVER w, min(s) OVER w, nth_value(n, 2) OVER w, group_concat(s) OVER w, "
+         "ntile(3) OVER w FROM t WINDOW w AS (ORDER BY x RANGE BETWEEN 9 PRECEDING AND 2 FOLLOWING "
+         "EXCLUDE TIES)",
+     .pattern = "SELECT * FROM @v ORDER BY id LIMIT 20"},
     {0}};
+
+const struct workload_query workload_refreshed = {
+    .select = "SELECT upper(s), sum(x), max(id), min(s COLLATE NOCASE), count(n) FROM t WHERE s || "
+              "k NOT LIKE '%9' GROUP BY 1 HAVING max(s) > ''",
+    .pattern = "SELECT * FROM @v"};
+
+const char workload_commit[] =
+    "INSERT INTO t SELECT max(id) + 1, 1, NULL, 2, 'B' || max(id) FROM t;"
+    "DELETE FROM t WHERE id = (SELECT min(id) FROM t); UPDATE t SET x = x + 1 WHERE id % 1000 = "
+    "999";
 
 const char *workload_create(int rows) {
   const char *path = sql_file(sql_format("workload%d.db", rows));
@@ -49,7 +83,7 @@ const char *workload_create(int rows) {
 
 struct answer workload_expected(const char *path, const struct workload_query *query) {
   sqlite3 *db = sql_open_stock(path);
-  if (query->select)
+  if (query->select && !query->stock)
     sql_run(db, sql_format("CREATE TEMP VIEW v AS %s", query->select));
   struct answer answer =
       answer_of(db, query->stock ? query->stock : sql_for_stock(query->pattern), NULL);

@@ -15,6 +15,11 @@ struct workload_query {
 extern const struct workload_query workload_queries[];
 enum { WORKLOAD_LARGE = 3 };
 
+/* For a table in WAL mode: a query with columns of each kind that follows a commit, and SQL that
+ * changes a few of its rows in every way. */
+extern const struct workload_query workload_refreshed;
+extern const char workload_commit[];
+
 /* Creates the table t in a new file, and returns its path. */
 const char *workload_create(int rows);
 

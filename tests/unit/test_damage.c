@@ -46,15 +46,19 @@ static bool load(struct image *image) {
                                                          {0, .default_known = true},
                                                          {1, .default_known = true},
                                                          {2, true, .default_known = true}};
-  struct btree_request request = {{read_image, image, PAGE, (uint32_t)(image->size / PAGE)},
-                                  ROOT,
-                                  ENCODING_UTF8,
-                                  fields,
-                                  FIELD_COUNT};
+  struct page_map *map = NULL;
+  struct btree_request request = {
+      {{read_image, image, PAGE, (uint32_t)(image->size / PAGE)}, ROOT, false},
+      ENCODING_UTF8,
+      fields,
+      FIELD_COUNT,
+      &map,
+      NULL};
   struct column *columns[FIELD_COUNT];
   struct btree_result result;
   image->reads = 0;
   bool ok = btree_load(&image->site->control, &request, columns, &result);
+  page_map_free(map);
   for (int i = 0; ok && i < FIELD_COUNT; i++)
     column_release(columns[i]);
   return ok;
@@ -160,7 +164,9 @@ static void random_damage_is_survived(void **state) {
 static void any_read_may_fail(void **state) {
   fill(*state, 6000);
   struct image image = copy_image(*state);
+  image.site->control.threads = 1; /* which reads the least, as it never counts for another */
   assert_done(image.site, load(&image));
+  image.site->control.threads = 3;
   for (image.failing_read = image.reads; image.failing_read > 0;
        image.failing_read = image.failing_read * 7 / 8)
     assert_failed(image.site, load(&image), STATUS_HOST, "disk I/O error");

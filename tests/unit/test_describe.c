@@ -169,14 +169,15 @@ static void a_table_being_created_can_share_its_sources_name(void **state) {
   assert_string_equal(spy.schema->database, "main");
 }
 
-static void views_and_virtual_tables_are_refused_untouched(void **state) {
+static void views_and_virtual_tables_are_left_untouched(void **state) {
   struct site *site = *state;
   struct spy spy = {.site = site};
   install_spy(&spy);
   create(site, "(a)");
   assert_loads(site, NULL);
   site_run(site->db, "DROP TABLE t; CREATE VIEW t AS SELECT spy() AS a GROUP BY 1");
-  assert_failed(site, describe(site, NULL, "t", NULL), STATUS_ERROR, "main.t is a view");
+  assert_string_equal(describe(site, NULL, "t", NULL)->view,
+                      "CREATE VIEW t AS SELECT spy() AS a GROUP BY 1");
   assert_failed(site, site_load(site, NULL, 0), STATUS_ERROR, "main.t is a view");
   assert_int_equal(spy.calls, 0);
 
@@ -203,6 +204,6 @@ int main(void) {
                                      SITE_TEST(names_resolve_as_in_a_temp_view),
                                      SITE_TEST(tables_named_like_pragmas_change_nothing),
                                      SITE_TEST(a_table_being_created_can_share_its_sources_name),
-                                     SITE_TEST(views_and_virtual_tables_are_refused_untouched)};
+                                     SITE_TEST(views_and_virtual_tables_are_left_untouched)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

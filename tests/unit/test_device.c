@@ -8,6 +8,7 @@ static struct {
   long countdown; /* backend calls until one fails */
   bool sticky;    /* and all after it */
   long blocks, copies;
+  size_t uploaded_bytes;
   struct kernels kernels;
   const struct kernels *real;
 } card;
@@ -35,15 +36,30 @@ static bool copy(struct job *job, void *to, const void *from, size_t bytes) {
   return works(&job->control->status) && card.real->upload(job, to, from, bytes);
 }
 
+static bool upload(struct job *job, void *to, const void *from, size_t bytes) {
+  card.uploaded_bytes += bytes;
+  return copy(job, to, from, bytes);
+}
+
 /* Every kernel may fail too, with nothing written. */
 #define FAILING(name, arguments, ...)                                                              \
   static bool failing_##name(struct job *job, __VA_ARGS__) {                                       \
     return works(&job->control->status) && cpu_##name arguments;                                   \
   }
+FAILING(copy, (job, to, from, bytes), void *to, const void *from, size_t bytes)
 FAILING(summarize, (job, values, count, summary), const struct vector *values, uint32_t count,
         struct summary *summary)
 FAILING(gather, (job, values, count, out), const struct vector *values, uint32_t count,
         struct output out)
+FAILING(clear, (job, memory, bytes), void *memory, size_t bytes)
+FAILING(scatter, (job, values, places, count, out), const struct vector *values,
+        const uint32_t *places, uint32_t count, struct output out)
+FAILING(splice, (job, request, count, out), const struct splice_request *request, uint32_t count,
+        struct output out)
+FAILING(list_rows, (job, values, base, null_row, count, out), const struct vector *values,
+        uint64_t base, uint32_t null_row, uint32_t count, uint32_t *out)
+FAILING(interpret, (job, pass, count), const struct scalar_pass *pass, uint32_t count)
+FAILING(step_frames, (job, pass, count), const struct frame_pass *pass, uint32_t count)
 FAILING(compose, (job, outer, inner, count, out), const uint32_t *outer, const uint32_t *inner,
         uint32_t count, uint32_t *out)
 FAILING(invert, (job, permutation, count, out), const uint32_t *permutation, uint32_t count,
@@ -56,6 +72,9 @@ FAILING(order, (job, keys, count, first, wanted, items), const struct key_layout
         uint32_t count, uint32_t first, uint32_t wanted, uint32_t *items)
 FAILING(split, (job, keys, count, segments), const struct key_layout *keys, uint32_t count,
         struct segments *segments)
+FAILING(join, (job, request, pairs), const struct join_request *request, struct join_pairs *pairs)
+FAILING(first_of_pairs, (job, lefts, rights, pair_count, again, count, out), const uint32_t *lefts,
+        const uint32_t *rights, uint32_t pair_count, bool again, uint32_t count, uint32_t *out)
 FAILING(group, (job, keys, count, groups), const struct key_layout *keys, uint32_t count,
         struct groups *groups)
 FAILING(group_sum, (job, groups, request, count, out), const struct groups *groups,
@@ -115,16 +134,26 @@ struct backend *__wrap_gpu_backend_open(int device, struct status *status) {
   card.real = backend->kernels;
   card.kernels = *card.real;
   card.kernels.allocate = allocate;
-  card.kernels.release = release;
-  card.kernels.upload = card.kernels.download = copy;
+  card.kernels.release = card.kernels.release_shared = release;
+  card.kernels.splice = failing_splice;
+  card.kernels.upload = upload;
+  card.kernels.download = copy;
+  card.kernels.copy = failing_copy;
   card.kernels.summarize = failing_summarize;
   card.kernels.gather = failing_gather;
+  card.kernels.clear = failing_clear;
+  card.kernels.scatter = failing_scatter;
+  card.kernels.list_rows = failing_list_rows;
+  card.kernels.interpret = failing_interpret;
+  card.kernels.step_frames = failing_step_frames;
   card.kernels.compose = failing_compose;
   card.kernels.invert = failing_invert;
   card.kernels.evaluate = failing_evaluate;
   card.kernels.filter = failing_filter;
   card.kernels.order = failing_order;
   card.kernels.split = failing_split;
+  card.kernels.join = failing_join;
+  card.kernels.first_of_pairs = failing_first_of_pairs;
   card.kernels.group = failing_group;
   card.kernels.group_sum = failing_group_sum;
   card.kernels.group_extreme = failing_group_extreme;
@@ -229,6 +258,50 @@ static void any_device_limit_gives_the_same_answer(void **state) {
   }
 }
 
+static void a_refresh_uploads_only_what_is_fresh_or_else_gives_up(void **state) {
+  (void)state;
+  const struct workload_query *query = &workload_refreshed;
+  const char *path = workload_create(70000);
+  sqlite3 *writer = sql_open_stock(path);
+  sql_run(writer, "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF");
+  sqlite3 *db = connect_eagerly(path, "auto", query);
+  for (long turn = -4, struck = true; struck; turn++) {
+    sql_run(writer, workload_commit);
+    card.countdown = MAXIMUM(turn, -1);
+    struct answer answer = answer_of(db, "SELECT * FROM gpu_v", NULL),
+                  expected = answer_of(writer, query->select, NULL);
+    struck = card.countdown < 0 && turn < 60;
+    workload_assert_right(query, &answer, &expected);
+    answer_free(&answer);
+    answer_free(&expected);
+    card.countdown = -1;
+    sql_run(db, "SELECT gpu_preload('gpu_v'); SELECT * FROM gpu_v");
+  }
+  sql_run(writer, "INSERT INTO t SELECT max(id) + 1, 1, 2, 3, 'a new one' FROM t");
+  card.uploaded_bytes = 0;
+  sql_run(db, "SELECT * FROM gpu_v");
+  assert_contains(sql_text(db, LAST_RUN), "gpu: columns are on the GPU");
+  assert_in_range(card.uploaded_bytes, 1, 20000);
+  sql_close(db);
+  assert_int_equal(card.blocks, 0);
+}
+
+static void connections_share_the_copies_on_the_device(void **state) {
+  (void)state;
+  const char *path = workload_create(70000), *query = "SELECT @sum(x) FROM @t";
+  sqlite3 *first = connect_to(path, "gpu", GPU_READY), *second = connect_to(path, "gpu", GPU_READY);
+  sql_mirror(first, "t");
+  sql_mirror(second, "t");
+  assert_like_stock(first, query);
+  card.uploaded_bytes = 0;
+  assert_like_stock(second, query);
+  sql_close(first);
+  assert_like_stock(second, query);
+  assert_int_equal(card.uploaded_bytes, 0);
+  sql_close(second);
+  assert_int_equal(card.blocks, 0);
+}
+
 static void small_queries_never_start_cuda(void **state) {
   (void)state;
   sqlite3 *db = connect_to(workload_create(200), "auto", GPU_NOT_STARTED);
@@ -324,6 +397,8 @@ int main(void) {
       SQL_ON_CPU(a_forced_gpu_that_fails_gives_an_error_and_recovers),
       SQL_ON_CPU(the_device_stays_while_a_cpu_query_holds_an_evicted_column),
       SQL_ON_CPU(any_device_limit_gives_the_same_answer),
+      SQL_ON_CPU(a_refresh_uploads_only_what_is_fresh_or_else_gives_up),
+      SQL_ON_CPU(connections_share_the_copies_on_the_device),
       SQL_ON_CPU(small_queries_never_start_cuda),
       SQL_ON_CPU(large_work_starts_cuda_and_moves_once_it_is_up),
       SQL_ON_CPU(a_long_sort_starts_cuda_before_it_runs),

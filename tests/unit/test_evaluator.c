@@ -2,6 +2,7 @@
 #include "tests/support/source_rig.h"
 
 #include "ext/source/evaluator.h"
+#include "ext/source/function_list.h"
 
 static struct evaluator *evaluator;
 
@@ -21,7 +22,7 @@ static void load(struct site *site) {
 }
 
 static struct column *run(struct site *site, const char *sql, int inputs) {
-  return evaluator_run(evaluator, &site->control, &(struct expr_sql){sql, inputs, NULL},
+  return evaluator_run(evaluator, &site->control, &(struct expr_sql){sql, inputs, NULL, true},
                        site->columns, site->report.rows, site->schema->encoding);
 }
 
@@ -171,9 +172,13 @@ static void a_rows_error_is_a_value_but_the_connections_is_a_failure(void **stat
   column_release(passed_on);
 }
 
-static bool check(struct site *site, const char *name) {
-  struct plan plan = {.call_count = 2, .calls = (const char *const[]){"substr", name}};
-  return evaluator_check(evaluator, &plan, &site->control.status);
+static bool check(struct site *site, const char *name, int arguments) {
+  struct function_list list = {.db = site->db};
+  const struct call calls[] = {{"substr", 2, .on_host = true}, {name, arguments, .on_host = true}};
+  bool ok = function_list_refresh(&list, true, &site->control.status) &&
+            function_list_check(&list, calls, LENGTH_OF(calls), &site->control.status);
+  function_list_clear(&list);
+  return ok;
 }
 
 static void replaced_functions_must_be_fit_for_a_schema(void **state) {
@@ -181,8 +186,8 @@ static void replaced_functions_must_be_fit_for_a_schema(void **state) {
   int calls = 0;
   evaluator = evaluator_open(site->db, &site->control.status);
   site_run(site->db, "PRAGMA trusted_schema = OFF; PRAGMA case_sensitive_like = ON");
-  assert_done(site, check(site, "like") && check(site, "strftime"));
-  assert_failed(site, check(site, "unheard_of"), STATUS_ERROR, "has no function unheard_of()");
+  assert_done(site, check(site, "like", 2) && check(site, "strftime", 2));
+  assert_failed(site, check(site, "unheard_of", 1), STATUS_ERROR, "has no function unheard_of()");
 
   static const struct {
     int flags;
@@ -197,12 +202,12 @@ static void replaced_functions_must_be_fit_for_a_schema(void **state) {
       sqlite3_create_function(site->db, "LIKE", arguments, SQLITE_UTF8 | cases[i].flags, &calls,
                               probe, NULL, NULL);
       if (cases[i].fault)
-        assert_failed(site, check(site, "like"), STATUS_ERROR, cases[i].fault);
+        assert_failed(site, check(site, "like", arguments), STATUS_ERROR, cases[i].fault);
       else
-        assert_done(site, check(site, "like"));
+        assert_done(site, check(site, "like", arguments));
     }
   site_run(site->db, "PRAGMA trusted_schema = ON");
-  assert_done(site, check(site, "like"));
+  assert_done(site, check(site, "like", 2));
   assert_int_equal(calls, 0);
 }
 

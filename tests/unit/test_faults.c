@@ -116,6 +116,10 @@ static bool install_faults(void) {
   failing.xRealloc = sqlite_reallocate;
   if (sqlite3_config(SQLITE_CONFIG_MALLOC, &failing) != SQLITE_OK)
     return false;
+  sqlite3 *first; /* the first registration finds SQLite's routines, which must meet no fault */
+  if (sqlite3_open(":memory:", &first) != SQLITE_OK || workload_register(first) != SQLITE_OK ||
+      sqlite3_close(first) != SQLITE_OK)
+    return false;
   sqlite3_vfs *vfs = sqlite3_vfs_find(NULL);
   const char *call = vfs->xGetSystemCall(vfs, "pread") ? "pread" : "pread64";
   return vfs->xSetSystemCall(vfs, call, (sqlite3_syscall_ptr)read_file) == SQLITE_OK &&
@@ -127,7 +131,8 @@ static int attempt(sqlite3 *db, const struct workload_query *query, const char *
                    enum fault fault, struct answer *answer) {
   *answer = (struct answer){0};
   armed = fault;
-  int code = workload_register(db);
+  int code =
+      query == workload_queries || query == &workload_refreshed ? workload_register(db) : SQLITE_OK;
   if (code == SQLITE_OK)
     code = sqlite3_exec(db, "SELECT gpu_config('threads', 3)", NULL, NULL, NULL);
   if (code == SQLITE_OK)
@@ -148,6 +153,12 @@ static bool survives(const char *path, const struct workload_query *query,
   assert_int_equal(
       sqlite3_exec(db, "SELECT 1 FROM t LIMIT 1; CREATE TEMP TABLE opened(x)", NULL, NULL, NULL),
       SQLITE_OK);
+  /* Every query begins with these, so only the first meets faults in them. */
+  if (query != workload_queries) {
+    assert_int_equal(workload_register(db), SQLITE_OK);
+    assert_int_equal(workload_prepare(db, workload_queries), SQLITE_OK);
+    sql_run(db, query->select ? "DROP TABLE gpu_v" : "");
+  }
   struct answer answer;
   countdown = turn;
   int code = attempt(db, query, sql, fault, &answer) & 0xff;
@@ -178,7 +189,11 @@ static void fail_each(enum fault fault, int rows, int query_count) {
   for (const struct workload_query *query = workload_queries; query->pattern && query_count--;
        query++) {
     struct answer expected = workload_expected(path, query);
-    for (long turn = 0; survives(path, query, &expected, fault, turn); turn++)
+    /* Most of SQLite's allocations list its functions, as every query does. So later queries share
+     * those turns out. */
+    long number = query - workload_queries;
+    long stride = fault == FAULT_SQLITE_ALLOCATION && number > WORKLOAD_LARGE ? 5 : 1;
+    for (long turn = number % stride; survives(path, query, &expected, fault, turn); turn += stride)
       faults++;
     answer_free(&expected);
   }
@@ -213,10 +228,57 @@ static void any_read_may_fail(void **state) {
   fail_each(FAULT_READ, THREADED, 1);
 }
 
-int main(void) {
-  const struct CMUnitTest tests[] = {
-      SQL_ON_CPU(any_allocation_may_fail), SQL_ON_CPU(any_allocation_for_a_large_table_may_fail),
-      SQL_ON_CPU(any_allocation_by_sqlite_may_fail), SQL_ON_CPU(any_thread_may_fail_to_start),
-      SQL_ON_CPU(any_read_may_fail)};
+/* False if the refresh ended before the fault's turn came. */
+static bool refresh_survives(const char *path, sqlite3 *writer, enum fault fault, long turn) {
+  const struct workload_query *query = &workload_refreshed;
+  const char *sql = sql_for_gpusort(query->pattern);
+  struct answer answer;
+  sqlite3 *db = sql_open_stock(path);
+  assert_int_equal(attempt(db, query, sql, FAULT_NONE, &answer), SQLITE_OK);
+  answer_free(&answer);
+  sql_run(db, sql_format("%s; %s", sql, sql));
+  sql_run(writer, workload_commit);
+  struct answer expected = answer_of(writer, query->select, NULL);
+  countdown = turn;
+  armed = fault;
+  answer = answer_of(db, sql, NULL);
+  armed = FAULT_NONE;
+  bool struck = countdown < 0;
+  if (struck && answer.code != SQLITE_OK) {
+    answer_free(&answer);
+    answer = answer_of(db, sql, NULL);
+  }
+  workload_assert_right(query, &answer, &expected);
+  assert_true(struck || strcmp(sql_text(db, "SELECT read FROM gpu_stats ORDER BY id DESC"),
+                               "changed pages") == 0);
+  answer_free(&answer);
+  answer_free(&expected);
+  sql_close(db);
+  return struck;
+}
+
+static void any_step_of_a_refresh_may_fail(void **state) {
+  (void)state;
+  const char *path = workload_create(2000);
+  sqlite3 *writer = sql_open_stock(path);
+  sql_run(writer, "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF");
+  static const enum fault faults[] = {FAULT_ALLOCATION, FAULT_READ};
+  for (size_t i = 0; i < COUNT_OF(faults); i++) {
+    long turn = 0;
+    while (refresh_survives(path, writer, faults[i], turn))
+      turn++;
+    assert_true(turn > 5);
+    assert_int_equal(live_blocks, 0);
+  }
+}
+
+int main(int count, char **arguments) {
+  const struct CMUnitTest tests[] = {SQL_ON_CPU(any_allocation_may_fail),
+                                     SQL_ON_CPU(any_allocation_for_a_large_table_may_fail),
+                                     SQL_ON_CPU(any_allocation_by_sqlite_may_fail),
+                                     SQL_ON_CPU(any_thread_may_fail_to_start),
+                                     SQL_ON_CPU(any_read_may_fail),
+                                     SQL_ON_CPU(any_step_of_a_refresh_may_fail)};
+  cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
   return install_faults() ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_FAILURE;
 }

@@ -88,6 +88,8 @@ static const char *random_expression(uint64_t *seed, int depth) {
   if (depth == 0 || random_below(seed, 8) == 0)
     return random_below(seed, 3) ? PICK(seed, columns) : PICK(seed, literals);
   const char *form = PICK(seed, forms), *text = "";
+  while (strstr(form, "DISTINCT FROM") && !stock_has_syntax_of_3_39())
+    form = PICK(seed, forms);
   for (const char *hole; (hole = strchr(form, '#')); form = hole + 1)
     text = text_of("%s%.*s%s", text, (int)(hole - form), form, random_expression(seed, depth - 1));
   return text_of("%s%s", text, form);
@@ -163,7 +165,8 @@ static void every_allowed_function_compares_as_in_stock(void **state) {
       const char *call = text_of("\"%w\"(%s)", sqlite3_column_text(names, 0), lists[i]);
       const char *text = text_of("SELECT %s < k, %s < s FROM t", call, call);
       struct status status;
-      if (!plan_try(text, &plan_rig_schema, &status))
+      const struct plan *plan = plan_try(text, &plan_rig_schema, &status);
+      if (!plan || !plan_is_whole_table(plan)) /* as it is not with min or max of one argument */
         continue;
       struct answer stock = answer_of(plan_rig_db, text, NULL);
       if (!stock.error)
@@ -215,9 +218,8 @@ static void long_chains_print_flat_enough_for_sqlite(void **state) {
 }
 
 static const char *described(const char *expression) {
-  struct status status;
   const struct plan *plan = plan_of(text_of("SELECT %s FROM t", expression));
-  return expr_describe(&plan_rig_arena, plan->columns[0].expr, plan->schema, &status);
+  return expr_in_words(plan->columns[0].expr, &plan_rig_schema);
 }
 
 static void sugar_is_removed_and_conversions_appear_only_where_they_matter(void **state) {
@@ -226,7 +228,7 @@ static void sugar_is_removed_and_conversions_appear_only_where_they_matter(void 
       {"-k", "0 - k"},
       {"-9223372036854775808 + 0x10 + 1_000", "-9223372036854775808 + 16 + 1000"},
       {"k NOT BETWEEN 1 AND x", "NOT (k >= 1 AND k <= x)"},
-      {"k NOT IN ()", "NOT 0"},
+      {"k NOT IN ()", "1"},
       {"k NOTNULL", "NOT k IS NULL"},
       {"iif(k, 1, 2, 3)", "CASE WHEN k THEN 1 WHEN 2 THEN 3 END"},
       {"ifnull(ifnull(k, x), unlikely(+n))", "coalesce(k, x, n)"},
@@ -264,19 +266,20 @@ static void parameters_are_numbered_by_first_appearance(void **state) {
   struct expr_sql sql;
   assert_true(expr_print_sql(&plan_rig_arena, plan->columns[0].expr, &sql, &status));
   assert_string_equal(sql.text, "CASE WHEN ?1 THEN ?2 ELSE ?3 + ?1 END");
-  assert_int_equal(sql.slot_count, 3);
-  assert_memory_equal(sql.slots, ((int[]){7, 4, 1}), 3 * sizeof(int));
+  assert_int_equal(sql.input_count, 3);
+  for (int i = 0; i < 3; i++)
+    assert_int_equal(sql.inputs[i]->position, ((int[]){7, 4, 1})[i]);
 }
 
-static void the_plan_lists_each_function_that_its_sql_calls(void **state) {
+static void the_plan_lists_each_function_that_it_calls(void **state) {
   (void)state;
   const struct plan *plan =
       plan_of("SELECT abs(k) || UPPER(s), upper(c) ->> 1, ifnull(k, 1), likely(s GLOB c)"
               " FROM (SELECT *, hex(s) AS unread FROM t)");
   const char *calls = "";
   for (int i = 0; i < plan->call_count; i++)
-    calls = text_of("%s%s ", calls, plan->calls[i]);
-  assert_string_equal(calls, "abs upper ->> coalesce glob ");
+    calls = text_of("%s%s/%d ", calls, plan->calls[i].name, plan->calls[i].argument_count);
+  assert_string_equal(calls, "hex/1 abs/1 upper/1 ->>/2 ifnull/2 glob/2 likely/1 ");
 }
 
 static void the_engines_own_conversions_print_as_sql(void **state) {
@@ -308,7 +311,7 @@ int main(void) {
       cmocka_unit_test(sugar_is_removed_and_conversions_appear_only_where_they_matter),
       cmocka_unit_test(equal_expressions_are_one_node),
       cmocka_unit_test(parameters_are_numbered_by_first_appearance),
-      cmocka_unit_test(the_plan_lists_each_function_that_its_sql_calls),
+      cmocka_unit_test(the_plan_lists_each_function_that_it_calls),
       cmocka_unit_test(the_engines_own_conversions_print_as_sql)};
   return cmocka_run_group_tests(tests, plan_rig_set_up, plan_rig_tear_down);
 }

@@ -1,7 +1,7 @@
 /* The limits on a SELECT hold exactly, within a small stack; and any allocation may fail. */
 #include <pthread.h>
 
-#include "ext/parse/statement.h"
+#include "ext/bind/statement.h"
 #include "tests/support/plan_rig.h"
 
 static long allocations_left = -1; /* before the one that fails; negative for none */
@@ -39,7 +39,15 @@ static const struct growth growths[] = {
     {"SELECT max(k", ", k", "", "", ") FROM t", 126, "more than 127 arguments"},
     {"SELECT k", ", k", "", "", " FROM t", 1999, "more than 2000 result columns"},
     {"SELECT k FROM t ORDER BY k", ", k", "", "", "", 63, "more than 64 keys"},
-    {"SELECT k", ", rank() OVER (ORDER BY k + %d)", "", "", " FROM t", 100, "more than 100 steps"},
+    {"SELECT k", ", rank() OVER (ORDER BY k + %d)", "", "", " FROM t", 200, "more than 200 steps"},
+    {"SELECT 1 FROM t", ", t", "", "", "", 63, "more than 64 tables in a join"},
+    {"SELECT 1 FROM t", " LEFT JOIN t t%d ON 1", "", "", "", 63, "more than 64 tables in a join"},
+    {"SELECT ", "(SELECT ", "k", " FROM t)", " FROM t", 31, "more than 32 nested"},
+    {"SELECT k FROM t", " WHERE k IN (SELECT k FROM t", "", ")", "", 31, "more than 32 nested"},
+    {"SELECT k FROM t a", " WHERE EXISTS (SELECT 1 FROM t b", " WHERE a.k = b.k", ")", "", 31,
+     "more than 32 nested"},
+    {"SELECT 1 FROM ", "(t JOIN ", "t", ")", "", 31, "more than 32 nested"},
+    {"SELECT k FROM t", " UNION ALL SELECT 1", "", "", "", 1999, "more than 2000 SELECTs"},
     {"SELECT k FROM t WINDOW w AS ()", ", w%d AS (w)", "", "", "", 99, "more than 100 named"},
     {"SELECT 0", " OR sum(k + %d)", "", "", " FROM t", 2000, "more than 2000 aggregates"},
     {"", "SELECT k + k AS k FROM (", "SELECT k FROM t", ")", "", 17, "more than 500000 terms"}};
@@ -53,14 +61,14 @@ static const char *grown(const struct growth *growth, int count) {
 static bool exercise(const char *text, struct status *status) {
   struct arena *arena = &plan_rig_arena;
   struct statement statement;
-  const struct plan *table = plan_try("t", &plan_rig_schema, status);
-  if (!table || !statement_examine(arena, text, table, &statement, status))
+  if (!statement_examine(arena, text, &plan_rig_schema, &statement, status))
     return false;
   const struct plan *plan = plan_try(text, &plan_rig_schema, status);
   struct expr_sql sql;
-  return plan && plan_describe(arena, plan, status) &&
+  return plan && plan_describe(arena, plan, status) && plan_explain(arena, plan, status) &&
          expr_print_sql(arena, plan->columns[0].expr, &sql, status) &&
-         expr_describe(arena, table->rowid, plan->schema, status);
+         (sql.input_count != 1 ||
+          expr_describe(arena, plan->columns[0].expr, &sql, (const char *[]){"k"}, status));
 }
 
 struct attempt {
@@ -82,7 +90,7 @@ static void assert_on_small_stack(const char *text, const char *message) {
   pthread_t thread;
   pthread_attr_init(&attributes);
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-  pthread_attr_setstacksize(&attributes, 256 * 1024);
+  pthread_attr_setstacksize(&attributes, 112 * 1024);
 #endif
   assert_int_equal(pthread_create(&thread, &attributes, attempt_text, &attempt), 0);
   pthread_join(thread, NULL);
@@ -107,7 +115,7 @@ static void short_texts_cannot_ask_for_endless_work(void **state) {
   assert_on_small_stack(text_of("SELECT %s1%s FROM t",
                                 text_repeated("rank() OVER (ORDER BY ", 9000),
                                 text_repeated(")", 9000)),
-                        "more than 250 levels");
+                        "more than 32 windows inside windows");
   assert_on_small_stack(text_of("SELECT %s1%s FROM t", text_repeated("sum(k) FILTER (WHERE ", 249),
                                 text_repeated(")", 249)),
                         "cannot be used in FILTER");

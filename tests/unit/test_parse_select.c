@@ -1,4 +1,4 @@
-/* A SELECT's names, clauses and windows become the steps that give stock SQLite's rows. */
+/* A SELECT's names, clauses and windows become the nodes that give stock SQLite's rows. */
 #include "tests/support/plan_rig.h"
 
 static void assert_each_like_stock(const char *const *selects, size_t count) {
@@ -37,7 +37,6 @@ static void groups_and_distinct_rows_are_stocks(void **state) {
       "SELECT count(), count(*), count(ALL u), sum(k), total(s), avg(id), min(c), max(r) FROM t",
       "SELECT count(*), sum(x), 5 FROM t WHERE 0",
       "SELECT count(*) FROM t WHERE 0 GROUP BY 'constant'",
-      "SELECT count(*) FROM t HAVING sum(k) > 1",
       "SELECT count(DISTINCT c), count(DISTINCT c || ''), count(DISTINCT s COLLATE RTRIM) FROM t",
       "SELECT max(DISTINCT +c), max(s COLLATE NOCASE) = 'b', max(c) = 'b' FROM t WHERE s < x''",
       "SELECT c, count(*) FILTER (WHERE k > 0), sum(x) FILTER (WHERE s) FROM t GROUP BY c",
@@ -52,6 +51,13 @@ static void groups_and_distinct_rows_are_stocks(void **state) {
       "SELECT DISTINCT u FROM t ORDER BY x DESC LIMIT 9",
       "SELECT DISTINCT count(*) FROM t GROUP BY k"};
   assert_each_like_stock(selects, LENGTH_OF(selects));
+}
+
+static void having_needs_no_group_by(void **state) {
+  (void)state;
+  if (!stock_has_syntax_of_3_39())
+    skip();
+  assert_plan_like_stock("SELECT count(*) FROM t HAVING sum(k) > 1");
 }
 
 static void windows_are_stocks(void **state) {
@@ -103,10 +109,10 @@ static void ties_among_several_windows_fall_as_in_stock(void **state) {
   }
 }
 
-static void plans_have_only_the_steps_and_functions_that_they_need(void **state) {
+static void plans_have_only_the_nodes_and_functions_that_they_need(void **state) {
   (void)state;
   static const char *const cases[][2] = {
-      {"t", ""},
+      {"SELECT * FROM t WHERE k AND (x OR s)", "filter k AND (x OR s)"},
       {"SELECT k, sum(x), gpu_sum(x) + 1 FROM t WHERE x > 5 GROUP BY k HAVING sum(x) > 1 LIMIT 1, "
        "2",
        "filter x > 5; group by k: sum(x); filter sum(x) > 1; limit 2 offset 1"},
@@ -127,7 +133,8 @@ static void plans_have_only_the_steps_and_functions_that_they_need(void **state)
        "aggregate: count(DISTINCT k)"}};
   for (size_t i = 0; i < LENGTH_OF(cases); i++) {
     struct status status;
-    assert_string_equal(plan_describe(&plan_rig_arena, plan_of(cases[i][0]), &status), cases[i][1]);
+    assert_string_equal(plan_describe(&plan_rig_arena, plan_of(cases[i][0]), &status),
+                        text_of("scan t; %s", cases[i][1]));
   }
 }
 
@@ -176,19 +183,28 @@ static void only_source_columns_declare_an_affinity(void **state) {
   }
 }
 
-static void a_definition_names_its_innermost_table(void **state) {
+static const struct schema *note_name(void *noted, struct arena *arena, const char *home,
+                                      const char *database, const char *name,
+                                      struct status *status) {
+  (void)arena, (void)home, (void)status;
+  *(const char **)noted = text_of("%Q %s", database, name);
+  return &plan_rig_schema;
+}
+
+static void the_catalog_is_asked_for_the_table_that_is_named(void **state) {
   (void)state;
-  struct definition definition;
-  struct status status;
-  assert_true(parse_definition(&plan_rig_arena, " 'a;''b' ", &definition, &status));
-  assert_true(!definition.database && !definition.select);
-  assert_string_equal(definition.table, "a;'b");
-  assert_true(parse_definition(&plan_rig_arena, "with", &definition, &status));
-  assert_string_equal(definition.table, "with");
-  assert_true(parse_definition(&plan_rig_arena, "select * from (select 1 from [x y].\"select\")",
-                               &definition, &status));
-  assert_string_equal(definition.database, "x y");
-  assert_string_equal(definition.table, "select");
+  static const char *const cases[][2] = {
+      {" 'a;''b' ", "NULL a;'b"},
+      {"with", "NULL with"},
+      {"select * from (select 1 from [x y].\"select\")", "'x y' select"}};
+  for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+    const char *noted = NULL;
+    struct status status;
+    struct catalog catalog = {
+        .dialect = &(struct dialect){0}, .find = note_name, .context = &noted};
+    assert_non_null(bind_text(&plan_rig_arena, cases[i][0], &catalog, &status));
+    assert_string_equal(noted, cases[i][1]);
+  }
 }
 
 static void a_column_named_rowid_hides_the_rowid(void **state) {
@@ -197,16 +213,16 @@ static void a_column_named_rowid_hides_the_rowid(void **state) {
       {"rowid", AFFINITY_TEXT, COLLATION_BINARY, "BINARY"},
       {"NULL", AFFINITY_TEXT, COLLATION_BINARY, "BINARY"},
       {"_rowid_", AFFINITY_INTEGER, COLLATION_BINARY, "BINARY"}};
-  struct schema schema = {"main", "w", ENCODING_UTF8, 2, 2, columns};
+  struct schema schema = {"main", "w", ENCODING_UTF8, 2, 2, columns, NULL};
   struct status status;
   const struct plan *plan = plan_try("w", &schema, &status);
-  assert_true(plan->column_count == 2 && plan->slot_count == 3 && plan->rowid->slot == 2);
+  assert_true(plan->column_count == 2 && plan_has_table_rowid(plan) && plan->rowid->position == 2);
   plan = plan_try("SELECT rowid || oid || \"null\" || NULL FROM w", &schema, &status);
-  assert_null(plan->rowid);
-  assert_string_equal(expr_describe(&plan_rig_arena, plan->columns[0].expr, &schema, &status),
+  assert_false(plan_has_table_rowid(plan));
+  assert_string_equal(expr_in_words(plan->columns[0].expr, &schema),
                       "rowid || _rowid_ || \"NULL\" || NULL");
   schema.rowid = -1;
-  assert_null(plan_try("w", &schema, &status)->rowid);
+  assert_false(plan_has_table_rowid(plan_try("w", &schema, &status)));
   assert_null(plan_try("SELECT oid FROM w", &schema, &status));
   assert_string_equal(status.message, "no column \"oid\" in main.w");
 }
@@ -215,12 +231,13 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(names_aliases_and_ordinals_resolve_as_in_stock),
       cmocka_unit_test(groups_and_distinct_rows_are_stocks),
+      cmocka_unit_test(having_needs_no_group_by),
       cmocka_unit_test(windows_are_stocks),
       cmocka_unit_test(ties_among_several_windows_fall_as_in_stock),
-      cmocka_unit_test(plans_have_only_the_steps_and_functions_that_they_need),
+      cmocka_unit_test(plans_have_only_the_nodes_and_functions_that_they_need),
       cmocka_unit_test(columns_are_named_as_a_views_are),
       cmocka_unit_test(only_source_columns_declare_an_affinity),
-      cmocka_unit_test(a_definition_names_its_innermost_table),
+      cmocka_unit_test(the_catalog_is_asked_for_the_table_that_is_named),
       cmocka_unit_test(a_column_named_rowid_hides_the_rowid)};
   return cmocka_run_group_tests(tests, plan_rig_set_up, plan_rig_tear_down);
 }

@@ -130,7 +130,7 @@ static void nested_pins_keep_the_snapshot_but_see_the_connections_own_changes(vo
   struct source_state seen = pin(site);
   site_run(site->db, "INSERT INTO t VALUES (3, 30, 'z')");
   assert_moved(site, &seen, true);
-  assert_loads(site, "WAL not checkpointed");
+  assert_loads(site, "the transaction's place in the WAL is not known");
   site_run(site->db, "BEGIN; ALTER TABLE t RENAME a TO c");
   assert_failed(site, site_load(site, NULL, 0), STATUS_ERROR, "no column \"a\" in main.t");
   site_run(site->db, "ROLLBACK");
@@ -204,13 +204,13 @@ static void the_authorizer_can_hide_or_deny_each_column(void **state) {
   }
 }
 
-static void an_authorizer_that_forbids_pragmas_leaves_sql(void **state) {
+static void pages_are_read_though_an_authorizer_forbids_pragmas(void **state) {
   struct site *site = fill(state);
   for (int verdict = SQLITE_DENY; verdict <= SQLITE_IGNORE; verdict++) {
     struct rule rule = {SQLITE_PRAGMA, NULL, verdict};
     sqlite3_set_authorizer(site->db, authorize, &rule);
     assert_true(look(site).cacheable);
-    assert_loads(site, "authorizer");
+    assert_loads(site, NULL);
     sqlite3_set_authorizer(site->db, NULL, NULL);
   }
 }
@@ -235,7 +235,7 @@ int main(void) {
       SITE_TEST(nested_pins_keep_the_snapshot_but_see_the_connections_own_changes),
       SITE_TEST(columns_are_found_by_name_in_a_new_table),
       SITE_TEST(the_authorizer_can_hide_or_deny_each_column),
-      SITE_TEST(an_authorizer_that_forbids_pragmas_leaves_sql),
+      SITE_TEST(pages_are_read_though_an_authorizer_forbids_pragmas),
       SITE_TEST(fetch_follows_the_rowids_and_gives_nulls_for_missing_rows)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

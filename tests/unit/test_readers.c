@@ -1,6 +1,6 @@
 /* Both readers give what SELECT gives, on databases of every shape; pages are read only when safe.
  */
-#include "ext/plan/builder.h"
+#include "ext/column/builder.h"
 #include "tests/support/source_rig.h"
 
 #include <signal.h>
@@ -116,7 +116,7 @@ static int count_sorts(unsigned event, void *sorts, void *statement, void *nanos
 static void sql_scans_in_storage_order_whatever_the_planner_prefers(void **state) {
   struct site *site = *state;
   static const char *const cases[][3] = {
-      {"w", "WITHOUT ROWID table", "SELECT b FROM w ORDER BY a DESC"},
+      {"w", "read_uncommitted", "SELECT b FROM w ORDER BY a DESC"},
       {"t", "in-memory or temporary database", "SELECT b FROM t ORDER BY rowid"}};
   site_run(site->db,
            "CREATE TABLE w(b, a, pad, PRIMARY KEY (a DESC)) WITHOUT ROWID; CREATE INDEX wb ON w(b);"
@@ -127,7 +127,8 @@ static void sql_scans_in_storage_order_whatever_the_planner_prefers(void **state
   for (int reversed = 0; reversed < 2; reversed++)
     for (size_t i = 0; i < LENGTH_OF(cases); i++) {
       int sorts = 0;
-      site_run(site->db, "PRAGMA reverse_unordered_selects = %d", reversed);
+      site_run(site->db, "PRAGMA reverse_unordered_selects = %d; PRAGMA read_uncommitted = %d",
+               reversed, i == 0);
       site_use(site, cases[i][0]);
       sqlite3_trace_v2(site->db, SQLITE_TRACE_PROFILE, count_sorts, &sorts);
       bool ok = site_load(site, (int[]){0}, 1);
@@ -153,17 +154,46 @@ static void unusual_files_are_left_to_sql(void **state) {
   assert_loads(site, "VFS is not unix");
 }
 
-static void wal_pages_are_read_only_when_the_file_is_the_snapshot(void **state) {
+static void tables_without_a_rowid_are_read_from_their_pages(void **state) {
   struct site *site = *state;
-  site_run(site->db, "PRAGMA journal_mode = WAL; CREATE TABLE t(a); INSERT INTO t VALUES (1)");
+  static const char *const keys[] = {"a", "s DESC, n", "z, s COLLATE NOCASE, s, a"};
+  for (int shift = 9; shift <= 16; shift++) {
+    site_reopen(site, NULL);
+    site_run(site->db,
+             "PRAGMA page_size = %d; CREATE TABLE t(v AS (1), a, r REAL, s TEXT, n NUMERIC, z, "
+             "PRIMARY KEY (%s)) WITHOUT ROWID;" SERIES
+             "INSERT OR IGNORE INTO t SELECT any(8), i, any(iif(i %% 300 < 5, %d, 20)), any(8), "
+             "any(iif(i < 1500, 300, 8)) FROM series;"
+             "DELETE FROM t WHERE r %% 7 = 0; ALTER TABLE t ADD COLUMN later; UPDATE t SET later = "
+             "any(9) WHERE r %% 50 = 1",
+             1 << shift, keys[shift % 3], 9000, 2 << shift);
+    site_use(site, "t");
+    assert_done(site, site_load(site, (int[]){6, 1, 2, 3, 4, 5}, 6));
+    assert_string_equal(site->report.reader, "pages");
+    assert_columns(site, site->columns, 6, "SELECT later, a, r, s, n, z FROM t");
+    assert_done(site, site_load(site, (int[]){0}, 0));
+    assert_int_equal(site->report.rows, site_integer(site->db, "SELECT count(*) FROM t"));
+  }
+}
+
+static void pages_are_read_through_the_log_unless_its_index_is_private(void **state) {
+  struct site *site = *state;
+  static const char *const steps[] = {"",
+                                      "PRAGMA wal_checkpoint(PASSIVE)",
+                                      "UPDATE t SET a = any(9) WHERE rowid % 50 = 0",
+                                      "UPDATE t SET b = any(900)",
+                                      "DELETE FROM t WHERE rowid > 100; VACUUM",
+                                      "PRAGMA wal_checkpoint(TRUNCATE)"};
+  /* The log is longer than two regions of its index. */
+  site_run(site->db,
+           "PRAGMA page_size = 512; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0; "
+           "CREATE TABLE t(a, b);" SERIES "INSERT INTO t SELECT i, any(600) FROM series",
+           14000);
   site_use(site, "t");
-  assert_loads(site, "WAL not checkpointed");
-  site_run(site->db, "PRAGMA wal_checkpoint(PASSIVE)");
-  assert_loads(site, NULL);
-  site_run(site->db, "UPDATE t SET a = 2");
-  assert_loads(site, "WAL not checkpointed");
-  site_run(site->db, "PRAGMA wal_checkpoint(TRUNCATE)");
-  assert_loads(site, NULL);
+  for (size_t i = 0; i < LENGTH_OF(steps); i++) {
+    site_run(site->db, "%s", steps[i]);
+    assert_loads(site, NULL);
+  }
 
   site_run(site->db, "PRAGMA journal_mode = DELETE; PRAGMA locking_mode = EXCLUSIVE;"
                      "PRAGMA journal_mode = WAL; UPDATE t SET a = 3; PRAGMA wal_checkpoint");
@@ -204,8 +234,7 @@ static void a_writing_process_never_shows_half_a_transaction(void **state) {
   site_reopen(site, site->path);
   sqlite3_busy_timeout(site->db, 10000);
   site_use(site, "t");
-  int snapshots[2] = {0}; /* different ones, through SQL and through pages */
-  for (uint64_t epoch = 0, tries = 0; MINIMUM(snapshots[0], snapshots[1]) < 60; tries++) {
+  for (uint64_t epoch = 0, tries = 0, snapshots = 0; snapshots < 200; tries++) {
     struct source_state now;
     assert_true(tries < 100000);
     assert_done(site, source_pin(site->source, &now, &site->control.status));
@@ -217,7 +246,7 @@ static void a_writing_process_never_shows_half_a_transaction(void **state) {
     for (uint32_t row = 0; row < site->report.rows; row++)
       total += site->columns[0]->values.bits[row];
     assert_int_equal(total, 0);
-    snapshots[site->report.reason == NULL] += now.data_epoch != epoch;
+    snapshots += !site->report.reason && now.data_epoch != epoch;
     epoch = now.data_epoch;
     usleep(200);
   }
@@ -295,7 +324,8 @@ int main(void) {
       SITE_TEST(stored_columns_are_found_among_virtual_ones),
       SITE_TEST(sql_scans_in_storage_order_whatever_the_planner_prefers),
       SITE_TEST(unusual_files_are_left_to_sql),
-      SITE_TEST(wal_pages_are_read_only_when_the_file_is_the_snapshot),
+      SITE_TEST(tables_without_a_rowid_are_read_from_their_pages),
+      SITE_TEST(pages_are_read_through_the_log_unless_its_index_is_private),
       SITE_TEST(a_writing_process_never_shows_half_a_transaction),
       SITE_TEST(both_readers_keep_to_the_room_and_notice_interrupts),
       SITE_TEST(more_rows_than_can_be_numbered_is_an_error),

@@ -1,32 +1,43 @@
 /* What statement_examine proves of a statement, and what it declines to. */
-#include "ext/parse/statement.h"
+#include "ext/bind/statement.h"
 #include "tests/support/plan_rig.h"
+
+/* A virtual table's rowid is never one of its columns. */
+static struct schema declared(void) {
+  struct schema schema = plan_rig_schema;
+  schema.rowid = --schema.column_count;
+  return schema;
+}
 
 static struct statement examined(const char *sql) {
   struct statement statement;
   struct status status = {0};
-  assert_true(statement_examine(&plan_rig_arena, sql, plan_of("t"), &statement, &status));
+  struct schema schema = declared();
+  assert_true(statement_examine(&plan_rig_arena, sql, &schema, &statement, &status));
   assert_int_equal(status.code, STATUS_OK);
   return statement;
 }
 
 static const char *name_of(int column) {
-  return column < 0 ? "rowid" : plan_rig_schema.columns[column].name;
+  return column == declared().rowid ? "rowid" : plan_rig_schema.columns[column].name;
 }
 
 static const char *tests_of(struct statement statement) {
-  static const char *const comparisons[] = {
-      "=", "!=", "<", "<=", ">", ">=", "is", "is-not", "null", "notnull", "in"};
+  static const char *const operations[] = {"=", "!=", "<", "<=", ">", ">=", "is", "is-not"};
   const char *text = "";
-  for (int i = 0; i < statement.test_count; i++)
-    text = text_of("%s%s%s %s", text, i ? ", " : "", name_of(statement.tests[i].column),
-                   comparisons[statement.tests[i].comparison]);
+  for (int i = 0; i < statement.test_count; i++) {
+    const struct constraint *test = &statement.tests[i];
+    const char *null_test = test->operation == OP_IS ? "null" : "notnull";
+    text = text_of("%s%s%s %s", text, i ? ", " : "", name_of(test->column),
+                   test->against == AGAINST_VALUE  ? operations[test->operation - OP_EQUAL]
+                   : test->against == AGAINST_LIST ? "in"
+                                                   : null_test);
+  }
   return text;
 }
 
 static const char *calls_of(struct statement statement) {
-  static const char *const kinds[] = {"count", "sum", "total", "avg",
-                                      "min",   "max", "",      "percentile"};
+  static const char *const kinds[] = {"count", "sum", "total", "avg", "min", "max", "percentile"};
   const char *text = "";
   for (int i = 0; i < statement.call_count; i++) {
     const struct statement_call *call = &statement.calls[i];

@@ -1,0 +1,2 @@
+-- query store_size_total
+SELECT CAST(sum(bytes) AS DOUBLE) AS used FROM items;

@@ -1,0 +1,1 @@
+-- type calls.made_at TIMESTAMP

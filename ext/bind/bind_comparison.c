@@ -1,0 +1,66 @@
+/* Comparisons, with SQLite's affinities and collations spelled out. */
+#include "ext/bind/binder.h"
+
+static enum affinity comparison_affinity(enum affinity left, enum affinity right) {
+  if (left == AFFINITY_NONE || right == AFFINITY_NONE || MAXIMUM(left, right) >= AFFINITY_NUMERIC)
+    return MAXIMUM(left, right);
+  return AFFINITY_BLOB;
+}
+
+static const struct expr *compare(struct scope *scope, enum operation operation,
+                                  const struct term *left, const struct term *right) {
+  enum affinity affinity = comparison_affinity(left->affinity, right->affinity);
+  bool by_left = left->collates || (!right->collates && left->collation);
+  const struct expr *operands[] = {make_conversion(scope->planner, left->expr, affinity),
+                                   make_conversion(scope->planner, right->expr, affinity)};
+  struct expr pattern = {
+      .kind = EXPR_OPERATION, .operation = operation, .operand_count = 2, .operands = operands};
+  pattern.collation = scope_collation(scope, by_left ? left->collation : right->collation,
+                                      operands[0]->may & operands[1]->may);
+  return make_expr(scope->planner, &pattern, MAY_BE_NUMBER);
+}
+
+/* Rows are equal if all their fields are. Otherwise the first field that differs decides. */
+static const struct expr *compare_rows(struct scope *scope, enum operation operation,
+                                       const struct term *left, const struct term *right) {
+  struct planner *planner = scope->planner;
+  int last = left->width - 1;
+  const struct expr *rest = compare(scope, operation, &left->fields[last], &right->fields[last]);
+  for (int i = last - 1; i >= 0; i--) {
+    const struct term *a = &left->fields[i], *b = &right->fields[i];
+    if (!operation_is_range(operation)) {
+      bool all = operation == OP_EQUAL || operation == OP_IS;
+      rest = make_binary(planner, all ? OP_AND : OP_OR, compare(scope, operation, a, b), rest);
+      continue;
+    }
+    const struct expr *decides =
+        compare(scope, operation < OP_GREATER ? OP_LESS : OP_GREATER, a, b);
+    rest = make_binary(planner, OP_OR, decides,
+                       make_binary(planner, OP_AND, compare(scope, OP_EQUAL, a, b), rest));
+  }
+  return rest;
+}
+
+const struct expr *bind_comparison(struct scope *scope, enum operation operation,
+                                   const struct term *left, const struct term *right) {
+  if (left->width != right->width)
+    WORKSPACE_FAIL(scope->work, "row value misused: %d values are compared with %d",
+                   MAXIMUM(left->width, 1), MAXIMUM(right->width, 1));
+  return (left->width ? compare_rows : compare)(scope, operation, left, right);
+}
+
+/* Only the left operand's affinity and collation count, unless the list is one constant. */
+const struct expr *bind_in_list(struct scope *scope, const struct term *terms, int count) {
+  const char *collation = terms[0].collation;
+  if (count == 2 && terms[1].expr->constant && terms[1].collates && !terms[0].collates)
+    collation = terms[1].collation;
+  const struct expr **operands = workspace_allocate(scope->work, count, sizeof *operands);
+  unsigned listed = 0;
+  for (int i = 0; i < count; i++) {
+    operands[i] = make_conversion(scope->planner, terms[i].expr, terms[0].affinity);
+    listed |= i ? operands[i]->may : 0;
+  }
+  struct expr pattern = {.kind = EXPR_IN, .operand_count = count, .operands = operands};
+  pattern.collation = scope_collation(scope, collation, operands[0]->may & listed);
+  return make_expr(scope->planner, &pattern, MAY_BE_NUMBER);
+}

@@ -1,0 +1,175 @@
+/* Binding one item of FROM: a table, a view, a table of WITH, or a nested SELECT. */
+#include "ext/bind/binder.h"
+#include "ext/parse/parse.h"
+
+/* Whatever a column's type, it may hold text; but its affinity has already been applied. */
+static struct term term_of_table(struct planner *planner, const struct schema *schema,
+                                 const struct node *scan, int position) {
+  const struct schema_column *column = &schema->columns[position];
+  unsigned excluded = column->affinity == AFFINITY_TEXT      ? MAY_BE_NUMBER
+                      : column->affinity >= AFFINITY_NUMERIC ? MAY_SPELL_NUMBER
+                                                             : 0;
+  struct term term = {
+      .expr = make_column(planner, scan, position, MAY_BE_ANYTHING & ~excluded, NULL, NULL),
+      .affinity = column->affinity,
+      .stored = true};
+  /* The rowid has no collation, not even BINARY, under any of its names. */
+  if (position != schema->rowid)
+    term.collation = column->collation == COLLATION_OTHER ? column->collation_name
+                                                          : collation_names[column->collation];
+  return term;
+}
+
+static bool is_same_table(const struct schema *a, const struct schema *b) {
+  return names_equal(a->database, b->database) && names_equal(a->table, b->table);
+}
+
+static int list_table(struct scope *scope, const struct schema *schema) {
+  struct plan *plan = scope->binder->plan;
+  for (int i = 0; i < plan->table_count; i++)
+    if (is_same_table(plan->tables[i], schema))
+      return i;
+  workspace_limit(scope->work, plan->table_count + 1, LIMIT_TABLES, "different tables");
+  APPEND(scope->work, plan->tables, plan->table_count, schema);
+  return plan->table_count - 1;
+}
+
+OUT_OF_LINE static void bind_table(struct scope *scope, struct scope_source *source) {
+  struct node *scan = make_node(scope->planner, NODE_SCAN, NULL);
+  scan->table = list_table(scope, source->schema);
+  scan->name = source->name;
+  const struct schema *schema = source->schema = scope->binder->plan->tables[scan->table];
+  scan->column_count = schema_entry_count(schema);
+  source->rows = (struct bound_rows){scan, scope_name_columns(scope->work, schema)};
+  for (int i = 0; i < scan->column_count; i++)
+    source->rows.columns.items[i].term = term_of_table(scope->planner, schema, scan, i);
+}
+
+/* Seen from outside, every result is a column: it has a collation, and not by COLLATE. `names`
+ * replace theirs, if there are any. */
+OUT_OF_LINE static struct bound_rows seen_from_outside(struct scope *scope, struct bound_rows rows,
+                                                       struct name_list names, const char *table) {
+  struct bound_rows seen = {.top = rows.top};
+  if (names.count && names.count != rows.columns.count)
+    WORKSPACE_FAIL(scope->work, "%.100s has %d values for %d columns", table, rows.columns.count,
+                   names.count);
+  for (int i = 0; i < rows.columns.count; i++) {
+    const struct term *term = &rows.columns.items[i].term;
+    struct scope_column column = {.name = names.count ? names.items[i] : rows.columns.items[i].name,
+                                  .term = {term->expr, term->collation ? term->collation : "BINARY",
+                                           term->affinity, .stored = term->stored}};
+    if (names.count)
+      scope_add_result(scope->work, &seen.columns, column);
+    else
+      APPEND(scope->work, seen.columns.items, seen.columns.count, column);
+  }
+  return seen;
+}
+
+struct bound_rows bind_projection(struct scope *scope, struct bound_rows rows, const char *name,
+                                  bool shared) {
+  struct node *project = make_node(scope->planner, NODE_PROJECT, rows.top);
+  struct scope_columns columns = rows.columns;
+  columns.items =
+      workspace_copy_list(scope->work, columns.items, columns.count, sizeof *columns.items);
+  project->name = name;
+  project->shares_input = shared;
+  for (int i = 0; i < columns.count; i++)
+    columns.items[i].term.expr =
+        node_add_output(scope->planner, project, columns.items[i].term.expr, columns.items[i].name);
+  return (struct bound_rows){project, columns};
+}
+
+static const struct schema *list_view(struct scope *scope, const struct schema *schema) {
+  struct plan *plan = scope->binder->plan;
+  for (int i = 0; i < plan->view_count; i++)
+    if (is_same_table(plan->views[i].schema, schema))
+      return plan->views[i].schema;
+  workspace_limit(scope->work, plan->view_count + 1, LIMIT_TABLES, "different views");
+  APPEND(scope->work, plan->views, plan->view_count, (struct plan_view){.schema = schema});
+  return schema;
+}
+
+/* The text is parsed like any other, and SQLite sees the view only once all of it has passed. */
+static void bind_view(struct scope *scope, struct scope_source *source) {
+  struct binder *binder = scope->binder;
+  const struct catalog *catalog = binder->catalog;
+  const struct schema *schema = source->schema = list_view(scope, source->schema);
+  for (const struct scope_view *around = binder->open_views; around; around = around->around)
+    if (around->schema == schema)
+      WORKSPACE_FAIL(scope->work, "the view %s.%s is defined in terms of itself", schema->database,
+                     schema->table);
+  const struct syntax_common_table *view =
+      parse_view(scope->work, schema->view, binder->nesting, binder->depth);
+  binder->open_views = &(struct scope_view){schema, binder->open_views};
+  source->rows =
+      bind_select(binder, view->select, (struct environment){.home = schema->database}, AS_VIEW);
+  binder->open_views = binder->open_views->around;
+  source->rows = seen_from_outside(scope, source->rows, view->columns, schema->table);
+  if (!catalog->authorize(catalog->context, schema, NULL, 0, scope->work->status))
+    longjmp(scope->work->escape, 1);
+}
+
+static struct common_table *find_common_table(const struct scope *scope,
+                                              const struct syntax_source *syntax) {
+  struct common_table *table = syntax->database ? NULL : scope->environment.common_tables;
+  for (; table && !names_equal(table->syntax->name, syntax->table); table = table->earlier)
+    workspace_spend(scope->work, 1);
+  return table;
+}
+
+/* As in SQLite, its SELECT may read the columns around the place that names it. Only if it does not
+ * can its rows be made once for all such places. */
+static struct bound_rows bind_common_table(struct scope *scope, struct common_table *table) {
+  const struct syntax_common_table *syntax = table->syntax;
+  if (table->binding)
+    WORKSPACE_FAIL(scope->work,
+                   "the recursive table \"%.100s\" is not supported; write its rows to a temp "
+                   "table, and read that",
+                   syntax->name);
+  if (!table->shared.top) {
+    struct environment environment = *table->environment;
+    struct subquery *around = environment.subquery = scope->environment.subquery;
+    int outer_reads = around ? around->crossings : 0;
+    table->binding = true;
+    struct bound_rows rows = bind_select(scope->binder, syntax->select, environment, AS_NESTED);
+    table->binding = false;
+    rows = seen_from_outside(scope, rows, syntax->columns, syntax->name);
+    if (!syntax->named_twice || (around && around->crossings != outer_reads))
+      return rows;
+    table->shared = rows;
+  }
+  return bind_projection(scope, table->shared, syntax->name, true);
+}
+
+/* Where an outer join finds no row, a column turns NULL by itself, but 1 or coalesce(x, 0) would
+ * not. */
+static bool has_only_own_columns(struct scope_columns columns, int first_id) {
+  for (int i = 0; i < columns.count; i++)
+    if (columns.items[i].term.expr->kind != EXPR_COLUMN ||
+        columns.items[i].term.expr->node < first_id)
+      return false;
+  return true;
+}
+
+void bind_source(struct scope *scope, const struct syntax_source *syntax, bool nullable) {
+  const struct catalog *catalog = scope->binder->catalog;
+  struct scope_source source = {.name = syntax->alias ? syntax->alias : syntax->table};
+  struct common_table *common = syntax->table ? find_common_table(scope, syntax) : NULL;
+  int first_id = scope->planner->id_count;
+  if (common) {
+    source.rows = bind_common_table(scope, common);
+  } else if (syntax->select) {
+    source.rows = bind_select(scope->binder, syntax->select, scope->environment, AS_NESTED);
+    source.rows = seen_from_outside(scope, source.rows, (struct name_list){0}, NULL);
+  } else {
+    source.schema = catalog->find(catalog->context, scope->work->arena, scope->environment.home,
+                                  syntax->database, syntax->table, scope->work->status);
+    if (!source.schema)
+      longjmp(scope->work->escape, 1);
+    (source.schema->view ? bind_view : bind_table)(scope, &source);
+  }
+  if (nullable && !has_only_own_columns(source.rows.columns, first_id))
+    source.rows = bind_projection(scope, source.rows, source.name, false);
+  scope_add_source(scope, source);
+}

@@ -1,0 +1,138 @@
+/* Binding a SELECT inside an expression.
+ *
+ * One that reads nothing around it and gives one row is a constant, computed once before the query.
+ * Any other is the right input of a join, and still reads the left input's columns as they are. The
+ * optimizer makes the two independent. */
+#include "ext/bind/binder.h"
+
+static struct subquery *open_subquery(struct scope *scope) {
+  struct subquery *subquery = workspace_allocate(scope->work, 1, sizeof *subquery);
+  subquery->outer = scope;
+  return subquery;
+}
+
+static struct bound_rows bind_inside(struct subquery *subquery, const struct syntax_select *select,
+                                     enum purpose purpose) {
+  struct environment environment = subquery->outer->environment;
+  environment.subquery = subquery;
+  return bind_select(subquery->outer->binder, select, environment, purpose);
+}
+
+static const char *next_name(struct scope *scope) {
+  return workspace_format(scope->work, "subquery%d", ++scope->binder->subquery_count);
+}
+
+static struct node *add_join(struct subquery *subquery, enum join_kind kind,
+                             const struct node *right) {
+  struct scope *scope = subquery->outer;
+  struct node *join = subquery->join = make_node(scope->planner, NODE_JOIN, NULL);
+  join->join = kind;
+  join->name = kind == JOIN_MARK ? next_name(scope) : NULL;
+  join->column_count = kind == JOIN_MARK;
+  subquery->right = right;
+  subquery->result_node = kind == JOIN_MARK ? join->id : right->id;
+  APPEND(scope->work, scope->subqueries, scope->subquery_count, subquery);
+  return join;
+}
+
+static struct term mark_of(const struct subquery *subquery) {
+  return (struct term){
+      .expr = make_column(subquery->outer->planner, subquery->join, 0, MAY_BE_NUMBER, NULL, NULL),
+      .stage = subquery->stage};
+}
+
+/* The columns of the first row, or NULLs. */
+OUT_OF_LINE static struct term first_row_of(struct subquery *subquery, struct bound_rows rows) {
+  struct scope *scope = subquery->outer;
+  struct plan *plan = scope->binder->plan;
+  rows = bind_projection(scope, rows, next_name(scope), false);
+  if (subquery->crossings)
+    add_join(subquery, JOIN_FIRST, rows.top);
+  else
+    APPEND(scope->work, plan->subqueries, plan->subquery_count, rows.top);
+  struct term *fields = workspace_allocate(scope->work, rows.columns.count, sizeof *fields);
+  for (int i = 0; i < rows.columns.count; i++) {
+    const struct term *result = &rows.columns.items[i].term;
+    struct expr constant = {.kind = EXPR_SUBQUERY, .node = rows.top->id, .position = i};
+    fields[i] = (struct term){
+        subquery->crossings ? result->expr
+                            : make_expr(scope->planner, &constant, result->expr->may),
+        result->collation, result->affinity, result->collates, .stage = subquery->stage};
+  }
+  /* A single value has its result's affinity, but no collation. */
+  struct term term = {fields->expr, .affinity = fields->affinity, .stage = subquery->stage};
+  term.width = rows.columns.count > 1 ? rows.columns.count : 0;
+  term.fields = fields;
+  return term;
+}
+
+struct term bind_scalar_subquery(struct scope *scope, const struct syntax_select *select) {
+  struct subquery *subquery = open_subquery(scope);
+  return first_row_of(subquery, bind_inside(subquery, select, AS_FIRST_ROW));
+}
+
+OUT_OF_LINE static struct term existence_of(struct subquery *subquery, const struct node *top) {
+  struct planner *planner = subquery->outer->planner;
+  if (subquery->crossings) {
+    add_join(subquery, JOIN_MARK, top);
+    return mark_of(subquery);
+  }
+  struct scope_column one = {.name = "found", .term.expr = make_integer(planner, 1)};
+  const struct expr *found = first_row_of(subquery, (struct bound_rows){top, {1, &one}}).expr;
+  return (struct term){.expr = make_unary(planner, OP_NOT, make_unary(planner, OP_IS_NULL, found))};
+}
+
+struct term bind_exists(struct scope *scope, const struct syntax_select *select) {
+  struct subquery *subquery = open_subquery(scope);
+  return existence_of(subquery, bind_inside(subquery, select, AS_EXISTENCE).top);
+}
+
+OUT_OF_LINE static struct term membership_of(struct subquery *subquery, const struct term *left,
+                                             struct bound_rows rows) {
+  struct scope *scope = subquery->outer;
+  int width = MAXIMUM(left->width, 1);
+  if (rows.columns.count != width)
+    WORKSPACE_FAIL(scope->work, "the SELECT after IN has %d columns, and must have %d",
+                   rows.columns.count, width);
+  struct node *join = add_join(subquery, JOIN_MARK, rows.top);
+  for (int i = 0; i < width; i++) {
+    const struct term *field = left->width ? &left->fields[i] : left;
+    APPEND(scope->work, subquery->reads, subquery->read_count, field->expr);
+    APPEND(scope->work, join->conditions, join->condition_count,
+           bind_comparison(scope, OP_EQUAL, field, &rows.columns.items[i].term));
+  }
+  join->member_count = width;
+  subquery->stage = MAXIMUM(subquery->stage, left->stage);
+  return mark_of(subquery);
+}
+
+struct term bind_in_select(struct scope *scope, const struct term *left,
+                           const struct syntax_select *select) {
+  struct subquery *subquery = open_subquery(scope);
+  return membership_of(subquery, left, bind_inside(subquery, select, AS_SET));
+}
+
+struct subquery *subquery_of(const struct scope *scope, const struct expr *column) {
+  workspace_spend(scope->work, scope->subquery_count);
+  for (int i = 0; column->kind == EXPR_COLUMN && i < scope->subquery_count; i++)
+    if (scope->subqueries[i]->result_node == column->node)
+      return scope->subqueries[i];
+  return NULL;
+}
+
+static void join_if_needed(void *context, const struct expr *leaf) {
+  struct scope *scope = context;
+  struct subquery *subquery = subquery_of(scope, leaf);
+  if (!subquery || subquery->join->input_count)
+    return;
+  for (int i = 0; i < subquery->read_count; i++)
+    subqueries_join(scope, subquery->reads[i]);
+  node_add_input(scope->planner, subquery->join, scope->top);
+  node_add_input(scope->planner, subquery->join, subquery->right);
+  scope->top = subquery->join;
+}
+
+void subqueries_join(struct scope *scope, const struct expr *expr) {
+  if (scope->subquery_count)
+    expr_visit_leaves(expr, join_if_needed, scope);
+}

@@ -1,0 +1,207 @@
+#include "ext/cache/store.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+enum { DEVICE_COUNT = 64, WAIT_NS = 10000000 };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
+static struct cached *first;
+static uint64_t uses;
+static size_t host_total, device_totals[DEVICE_COUNT];
+
+/* The child has only the thread that forked, so nobody is waiting or uploading there. */
+static void after_fork_in_child(void) {
+  pthread_cond_init(&woken, NULL);
+  for (struct cached *cached = first; cached; cached = cached->next)
+    cached->uploading = false;
+  store_unlock();
+}
+
+static void watch_for_fork(void) {
+  pthread_atfork(store_lock, store_unlock, after_fork_in_child);
+}
+
+void store_lock(void) {
+  pthread_mutex_lock(&mutex);
+}
+
+void store_unlock(void) {
+  pthread_mutex_unlock(&mutex);
+}
+
+bool store_wait(struct control *control) {
+  struct timespec until;
+  clock_gettime(CLOCK_REALTIME, &until);
+  until.tv_nsec += WAIT_NS;
+  until.tv_sec += until.tv_nsec / 1000000000;
+  until.tv_nsec %= 1000000000;
+  pthread_cond_timedwait(&woken, &mutex, &until);
+  store_unlock();
+  bool ok = control_continue(control);
+  store_lock();
+  return ok;
+}
+
+void store_wake(void) {
+  pthread_cond_broadcast(&woken);
+}
+
+void store_charge(ptrdiff_t bytes) {
+  budget_charge(&(struct budget){.process = &host_total}, bytes);
+}
+
+void cached_hold(struct cached *cached) {
+  cached->holders++;
+  cached->used_at = ++uses;
+}
+
+void cached_free_if_unused(struct cached *cached) {
+  if (cached->holders || cached->listings)
+    return;
+  *(cached->previous ? &cached->previous->next : &first) = cached->next;
+  if (cached->next)
+    cached->next->previous = cached->previous;
+  copies_release(cached, ANY_DEVICE, NULL, true);
+  if (cached->payer)
+    budget_charge(cached->payer, -(ptrdiff_t)cached->host_bytes);
+  else
+    store_charge(-(ptrdiff_t)cached->host_bytes);
+  column_release(cached->column);
+  free(cached);
+}
+
+void cached_let_go(struct cached *cached) {
+  if (!cached)
+    return;
+  store_lock();
+  cached->holders--;
+  cached_free_if_unused(cached);
+  store_unlock();
+}
+
+/* Under a limit of its own, a connection evicts only what it pays for. */
+static bool reclaim(void *owner, struct backend *backend) {
+  const struct cache *cache = owner;
+  const struct budget *payer = backend->budget->limits_process ? NULL : backend->budget;
+  struct cached *oldest = NULL;
+  store_lock();
+  for (struct cached *cached = first; cached; cached = cached->next)
+    if (!cached->holders && (!oldest || cached->used_at < oldest->used_at) &&
+        (backend->on_host
+             ? (cached->table->lasting || cached->derived) && (!payer || cached->payer == payer)
+             : copies_release(cached, cache->device, payer, false)))
+      oldest = cached;
+  if (oldest && backend->on_host)
+    cached_unlist(oldest);
+  else if (oldest)
+    copies_release(oldest, cache->device, payer, true);
+  store_unlock();
+  return oldest;
+}
+
+static void adopt_backend(struct cache *cache, struct backend *backend, struct budget *budget) {
+  backend->budget = budget;
+  backend->reclaim = reclaim;
+  backend->owner = cache;
+}
+
+void cache_open(struct cache *cache, struct backend *cpu) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_for_fork);
+  *cache = (struct cache){cpu, .host_budget = {0, &host_total, true},
+                          .device_budget = {0, device_totals, true}};
+  adopt_backend(cache, cpu, &cache->host_budget);
+}
+
+void cache_use_gpu(struct cache *cache, struct backend *gpu) {
+  adopt_backend(cache, gpu, &cache->device_budget);
+}
+
+void cache_close(struct cache *cache) {
+  cache_evict_own(cache);
+  store_lock();
+  for (struct cached *cached = first; cached; cached = cached->next) {
+    cached->payer = cached->payer == &cache->host_budget ? NULL : cached->payer;
+    copies_forget_payer(cached, &cache->device_budget);
+  }
+  store_unlock();
+}
+
+void cache_choose_device(struct cache *cache, int device) {
+  store_lock();
+  for (struct cached *cached = first; cached; cached = cached->next) {
+    copies_release(cached, cache->device, &cache->device_budget, !cached->holders);
+    copies_forget_payer(cached, &cache->device_budget);
+  }
+  cache->device = device;
+  cache->device_budget.own = 0;
+  cache->device_budget.process = &device_totals[device];
+  store_unlock();
+}
+
+void cache_fit(struct cache *cache, struct backend *backend) {
+  while (backend_used(backend) > backend->limit && reclaim(cache, backend)) {
+  }
+}
+
+static bool fit_in_host_limit(struct cache *cache, struct status *status) {
+  struct backend *cpu = cache->cpu;
+  if (backend_used(cpu) > cpu->limit / 2)
+    cpu->kernels->trim(cpu);
+  cache_fit(cache, cpu);
+  size_t used = backend_used(cpu);
+  return used <= cpu->limit ||
+         status_fail(status, STATUS_LIMIT,
+                     "the query's columns need at least %zu bytes, and host_memory_limit is "
+                     "%zu; raise it with gpu_config",
+                     used, cpu->limit);
+}
+
+struct cached *cache_add(struct cache *cache, struct column_label label, struct column *column,
+                         struct status *status) {
+  size_t name_bytes = strlen(label.name) + 1;
+  struct cached *cached = malloc(sizeof *cached + name_bytes);
+  if (!cached) {
+    column_release(column);
+    status_no_memory(status);
+    return NULL;
+  }
+  *cached = (struct cached){column, label.derived, label.own ? cache : NULL,
+                            .payer = &cache->host_budget, .host_bytes = column_bytes(column)};
+  memcpy(cached->name, label.name, name_bytes);
+  budget_charge(cached->payer, (ptrdiff_t)cached->host_bytes);
+  store_lock();
+  if ((cached->next = first))
+    first->previous = cached;
+  cached_hold(first = cached);
+  store_unlock();
+  if (fit_in_host_limit(cache, status))
+    return cached;
+  cached_let_go(cached);
+  return NULL;
+}
+
+size_t cache_room(const struct cache *cache) {
+  size_t used = backend_used(cache->cpu);
+  return cache->cpu->limit - MINIMUM(used, cache->cpu->limit);
+}
+
+bool cache_make_room(struct cache *cache) {
+  size_t before = cache_room(cache);
+  bool evicted = false;
+  while (cache_room(cache) / 2 <= before && reclaim(cache, cache->cpu))
+    evicted = true;
+  return evicted;
+}
+
+void cache_evict_own(const struct cache *cache) {
+  store_lock();
+  for (struct cached *cached = first, *next; cached; cached = next) {
+    next = cached->next;
+    if (cached->owner == cache && cached->listings && (cached->derived || cached->table->lasting))
+      cached_unlist(cached);
+  }
+  store_unlock();
+}

@@ -1,0 +1,346 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "ext/cache/store.h"
+#include "ext/column/hash.h"
+
+/* One thread fills a column's gaps, and all of them load a table. So beyond this share of the rows,
+ * and more than a trifle, loading is sooner done. */
+enum { GAP_SHARE = 8, TRIFLING_GAP = 4096 };
+
+struct row_count *spending_row_count(struct spending *spending, const char *name, uint32_t run) {
+  uint32_t hash =
+      hash_string((struct string){(const uint8_t *)name, (uint32_t)strlen(name), false});
+  /* Four places, so that the expressions of one query seldom keep displacing each other. */
+  struct row_count *first = spending->counts + hash % (LENGTH_OF(spending->counts) / 4) * 4;
+  struct row_count *count = first;
+  for (struct row_count *other = first; count->hash != hash && other < first + 4; other++)
+    count = other->hash == hash || other->run < count->run ? other : count;
+  if (count->hash != hash)
+    *count = (struct row_count){hash, .run = run};
+  if (count->run != run)
+    *count = (struct row_count){hash, run, count->in_earlier_runs + count->in_this_run, 0,
+                                count->too_large};
+  return count;
+}
+
+static struct table_version *find_version(const struct snapshot *model,
+                                          struct stored_table *table) {
+  static uint64_t serials;
+  struct table_version *version = table->latest;
+  if (version && file_versions_match(&version->file, &model->file))
+    return version;
+  for (version = table->versions; version; version = version->next)
+    if (version->serial == model->serial || file_versions_match(&version->file, &model->file))
+      return version;
+  if (!(version = malloc(sizeof *version)))
+    return NULL;
+  *version = (struct table_version){table->versions, .serial = ++serials, .file = model->file};
+  table->versions = version;
+  if (!table->latest || !table->latest->mapped)
+    table_set_latest(table, version);
+  return version;
+}
+
+static void copy_count(struct snapshot *snapshot) {
+  snapshot->counted = snapshot->version->counted;
+  snapshot->rows = snapshot->version->rows;
+}
+
+struct snapshot *snapshot_open(const struct snapshot *model, struct stored_table *table,
+                               struct status *status) {
+  struct snapshot *snapshot =
+      calloc(1, sizeof *snapshot + (table ? 0 : sizeof *snapshot->spending));
+  if (!snapshot) {
+    status_no_memory(status);
+    return NULL;
+  }
+  *snapshot = *model;
+  snapshot->references = 1;
+  snapshot->shared = table;
+  snapshot->spending = table ? model->spending : (struct spending *)(snapshot + 1);
+  snapshot->version = NULL;
+  if ((snapshot->table = table ? table : stored_table_open(NULL, status))) {
+    store_lock();
+    snapshot->table->references += snapshot->shared;
+    if ((snapshot->version = find_version(model, snapshot->table))) {
+      snapshot->version->references++;
+      snapshot->serial = snapshot->version->serial;
+      copy_count(snapshot);
+    }
+    store_unlock();
+  }
+  if (snapshot->version)
+    return snapshot;
+  snapshot_release(snapshot);
+  status_no_memory(status);
+  return NULL;
+}
+
+struct snapshot *snapshot_retain(struct snapshot *snapshot) {
+  snapshot->references++;
+  return snapshot;
+}
+
+void snapshot_release(struct snapshot *snapshot) {
+  if (!snapshot || --snapshot->references)
+    return;
+  store_lock();
+  version_release(snapshot->table, snapshot->version);
+  store_unlock();
+  stored_table_close(snapshot->table, false);
+  free(snapshot);
+}
+
+static bool is_wanted(const struct snapshot *snapshot, const struct cached *cached,
+                      const char *name, bool derived) {
+  return cached->derived == derived && strcmp(cached->name, name) == 0 &&
+         (!cached->owner || cached->owner == snapshot->cache) &&
+         (!derived || (cached->scope.own_functions == snapshot->scope.own_functions &&
+                       memcmp(&cached->scope.dialect, &snapshot->scope.dialect,
+                              sizeof cached->scope.dialect) == 0));
+}
+
+/* The link to it, or the list's last. */
+static struct listed **find_listed(const struct snapshot *snapshot, struct table_version *version,
+                                   const char *name, bool derived) {
+  struct listed **link = &version->columns;
+  while (*link && !is_wanted(snapshot, (*link)->cached, name, derived))
+    link = &(*link)->next;
+  return link;
+}
+
+/* What is computed from a column of the connection's own is its own too. */
+static void follow_owner(struct snapshot *snapshot, const struct cached *cached) {
+  snapshot->scope.own_functions |= cached->owner && !cached->derived;
+}
+
+struct cached *snapshot_find_stale(struct snapshot *snapshot, const char *name, bool derived,
+                                   struct spans **spans) {
+  store_lock();
+  const struct listed *listed = *find_listed(snapshot, snapshot->version, name, derived);
+  struct cached *cached = listed && !listed->spans == !spans ? listed->cached : NULL;
+  if (cached) {
+    cached_hold(cached);
+    follow_owner(snapshot, cached);
+    snapshot->untraced |= listed->untraced;
+    if (spans)
+      *spans = spans_retain(listed->spans);
+  }
+  store_unlock();
+  return cached;
+}
+
+struct cached *snapshot_find(struct snapshot *snapshot, const char *name, bool derived) {
+  return snapshot_find_stale(snapshot, name, derived, NULL);
+}
+
+static bool can_bequeath(const struct table_version *version) {
+  return version && version->mapped;
+}
+
+bool snapshot_has(const struct snapshot *snapshot, const char *name, bool up_to_date) {
+  store_lock();
+  struct table_version *version = snapshot->version, *latest = snapshot->table->latest;
+  const struct listed *listed = *find_listed(snapshot, version, name, false);
+  bool has = listed && (!up_to_date || !listed->spans);
+  if (!listed && !up_to_date && !version->counted && can_bequeath(latest))
+    has = (listed = *find_listed(snapshot, latest, name, false)) && !listed->untraced;
+  store_unlock();
+  return has;
+}
+
+bool snapshot_can_inherit(const struct snapshot *snapshot) {
+  store_lock();
+  bool can = snapshot->version->counted || can_bequeath(snapshot->table->latest);
+  store_unlock();
+  return can;
+}
+
+static bool is_worth_following(const struct spans *spans) {
+  return spans_gap_rows(spans) <= spans->rows / GAP_SHARE + TRIFLING_GAP;
+}
+
+/* It retains the spans. False if out of memory. */
+static bool add_listed(struct stored_table *table, struct table_version *version,
+                       struct cached *cached, struct spans *spans) {
+  struct listed *listed = malloc(sizeof *listed);
+  if (!listed)
+    return false;
+  *listed =
+      (struct listed){version->columns, cached,
+                      spans && !spans_change_nothing(spans) ? spans_retain(spans) : NULL, false};
+  version->columns = listed;
+  cached->table = table;
+  cached->listings++;
+  return true;
+}
+
+static bool is_ranked(const struct cached *cached) {
+  return cached->column->dictionary &&
+         dictionary_is_ranked(cached->column->dictionary, COLLATION_BINARY);
+}
+
+/* Beside a busy writer, a later version may have been made before this one got its columns. That
+ * work is passed on, or each version would do it again. */
+static void pass_on(struct snapshot *snapshot, struct cached *cached) {
+  struct table_version *version = snapshot->version, *latest = snapshot->table->latest;
+  if (!version->to_latest || snapshot->untraced || !is_worth_following(version->to_latest))
+    return;
+  struct listed **link = find_listed(snapshot, latest, cached->name, cached->derived);
+  if (*link && !is_ranked((*link)->cached) && is_ranked(cached))
+    listed_remove(link);
+  else if (*link)
+    return;
+  add_listed(snapshot->table, latest, cached, version->to_latest);
+}
+
+bool snapshot_list(struct snapshot *snapshot, struct cached *cached) {
+  store_lock();
+  follow_owner(snapshot, cached);
+  cached->scope = snapshot->scope;
+  struct listed **replaced =
+      find_listed(snapshot, snapshot->version, cached->name, cached->derived);
+  if (*replaced)
+    listed_remove(replaced);
+  bool ok = add_listed(snapshot->table, snapshot->version, cached, NULL);
+  if (ok)
+    snapshot->version->columns->untraced = snapshot->untraced;
+  pass_on(snapshot, cached);
+  store_unlock();
+  return ok;
+}
+
+bool snapshot_withdraw(struct snapshot *snapshot, struct cached *cached) {
+  store_lock();
+  struct listed **link = find_listed(snapshot, snapshot->version, cached->name, cached->derived);
+  if (*link && (*link)->cached == cached)
+    listed_remove(link);
+  bool alone = cached->holders == 1 && cached->listings == 0 && cached->column->references == 1;
+  store_unlock();
+  return alone;
+}
+
+/* A turn that was taken before a fork is nobody's in the child. */
+bool snapshot_take_turn(struct snapshot *snapshot, struct control *control) {
+  struct stored_table *table = snapshot->table;
+  pid_t process = getpid();
+  bool ok = true;
+  store_lock();
+  while (ok && table->busy && table->process == process)
+    ok = pthread_equal(table->thread, pthread_self())
+             ? status_fail(&control->status, STATUS_ERROR,
+                           "%s cannot be queried from a callback while it is being read",
+                           snapshot->source)
+             : store_wait(control);
+  if (ok) {
+    table->busy = true;
+    table->thread = pthread_self();
+    table->process = process;
+    copy_count(snapshot);
+  }
+  store_unlock();
+  return ok;
+}
+
+void snapshot_end_turn(struct snapshot *snapshot) {
+  store_lock();
+  snapshot->table->busy = false;
+  store_wake();
+  store_unlock();
+}
+
+void snapshot_count(struct snapshot *snapshot) {
+  store_lock();
+  copy_count(snapshot);
+  store_unlock();
+}
+
+struct page_map **snapshot_map(struct snapshot *snapshot) {
+  return &snapshot->version->map;
+}
+
+struct table_version *snapshot_predecessor(struct snapshot *snapshot, bool for_count,
+                                           const struct page_map **map) {
+  store_lock();
+  struct table_version *latest = snapshot->table->latest;
+  latest = !snapshot->version->counted && can_bequeath(latest) && (latest->columns || for_count)
+               ? latest
+               : NULL;
+  if (latest) {
+    latest->references++;
+    *map = latest->map;
+  }
+  store_unlock();
+  return latest;
+}
+
+/* The spans, after `before` if that is not NULL. Short of memory it is NULL, and what depends on it
+ * is simply read again. */
+static struct spans *continue_spans(const struct spans *before, struct spans *spans) {
+  return before ? spans_compose(before, spans) : spans_retain(spans);
+}
+
+/* `spans` lead to the version from the one that has been the latest, and may be NULL. */
+static void become_latest(struct stored_table *table, struct table_version *version,
+                          struct spans *spans) {
+  for (struct table_version *other = table->versions; other; other = other->next) {
+    struct spans *before = other->to_latest;
+    other->to_latest = spans && other != version && (before || other == table->latest)
+                           ? continue_spans(before, spans)
+                           : NULL;
+    spans_release(before);
+  }
+  table_set_latest(table, version);
+}
+
+static void record_rows(struct snapshot *snapshot, uint32_t rows) {
+  struct table_version *version = snapshot->version;
+  size_t map_bytes = version->map ? page_map_bytes(version->map) : 0;
+  store_charge((ptrdiff_t)map_bytes - (ptrdiff_t)version->map_bytes);
+  version->map_bytes = map_bytes;
+  version->mapped = version->map;
+  version->counted = true;
+  version->rows = rows;
+  copy_count(snapshot);
+}
+
+static void inherit_columns(struct stored_table *table, struct table_version *heir,
+                            const struct table_version *predecessor, struct spans *spans) {
+  for (const struct listed *listed = predecessor->columns; listed; listed = listed->next) {
+    struct spans *since = listed->untraced ? NULL : continue_spans(listed->spans, spans);
+    if (since && is_worth_following(since))
+      add_listed(table, heir, listed->cached, since);
+    spans_release(since);
+  }
+}
+
+void snapshot_inherit(struct snapshot *snapshot, struct table_version *predecessor,
+                      struct spans *spans, bool listed_by_log) {
+  struct stored_table *table = snapshot->table;
+  store_lock();
+  if (spans) {
+    snapshot->version->listed_by_log = listed_by_log;
+    record_rows(snapshot, spans->rows);
+    inherit_columns(table, snapshot->version, predecessor, spans);
+    become_latest(table, snapshot->version, spans);
+  }
+  version_release(table, predecessor);
+  store_unlock();
+  spans_release(spans);
+}
+
+bool snapshot_was_listed_by_log(const struct snapshot *snapshot) {
+  return snapshot->version->listed_by_log;
+}
+
+void snapshot_note_read(struct snapshot *snapshot, uint32_t rows, enum provenance provenance) {
+  struct table_version *version = snapshot->version;
+  store_lock();
+  if (!version->counted)
+    become_latest(snapshot->table, version, NULL);
+  snapshot->untraced |= provenance == FROM_SQL ||
+                        (provenance == FROM_OVERFLOW_PAGES && version != snapshot->table->latest);
+  record_rows(snapshot, rows);
+  store_unlock();
+}

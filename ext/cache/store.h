@@ -1,0 +1,83 @@
+/* The inside of the cache. One lock guards all that is here, apart from page maps, and is never
+ * held over a read, a kernel or a call into SQLite. */
+#ifndef GPUSORT_CACHE_STORE_H
+#define GPUSORT_CACHE_STORE_H
+
+#include <pthread.h>
+#include <sys/types.h>
+
+#include "ext/cache/snapshot.h"
+
+/* A column that a version has, or had when it was last brought up to date. */
+struct listed {
+  struct listed *next;
+  struct cached *cached;
+  struct spans *spans; /* from the column's rows to the version's; NULL if they are the same */
+  bool untraced; /* from SQL, or from pages that no later map watches, so it is not inherited */
+};
+
+/* One state of a table's rows. */
+struct table_version {
+  struct table_version *next; /* of the table */
+  int references;
+  uint64_t serial;
+  struct file_version file;
+  bool counted;
+  uint32_t rows;
+  struct listed *columns;
+
+  /* The map belongs to whoever has the table's turn. */
+  struct page_map *map;
+  size_t map_bytes;
+  bool mapped;
+  bool listed_by_log;      /* how its changes were found */
+  struct spans *to_latest; /* once it is not the latest; NULL if the way there is not known */
+};
+
+struct stored_table {
+  struct stored_table *next;
+  int references;
+  bool lasting; /* later statements may use it, and what is evicted can be read again */
+  struct table_identity identity;
+  struct table_version *versions;
+  struct table_version *latest; /* the last that was read, which it keeps; or NULL */
+
+  /* Whose turn it is to read or rank, if `busy`. */
+  bool busy;
+  pthread_t thread;
+  pid_t process;
+  char sql[];
+};
+
+void store_lock(void);
+void store_unlock(void);
+
+/* Releases the lock until another thread calls store_wake, or for a moment. False on an interrupt.
+ */
+bool store_wait(struct control *control);
+void store_wake(void);
+
+/* The rest need the lock. */
+
+/* Bytes on the host that no connection pays for. Negative ones are given back. */
+void store_charge(ptrdiff_t bytes);
+
+void cached_hold(struct cached *cached);
+void cached_free_if_unused(struct cached *cached);
+
+/* Takes the column out of one version, or out of all. */
+void listed_remove(struct listed **link);
+void cached_unlist(struct cached *cached);
+
+/* Drops the version's reference, and with the last its columns. */
+void version_release(struct stored_table *table, struct table_version *version);
+void table_set_latest(struct stored_table *table, struct table_version *version); /* or NULL */
+
+/* Releases the column's copies on a device; with a payer, only if that pays for them. False if
+ * there are none, and with `really` unset it only finds that out. */
+enum { ANY_DEVICE = -1 };
+bool copies_release(struct cached *cached, int device, const struct budget *payer, bool really);
+void copies_forget_payer(struct cached *cached, const struct budget *payer);
+size_t copies_bytes(const struct cached *cached, int device);
+
+#endif

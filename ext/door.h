@@ -1,0 +1,39 @@
+/* How the launcher reaches the router of one connection.
+ *
+ * The application keeps the statement that SQLite prepared, so its names, types and parameters need
+ * no imitating. At each run the launcher asks for a substitute, and reads the rows from that if
+ * there is one. It gets a door by binding one as a pointer to `SELECT gpu_route(?)`, which no SQL
+ * can forge. */
+#ifndef GPUSORT_DOOR_H
+#define GPUSORT_DOOR_H
+
+#include <stdbool.h>
+
+#define DOOR_POINTER "gpusort door 1"
+
+struct connection;
+struct sqlite3_stmt;
+struct visit; /* the router's record of one statement */
+
+/* All but `skim` need the connection's mutex. */
+struct door {
+  bool restricted; /* set by the launcher: the connection's SQL may not steer gpusort */
+  struct connection *connection;
+
+  /* Why a statement needs no visit, or NULL. */
+  const char *(*skim)(const struct connection *connection, const char *sql);
+
+  /* NULL if out of memory. It is closed before the statement is finalized. */
+  struct visit *(*open)(struct connection *connection, struct sqlite3_stmt *original);
+  void (*close)(struct visit *visit);
+
+  /* Begins a run. Returns the substitute, stepped once with the result in *code; or NULL if the
+   * original must run, and then `passed` follows when that run ends. */
+  struct sqlite3_stmt *(*begin)(struct visit *visit, int *code);
+  void (*passed)(struct visit *visit, double first_row_ms, long long rows);
+
+  /* Why the last run was SQLite's, or NULL if it was the kernels'. */
+  const char *(*reason)(const struct visit *visit);
+};
+
+#endif

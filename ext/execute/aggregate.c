@@ -1,0 +1,96 @@
+#include "ext/execute/aggregate.h"
+
+#include "ext/execute/concat.h"
+#include "ext/execute/extreme.h"
+#include "ext/execute/percentile.h"
+#include "ext/execute/reduction.h"
+
+static bool integers_may_overflow(const struct summary *summary, uint32_t count) {
+  __int128 least = (int64_t)(summary->low[TAG_INTEGER] ^ SIGN_BIT);
+  __int128 most = (int64_t)(summary->high[TAG_INTEGER] ^ SIGN_BIT);
+  return least * count < INT64_MIN || most * count > INT64_MAX;
+}
+
+static unsigned sum_tags(enum sum_function function, const struct summary *summary,
+                         uint32_t count) {
+  if (function == SUM_COUNT)
+    return HAS_INTEGER;
+  if (function != SUM_SUM)
+    return HAS_REAL | HAS_NULL;
+  bool overflows = summary->tags & HAS_INTEGER && integers_may_overflow(summary, count);
+  return (summary->tags & HAS_NUMBER) | HAS_NULL | (overflows ? HAS_ERROR : 0);
+}
+
+static bool sum(struct execution *execution, const struct function *function,
+                const struct aggregation *over, uint32_t results, struct array *result) {
+  struct array argument = {0};
+  struct vector vector;
+  struct sum_request request = {function_as_sum(function->kind), NULL, &argument.summary};
+  bool counts = request.function == SUM_COUNT;
+  if (function->argument) {
+    if (!evaluate_expr(execution, over->rows, function->argument,
+                       counts ? TRANSFORM_NONE : TRANSFORM_ADDEND, &argument) ||
+        !array_summarize(execution, &argument, 0))
+      return false;
+    request.values = !counts || argument.tags & HAS_NULL ? &vector : NULL;
+  }
+  uint32_t count = over->rows->count;
+  struct output out;
+  if ((request.values && !array_vector(execution, &argument, &vector)) ||
+      !array_allocate(execution, results, sum_tags(request.function, &argument.summary, count),
+                      true, result, &out))
+    return false;
+  if (over->groups)
+    return execution->kernels->group_sum(&execution->job, over->groups, &request, count, out);
+  if (over->frames)
+    return frames_sum(&execution->job, over->frames, &request, out);
+  return execution->kernels->running_sum(&execution->job, over->partitions, &request,
+                                         over->preceding, count, out);
+}
+
+/* Keeps the first row with each value in each group, and aggregates those. Every group keeps one.
+ */
+static bool over_distinct_values(struct execution *execution, const struct function *function,
+                                 const struct keys *keys, struct array *result) {
+  struct keys kept = *keys;
+  struct groups groups;
+  if (!keys_add_argument(execution, &kept, function) ||
+      !keys_group(execution, &kept, NULL, keys->relation->count, &groups))
+    return false;
+  struct function plain = *function;
+  plain.distinct = false;
+  if (plain.kind == FUNCTION_COUNT && !(kept.items[kept.count - 1].array.tags & HAS_NULL))
+    plain.argument = NULL;
+  const uint32_t *items = groups.first_items;
+  struct relation rows;
+  kept = *keys;
+  if ((plain.kind == FUNCTION_CONCAT && !rows_sort(execution, &items, groups.count)) ||
+      !relation_select(execution, keys->relation, items, groups.count, false, &rows) ||
+      !keys_take(execution, &kept, items, &rows) ||
+      !keys_group(execution, &kept, NULL, rows.count, &groups) ||
+      !aggregate_rows(execution, &plain, &(struct aggregation){&rows, &groups, .keys = &kept},
+                      result))
+    return false;
+  relation_release(execution, &rows);
+  return true;
+}
+
+bool aggregate_rows(struct execution *execution, const struct function *function,
+                    const struct aggregation *over, struct array *result) {
+  if (function->distinct)
+    return over_distinct_values(execution, function, over->keys, result);
+  switch (function->kind) {
+  case FUNCTION_MIN:
+  case FUNCTION_MAX:
+    return extreme_of_rows(execution, function, over, result);
+  case FUNCTION_PERCENTILE:
+    return over->frames
+               ? percentile_of_frames(execution, function, over->rows, over->frames, result)
+               : percentile_of_groups(execution, function, over->keys, result);
+  case FUNCTION_CONCAT:
+    return over->frames ? concat_of_frames(execution, function, over->rows, over->frames, result)
+                        : concat_of_groups(execution, function, over->keys, result);
+  default:
+    return sum(execution, function, over, aggregation_results(over), result);
+  }
+}

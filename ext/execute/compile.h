@@ -1,0 +1,20 @@
+/* Turns expressions into programs for the kernels, with the data in hand.
+ *
+ * What a column really holds decides the road. Work on numbers, and tests of strings against
+ * constants, become one program. Whatever needs more of a string than its rank is computed first,
+ * and is an input of that program. */
+#ifndef GPUSORT_EXECUTE_COMPILE_H
+#define GPUSORT_EXECUTE_COMPILE_H
+
+#include "ext/execute/relation.h"
+#include "ext/execute/subprogram.h"
+#include "ext/execute/transform.h"
+
+bool compile_expr(struct execution *execution, const struct relation *relation,
+                  const struct expr *expr, enum transform transform, struct subprogram *out);
+
+/* Compiles it and runs it. */
+bool evaluate_expr(struct execution *execution, const struct relation *relation,
+                   const struct expr *expr, enum transform transform, struct array *array);
+
+#endif

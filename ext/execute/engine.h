@@ -1,0 +1,94 @@
+/* What one connection's queries share: settings, the two backends, and its share of the cache.
+ *
+ * The engine knows neither SQLite nor CUDA. It is used by one thread at a time. */
+#ifndef GPUSORT_EXECUTE_ENGINE_H
+#define GPUSORT_EXECUTE_ENGINE_H
+
+#include "ext/cache/cache.h"
+#include "ext/execute/settings.h"
+#include "kernels/kernels.h"
+
+struct engine {
+  struct settings settings, defaults;
+  struct backend *cpu;
+  struct backend *gpu; /* borrowed when a query needs it, and otherwise NULL */
+  bool knows_card;     /* its policies are for this device */
+  int open_executions; /* any may hold a column that has a copy there */
+  uint32_t executions; /* so far */
+  struct cache cache;
+  double waited_ms; /* on the CPU, for work that was big enough for a GPU */
+};
+
+bool engine_open(struct engine *engine, struct status *status);
+void engine_close(struct engine *engine); /* after every snapshot and result */
+
+/* Sets a setting, and makes the backends follow it. */
+bool engine_configure(struct engine *engine, int setting, const char *text, struct status *status);
+
+/* Starts CUDA or waits for it. NULL, with STATUS_DEVICE, if there is no GPU. */
+struct backend *engine_gpu(struct engine *engine, struct status *status);
+
+/* Gives that backend back, unless an execution is open. */
+void engine_rest(struct engine *engine);
+
+/* Returns memory that is not in use to the system. */
+void engine_trim(struct engine *engine);
+
+enum effort {
+  EFFORT_SCAN,   /* filters and sums */
+  EFFORT_SELECT, /* a top N, or groups with narrow keys */
+  EFFORT_SORT
+};
+
+/* What a query asks of a backend. */
+struct workload {
+  uint32_t rows;
+  enum effort effort;  /* of its hardest node */
+  size_t bytes;        /* of its columns */
+  size_t upload_bytes; /* of those that are not on the GPU */
+  double waited_ms;    /* what this table's earlier queries have taken on the CPU */
+};
+
+struct choice {
+  struct backend *backend;
+  bool deserves_gpu; /* it stays on the CPU only until CUDA is up, or the columns are there */
+  char reason[200];
+};
+
+/* Fails only under backend = 'gpu', when there is none. */
+bool engine_choose(struct engine *engine, const struct workload *work, struct choice *choice,
+                   struct status *status);
+
+/* After a GPU run has failed: true if the CPU should take over, with `choice` saying why. */
+bool engine_fall_back(struct engine *engine, struct status *status, struct choice *choice);
+
+/* Reports how long a query took that deserved a GPU. Enough of that starts CUDA. */
+void engine_waited(struct engine *engine, double milliseconds);
+
+/* How much of its tables a query had to decode, and why. Zeroed, it is nothing, for no reason. */
+struct reading {
+  enum read_amount { READ_NOTHING, READ_CHANGED_PAGES, READ_ALL } amount;
+  const char *reason; /* static */
+};
+
+/* Keeps the larger amount, and the first reason for it. */
+static inline void reading_add(struct reading *reading, struct reading more) {
+  if (more.amount > reading->amount || !reading->reason)
+    *reading = more;
+}
+
+/* What a query's jobs did. Start with zeroes. */
+struct report {
+  const char *backend; /* of the last job */
+  char reason[sizeof((struct choice *)0)->reason], kernels[200];
+  uint64_t rows_in;
+  double load_ms, run_ms;
+  size_t peak_bytes;
+  struct reading reading;
+};
+
+void report_add_job(struct report *report, const struct choice *choice, const struct job *job);
+
+double engine_now_ms(void);
+
+#endif

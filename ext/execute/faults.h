@@ -1,0 +1,30 @@
+/* Errors in the data, worded once for the kernels' road and the row-by-row one. Each returns false.
+ */
+#ifndef GPUSORT_EXECUTE_FAULTS_H
+#define GPUSORT_EXECUTE_FAULTS_H
+
+#include "kernels/common/status.h"
+#include "kernels/common/value.h"
+
+/* The error that a TAG_ERROR value stands for. */
+static inline bool value_fail(struct value error, struct status *status) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernels carry the address as plain bits
+  const char *message = error.bits ? (const char *)(uintptr_t)error.bits : "integer overflow";
+  return status_fail(status, STATUS_ERROR, "%s", message);
+}
+
+/* A median or percentile met a string, or else an infinity. */
+static inline bool percentile_refuse(bool string, struct status *status) {
+  return status_fail(status, STATUS_ERROR, "input to median or percentile is %s",
+                     string ? "not numeric; CAST it, or leave it out with WHERE" : "Inf");
+}
+
+/* True if the value is a percentage. */
+static inline bool percent_from_value(struct value value, double *percent, struct status *status) {
+  *percent = value_as_real(value);
+  return ((1U << value.tag & HAS_NUMBER) && *percent >= 0 && *percent <= 100) ||
+         status_fail(status, STATUS_ERROR,
+                     "the second argument of percentile must be a number between 0 and 100");
+}
+
+#endif

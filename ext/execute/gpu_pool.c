@@ -1,0 +1,86 @@
+#include "ext/execute/gpu_pool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+struct pooled {
+  struct pooled *next;
+  struct backend *backend;
+  int device;
+  bool lent;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct pooled *pool;
+static int members;
+
+static void lock(void) {
+  pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void) {
+  pthread_mutex_unlock(&mutex);
+}
+
+static void watch_for_fork(void) {
+  pthread_atfork(lock, unlock, unlock);
+}
+
+void gpu_pool_join(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_for_fork);
+  lock();
+  members++;
+  unlock();
+}
+
+void gpu_pool_leave(void) {
+  lock();
+  struct pooled *closing = --members ? NULL : pool;
+  pool = members ? pool : NULL;
+  unlock();
+  for (struct pooled *next; closing; closing = next) {
+    next = closing->next;
+    closing->backend->kernels->close(closing->backend);
+    free(closing);
+  }
+}
+
+struct backend *gpu_pool_borrow(int device, struct status *status) {
+  lock();
+  struct pooled *pooled = pool;
+  while (pooled && (pooled->lent || pooled->device != device))
+    pooled = pooled->next;
+  if (pooled)
+    pooled->lent = true;
+  unlock();
+  if (pooled)
+    return pooled->backend;
+  struct backend *backend = (pooled = malloc(sizeof *pooled)) || status_no_memory(status)
+                                ? gpu_backend_open(device, status)
+                                : NULL;
+  if (!backend) {
+    free(pooled);
+    return NULL;
+  }
+  lock();
+  *pooled = (struct pooled){pool, backend, device, true};
+  pool = pooled;
+  unlock();
+  return backend;
+}
+
+void gpu_pool_return(struct backend *backend) {
+  lock();
+  for (struct pooled *pooled = pool; pooled; pooled = pooled->next)
+    pooled->lent &= pooled->backend != backend;
+  unlock();
+}
+
+void gpu_pool_trim(void) {
+  lock();
+  for (struct pooled *pooled = pool; pooled; pooled = pooled->next)
+    if (!pooled->lent)
+      pooled->backend->kernels->trim(pooled->backend);
+  unlock();
+}

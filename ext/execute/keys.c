@@ -1,0 +1,167 @@
+#include "ext/execute/keys.h"
+
+/* One bit that is set for a real. */
+static void add_type_field(struct key_layout *layout, const struct vector *vector) {
+  layout->fields[layout->field_count++] =
+      (struct key_field){*vector, .offset = {[TAG_REAL] = 1}, .source = KEY_TAG, .width = 1};
+  layout->width++;
+}
+
+bool keys_layout(struct execution *execution, const struct keys *keys, const uint32_t *items,
+                 uint32_t count, struct key_layout *layout) {
+  layout->field_count = layout->width = 0;
+  /* Keys mostly share one list of rows, which is then composed once. */
+  const uint32_t *last_rows = NULL, *selected_rows = items;
+  for (int i = 0; i < keys->count; i++) {
+    struct array array = keys->items[i].array;
+    if (array.vector.rows != last_rows) {
+      last_rows = array.vector.rows;
+      if (!array_take(execution, &array, items, count))
+        return false;
+      selected_rows = array.vector.rows;
+    }
+    array.vector.rows = selected_rows;
+    array.count = count;
+    struct vector vector;
+    if (!array_vector(execution, &array, &vector))
+      return false;
+    key_layout_add(layout, &vector, &array.summary, keys->items[i].descending,
+                   keys->items[i].nulls_last);
+    if (keys->by_type && (array.tags & HAS_NUMBER) == HAS_NUMBER)
+      add_type_field(layout, &vector);
+  }
+  return true;
+}
+
+uint32_t *keys_order(struct execution *execution, const struct keys *keys, uint32_t first,
+                     uint32_t wanted) {
+  struct key_layout layout;
+  uint32_t *items = execution_allocate_rows(execution, wanted);
+  return items && keys_layout(execution, keys, NULL, keys->relation->count, &layout) &&
+                 execution->kernels->order(&execution->job, &layout, keys->relation->count, first,
+                                           wanted, items)
+             ? items
+             : NULL;
+}
+
+bool keys_split(struct execution *execution, const struct keys *keys, const uint32_t *order,
+                struct segments *segments) {
+  struct key_layout layout;
+  return keys_layout(execution, keys, order, keys->relation->count, &layout) &&
+         execution->kernels->split(&execution->job, &layout, keys->relation->count, segments);
+}
+
+/* Replaces the keys by one: each row's rank among their distinct values. */
+static bool fold(struct execution *execution, struct keys *keys) {
+  uint32_t count = keys->relation->count;
+  struct segments runs;
+  struct array ranks;
+  uint32_t *order = keys_order(execution, keys, 0, count);
+  uint32_t *places = order ? execution_allocate_rows(execution, count) : NULL;
+  if (!places || !keys_split(execution, keys, order, &runs) ||
+      !execution->kernels->invert(&execution->job, order, count, places) ||
+      !execution->kernels->compose(&execution->job, runs.ids, places, count, order) ||
+      !array_of_row_numbers(execution, order, false, count, 0, &ranks) ||
+      !array_summarize(execution, &ranks, 0))
+    return false;
+  const void *spent[] = {order, places, runs.ids, runs.starts};
+  for (size_t i = 0; i < LENGTH_OF(spent); i++)
+    job_release(&execution->job, spent[i]);
+  keys->items[0] = (struct key){.array = ranks};
+  keys->count = 1;
+  return true;
+}
+
+/* The scans whose rowids are among the keys. */
+struct rowid_scans {
+  int count, ids[KEY_LIMIT];
+  bool decide; /* the expression that has been visited */
+};
+
+static void check_decided(void *context, const struct expr *leaf) {
+  struct rowid_scans *scans = context;
+  bool found = leaf->kind != EXPR_COLUMN;
+  for (int i = 0; i < scans->count; i++)
+    found |= scans->ids[i] == leaf->node;
+  scans->decide &= found;
+}
+
+bool keys_add(struct execution *execution, struct keys *keys, const struct sort_key *list,
+              int count) {
+  struct rowid_scans scans = {0};
+  for (int i = 0; i < count; i++) {
+    if ((scans.decide = scans.count))
+      expr_visit_leaves(list[i].expr, check_decided, &scans);
+    if (scans.decide)
+      continue;
+    if (scans.count < KEY_LIMIT && relation_rowids(execution, keys->relation, list[i].expr))
+      scans.ids[scans.count++] = list[i].expr->node;
+    if (keys->count == (keys->by_type ? KEY_LIMIT / 2 : KEY_LIMIT) && !fold(execution, keys))
+      return false;
+    struct key *key = &keys->items[keys->count++];
+    key->descending = list[i].descending;
+    key->nulls_last = list[i].nulls_last;
+    if (!evaluate_expr(execution, keys->relation, list[i].expr, transform_rank(list[i].collation),
+                       &key->array) ||
+        !array_summarize(execution, &key->array, 0))
+      return false;
+  }
+  return true;
+}
+
+bool keys_add_array(struct execution *execution, struct keys *keys, const struct array *array) {
+  if (keys->count == KEY_LIMIT && !fold(execution, keys))
+    return false;
+  keys->items[keys->count] = (struct key){.array = *array};
+  return array_summarize(execution, &keys->items[keys->count++].array, 0);
+}
+
+bool keys_add_argument(struct execution *execution, struct keys *keys,
+                       const struct function *function) {
+  struct sort_key argument = {.expr = function->argument, .collation = function->collation};
+  return keys_add(execution, keys, &argument, 1);
+}
+
+bool keys_take(struct execution *execution, struct keys *keys, const uint32_t *items,
+               const struct relation *selected) {
+  keys->relation = selected;
+  for (int i = 0; i < keys->count; i++)
+    if (!array_take(execution, &keys->items[i].array, items, selected->count))
+      return false;
+  return true;
+}
+
+int keys_that_matter(const struct execution *execution, const struct relation *relation,
+                     const struct sort_key *list, int count) {
+  for (int i = 0; i < count; i++)
+    if (relation_rowids(execution, relation, list[i].expr) &&
+        !relation_part(relation, list[i].expr->node)->repeats)
+      return relation->in_order_of == list[i].expr->node && !list[i].descending ? i : i + 1;
+  return count;
+}
+
+uint32_t *order_rows(struct execution *execution, const struct relation *relation,
+                     const struct sort_key *list, int count, uint32_t first, uint32_t wanted) {
+  struct keys keys;
+  keys_begin(&keys, relation);
+  return keys_add(execution, &keys, list, keys_that_matter(execution, relation, list, count))
+             ? keys_order(execution, &keys, first, wanted)
+             : NULL;
+}
+
+bool rows_sort(struct execution *execution, const uint32_t **rows, uint32_t count) {
+  struct keys keys = {&(struct relation){.count = count}, .count = 1};
+  uint32_t *order;
+  return array_of_row_numbers(execution, *rows, false, count, 0, &keys.items[0].array) &&
+         array_summarize(execution, &keys.items[0].array, 0) &&
+         (order = keys_order(execution, &keys, 0, count)) &&
+         rows_compose(execution, *rows, order, count, rows);
+}
+
+bool keys_group(struct execution *execution, const struct keys *keys, const uint32_t *items,
+                uint32_t count, struct groups *groups) {
+  struct key_layout layout;
+  *groups = (struct groups){.form = GROUPS_SINGLE, .count = 1};
+  return keys->count == 0 || (keys_layout(execution, keys, items, count, &layout) &&
+                              execution->kernels->group(&execution->job, &layout, count, groups));
+}

@@ -1,0 +1,65 @@
+/* Sort and group keys: from expressions to the layouts that the kernels take. */
+#ifndef GPUSORT_EXECUTE_KEYS_H
+#define GPUSORT_EXECUTE_KEYS_H
+
+#include "ext/execute/compile.h"
+
+struct keys {
+  const struct relation *relation;
+  int count;
+  bool by_type; /* an integer and the real that equals it are different keys; then there is no order
+                 */
+  struct key {
+    struct array array;
+    bool descending, nulls_last;
+  } items[KEY_LIMIT];
+};
+
+static inline void keys_begin(struct keys *keys, const struct relation *relation) {
+  keys->relation = relation;
+  keys->count = 0;
+  keys->by_type = false;
+}
+
+/* Appends any number of keys, but none that an earlier one in the list decides, as a table's rowid
+ * decides its other columns. */
+bool keys_add(struct execution *execution, struct keys *keys, const struct sort_key *list,
+              int count);
+
+/* Appends an ascending key, whose strings are ranked. */
+bool keys_add_array(struct execution *execution, struct keys *keys, const struct array *array);
+
+/* Appends the function's argument, under its collation. */
+bool keys_add_argument(struct execution *execution, struct keys *keys,
+                       const struct function *function);
+
+/* Makes them the keys of `selected`, which is the listed items of their relation. */
+bool keys_take(struct execution *execution, struct keys *keys, const uint32_t *items,
+               const struct relation *selected);
+
+/* How many of the keys decide an order: those from an ascending rowid on may only repeat it. */
+int keys_that_matter(const struct execution *execution, const struct relation *relation,
+                     const struct sort_key *list, int count);
+
+/* The layout for the listed items, or for all with NULL. */
+bool keys_layout(struct execution *execution, const struct keys *keys, const uint32_t *items,
+                 uint32_t count, struct key_layout *layout);
+
+/* Places first to first + wanted - 1 of the rows in key order. NULL on failure. */
+uint32_t *keys_order(struct execution *execution, const struct keys *keys, uint32_t first,
+                     uint32_t wanted);
+uint32_t *order_rows(struct execution *execution, const struct relation *relation,
+                     const struct sort_key *list, int count, uint32_t first, uint32_t wanted);
+
+/* Replaces a list of rows by the same in ascending order. */
+bool rows_sort(struct execution *execution, const uint32_t **rows, uint32_t count);
+
+/* The runs of equal keys among the rows, taken in `order`. */
+bool keys_split(struct execution *execution, const struct keys *keys, const uint32_t *order,
+                struct segments *segments);
+
+/* Groups the listed items, or all the rows with NULL. No keys give one group. */
+bool keys_group(struct execution *execution, const struct keys *keys, const uint32_t *items,
+                uint32_t count, struct groups *groups);
+
+#endif

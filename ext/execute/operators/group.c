@@ -1,0 +1,85 @@
+/* GROUP BY, and aggregates over all the rows. */
+#include "ext/execute/extreme.h"
+#include "ext/execute/factored_sum.h"
+#include "ext/execute/group_keys.h"
+#include "ext/execute/operator.h"
+#include "ext/execute/ties.h"
+
+/* The one group of no rows has NULL in every column. */
+static bool select_no_row(struct execution *execution, const struct relation *input,
+                          struct relation *out) {
+  const uint32_t none = ROW_NONE;
+  uint32_t *rows = execution_allocate_rows(execution, 1);
+  return rows && execution->kernels->upload(&execution->job, rows, &none, sizeof none) &&
+         relation_join(execution, input, &(struct relation){.count = 1, .in_order_of = NO_NODE},
+                       &(struct row_pairs){1, .left = rows, .left_gaps = true}, out);
+}
+
+/* A row of the input for each group, with room for the results. If a function picks that row, its
+ * result is put in too. NULL on failure. */
+static struct column_set *select_rows(struct execution *execution, const struct node *node,
+                                      const struct aggregation *over, struct relation *out) {
+  const struct function *picker = NULL;
+  for (int i = 0; i < node->function_count; i++)
+    picker = node->functions[i].picks_row ? &node->functions[i] : picker;
+  const uint32_t *rows = over->groups->first_items;
+  struct array result;
+  bool empty = node->shows_bare_columns && over->groups->count > over->rows->count;
+  if ((picker && !extreme_pick_rows(execution, picker, over, &result, &rows)) ||
+      !(empty ? select_no_row(execution, over->rows, out)
+              : relation_select(execution, over->rows, rows, over->groups->count, false, out)))
+    return NULL;
+  struct column_set *results = relation_add_columns(execution, out, node->id, node->column_count);
+  if (results && picker)
+    column_set_put(execution, results, picker->position, &result);
+  return results;
+}
+
+static bool compute_functions(struct execution *execution, const struct node *node,
+                              const struct aggregation *over, struct column_set *results) {
+  size_t floor = execution->job.block_count;
+  struct sum_factors factors = {0};
+  for (int i = 0; i < node->function_count; i++) {
+    const struct function *function = &node->functions[i];
+    struct array result;
+    bool done;
+    if (function->picks_row || !column_is_used(execution, node, function->position))
+      continue;
+    if (!factored_sum(execution, function, over, &factors, &result, &done) ||
+        (!done && !aggregate_rows(execution, function, over, &result)))
+      return false;
+    column_set_put(execution, results, function->position, &result);
+    execution_collect(execution, floor);
+  }
+  sum_factors_release(execution, &factors);
+  return true;
+}
+
+static bool sort_groups(struct execution *execution, const struct node *node,
+                        struct relation *groups) {
+  struct relation unsorted = *groups;
+  uint32_t *order = order_rows(execution, groups, node->keys, node->key_count, 0, groups->count);
+  if (!order || !relation_select(execution, &unsorted, order, unsorted.count, false, groups))
+    return false;
+  relation_release(execution, &unsorted);
+  return true;
+}
+
+bool operator_group(struct execution *execution, const struct node *node,
+                    const struct relation *inputs, struct relation *out) {
+  struct keys keys;
+  struct groups groups;
+  struct aggregation over = {inputs, &groups, .keys = &keys};
+  struct column_set *results;
+  bool in_order;
+  if (node->needs_a_row && inputs->count == 0)
+    return relation_slice(execution, inputs, 0, 0, out);
+  return group_keys_begin(execution, node, inputs, &keys, &in_order) &&
+         keys_group(execution, &keys, NULL, inputs->count, &groups) &&
+         ties_check_key_types(execution, node, &keys, &groups) &&
+         (!ties_are_checked(execution, node, CHECK_ORDER) ||
+          ties_check_bare_columns(execution, node, &over)) &&
+         (results = select_rows(execution, node, &over, out)) &&
+         compute_functions(execution, node, &over, results) &&
+         (in_order || sort_groups(execution, node, out));
+}

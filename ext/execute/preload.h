@@ -1,0 +1,12 @@
+/* Loading ahead of a query. */
+#ifndef GPUSORT_EXECUTE_PRELOAD_H
+#define GPUSORT_EXECUTE_PRELOAD_H
+
+#include "ext/execute/engine.h"
+#include "ext/execute/query.h"
+
+/* Loads the tables' columns that the query uses. To `warm` them is also to rank their strings, and
+ * to upload them if the settings allow a GPU and there is one. */
+bool preload_query(struct engine *engine, const struct query *query, bool warm);
+
+#endif

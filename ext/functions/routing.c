@@ -1,0 +1,125 @@
+/* gpu_route and gpu_explain. */
+#include "ext/functions/functions.h"
+#include "ext/plan/explain.h"
+#include "ext/route/rewrite.h"
+#include "ext/route/router.h"
+#include "ext/route/run.h"
+#include "ext/route/skim.h"
+#include "ext/route/visit.h"
+
+static void fail_as_sqlite(sqlite3_context *context, const struct status *status) {
+  sqlite3_result_error(context, status->message, -1);
+  sqlite3_result_error_code(context, status->code == STATUS_INTERRUPTED ? SQLITE_INTERRUPT
+                                                                        : status->host_code);
+}
+
+/* The launcher's requests come as pointers. */
+static bool serve_launcher(sqlite3_context *context, sqlite3_value *argument) {
+  struct door *door = sqlite3_value_pointer(argument, DOOR_POINTER);
+  const struct status *failure = sqlite3_value_pointer(argument, FAILURE_POINTER);
+  if (door)
+    door_open(door, connection_of(context));
+  if (failure)
+    fail_as_sqlite(context, failure);
+  return door || failure;
+}
+
+static void route_statement(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  (void)count;
+  struct connection *connection = connection_of(context);
+  struct status status = {0};
+  if (serve_launcher(context, arguments[0]))
+    return;
+  const char *sql = text_argument(context, arguments[0], "a statement", &status);
+  if (!sql) {
+    error_to_result(&status, context);
+    return;
+  }
+  bool skipped = skim_statement(sql, connection->engine.settings.route) ||
+                 strlen(sql) != (size_t)sqlite3_value_bytes(arguments[0]);
+  size_t length = skipped ? 0 : statement_length(sql);
+  struct route *route = skipped ? NULL : router_find(connection, sql, length, false);
+  struct values none = values_of(0, NULL);
+  /* A replacement could not hand a pointer on to the original. */
+  char *text = route && rewrite_statement(route, &none, &status) &&
+                       !route->examination.outline.may_pass_pointer
+                   ? sqlite3_mprintf("%s%s", route->replacement, sql + length)
+                   : NULL;
+  if (text)
+    sqlite3_result_text(context, text, -1, sqlite3_free);
+  else if (status_is_final(&status))
+    fail_as_sqlite(context, &status);
+  else
+    sqlite3_result_value(context, arguments[0]);
+  route_release(route);
+}
+
+/* Adds nothing if the next run would be the kernels'. `refusal` is the binder's, if it has refused.
+ */
+static void append_verdict(struct route *route, struct status *refusal, sqlite3_str *text,
+                           struct status *status) {
+  struct values none = values_of(0, NULL);
+  route_examine(route, &none, true, status);
+  bool replaced = !status_is_final(status) && rewrite_statement(route, &none, status);
+  bool has_parameters = replaced && !route->has_parts && route->examination.outline.uses.count;
+  struct run *run = replaced && !route->has_parts ? run_open(route, &none, true, status) : NULL;
+  const char *newline = sqlite3_str_length(text) ? "\n" : "";
+  if (refusal->code != STATUS_OK && !skim_statement(route->sql, ROUTE_ALWAYS))
+    route_excuse(route, refusal);
+  if (replaced && route->has_parts)
+    sqlite3_str_appendf(text, "%sonly parts of it are routed: %s", newline, route->reason);
+  else if (has_parameters && !run)
+    sqlite3_str_appendf(text, "%sits parameters decide at each run whether it stays in SQLite",
+                        newline);
+  else if (!run)
+    sqlite3_str_appendf(text, "%sstays in SQLite: %s", newline, route->reason);
+  run_close(run, 0);
+}
+
+/* What is neither SQLite's nor gpusort's to run is an error, in gpusort's words. */
+static void explain(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  (void)count;
+  struct connection *connection = connection_of(context);
+  struct status status = {0}, refusal = {0};
+  const char *sql = text_argument(context, arguments[0], "a SELECT", &status);
+  struct route *route = sql ? router_find(connection, sql, statement_length(sql), false) : NULL;
+  if (!route) {
+    if (sql)
+      status_no_memory(&status);
+    error_to_result(&status, context);
+    return;
+  }
+  struct prepared *prepared = prepared_create(
+      connection, &(struct location){"temp", NULL, true, true}, route->sql, &refusal);
+  const char *tree = prepared ? plan_explain(&prepared->arena, prepared->plan, &refusal) : NULL;
+  /* Preparing a PRAGMA may carry it out. */
+  bool is_select = !skim_statement(route->sql, ROUTE_ALWAYS);
+  sqlite3_stmt *original =
+      is_select ? sqlite_prepare_any(connection->db, &status, "%s", route->sql) : NULL;
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendall(text, tree ? tree : "");
+  if (original || !is_select)
+    append_verdict(route, &refusal, text, &status);
+  if (status_is_final(&status) || (is_select && !original && !tree))
+    error_to_result(status_is_final(&status) ? &status : &refusal, context);
+  else if (sqlite3_str_errcode(text) == SQLITE_OK)
+    sqlite3_result_text(context, sqlite3_str_value(text), -1, SQLITE_TRANSIENT);
+  else
+    sqlite3_result_error_nomem(context);
+  sqlite3_free(sqlite3_str_finish(text));
+  sqlite3_finalize(original);
+  prepared_release(prepared);
+  route_release(route);
+}
+
+int routing_register(struct connection *connection) {
+  static const struct sql_function functions[] = {
+      {.name = "gpu_route",
+       .argument_count = 1,
+       .flags = SQLITE_DIRECTONLY,
+       .call = route_statement},
+      {.name = "gpu_explain", .argument_count = 1, .flags = SQLITE_DIRECTONLY, .call = explain}};
+  int code = router_register(connection);
+  return code == SQLITE_OK ? connection_add_functions(connection, functions, LENGTH_OF(functions))
+                           : code;
+}

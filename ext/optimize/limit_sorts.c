@@ -1,0 +1,16 @@
+/* Moves a LIMIT into the sort below it, which then selects just those rows. */
+#include "ext/optimize/optimize.h"
+
+static const struct node *merge(struct plan *plan, struct node *node, void *context) {
+  (void)context;
+  if (node->kind != NODE_LIMIT || node->inputs[0]->kind != NODE_SORT || node->inputs[0]->limit)
+    return node;
+  struct node *sort = copy_node(plan->planner, node->inputs[0]);
+  sort->limit = node->limit;
+  sort->offset = node->offset;
+  return sort;
+}
+
+void limit_sorts(struct plan *plan) {
+  rewrite_nodes(plan, merge, NULL);
+}

@@ -1,0 +1,120 @@
+/* The planner's nodes. */
+#include "ext/plan/planner.h"
+
+static void limit_height(struct planner *planner, int height) {
+  workspace_limit(planner->work, height, LIMIT_HEIGHT, "steps, one after another");
+}
+
+struct node *make_node(struct planner *planner, enum node_kind kind, const struct node *input) {
+  struct node *node = workspace_allocate(planner->work, 1, sizeof *node);
+  *node = (struct node){kind, .id = planner->id_count++};
+  workspace_spend(planner->work, LIMIT_EFFORT / LIMIT_PLAN_SIZE);
+  if (input)
+    node_add_input(planner, node, input);
+  return node;
+}
+
+#define COPY_LIST(work, items, count)                                                              \
+  (items) = workspace_copy_list(work, items, count, sizeof *(items))
+
+struct node *copy_node(struct planner *planner, const struct node *node) {
+  struct workspace *work = planner->work;
+  struct node *copy = workspace_copy_list(work, node, 1, sizeof *node);
+  COPY_LIST(work, copy->inputs, copy->input_count);
+  COPY_LIST(work, copy->conditions, copy->condition_count);
+  COPY_LIST(work, copy->keys, copy->key_count);
+  COPY_LIST(work, copy->functions, copy->function_count);
+  copy->outputs =
+      workspace_copy_list(work, node->outputs, node_output_count(node), sizeof *node->outputs);
+  if (node->output_names)
+    COPY_LIST(work, copy->output_names, copy->column_count);
+  return copy;
+}
+
+void node_add_input(struct planner *planner, struct node *node, const struct node *input) {
+  APPEND(planner->work, node->inputs, node->input_count, input);
+  node->height = MAXIMUM(node->height, input->height + 1);
+  limit_height(planner, node->height);
+}
+
+void node_add_condition(struct planner *planner, struct node *node, const struct expr *condition) {
+  if (!expr_is_operation(condition, OP_AND) || condition->constant) {
+    APPEND(planner->work, node->conditions, node->condition_count, condition);
+    return;
+  }
+  node_add_condition(planner, node, condition->operands[0]);
+  node_add_condition(planner, node, condition->operands[1]);
+}
+
+static bool same_function(const struct function *a, const struct function *b) {
+  return a->kind == b->kind && a->argument == b->argument && a->other == b->other &&
+         a->collation == b->collation && a->frame == b->frame && a->offset == b->offset &&
+         a->swapped == b->swapped && a->distinct == b->distinct && a->filter == b->filter &&
+         frame_clauses_equal(&a->bounds, &b->bounds) && a->order_count == b->order_count &&
+         sort_keys_equal(a->order, b->order, a->order_count);
+}
+
+const struct expr *node_add_function(struct planner *planner, struct node *node,
+                                     struct function function) {
+  workspace_spend(planner->work, node->function_count);
+  int index = 0;
+  while (index < node->function_count && !same_function(&node->functions[index], &function))
+    index++;
+  if (index == node->function_count) {
+    function.position = node->column_count++;
+    APPEND(planner->work, node->functions, node->function_count, function);
+  }
+  bool passes_on = function_is_extreme(function.kind) || function.kind == FUNCTION_SHIFT ||
+                   function.kind == FUNCTION_NTH_VALUE || function.kind == FUNCTION_LAST_VALUE;
+  unsigned may = passes_on                          ? function.argument->may
+                 : function.kind == FUNCTION_CONCAT ? MAY_BE_TEXT | MAY_SPELL_NUMBER
+                                                    : MAY_BE_NUMBER;
+  return make_column(planner, node, node->functions[index].position, may, function.argument,
+                     function.other);
+}
+
+const struct expr *node_add_output(struct planner *planner, struct node *project,
+                                   const struct expr *expr, const char *name) {
+  int position = project->column_count, names = position;
+  project->row_count = 1;
+  APPEND(planner->work, project->output_names, names, name);
+  APPEND(planner->work, project->outputs, project->column_count, expr);
+  return make_column(planner, project, position, expr->may, NULL, NULL);
+}
+
+bool node_provides(struct workspace *work, const struct node *node, int id) {
+  workspace_spend(work, 1);
+  bool found = node->id == id;
+  for (int i = 0; !found && i < node->input_count && node_shows_input(node, i); i++)
+    found = node_provides(work, node->inputs[i], id);
+  return found;
+}
+
+bool node_provides_all(struct workspace *work, const struct node *node, const struct expr *expr) {
+  if (expr->kind == EXPR_COLUMN)
+    return node_provides(work, node, expr->node);
+  for (int i = 0; !expr->constant && i < expr->operand_count; i++)
+    if (!node_provides_all(work, node, expr->operands[i]))
+      return false;
+  return true;
+}
+
+void node_substitute(struct planner *planner, struct node *node, column_replacer *replace,
+                     void *context) {
+  for (int i = 0; i < node->condition_count; i++)
+    node->conditions[i] = make_substitution(planner, node->conditions[i], replace, context);
+  for (int i = 0; i < node->key_count; i++)
+    node->keys[i].expr = make_substitution(planner, node->keys[i].expr, replace, context);
+  for (int i = 0; i < node->function_count; i++) {
+    struct function *function = &node->functions[i];
+    function->argument = make_substitution(planner, function->argument, replace, context);
+    function->other = make_substitution(planner, function->other, replace, context);
+    function->filter = make_substitution(planner, function->filter, replace, context);
+    COPY_LIST(planner->work, function->order, function->order_count);
+    for (int k = 0; k < function->order_count; k++)
+      function->order[k].expr =
+          make_substitution(planner, function->order[k].expr, replace, context);
+  }
+  for (int i = 0; i < node_output_count(node); i++)
+    node->outputs[i] = make_substitution(planner, node->outputs[i], replace, context);
+}

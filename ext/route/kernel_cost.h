@@ -1,0 +1,25 @@
+/* The time that gpusort will take over a query, with the cache as it is now. */
+#ifndef GPUSORT_ROUTE_KERNEL_COST_H
+#define GPUSORT_ROUTE_KERNEL_COST_H
+
+#include "ext/route/stock_cost.h"
+#include "ext/vtab/read_set.h"
+
+struct kernel_cost {
+  double load_ms, run_ms;
+  /* A join may make far more pairs than there are rows, so `run_ms` may be far too low. */
+  bool unbounded;
+};
+
+/* The query has its snapshots. */
+bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
+                          const struct outline *outline, const struct stock_cost *stock,
+                          struct kernel_cost *cost);
+
+/* What a run takes however little it does. */
+#define KERNEL_FLOOR_MS 0.1
+
+/* What SQLite takes to hand the application a result's values. */
+double kernel_cost_of_rows(double rows, int columns);
+
+#endif

@@ -1,0 +1,189 @@
+#include "ext/route/parts.h"
+
+#include "ext/route/rewrite.h"
+#include "ext/route/router.h"
+
+enum { MOST_ATTEMPTS = 16 };
+
+struct search {
+  struct route *whole;
+  struct arena arena;
+  struct stock_plan plan; /* of the whole; read when it is first needed */
+  sqlite3_str *text;
+  const char *copied; /* the end of what has gone into the text */
+  int attempts, found;
+  struct status *status;
+};
+
+static const struct values NO_VALUES = {.hash = 1};
+
+static bool is_compound_operator(struct token token) {
+  return token_is(token, "UNION") || token_is(token, "INTERSECT") || token_is(token, "EXCEPT");
+}
+
+/* The token that ends the SELECT, or with `arm` its first arm. */
+static struct token find_end(struct token token, bool arm) {
+  for (int depth = 0; token.kind != TOKEN_END; token = token_after(token)) {
+    depth += token_is(token, "(") - token_is(token, ")");
+    if (depth < 0 ||
+        (arm && depth == 0 &&
+         (is_compound_operator(token) || token_is(token, "ORDER") || token_is(token, "LIMIT"))))
+      break;
+  }
+  return token;
+}
+
+/* Whether the name starts a table of WITH: `name [(columns)] AS [NOT] [MATERIALIZED] (`. */
+static bool starts_common_table(struct token name) {
+  struct token next = token_after(name);
+  if (token_is(next, "("))
+    next = token_after(find_end(token_after(next), false));
+  struct token body = token_after(next);
+  return token_is_name(name) && token_is(next, "AS") &&
+         (token_is(body, "(") || token_is(body, "NOT") || token_is(body, "MATERIALIZED"));
+}
+
+/* On its own, a part would take such a name for an ordinary table's. */
+static bool names_outer_table(const struct search *search, const struct route *part,
+                              const char *start, const char *end) {
+  for (struct token token = token_read(search->whole->sql); token.kind != TOKEN_END;
+       token = token_after(token)) {
+    if ((token.start >= start && token.start < end) || !starts_common_table(token))
+      continue;
+    size_t quotes = token.kind != TOKEN_WORD, length = token.length - 2 * quotes;
+    const struct outline *outline = &part->examination.outline;
+    for (int i = 0; i < outline->name_count; i++)
+      if (sqlite3_strnicmp(outline->names[i], token.start + quotes, (int)length) == 0 ||
+          memchr(token.start + 1, *token.start, length * quotes))
+        return true;
+  }
+  return false;
+}
+
+/* Such a parameter's number depends on what is around it. */
+static bool has_numbered_parameter(const struct route *part) {
+  const struct parameter_uses *uses = &part->examination.outline.uses;
+  for (int i = 0; i < uses->count; i++)
+    if (*uses->items[i].token.start == '?' && uses->items[i].token.length > 1)
+      return true;
+  return false;
+}
+
+/* SQLite may push a condition from outside into the part, and then use an index. */
+static bool is_planned_alike(struct search *search, const struct route *part) {
+  const struct stock_plan *alone = &part->examination.plan, *inside = &search->plan;
+  if (!inside->level_count &&
+      !stock_plan_read(part->connection->db, &search->arena, search->whole->sql, NULL, &NO_VALUES,
+                       &search->plan, search->status))
+    return false;
+  bool alike = !inside->follows_values && inside->in_table_order == alone->in_table_order &&
+               inside->sorted_groupings >= alone->sorted_groupings;
+  for (int i = 0; alike && i < alone->loop_count; i++) {
+    alike = !alone->loops[i].mention;
+    for (int k = 0; k < inside->loop_count; k++)
+      alike |= strcmp(alone->loops[i].text, inside->loops[k].text) == 0;
+  }
+  return alike;
+}
+
+/* A compound compares under the first collation among its arms, and a table's column always has
+ * one. */
+static bool would_gain_a_collation(const struct route *part) {
+  const struct plan *plan = part->vtab->prepared->plan;
+  for (int i = 0; i < plan->column_count; i++)
+    if (!plan->columns[i].has_collation && plan->columns[i].expr->may & MAY_BE_TEXT)
+      return true;
+  return false;
+}
+
+static bool qualifies(struct search *search, struct route *part, const char *start, const char *end,
+                      bool arm) {
+  const struct examination *found = &part->examination;
+  return route_examine(part, &NO_VALUES, found->stays, search->status) &&
+         (found->setting == ROUTE_ALWAYS ||
+          stock_cost_has_large_scan(&found->plan, &found->outline, true)) &&
+         !has_numbered_parameter(part) && !names_outer_table(search, part, start, end) &&
+         is_planned_alike(search, part) && route_bind(part, &NO_VALUES, search->status) &&
+         !(arm && would_gain_a_collation(part));
+}
+
+/* The OFFSET keeps SQLite from moving conditions onto the routed table, among its arguments. */
+static bool replace(struct search *search, const char *start, const char *end, bool arm) {
+  struct connection *connection = search->whole->connection;
+  struct route *part = search->attempts++ < MOST_ATTEMPTS
+                           ? router_find(connection, start, (size_t)(end - start), true)
+                           : NULL;
+  sqlite3_stmt *original = part && qualifies(search, part, start, end, arm)
+                               ? sqlite_prepare_any(connection->db, search->status, "%s", part->sql)
+                               : NULL;
+  sqlite3_str *select = sqlite3_str_new(NULL);
+  bool replaced = original && rewrite_append_select(part, original, select, search->status) &&
+                  sqlite3_str_errcode(select) == SQLITE_OK;
+  if (replaced) {
+    sqlite3_str_appendf(search->text, "%.*sSELECT * FROM (%s LIMIT -1 OFFSET 0) ",
+                        (int)(start - search->copied), search->copied, sqlite3_str_value(select));
+    search->copied = end;
+    search->found++;
+  }
+  sqlite3_free(sqlite3_str_finish(select));
+  sqlite3_finalize(original);
+  if (part)
+    route_excuse(part, search->status);
+  route_release(part);
+  return replaced;
+}
+
+static bool introduces_table(struct token token, struct token before) {
+  return (token_is(token, "FROM") && !token_is(before, "DISTINCT")) || token_is(token, "JOIN") ||
+         token_is(token, "AS") || token_is(token, "MATERIALIZED");
+}
+
+/* Its terms may name an arm's columns in ways that the replacement would not have. */
+static bool compound_has_order(struct token token) {
+  while (is_compound_operator(token = find_end(token, true)))
+    token = token_after(token);
+  return token_is(token, "ORDER");
+}
+
+/* `recent` is the three tokens before this one, the nearest first. Returns the token to go on from.
+ */
+static struct token try_at(struct search *search, struct token token, const struct token *recent) {
+  struct token end = find_end(token, false), arm_end = find_end(token, true);
+  if (token_is(recent[0], "(") && introduces_table(recent[1], recent[2]) &&
+      replace(search, token.start, end.start, false))
+    return end;
+  bool is_arm = is_compound_operator(arm_end) || is_compound_operator(recent[0]) ||
+                token_is(recent[0], "ALL");
+  return is_arm && token_is(token, "SELECT") && !compound_has_order(token) &&
+                 replace(search, token.start, arm_end.start, true)
+             ? arm_end
+             : token_after(token);
+}
+
+static bool has_no_join(struct search *search) {
+  struct stock_plan plan;
+  const char *sql = sqlite3_str_value(search->text);
+  bool ok = sql && stock_plan_read(search->whole->connection->db, &search->arena, sql, NULL,
+                                   &NO_VALUES, &plan, search->status);
+  for (int i = 0; ok && i < plan.level_count; i++)
+    ok = plan.levels[i].loop_count <= 1;
+  return ok;
+}
+
+bool parts_replace(struct route *route, sqlite3_str *text, struct status *status) {
+  struct search search = {route, .text = text, .copied = route->sql, .status = status};
+  struct token recent[3] = {token_read(""), token_read(""), token_read("")};
+  for (struct token token = token_read(route->sql), next;
+       token.kind != TOKEN_END && !status_is_final(status) && search.attempts < MOST_ATTEMPTS;
+       token = next) {
+    next = token_is(token, "SELECT") || token_is(token, "WITH") ? try_at(&search, token, recent)
+                                                                : token_after(token);
+    recent[2] = recent[1];
+    recent[1] = recent[0];
+    recent[0] = token;
+  }
+  sqlite3_str_appendall(text, search.copied);
+  bool ok = search.found && !status_is_final(status) && has_no_join(&search);
+  arena_clear(&search.arena);
+  return ok;
+}

@@ -1,0 +1,139 @@
+#include "ext/route/rewrite.h"
+
+#include "ext/route/parts.h"
+#include "ext/route/routed_table.h"
+#include "ext/source/table.h"
+
+size_t statement_length(const char *sql) {
+  const char *at = sql;
+  if (!strchr(sql, ';'))
+    return strlen(sql);
+  while (*at && *at != ';')
+    at = sqlite_skip(at);
+  return (size_t)(at - sql);
+}
+
+static const struct plan_column *column_of_part(const struct route *route, int column) {
+  return route->is_part ? &route->vtab->prepared->plan->columns[column] : NULL;
+}
+
+/* A part's column has the affinity of its declared type. A CAST has one but no type, so it is given
+ * one. */
+static const char *type_of(const struct route *route, sqlite3_stmt *original, int column) {
+  static const char *const types[] = {"", "", "TEXT", "NUMERIC", "INTEGER", "REAL"};
+  const struct plan_column *part = column_of_part(route, column);
+  const char *type = declared_type(original, column);
+  return !part || (*type && affinity_of_type(type, false) == part->affinity)
+             ? type
+             : types[part->affinity];
+}
+
+static bool create_table(struct route *route, sqlite3_stmt *original, char name[ROUTED_NAME_BYTES],
+                         struct status *status) {
+  int count = sqlite3_column_count(original);
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  for (int i = 0; i < count; i++) {
+    const char *type = type_of(route, original, i);
+    sqlite3_str_appendf(text, *type ? "%sc%d %Q" : "%sc%d", i ? ", " : "", i + 1, type);
+    if (route->is_part)
+      sqlite3_str_appendf(text, " COLLATE \"%w\"",
+                          column_of_part(route, i)->declared.collation_name);
+  }
+  char *columns = sqlite3_str_finish(text);
+  bool ok = (columns || status_no_memory(status)) &&
+            routed_table_create(route->connection, columns, count, name, status);
+  sqlite3_free(columns);
+  return ok;
+}
+
+/* Naming the parameters in the order of their numbers gives each the number that it had. */
+bool rewrite_append_select(struct route *route, sqlite3_stmt *original, sqlite3_str *text,
+                           struct status *status) {
+  char name[ROUTED_NAME_BYTES];
+  if (sqlite3_bind_parameter_count(original) > MOST_VALUES)
+    return status_fail(status, STATUS_ERROR, "it has more than %d parameters", MOST_VALUES);
+  if (!sqlite3_column_count(original))
+    return status_fail(status, STATUS_ERROR, "the authorizer hides it");
+  if (!create_table(route, original, name, status))
+    return false;
+  for (int i = 0; i < sqlite3_column_count(original); i++) {
+    const struct plan_column *part = column_of_part(route, i);
+    sqlite3_str_appendf(text, "%s%sc%d AS \"%w\"", i ? ", " : "SELECT ",
+                        part && part->affinity == AFFINITY_NONE ? "+" : "", i + 1,
+                        part ? part->declared.name : sqlite3_column_name(original, i));
+  }
+  sqlite3_str_appendf(text, " FROM %s(", name);
+  route->expired_signature = 0;
+  routed_table_append_ticket(text, route, signature_of(original) ^ route_schema_stamp(route));
+  for (int i = 1; i <= sqlite3_bind_parameter_count(original); i++) {
+    const char *parameter = sqlite3_bind_parameter_name(original, i);
+    sqlite3_str_appendf(text, ", %s", parameter ? parameter : "?");
+  }
+  sqlite3_str_appendall(text, ")");
+  return true;
+}
+
+static bool have_same_parameters(sqlite3_stmt *a, sqlite3_stmt *b) {
+  bool same = sqlite3_bind_parameter_count(a) == sqlite3_bind_parameter_count(b);
+  for (int i = 1; same && i <= sqlite3_bind_parameter_count(a); i++) {
+    const char *first = sqlite3_bind_parameter_name(a, i),
+               *second = sqlite3_bind_parameter_name(b, i);
+    same = first && second ? strcmp(first, second) == 0 : first == second;
+  }
+  return same;
+}
+
+/* Takes over the text. */
+static bool adopt(struct route *route, sqlite3_stmt *original, sqlite3_str *text,
+                  struct status *status) {
+  char *sql = sqlite3_str_finish(text);
+  sqlite3_stmt *replacement = sql || status_no_memory(status)
+                                  ? sqlite_prepare_any(route->connection->db, status, "%s", sql)
+                                  : NULL;
+  bool ok = replacement && ((signature_of(replacement) == signature_of(original) &&
+                             have_same_parameters(replacement, original)) ||
+                            status_fail(status, STATUS_ERROR,
+                                        "its column names or declared types cannot be reproduced"));
+  sqlite3_finalize(replacement);
+  route->replacement = ok ? sql : NULL;
+  route->replaced_signature = signature_of(original);
+  sqlite3_free(ok ? NULL : sql);
+  return ok;
+}
+
+/* Binding waits for a run that deserves it, unless one is sure to come. */
+static bool is_routed_whole(struct route *route, const struct values *values,
+                            struct status *status) {
+  const struct examination *found = &route->examination;
+  return route_examine(route, values, found->stays, status) &&
+         ((found->setting == ROUTE_AUTO &&
+           !stock_cost_has_large_scan(&found->plan, &found->outline, false)) ||
+          route_bind(route, values, status));
+}
+
+bool rewrite_statement(struct route *route, const struct values *values, struct status *status) {
+  bool whole = is_routed_whole(route, values, status);
+  if (!whole && (status_is_final(status) || !route->examination.unsupported))
+    return false;
+  sqlite3_stmt *original = sqlite_prepare_any(route->connection->db, status, "%s", route->sql);
+  bool ok =
+      original && (sqlite3_stmt_readonly(original) || route_decline(route, "it is not a SELECT"));
+  if (ok && whole && route->replacement && !route->has_parts &&
+      route->replaced_signature == signature_of(original)) {
+    char name[ROUTED_NAME_BYTES];
+    route->expired_signature = 0;
+    ok = create_table(route, original, name, status); /* which asks the authorizer again */
+  } else if (ok) {
+    sqlite3_str *text = sqlite3_str_new(NULL);
+    sqlite3_free(route->replacement);
+    route->replacement = NULL;
+    route->has_parts = !whole;
+    ok = whole ? rewrite_append_select(route, original, text, status)
+               : parts_replace(route, text, status);
+    if (!ok)
+      sqlite3_free(sqlite3_str_finish(text));
+    ok = ok && adopt(route, original, text, status);
+  }
+  sqlite3_finalize(original);
+  return ok || route_excuse(route, status);
+}

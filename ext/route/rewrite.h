@@ -1,0 +1,20 @@
+/* Writes the SQL that is prepared in place of a statement. */
+#ifndef GPUSORT_ROUTE_REWRITE_H
+#define GPUSORT_ROUTE_REWRITE_H
+
+#include "ext/route/route.h"
+
+/* The length of the first statement in the text, without its semicolon. */
+size_t statement_length(const char *sql);
+
+/* Gives the route its replacement, which reads a routed table in place of the whole statement or of
+ * parts of it. It has the same column names, declared types and parameters. False if the statement
+ * stays in SQLite, or if that has failed as status_is_final says. */
+bool rewrite_statement(struct route *route, const struct values *values, struct status *status);
+
+/* Appends a SELECT from the routed table that stands for the route. For a part, it also compares as
+ * the route's own SELECT would. */
+bool rewrite_append_select(struct route *route, sqlite3_stmt *original, sqlite3_str *text,
+                           struct status *status);
+
+#endif

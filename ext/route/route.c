@@ -1,0 +1,287 @@
+#include "ext/route/route.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ext/column/hash.h"
+#include "ext/route/kernel_cost.h"
+#include "ext/route/router.h"
+#include "ext/route/skim.h"
+#include "ext/route/tie_rules.h"
+
+/* Tables grow and shrink, so an examination is good for this long. */
+static const double EXAMINATION_MS = 500;
+
+/* Binding and a first load take about this long even for few rows. */
+static const double FIRST_RUN_MS = 1;
+
+/* The least that an instruction of SQLite's takes. */
+static const double STEP_MS = 5e-6;
+
+struct route *route_create(struct connection *connection, const char *sql, size_t length,
+                           bool is_part) {
+  struct route *route = calloc(1, sizeof *route + length + 1);
+  if (!route)
+    return NULL;
+  route->references = 1;
+  route->connection = connection;
+  route->is_part = is_part;
+  memcpy(route->sql, sql, length);
+  connection->references++;
+  return route;
+}
+
+struct route *route_retain(struct route *route) {
+  route->references++;
+  return route;
+}
+
+void route_release(struct route *route) {
+  if (!route || --route->references)
+    return;
+  sqlite3_finalize(route->idle_original);
+  kept_probes_clear(&route->probes);
+  sqlite3_finalize(route->value_reader);
+  sqlite3_finalize(route->witness);
+  sqlite3_free(route->replacement);
+  vtab_close_routed(route->vtab);
+  arena_clear(&route->examination.arena);
+  connection_release(route->connection);
+  free(route);
+}
+
+bool route_decline(struct route *route, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(route->reason, sizeof route->reason, format, arguments);
+  va_end(arguments);
+  return false;
+}
+
+/* A refusal goes on to advise the user of a gpusort table, after a semicolon. */
+bool route_excuse(struct route *route, struct status *status) {
+  if (status_is_final(status) || status->code == STATUS_OK)
+    return false;
+  route_decline(route, "%.*s", (int)strcspn(status->message, ";"), status->message);
+  status->code = STATUS_OK;
+  sqlite_clear_error(route->connection->db);
+  return false;
+}
+
+static int setting_of(const struct route *route) {
+  return route->connection->engine.settings.route;
+}
+
+static bool has_large_table(const struct outline *outline) {
+  for (int i = 0; i < outline->count; i++)
+    if (mention_is_large(&outline->mentions[i]))
+      return true;
+  return false;
+}
+
+/* SQLite counts a table-valued function as main's, and begins a transaction there. */
+static bool may_lock_main(sqlite3 *db, const struct outline *outline) {
+  const char *file = sqlite3_db_filename(db, "main");
+  bool may = !file || !*file;
+  for (int i = 0; i < outline->count; i++)
+    may |= sqlite3_stricmp(outline->mentions[i].size.database, "main") == 0;
+  return may;
+}
+
+static bool examine(struct route *route, const struct values *values, struct status *status) {
+  struct examination *found = &route->examination;
+  sqlite3 *db = route->connection->db;
+  bool weighs = found->setting == ROUTE_AUTO;
+  const char *objection = skim_statement(route->sql, found->setting);
+  if (objection || !route->connection->router)
+    return route_decline(route, "%s",
+                         objection ? objection : "gpusort's modules have been dropped");
+  if (!outline_make(db, &found->arena, router_sizes(route->connection), route->sql, &found->outline,
+                    status)) {
+    found->unsupported = status->code == STATUS_ERROR;
+    return route_excuse(route, status);
+  }
+  if (found->outline.count == 0)
+    return route_decline(route, "it reads no table");
+  if (!may_lock_main(db, &found->outline))
+    return route_decline(route, "it reads no table of main, which routing would lock");
+  if (weighs && !has_large_table(&found->outline))
+    return route_decline(route, "its tables are small");
+  if (!stock_plan_read(db, &found->arena, route->sql, &found->outline, values, &found->plan,
+                       status))
+    return route_excuse(route, status);
+  objection = weighs ? stock_cost_objection(&found->plan, &found->outline, route->is_part) : NULL;
+  return !objection || route_decline(route, "%s", objection);
+}
+
+bool route_examine(struct route *route, const struct values *values, bool afresh,
+                   struct status *status) {
+  struct examination *found = &route->examination;
+  double now = engine_now_ms();
+  if (afresh || !found->at_ms || now > found->at_ms + EXAMINATION_MS ||
+      found->setting != setting_of(route) ||
+      (found->plan.follows_values && found->values != values->hash)) {
+    arena_clear(&found->arena);
+    kept_probes_clear(&route->probes);
+    *found =
+        (struct examination){.at_ms = now, .setting = setting_of(route), .values = values->hash};
+    found->stays = !examine(route, values, status);
+    found->at_ms = status_is_final(status) ? 0 : now;
+  }
+  return !found->stays;
+}
+
+double route_stock_ms(const struct route *route, const struct values *values) {
+  const struct experience *past = &route->experience;
+  return MAXIMUM(route->examination.cost.ms,
+                 past->stock_values == values->hash ? past->stock_ms : 0);
+}
+
+static bool estimate_stock(struct route *route, const struct values *values,
+                           struct status *status) {
+  struct examination *found = &route->examination;
+  struct arena scratch = {0};
+  if (found->costed_values == values->hash)
+    return true;
+  found->cost = stock_cost_estimate(
+      &(struct prober){route->connection->db, &scratch, &found->outline, values, status,
+                       router_may_keep_statements(route->connection, &(struct status){0})
+                           ? &route->probes
+                           : NULL},
+      &found->plan, route->is_part);
+  arena_clear(&scratch);
+  sqlite_clear_error(route->connection->db);
+  found->costed_values = status_is_final(status) ? 0 : values->hash;
+  return found->costed_values;
+}
+
+bool route_is_promising(struct route *route, const struct values *values, struct status *status) {
+  const struct experience *past = &route->experience;
+  if (sqlite3_txn_state(route->connection->db, "main") == SQLITE_TXN_WRITE)
+    return route_decline(route, "a write transaction is open");
+  if (setting_of(route) == ROUTE_ALWAYS)
+    return true;
+  if (!estimate_stock(route, values, status))
+    return false;
+  double stock_ms = route_stock_ms(route, values);
+  if (stock_ms < (route->vtab ? KERNEL_FLOOR_MS : FIRST_RUN_MS))
+    return route_decline(route, "an index answers it, or it has little to do");
+  if (stock_ms < past->least_ms / 2)
+    return route_decline(route, "SQLite is expected to be about as quick");
+  /* The reason is still that of the last failure. */
+  return !past->failures || past->credit_ms >= stock_ms * (4 << MINIMUM(past->failures, 10));
+}
+
+const char *declared_type(sqlite3_stmt *statement, int column) {
+  const char *type =
+      sqlite3_api->column_decltype ? sqlite3_column_decltype(statement, column) : NULL;
+  return type ? type : "";
+}
+
+static uint64_t add_text(uint64_t hash, const char *text) {
+  text = text ? text : "";
+  return hash_mix(
+      hash + hash_string((struct string){(const uint8_t *)text, (uint32_t)strlen(text), false}));
+}
+
+uint64_t signature_of(sqlite3_stmt *statement) {
+  uint64_t hash = 1;
+  for (int i = 0; i < sqlite3_column_count(statement); i++)
+    hash = add_text(add_text(hash, sqlite3_column_name(statement, i)), declared_type(statement, i));
+  return hash;
+}
+
+uint64_t route_schema_stamp(const struct route *route) {
+  const struct outline *outline = &route->examination.outline;
+  uint64_t stamp = 0;
+  for (int i = 0; route->is_part && i < outline->count; i++) {
+    char version[PRAGMA_WORD_BYTES];
+    sqlite_pragma(route->connection->db, outline->mentions[i].size.database, "schema_version",
+                  version, &(struct status){0});
+    stamp = add_text(add_text(stamp, outline->mentions[i].size.database), version);
+  }
+  return stamp;
+}
+
+/* The witness names all that the statement does, and stops before reading any of it. */
+static bool count_preparations(struct route *route, int *count, struct status *status) {
+  bool ok = route->witness ||
+            (route->witness = sqlite_prepare_any(route->connection->db, status,
+                                                 "SELECT EXISTS (%s\n) LIMIT 0", route->sql));
+  if (ok) {
+    sqlite_next(route->witness, &ok, status);
+    sqlite3_reset(route->witness);
+    *count = 1 + sqlite3_stmt_status(route->witness, SQLITE_STMTSTATUS_REPREPARE, 0);
+  }
+  return ok;
+}
+
+/* The old plan goes last, so that the cache keeps the columns of its tables. */
+static bool bind_again(struct route *route, struct status *status) {
+  struct connection *connection = route->connection;
+  sqlite3_stmt *original = sqlite_prepare_any(connection->db, status, "%s", route->sql);
+  struct vtab *vtab = original ? vtab_open_routed(connection, route->sql, status) : NULL;
+  const struct plan *plan = vtab ? vtab->prepared->plan : NULL;
+  bool allowed = false;
+  bool ok = plan &&
+            function_list_allows(&connection->functions, plan->calls, plan->call_count, &allowed,
+                                 status) &&
+            ((allowed && sqlite3_column_count(original) == plan->column_count) ||
+             status_fail(status, STATUS_ERROR, "the authorizer hides a part of it"));
+  route->signature = original ? signature_of(original) : 0;
+  sqlite3_finalize(original);
+  vtab_close_routed(route->vtab);
+  route->vtab = ok ? vtab : NULL;
+  vtab_close_routed(ok ? NULL : vtab);
+  return ok;
+}
+
+static bool rule_on_ties(struct route *route, struct status *status) {
+  struct examination *found = &route->examination;
+  char reversed[PRAGMA_WORD_BYTES];
+  if (found->checks_ties)
+    return true;
+  if (!sqlite_pragma(route->connection->db, "main", "reverse_unordered_selects", reversed, status))
+    return false;
+  found->plan.in_table_order &= reversed[0] == '0';
+  return (found->checks_ties = tie_rules_apply(&found->arena, route->vtab->prepared->plan,
+                                               &found->plan, route->is_part, status));
+}
+
+bool route_bind(struct route *route, const struct values *values, struct status *status) {
+  int preparations;
+  bool had_plan = route->preparations;
+  if (!router_may_keep_statements(route->connection, status) ||
+      !count_preparations(route, &preparations, status))
+    return route_excuse(route, status);
+  if (preparations != route->preparations || !route->vtab) {
+    if (route->open_runs)
+      return route_decline(route, "the schema has changed while another run of it is half read");
+    route->examination.checks_ties = NULL;
+    route->experience.stock_values = had_plan ? 0 : route->experience.stock_values;
+    if (had_plan && !route_examine(route, values, true, status))
+      return false;
+    route->preparations = bind_again(route, status) ? preparations : 0;
+  }
+  if (route->vtab && rule_on_ties(route, status))
+    return true;
+  route->examination.stays = route->examination.unsupported = status->code == STATUS_ERROR;
+  return route_excuse(route, status);
+}
+
+/* A statement that returns rows as it goes has done little by its first. */
+void route_passed_through(struct route *route, uint64_t values, double first_row_ms, int steps,
+                          int64_t rows) {
+  struct experience *past = &route->experience;
+  past->stock_values = values;
+  past->stock_ms = MAXIMUM(first_row_ms, steps * STEP_MS);
+  past->credit_ms += past->stock_ms >= FIRST_RUN_MS ? past->stock_ms : 0;
+  history_add(&route->connection->history,
+              &(struct record){.name = route->sql,
+                               .reason = {route->reason},
+                               .rows_out = rows,
+                               .report = &(struct report){.backend = "sqlite",
+                                                          .run_ms = first_row_ms,
+                                                          .reading.reason = "it ran in SQLite"}});
+}

@@ -1,0 +1,111 @@
+/* One SELECT of the application's: what is known of it, and whether a run should go to the kernels.
+ *
+ * It is examined from its syntax and SQLite's plan, and is bound only once a run seems worth it.
+ * Its runs in SQLite are timed, and pay towards loading its columns. docs/routing.md has the rules.
+ *
+ * These functions fail only as status_is_final says. Anything else leaves the run to SQLite, with a
+ * reason. */
+#ifndef GPUSORT_ROUTE_ROUTE_H
+#define GPUSORT_ROUTE_ROUTE_H
+
+#include "ext/route/stock_cost.h"
+#include "ext/vtab/vtab.h"
+
+/* It is made again when it is old, or when the schema or the values may have changed SQLite's plan.
+ */
+struct examination {
+  struct arena arena;
+  double at_ms;     /* 0 if there is none */
+  int setting;      /* of `route`, at the time */
+  uint64_t values;  /* their hash */
+  bool stays;       /* in SQLite, whatever the values */
+  bool unsupported; /* as a whole, which is why it stays */
+  struct outline outline;
+  struct stock_plan plan;
+  const uint8_t *checks_ties; /* for the bound plan; NULL until it is needed */
+  uint64_t costed_values;
+  struct stock_cost cost;
+};
+
+/* What its runs have taken. */
+struct experience {
+  uint64_t stock_values; /* of the last in SQLite */
+  double stock_ms;
+  double kernel_ms; /* of the last in the kernels, apart from loading; 0 before the first */
+  double least_ms;  /* that a run there was last expected to take, with nothing to load */
+  double credit_ms; /* spent in SQLite where the kernels might have been quicker */
+  int failures;     /* since the kernels last gave an answer */
+};
+
+struct route {
+  int references;
+  struct connection *connection;
+  bool
+      is_part; /* of a larger statement, which may read only some of its rows, and in their order */
+  struct examination examination;
+  struct experience experience;
+  char reason[300]; /* why the last run stayed in SQLite */
+
+  /* Once it is bound. The witness is prepared again whenever the statement itself would be. */
+  struct vtab *vtab;
+  sqlite3_stmt *witness;
+  int preparations;
+  uint64_t signature;
+  int open_runs; /* which use `vtab` */
+
+  struct kept_probes probes;
+  sqlite3_stmt *idle_original; /* for the next run that passes through; may be NULL */
+  sqlite3_stmt *value_reader;  /* for the launcher; may be NULL */
+  char *replacement;           /* see rewrite.h; from sqlite3_malloc, or NULL */
+  uint64_t replaced_signature;
+  uint64_t expired_signature; /* SQLite retries a statement that has expired, many times */
+  bool has_parts;             /* which are all that the replacement routes */
+  double searched_ms;         /* when the launcher last looked for parts */
+  char sql[];
+};
+
+/* NULL if out of memory. */
+struct route *route_create(struct connection *connection, const char *sql, size_t length,
+                           bool is_part);
+struct route *route_retain(struct route *route);
+void route_release(struct route *route); /* NULL is allowed */
+
+/* Sets the reason, and returns false. */
+bool route_decline(struct route *route, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* After a step has failed: unless that is final, makes it the reason and clears it. Returns false.
+ */
+bool route_excuse(struct route *route, struct status *status);
+
+/* Each of these is false if the run stays in SQLite, or if it has failed. */
+
+/* Examines it if need be, or in any case if `afresh`. */
+bool route_examine(struct route *route, const struct values *values, bool afresh,
+                   struct status *status);
+
+/* After that: whether SQLite may take long enough with these values for the kernels to be
+ * considered. */
+bool route_is_promising(struct route *route, const struct values *values, struct status *status);
+
+/* Binds it and applies the rules for ties, or does so again if the schema has changed. */
+bool route_bind(struct route *route, const struct values *values, struct status *status);
+
+/* What SQLite is expected to take, for a promising route. */
+double route_stock_ms(const struct route *route, const struct values *values);
+
+/* Records a run in SQLite, here and in gpu_stats. `steps` are those of its virtual machine. */
+void route_passed_through(struct route *route, uint64_t values, double first_row_ms, int steps,
+                          int64_t rows);
+
+/* A hash of a statement's column names and declared types. */
+uint64_t signature_of(sqlite3_stmt *statement);
+
+/* Whether a part may be replaced depends on more than its columns, so its tickets last only as long
+ * as the schemas of its tables. For an examined part, a hash of their versions; otherwise 0. */
+uint64_t route_schema_stamp(const struct route *route);
+
+/* "" if there is none. */
+const char *declared_type(sqlite3_stmt *statement, int column);
+
+#endif

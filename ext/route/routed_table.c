@@ -1,0 +1,318 @@
+#include "ext/route/routed_table.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ext/column/hash.h"
+#include "ext/route/router.h"
+#include "ext/route/run.h"
+#include "ext/route/skim.h"
+
+/* A ticket is the signature in hex, a letter, and the SELECT. */
+enum { SIGNATURE_DIGITS = 16, PART_LETTER = 'p', WHOLE_LETTER = 'w', MOST_PASSING_DEPTH = 16 };
+
+struct shape {
+  struct connection *connection;
+  uint64_t hash;
+  int count;
+  char name[ROUTED_NAME_BYTES], declaration[];
+};
+
+struct routed_table {
+  sqlite3_vtab base;
+  const struct shape *shape;
+  bool access_checked; /* since a statement on it was last prepared */
+};
+
+struct routed_cursor {
+  sqlite3_vtab_cursor base;
+  struct route *route;
+  int64_t row;
+  bool at_end;
+  struct run *run;
+  /* Or else: */
+  sqlite3_stmt *original;
+  uint64_t values;
+  double first_row_ms;
+};
+
+void routed_table_append_ticket(sqlite3_str *text, const struct route *route, uint64_t signature) {
+  sqlite3_str_appendf(text, "'%016llx%c%q'", (unsigned long long)signature,
+                      route->is_part ? PART_LETTER : WHOLE_LETTER, route->sql);
+}
+
+/* A column that the authorizer has replaced by NULL is named by its whole text. */
+bool routed_table_check_access(sqlite3 *db, const char *name, int count, struct status *status) {
+  sqlite3_str *columns = sqlite3_str_new(NULL);
+  for (int i = 0; i < count; i++)
+    sqlite3_str_appendf(columns, "%sr.c%d", i ? ", " : "", i + 1);
+  sqlite3_stmt *statement =
+      sqlite_prepare_any(db, status, "SELECT %z FROM %s AS r", sqlite3_str_finish(columns), name);
+  bool ok = statement;
+  for (int i = 0; ok && i < count; i++) {
+    const char *column = sqlite3_column_name(statement, i);
+    ok = (column && *column == 'c') ||
+         status_fail(status, STATUS_ERROR, "the authorizer hides %s, or short_column_names is off",
+                     name);
+  }
+  sqlite3_finalize(statement);
+  return ok;
+}
+
+static int connect(sqlite3 *db, void *shape, int count, const char *const *arguments,
+                   sqlite3_vtab **out, char **message) {
+  (void)count, (void)arguments, (void)message;
+  int code = sqlite3_declare_vtab(db, ((const struct shape *)shape)->declaration);
+  if (code == SQLITE_OK)
+    code = sqlite3_vtab_config(db, SQLITE_VTAB_DIRECTONLY);
+  struct routed_table *table = code == SQLITE_OK ? calloc(1, sizeof *table) : NULL;
+  if (!table)
+    return code == SQLITE_OK ? SQLITE_NOMEM : code;
+  table->shape = shape;
+  *out = &table->base;
+  return SQLITE_OK;
+}
+
+static int disconnect(sqlite3_vtab *base) {
+  sqlite3_free(base->zErrMsg);
+  free(base);
+  return SQLITE_OK;
+}
+
+/* The arguments are equalities on the hidden columns, from the first on. */
+static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
+  struct routed_table *table = (struct routed_table *)base;
+  table->access_checked = false;
+  for (int i = 0, taken = 0; i < info->nConstraint; i++) {
+    const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
+    if (constraint->iColumn == table->shape->count + taken && constraint->usable &&
+        constraint->op == SQLITE_INDEX_CONSTRAINT_EQ)
+      info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){++taken, true};
+  }
+  return SQLITE_OK;
+}
+
+static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
+  (void)base;
+  struct routed_cursor *cursor = calloc(1, sizeof *cursor);
+  if (!cursor)
+    return SQLITE_NOMEM;
+  *out = &cursor->base;
+  return SQLITE_OK;
+}
+
+static void finish(struct routed_cursor *cursor) {
+  struct route *route = cursor->route;
+  int64_t rows = cursor->row + !cursor->at_end;
+  run_close(cursor->run, rows);
+  if (cursor->original) {
+    route_passed_through(route, cursor->values, cursor->first_row_ms,
+                         sqlite3_stmt_status(cursor->original, SQLITE_STMTSTATUS_VM_STEP, 1), rows);
+    sqlite3_reset(cursor->original);
+    sqlite3_clear_bindings(cursor->original);
+    if (!route->idle_original && router_is_anchored(route->connection))
+      route->idle_original = cursor->original;
+    else
+      sqlite3_finalize(cursor->original);
+  }
+  route_release(route);
+  *cursor = (struct routed_cursor){.base = cursor->base};
+}
+
+static int close_cursor(sqlite3_vtab_cursor *base) {
+  finish((struct routed_cursor *)base);
+  free(base);
+  return SQLITE_OK;
+}
+
+/* SQLite's own errors keep their words, as if the application had run the original. */
+static int fail(struct routed_cursor *cursor, int code, const char *message) {
+  sqlite3_vtab *table = cursor->base.pVtab;
+  sqlite3_free(table->zErrMsg);
+  table->zErrMsg = sqlite3_mprintf("%s", message);
+  return code;
+}
+
+static int fail_as_sqlite(struct routed_cursor *cursor, const struct status *status) {
+  if (status->code == STATUS_ERROR)
+    return error_to_sqlite(status, &cursor->base.pVtab->zErrMsg);
+  char *ours = NULL;
+  int code = error_to_sqlite(status, &ours);
+  sqlite3_free(ours);
+  return fail(cursor, code, status->message);
+}
+
+static int expire(struct routed_cursor *cursor) {
+  return fail(cursor, SQLITE_SCHEMA,
+              "gpusort: the schema or the authorizer has changed; call gpu_route again");
+}
+
+static int step_original(struct routed_cursor *cursor) {
+  struct connection *connection = cursor->route->connection;
+  connection->passing_depth++;
+  int code = sqlite3_step(cursor->original);
+  connection->passing_depth--;
+  cursor->at_end = code != SQLITE_ROW;
+  return code == SQLITE_ROW || code == SQLITE_DONE
+             ? SQLITE_OK
+             : fail(cursor, sqlite3_extended_errcode(connection->db),
+                    sqlite3_errmsg(connection->db));
+}
+
+static int refuse_ticket(struct routed_cursor *cursor) {
+  return fail(cursor, SQLITE_ERROR, "gpusort: that is not a statement from gpu_route");
+}
+
+/* Anyone may write a ticket, so it is checked to hold a SELECT. Even preparing a PRAGMA has
+ * effects. */
+static int pass_through(struct routed_cursor *cursor, const struct values *values,
+                        uint64_t signature) {
+  struct route *route = cursor->route;
+  struct status status;
+  if (route->connection->passing_depth > MOST_PASSING_DEPTH ||
+      (!route->idle_original && skim_statement(route->sql, ROUTE_ALWAYS)))
+    return refuse_ticket(cursor);
+  cursor->values = values->hash;
+  cursor->original = route->idle_original;
+  route->idle_original = NULL;
+  if (!cursor->original &&
+      !(cursor->original = sqlite_prepare_any(route->connection->db, &status, "%s", route->sql)))
+    return fail_as_sqlite(cursor, &status);
+  if (!sqlite3_stmt_readonly(cursor->original))
+    return refuse_ticket(cursor);
+  if (!values_bind(values, cursor->original, &status))
+    return fail_as_sqlite(cursor, &status);
+  double start = engine_now_ms();
+  int code = step_original(cursor);
+  cursor->first_row_ms = engine_now_ms() - start;
+  return code == SQLITE_OK && signature_of(cursor->original) != signature ? expire(cursor) : code;
+}
+
+static int start(struct routed_cursor *cursor, const struct shape *shape,
+                 const struct values *values, uint64_t signature) {
+  struct route *route = cursor->route;
+  struct substitution *substitution = route->connection->substitution;
+  struct status status = {0};
+  if (route->is_part && !route_examine(route, values, false, &status) && status.code != STATUS_OK)
+    return fail_as_sqlite(cursor, &status);
+  signature ^= route_schema_stamp(route);
+  if ((cursor->run = run_open(route, values, false, &status))) {
+    cursor->at_end = cursor->run->result->count == 0;
+    return route->signature == signature && cursor->run->query.output_count == shape->count
+               ? SQLITE_OK
+               : expire(cursor);
+  }
+  if (status.code != STATUS_OK)
+    return fail_as_sqlite(cursor, &status);
+  if (!substitution || substitution->route != route)
+    return pass_through(cursor, values, signature);
+  substitution->declined = cursor->at_end = true;
+  return SQLITE_OK;
+}
+
+static int filter(sqlite3_vtab_cursor *base, int number, const char *text, int count,
+                  sqlite3_value **arguments) {
+  (void)number, (void)text;
+  struct routed_cursor *cursor = (struct routed_cursor *)base;
+  struct routed_table *table = (struct routed_table *)base->pVtab;
+  const struct shape *shape = table->shape;
+  struct status status;
+  finish(cursor);
+  const char *ticket = count ? (const char *)sqlite3_value_text(arguments[0]) : NULL;
+  char *letter = NULL;
+  uint64_t signature = ticket ? strtoull(ticket, &letter, 16) : 0;
+  if (!ticket || letter != ticket + SIGNATURE_DIGITS || !*letter)
+    return refuse_ticket(cursor);
+  if (!table->access_checked &&
+      !routed_table_check_access(shape->connection->db, shape->name, shape->count, &status))
+    return status_is_final(&status) ? fail_as_sqlite(cursor, &status) : expire(cursor);
+  table->access_checked = true;
+  if (!(cursor->route =
+            router_find(shape->connection, letter + 1, strlen(letter + 1), *letter == PART_LETTER)))
+    return SQLITE_NOMEM;
+  struct values values = values_of(count - 1, arguments + 1);
+  int code = signature == cursor->route->expired_signature
+                 ? expire(cursor)
+                 : start(cursor, shape, &values, signature);
+  if (code == SQLITE_SCHEMA)
+    cursor->route->expired_signature = signature;
+  return code;
+}
+
+static int next(sqlite3_vtab_cursor *base) {
+  struct routed_cursor *cursor = (struct routed_cursor *)base;
+  cursor->row++;
+  if (!cursor->run)
+    return step_original(cursor);
+  cursor->at_end = cursor->row >= cursor->run->result->count;
+  return SQLITE_OK;
+}
+
+static int at_end(sqlite3_vtab_cursor *base) {
+  return ((const struct routed_cursor *)base)->at_end;
+}
+
+static int column(sqlite3_vtab_cursor *base, sqlite3_context *context, int index) {
+  const struct routed_cursor *cursor = (const struct routed_cursor *)base;
+  struct run *run = cursor->run;
+  struct datum datum;
+  if (!run)
+    sqlite3_result_value(context, sqlite3_column_value(cursor->original, index));
+  else if (index < run->query.output_count &&
+           result_read(run->result, index, (uint32_t)cursor->row, &datum))
+    sqlite_result(context, &datum, run->query.plan->encoding);
+  return SQLITE_OK;
+}
+
+static int rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out) {
+  *out = ((const struct routed_cursor *)base)->row + 1;
+  return SQLITE_OK;
+}
+
+static void destroy_shape(void *pointer) {
+  struct shape *shape = pointer;
+  router_forget_shape(shape->connection, shape->hash);
+  connection_release(shape->connection);
+  free(shape);
+}
+
+static bool register_shape(const struct shape *model, const char *columns, struct status *status) {
+  static const sqlite3_module module = {.xConnect = connect,
+                                        .xBestIndex = best_index,
+                                        .xDisconnect = disconnect,
+                                        .xOpen = open_cursor,
+                                        .xClose = close_cursor,
+                                        .xFilter = filter,
+                                        .xNext = next,
+                                        .xEof = at_end,
+                                        .xColumn = column,
+                                        .xRowid = rowid};
+  struct shape *shape = malloc(sizeof *shape + strlen(columns) + sizeof "CREATE TABLE x()" +
+                               (MOST_VALUES + 1) * sizeof ", a99 BLOB HIDDEN");
+  if (!shape) {
+    router_forget_shape(model->connection, model->hash);
+    return status_no_memory(status);
+  }
+  *shape = *model;
+  char *end = shape->declaration + sprintf(shape->declaration, "CREATE TABLE x(%s", columns);
+  for (int i = 0; i <= MOST_VALUES; i++)
+    end += sprintf(end, ", a%d BLOB HIDDEN%s", i, i == MOST_VALUES ? ")" : "");
+  shape->connection->references++;
+  int code =
+      sqlite3_create_module_v2(model->connection->db, model->name, &module, shape, destroy_shape);
+  return code == SQLITE_OK || sqlite_fail(status, model->connection->db, code);
+}
+
+bool routed_table_create(struct connection *connection, const char *columns, int count,
+                         char name[ROUTED_NAME_BYTES], struct status *status) {
+  struct shape model = {connection, .count = count};
+  bool known;
+  for (const char *at = columns; *at; at++)
+    model.hash = hash_mix(model.hash + (uint8_t)*at);
+  snprintf(model.name, sizeof model.name, ROUTED_TABLE "_%016llx", (unsigned long long)model.hash);
+  memcpy(name, model.name, sizeof model.name);
+  return router_may_keep_statements(connection, status) &&
+         router_note_shape(connection, model.hash, &known, status) &&
+         (known || register_shape(&model, columns, status)) &&
+         routed_table_check_access(connection->db, name, count, status);
+}

@@ -1,0 +1,32 @@
+/* The table-valued functions that replacements read.
+ *
+ * There is one for each shape of result: its declared types and collations. Its first argument is a
+ * ticket, which holds the SELECT, and the others are that SELECT's parameters. So a replacement
+ * needs nothing to be kept for it. Each run gives the kernels' rows, or passes SQLite's own
+ * through. */
+#ifndef GPUSORT_ROUTE_ROUTED_TABLE_H
+#define GPUSORT_ROUTE_ROUTED_TABLE_H
+
+#include "ext/route/route.h"
+
+enum { ROUTED_NAME_BYTES = 32 };
+
+/* Its columns are c1, c2 and so on, declared as in `columns`. Registers it unless that has been
+ * done. */
+bool routed_table_create(struct connection *connection, const char *columns, int count,
+                         char name[ROUTED_NAME_BYTES], struct status *status);
+
+/* Fails unless the authorizer lets all its columns be read. */
+bool routed_table_check_access(sqlite3 *db, const char *name, int count, struct status *status);
+
+/* Appends the ticket, as a literal. It is good for as long as the SELECT has this signature. */
+void routed_table_append_ticket(sqlite3_str *text, const struct route *route, uint64_t signature);
+
+/* While a connection has this, a run of its route that would pass through fails instead, since the
+ * caller can run the original itself. */
+struct substitution {
+  const struct route *route;
+  bool declined;
+};
+
+#endif

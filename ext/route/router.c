@@ -1,0 +1,179 @@
+#include "ext/route/router.h"
+
+#include <stdlib.h>
+
+#include "ext/column/hash.h"
+#include "ext/route/skim.h"
+
+enum { MOST_ROUTES = 256, MOST_BOUND_ROUTES = MOST_ROUTES / 2, MOST_SHAPES = 1024 };
+
+struct router {
+  struct connection *connection;
+  int references; /* the module's and the anchor's, which SQLite drops in either order */
+  bool anchored;
+  struct known_sizes sizes;
+  uint64_t uses;
+  int route_count, shape_count;
+  uint32_t hashes[MOST_ROUTES];
+  struct kept_route {
+    struct route *route;
+    uint64_t used_at;
+  } routes[MOST_ROUTES];
+  uint64_t shapes[MOST_SHAPES];
+};
+
+/* A flood of trivial statements must not push out the few that are worth having. */
+static int least_useful(const struct router *router) {
+  int oldest[2] = {-1, -1}, bound_count = 0;
+  for (int i = 0; i < router->route_count; i++) {
+    const struct route *route = router->routes[i].route;
+    bool bound = route->vtab || route->experience.credit_ms;
+    bound_count += bound;
+    if (oldest[bound] < 0 || router->routes[i].used_at < router->routes[oldest[bound]].used_at)
+      oldest[bound] = i;
+  }
+  return oldest[bound_count > MOST_BOUND_ROUTES];
+}
+
+struct route *router_find(struct connection *connection, const char *sql, size_t length,
+                          bool is_part) {
+  struct router *router = connection->router;
+  if (!router)
+    return NULL;
+  uint32_t hash =
+      hash_string((struct string){(const uint8_t *)sql, (uint32_t)length, false}) ^ is_part;
+  for (int i = 0; i < router->route_count; i++) {
+    struct route *route = router->hashes[i] == hash ? router->routes[i].route : NULL;
+    if (route && route->is_part == is_part && strncmp(route->sql, sql, length) == 0 &&
+        !route->sql[length]) {
+      router->routes[i].used_at = ++router->uses;
+      return route_retain(route);
+    }
+  }
+  struct route *route = route_create(connection, sql, length, is_part);
+  if (!route)
+    return NULL;
+  int place = router->route_count;
+  if (place < MOST_ROUTES)
+    router->route_count++;
+  else
+    route_release(router->routes[place = least_useful(router)].route);
+  router->hashes[place] = hash;
+  router->routes[place] = (struct kept_route){route, ++router->uses};
+  return route_retain(route);
+}
+
+static void drop_routes(struct router *router) {
+  while (router->route_count)
+    route_release(router->routes[--router->route_count].route);
+}
+
+struct known_sizes *router_sizes(const struct connection *connection) {
+  connection->router->sizes.now_ms = engine_now_ms();
+  return &connection->router->sizes;
+}
+
+static void release_router(struct router *router) {
+  drop_routes(router);
+  if (--router->references)
+    return;
+  connection_release(router->connection);
+  free(router);
+}
+
+bool router_is_anchored(const struct connection *connection) {
+  return connection->router && connection->router->anchored;
+}
+
+bool router_may_keep_statements(struct connection *connection, struct status *status) {
+  sqlite3_stmt *anchoring = NULL;
+  if (!router_is_anchored(connection) &&
+      !(anchoring = sqlite_prepare_any(connection->db, status, "SELECT 1 FROM " ROUTED_TABLE)))
+    return false;
+  sqlite3_finalize(anchoring);
+  return router_is_anchored(connection) ||
+         status_fail(status, STATUS_ERROR, "the name " ROUTED_TABLE " is not gpusort's here");
+}
+
+bool router_note_shape(struct connection *connection, uint64_t shape, bool *known,
+                       struct status *status) {
+  struct router *router = connection->router;
+  for (int i = 0; i < router->shape_count; i++)
+    if ((*known = router->shapes[i] == shape))
+      return true;
+  *known = false;
+  if (router->shape_count == MOST_SHAPES)
+    return status_fail(
+        status, STATUS_ERROR,
+        "this connection has routed statements with %d different lists of column types",
+        MOST_SHAPES);
+  router->shapes[router->shape_count++] = shape;
+  return true;
+}
+
+void router_forget_shape(struct connection *connection, uint64_t shape) {
+  struct router *router = connection->router;
+  for (int i = 0; router && i < router->shape_count; i++)
+    if (router->shapes[i] == shape)
+      router->shapes[i] = router->shapes[--router->shape_count];
+}
+
+/* The table whose disconnection drops the routes. It has no rows. */
+struct anchor {
+  sqlite3_vtab base;
+  struct router *router;
+};
+
+static int connect(sqlite3 *db, void *router, int count, const char *const *arguments,
+                   sqlite3_vtab **out, char **message) {
+  (void)count, (void)arguments, (void)message;
+  int code = sqlite3_declare_vtab(db, "CREATE TABLE x(unused)");
+  struct anchor *anchor = code == SQLITE_OK ? calloc(1, sizeof *anchor) : NULL;
+  if (!anchor)
+    return code == SQLITE_OK ? SQLITE_NOMEM : code;
+  anchor->router = router;
+  anchor->router->anchored = true;
+  anchor->router->references++;
+  *out = &anchor->base;
+  return SQLITE_OK;
+}
+
+static int disconnect(sqlite3_vtab *base) {
+  struct router *router = ((struct anchor *)base)->router;
+  router->anchored = false;
+  release_router(router);
+  free(base);
+  return SQLITE_OK;
+}
+
+static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
+  (void)base, (void)info;
+  return SQLITE_OK;
+}
+
+static int refuse_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
+  (void)out;
+  base->zErrMsg = sqlite3_mprintf("gpusort: " ROUTED_TABLE " is not for reading");
+  return SQLITE_ERROR;
+}
+
+static void destroy_router(void *pointer) {
+  struct router *router = pointer;
+  router->connection->router = NULL;
+  release_router(router);
+}
+
+int router_register(struct connection *connection) {
+  static const sqlite3_module module = {.xConnect = connect,
+                                        .xBestIndex = best_index,
+                                        .xDisconnect = disconnect,
+                                        .xOpen = refuse_cursor};
+  struct router *router = calloc(1, sizeof *router);
+  if (!router)
+    return SQLITE_NOMEM;
+  router->connection = connection;
+  router->references = 1;
+  connection->router = router;
+  connection->references++;
+  return sqlite3_create_module_v2(connection->db, ROUTED_TABLE, &module, router, destroy_router);
+}

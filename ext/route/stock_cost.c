@@ -1,0 +1,116 @@
+#include "ext/route/stock_cost.h"
+
+/* Nanoseconds on one core, near the least that the workloads in bench/ show. Only their ratios to
+ * those in kernel_cost.c matter. */
+static const double ROW_NS = 35, BYTE_NS = 0.25, INDEX_ENTRY_NS = 30, LOOKUP_NS = 100,
+                    SORT_NS = 180, TOP_NS = 15, CALL_NS = 40;
+
+/* From here on, a larger sample is a small part of the time. */
+static const double THOROUGH_MS = 20;
+
+static bool counts(const struct stock_plan *plan, const struct outline *outline,
+                   const struct stock_loop *loop, bool may_stop) {
+  return loop->mention && (loop->kind == LOOP_BUILD ||
+                           (loop->outermost && stock_loop_finishes(plan, outline, loop, may_stop)));
+}
+
+bool stock_cost_has_large_scan(const struct stock_plan *plan, const struct outline *outline,
+                               bool may_stop) {
+  for (const struct stock_loop *loop = plan->loops; loop && loop < plan->loops + plan->loop_count;
+       loop++)
+    if (mention_is_large(loop->mention) && loop->kind == LOOP_SCAN &&
+        counts(plan, outline, loop, may_stop))
+      return true;
+  return false;
+}
+
+const char *stock_cost_objection(const struct stock_plan *plan, const struct outline *outline,
+                                 bool may_stop) {
+  bool stops = false;
+  if (!plan->sorts && !outline->combines)
+    return plan->in_table_order ? "it does not sort, group or aggregate" : "an index answers it";
+  for (const struct stock_loop *loop = plan->loops; loop && loop < plan->loops + plan->loop_count;
+       loop++) {
+    if (loop->mention && (loop->kind == LOOP_POINT || !mention_is_large(loop->mention)))
+      continue;
+    if (!loop->mention ? !plan->in_table_order : stock_loop_finishes(plan, outline, loop, may_stop))
+      return NULL;
+    stops |= loop->mention != NULL;
+  }
+  return stops ? "SQLite can stop at its LIMIT" : "an index answers it";
+}
+
+/* SQLite counts a table's rows from the headers of its pages. */
+static bool only_counts(const struct syntax_select *select) {
+  const struct syntax *result = select->results[0].expr;
+  return select->result_count == 1 && select->from.count == 1 && !select->where &&
+         !select->group.count && result && result->kind == SYNTAX_CALL && result->count == 0;
+}
+
+/* In an index, SQLite may seek a lone min or max, and skip from one DISTINCT value to the next. */
+static bool may_skip_entries(const struct stock_loop *loop) {
+  const struct syntax_select *select = loop->mention->select;
+  if (!loop->index && loop->kind != LOOP_RANGE)
+    return false;
+  return select->distinct || (loop->mention->aggregated && loop->mention->seeks_extreme);
+}
+
+static double reading_ns(const struct stock_loop *loop, double rows) {
+  const struct table_size *size = &loop->mention->size;
+  double page_ns = loop->index ? 0 : BYTE_NS * size->bytes / MAXIMUM(size->rows, 1);
+  if (only_counts(loop->mention->select))
+    return rows * (loop->index ? 2 : page_ns);
+  const struct syntax *where = loop->mention->select->where;
+  page_ns += where && where->calls ? CALL_NS : 0;
+  return rows * (!loop->index     ? ROW_NS + page_ns
+                 : loop->covering ? INDEX_ENTRY_NS
+                                  : INDEX_ENTRY_NS + LOOKUP_NS);
+}
+
+/* What SQLite spends on each row that passes the filters. */
+static double match_ns(const struct stock_plan *plan, const struct outline *outline,
+                       const struct stock_level *level) {
+  bool keeps_top = level == plan->levels && outline->stops_at_top;
+  double ns = (level->loop_count - 1) * LOOKUP_NS + (outline->has_window ? SORT_NS : 0);
+  return ns + (level->groups || (level->orders && !keeps_top) ? SORT_NS
+               : level->orders                                ? TOP_NS
+                                                              : 0);
+}
+
+static void add_loop(const struct prober *prober, const struct stock_plan *plan,
+                     const struct stock_loop *loop, struct stock_cost *cost) {
+  const struct stock_level *level = &plan->levels[loop->level];
+  double rows = loop->mention->size.rows;
+  if (loop->kind == LOOP_POINT || loop->mention->optional || may_skip_entries(loop) ||
+      probe_is_skipped(prober, loop->mention) ||
+      (loop->kind == LOOP_SCAN && loop->index && loop->mention->select->where &&
+       probe_index_is_partial(prober, loop)))
+    return;
+  if (loop->kind == LOOP_RANGE && !(rows = probe_range(prober, loop)))
+    return;
+  cost->ms += reading_ns(loop, rows) / 1e6;
+  double each_ns = match_ns(plan, prober->outline, level);
+  if (loop->ambiguous || each_ns == 0 || status_is_final(prober->status))
+    return;
+  double matches = probe_matches(prober, loop->mention->select, cost->ms >= THOROUGH_MS);
+  cost->ms += matches * each_ns / 1e6;
+  cost->matches += matches;
+}
+
+struct stock_cost stock_cost_estimate(const struct prober *prober, const struct stock_plan *plan,
+                                      bool may_stop) {
+  struct stock_cost cost = {0};
+  double building_ms = 0;
+  for (int i = 0; i < plan->loop_count && !status_is_final(prober->status); i++) {
+    const struct stock_loop *loop = &plan->loops[i];
+    if (!counts(plan, prober->outline, loop, may_stop))
+      continue;
+    if (loop->kind == LOOP_BUILD)
+      building_ms += loop->mention->size.rows * ROW_NS / 1e6;
+    else
+      add_loop(prober, plan, loop, &cost);
+  }
+  /* An index is built only once a row reaches its loop, which a long outer loop makes likely. */
+  cost.ms += MINIMUM(building_ms, cost.ms * 10);
+  return cost;
+}

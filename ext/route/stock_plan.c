@@ -1,0 +1,133 @@
+#include "ext/route/stock_plan.h"
+
+enum { COLUMN_PARENT = 1, COLUMN_DETAIL = 3 };
+
+/* What follows the words, or NULL. */
+static const char *after(const char *text, const char *words) {
+  size_t length = strlen(words);
+  return text && sqlite3_strnicmp(text, words, (int)length) == 0 ? text + length : NULL;
+}
+
+static const char *after_name(const char *text, const struct mention *mention) {
+  const char *in_database = after(after(text, mention->size.database), ".");
+  const char *rest = after(in_database ? in_database : text, mention_name(mention));
+  return rest && (!*rest || after(rest, " USING ") || after(rest, " LEFT-JOIN")) ? rest : NULL;
+}
+
+static void find_mention(const struct outline *outline, const char *name, struct stock_loop *loop) {
+  for (int i = 0; outline && i < outline->count; i++) {
+    const struct mention *mention = &outline->mentions[i];
+    if (!after_name(name, mention))
+      continue;
+    if (loop->mention && !names_equal(loop->mention->source->table, mention->source->table)) {
+      loop->mention = NULL;
+      return;
+    }
+    loop->ambiguous = loop->mention;
+    loop->mention = mention;
+  }
+}
+
+/* A search for min or max that names no index reads the whole table, unless it is of the rowid. */
+static bool is_of_rowid(sqlite3 *db, const struct mention *mention) {
+  const struct syntax_select *select = mention ? mention->select : NULL;
+  const struct syntax *call = select && select->result_count == 1 ? select->results[0].expr : NULL;
+  if (!call || call->kind != SYNTAX_CALL || call->count != 1 || !sqlite3_api->table_column_metadata)
+    return true;
+  int is_key = 0;
+  return call->operands[0]->kind == SYNTAX_NAME &&
+         (sqlite3_table_column_metadata(db, mention->size.database, mention->source->table,
+                                        call->operands[0]->text, NULL, NULL, NULL, &is_key,
+                                        NULL) != SQLITE_OK ||
+          is_key);
+}
+
+static void read_access(sqlite3 *db, struct workspace *work, bool searches,
+                        struct stock_loop *loop) {
+  const char *access = after(strstr(loop->text, " USING "), " USING ");
+  const char *index =
+      after((loop->covering = after(access, "COVERING ")) ? access + strlen("COVERING ") : access,
+            "INDEX ");
+  const char *constraints = searches && access ? strstr(access, " (") : NULL;
+  loop->constraints = constraints ? constraints + 1 : NULL;
+  if (index)
+    loop->index =
+        workspace_copy(work, index, constraints ? (size_t)(constraints - index) : strlen(index));
+  if (after(access, "AUTOMATIC "))
+    loop->kind = LOOP_BUILD;
+  else if (constraints)
+    loop->kind = after(constraints, " (rowid=?)") ? LOOP_POINT : LOOP_RANGE;
+  else
+    loop->kind = searches && (access || is_of_rowid(db, loop->mention)) ? LOOP_POINT : LOOP_SCAN;
+}
+
+static int find_level(struct workspace *work, struct stock_plan *plan, int id) {
+  for (int i = plan->level_count - 1; i >= 0; i--)
+    if (plan->levels[i].id == id)
+      return i;
+  APPEND(work, plan->levels, plan->level_count, (struct stock_level){.id = id});
+  return plan->level_count - 1;
+}
+
+static void read_line(sqlite3 *db, struct workspace *work, const struct outline *outline,
+                      int parent, const char *text, struct stock_plan *plan) {
+  struct stock_loop loop = {find_level(work, plan, parent), .text = text};
+  struct stock_level *level = &plan->levels[loop.level];
+  const char *sorter = after(text, "USE TEMP B-TREE FOR "), *searched = after(text, "SEARCH ");
+  const char *name = searched ? searched : after(text, "SCAN ");
+  plan->sorts |= strstr(text, "TEMP B-TREE") || after(text, "MERGE");
+  plan->sorted_groupings += after(sorter, "GROUP BY") != NULL;
+  level->groups |= after(sorter, "GROUP BY") != NULL;
+  level->orders |= after(sorter, "ORDER BY") != NULL;
+  if (!name && !after(text, "MULTI-INDEX"))
+    return;
+  if (name) {
+    find_mention(outline, name, &loop);
+    read_access(db, work, searched, &loop);
+  }
+  plan->in_table_order &= name && (!strstr(text, " USING ") || strstr(text, "INTEGER PRIMARY KEY"));
+  loop.kind = loop.mention ? loop.kind : LOOP_OTHER;
+  loop.outermost = level->loop_count++ == 0;
+  APPEND(work, plan->loops, plan->loop_count, loop);
+}
+
+static bool read_lines(sqlite3_stmt *lines, struct arena *arena, const struct outline *outline,
+                       struct stock_plan *plan, struct status *status) {
+  struct workspace work = {.arena = arena, .status = status};
+  if (setjmp(work.escape))
+    return false;
+  find_level(&work, plan, 0);
+  for (bool ok = true;;) {
+    const char *text =
+        sqlite_next(lines, &ok, status) ? sqlite_text(lines, COLUMN_DETAIL, status) : "";
+    if (!text || !*text)
+      return ok && text;
+    read_line(sqlite3_db_handle(lines), &work, outline, sqlite3_column_int(lines, COLUMN_PARENT),
+              workspace_copy(&work, text, strlen(text)), plan);
+  }
+}
+
+/* Binding a value that the planner has asked about makes SQLite prepare the statement again. */
+bool stock_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
+                     const struct outline *outline, const struct values *values,
+                     struct stock_plan *plan, struct status *status) {
+  *plan = (struct stock_plan){.in_table_order = true};
+  sqlite3_stmt *lines = sqlite_prepare_any(db, status, "EXPLAIN QUERY PLAN %s", sql);
+  bool ok = lines && values_bind(values, lines, status) &&
+            read_lines(lines, arena, outline, plan, status);
+  plan->follows_values = ok && sqlite3_stmt_status(lines, SQLITE_STMTSTATUS_REPREPARE, 0);
+  sqlite3_finalize(lines);
+  return ok;
+}
+
+static bool sorts_all(const struct stock_level *level) {
+  return level->groups || level->orders;
+}
+
+bool stock_loop_finishes(const struct stock_plan *plan, const struct outline *outline,
+                         const struct stock_loop *loop, bool may_stop) {
+  if (sorts_all(&plan->levels[loop->level]) || (loop->mention->aggregated && !loop->ambiguous))
+    return true;
+  return !outline->stops_inside && !loop->mention->first_only &&
+         (!(outline->stops_at_top || may_stop) || sorts_all(plan->levels));
+}

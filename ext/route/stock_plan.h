@@ -1,0 +1,55 @@
+/* How SQLite itself would run a statement, read from EXPLAIN QUERY PLAN. That text is meant for
+ * people, so a line that is not understood counts for no work and for no known order. */
+#ifndef GPUSORT_ROUTE_STOCK_PLAN_H
+#define GPUSORT_ROUTE_STOCK_PLAN_H
+
+#include "ext/route/outline.h"
+#include "ext/route/values.h"
+
+enum loop_kind {
+  LOOP_OTHER, /* over a subquery's rows, or over the matches of an OR */
+  LOOP_SCAN,  /* over all of a table or an index */
+  LOOP_RANGE, /* over a part of one */
+  LOOP_POINT, /* one row, by rowid or from the end of an index */
+  LOOP_BUILD  /* through an index that SQLite first builds from the whole table */
+};
+
+struct stock_loop {
+  int level;
+  const char *text;
+  enum loop_kind kind;
+  const struct mention *mention; /* NULL if the table is not known */
+  bool ambiguous;                /* that is one of several mentions with the same name and table */
+  bool outermost;                /* in its level */
+  const char *index;             /* NULL for the table's own b-tree */
+  bool covering;
+  const char *constraints; /* of a range, like "(a=? AND b>?)" */
+};
+
+/* The loops of one SELECT, after flattening. */
+struct stock_level {
+  int id, loop_count;
+  bool groups, orders; /* all its rows go through a sorter, for GROUP BY or for ORDER BY */
+};
+
+struct stock_plan {
+  int loop_count, level_count;
+  struct stock_loop *loops;
+  struct stock_level *levels; /* the outermost is first */
+  int sorted_groupings;
+  bool sorts;          /* anything, even in part */
+  bool in_table_order; /* every table is read in the order of its rowids */
+  bool follows_values; /* other values could give another plan */
+};
+
+/* It lives in the arena. The outline may be NULL. */
+bool stock_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
+                     const struct outline *outline, const struct values *values,
+                     struct stock_plan *plan, struct status *status);
+
+/* Whether an outermost loop surely runs to its end. With `may_stop`, the statement's own reader may
+ * want only its first rows. */
+bool stock_loop_finishes(const struct stock_plan *plan, const struct outline *outline,
+                         const struct stock_loop *loop, bool may_stop);
+
+#endif

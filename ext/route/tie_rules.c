@@ -1,0 +1,184 @@
+#include "ext/route/tie_rules.h"
+
+#include "ext/execute/ties.h"
+
+struct rules {
+  const struct plan *plan;
+  const struct stock_plan *stock;
+  int windows, keyed_groups;
+  uint8_t *in_order; /* by id: the node's rows come in SQLite's order */
+  uint8_t *checks;   /* a condition that is true sets CHECK_ORDER */
+  struct status *status;
+};
+
+static bool has_key(const struct node *node, const struct expr *expr) {
+  for (int i = 0; i < node->key_count; i++)
+    if (node->keys[i].expr == expr && node->keys[i].collation == COLLATION_BINARY)
+      return true;
+  return expr->constant;
+}
+
+static bool has_keys_of(const struct node *node, const struct node *other) {
+  for (int i = 0; i < other->key_count; i++)
+    if (!has_key(node, other->keys[i].expr))
+      return false;
+  return true;
+}
+
+static bool input_is_in_order(const struct rules *rules, const struct node *node) {
+  return rules->in_order[node->inputs[0]->id];
+}
+
+/* SQLite may drop the ORDER BY of a nested SELECT, and run several windows in another order. A
+ * table with no rowid may be read backwards. */
+static bool comes_in_order(const struct rules *rules, const struct node *node) {
+  switch (node->kind) {
+  case NODE_SCAN:
+    return rules->stock->in_table_order && rules->plan->tables[node->table]->rowid >= 0;
+  case NODE_VALUES:
+    return true;
+  case NODE_GROUP:
+    return !node->key_count || rules->stock->sorted_groupings >= rules->keyed_groups;
+  case NODE_SORT:
+    return node->limit && input_is_in_order(rules, node);
+  case NODE_WINDOW:
+    return rules->windows == 1 && input_is_in_order(rules, node);
+  case NODE_FILTER:
+  case NODE_DISTINCT:
+  case NODE_LIMIT:
+  case NODE_NUMBER:
+  case NODE_PROJECT:
+    return input_is_in_order(rules, node);
+  default:
+    return false;
+  }
+}
+
+static bool refuse(const struct rules *rules, const char *what) {
+  return status_fail(rules->status, STATUS_ERROR,
+                     "the order in which SQLite's plan meets the rows decides %s", what);
+}
+
+static bool depends_on_peer_order(const struct function *function) {
+  if (function->kind >= FUNCTION_RANK && function->kind <= FUNCTION_CUME_DIST)
+    return false;
+  return function->kind >= FUNCTION_CONCAT || function->collation != COLLATION_BINARY ||
+         function->frame == FRAME_RUNNING || function->frame == FRAME_SLIDING ||
+         (function->frame == FRAME_BOUNDED && function->bounds.unit == UNIT_ROWS);
+}
+
+/* Another window does not move this one's ties if it sorts by none but this one's keys. */
+static bool peers_are_in_order(const struct rules *rules, const struct node *window) {
+  for (int i = 0; i < rules->plan->node_count; i++)
+    if (rules->plan->nodes[i]->kind == NODE_WINDOW && rules->plan->nodes[i]->id != window->id &&
+        !has_keys_of(window, rules->plan->nodes[i]))
+      return false;
+  while (window->inputs[0]->kind == NODE_WINDOW)
+    window = window->inputs[0];
+  return input_is_in_order(rules, window);
+}
+
+static bool rule_window(const struct rules *rules, const struct node *window) {
+  for (int i = 0; i < window->function_count; i++)
+    rules->checks[window->id] |=
+        depends_on_peer_order(&window->functions[i]) && !peers_are_in_order(rules, window);
+  return true;
+}
+
+static bool keys_tie_unlike_text(const struct node *node) {
+  for (int i = 0; i < node->key_count; i++)
+    if (node->keys[i].collation != COLLATION_BINARY && node->keys[i].expr->may & MAY_BE_TEXT)
+      return true;
+  return false;
+}
+
+static bool rule_group(const struct rules *rules, const struct node *group) {
+  /* SQLite shows the key of the row that holds a min or max. */
+  for (int i = 0; i < group->function_count; i++)
+    rules->checks[group->id] |= function_is_extreme(group->functions[i].kind) ? CHECK_KEY_TYPES : 0;
+  if (input_is_in_order(rules, group))
+    return true;
+  if (!group->bare_count && keys_tie_unlike_text(group) && group->inputs[0]->kind == NODE_UNION)
+    return refuse(rules, "which of the strings that tie is shown");
+  for (int i = 0; i < group->function_count; i++) {
+    const struct function *function = &group->functions[i];
+    if (function->kind == FUNCTION_CONCAT &&
+        !(function->order_count && function->order->expr == function->argument &&
+          function->order->collation == COLLATION_BINARY))
+      return refuse(rules, "the order in group_concat");
+    if (function_is_extreme(function->kind) && function->collation != COLLATION_BINARY)
+      return refuse(rules, "which of the strings that tie is the min or max");
+  }
+  rules->checks[group->id] = CHECK_KEY_TYPES | (group->bare_count ? CHECK_ORDER : 0);
+  return true;
+}
+
+/* Rows that tie in the last sort cannot be told apart if it has every result among its keys. */
+static bool hides_its_ties(const struct plan *plan, const struct node *sort) {
+  bool hides = plan->root->inputs[0] == sort;
+  for (int i = 0; hides && i < plan->column_count; i++)
+    hides = has_key(sort, plan->columns[i].expr);
+  return hides;
+}
+
+static bool rule_sort(const struct rules *rules, const struct node *sort) {
+  if (sort->inputs[0]->kind == NODE_DISTINCT && !has_keys_of(sort->inputs[0], sort) &&
+      !keys_tie_unlike_text(sort))
+    return refuse(rules, "where a DISTINCT row is sorted");
+  rules->checks[sort->id] =
+      sort->limit && !input_is_in_order(rules, sort) && !hides_its_ties(rules->plan, sort);
+  return true;
+}
+
+/* A subquery that is sorted is expected to have several rows, and its check would list them all. */
+static bool rule_join(const struct rules *rules, const struct node *join) {
+  const struct node *right = join->join == JOIN_FIRST ? join->inputs[1] : NULL;
+  rules->checks[join->id] = right != NULL;
+  while (right && (right->kind == NODE_PROJECT || right->kind == NODE_FILTER))
+    right = right->inputs[0];
+  return !right || right->kind != NODE_SORT || refuse(rules, "which row a subquery gives");
+}
+
+static bool rule_node(const struct rules *rules, const struct node *node) {
+  switch (node->kind) {
+  case NODE_WINDOW:
+    return rule_window(rules, node);
+  case NODE_GROUP:
+    return rule_group(rules, node);
+  case NODE_SORT:
+    return rule_sort(rules, node);
+  case NODE_JOIN:
+    return rule_join(rules, node);
+  case NODE_DISTINCT:
+    rules->checks[node->id] = input_is_in_order(rules, node) ? 0 : CHECK_KEY_TYPES;
+    return input_is_in_order(rules, node) || !keys_tie_unlike_text(node) ||
+           refuse(rules, "which of the strings that tie is shown");
+  case NODE_LIMIT:
+    rules->checks[node->id] = !input_is_in_order(rules, node);
+    return true;
+  default:
+    return true;
+  }
+}
+
+const uint8_t *tie_rules_apply(struct arena *arena, const struct plan *plan,
+                               const struct stock_plan *stock, bool keeps_order,
+                               struct status *status) {
+  uint8_t *flags = arena_allocate(arena, 2 * (size_t)plan->id_count, sizeof *flags, status);
+  if (!flags)
+    return NULL;
+  struct rules rules = {plan, stock, .in_order = flags + plan->id_count, .checks = flags,
+                        .status = status};
+  for (int i = 0; i < plan->node_count; i++) {
+    rules.windows += plan->nodes[i]->kind == NODE_WINDOW;
+    rules.keyed_groups += plan->nodes[i]->kind == NODE_GROUP && plan->nodes[i]->key_count;
+  }
+  for (int i = 0; i < plan->node_count; i++) {
+    if (!rule_node(&rules, plan->nodes[i]))
+      return NULL;
+    rules.in_order[plan->nodes[i]->id] = comes_in_order(&rules, plan->nodes[i]);
+  }
+  return !keeps_order || rules.in_order[plan->root->id] || refuse(&rules, "the order of its rows")
+             ? flags
+             : NULL;
+}

@@ -1,0 +1,20 @@
+/* Where ties could make gpusort's answer differ from that of SQLite's plan.
+ *
+ * The order in which rows arrive decides values under LIMIT, in windows, in group_concat and in
+ * bare columns. A statement may run in SQLite one time and in the kernels the next, and must not
+ * change its mind. So each such node needs rows that provably come in SQLite's order, or else a
+ * check at run time that the data has no ties there. Where neither is possible, the statement stays
+ * in SQLite. */
+#ifndef GPUSORT_ROUTE_TIE_RULES_H
+#define GPUSORT_ROUTE_TIE_RULES_H
+
+#include "ext/plan/plan.h"
+#include "ext/route/stock_plan.h"
+
+/* For query->checks_ties, in the arena. With `keeps_order`, the rows must come out in SQLite's
+ * order too. NULL on failure, and STATUS_ERROR then says why the statement stays in SQLite. */
+const uint8_t *tie_rules_apply(struct arena *arena, const struct plan *plan,
+                               const struct stock_plan *stock, bool keeps_order,
+                               struct status *status);
+
+#endif

@@ -1,0 +1,17 @@
+/* What SQLite would say to a query of a view. A statement on it is prepared, and never run. */
+#ifndef GPUSORT_SOURCE_VIEW_H
+#define GPUSORT_SOURCE_VIEW_H
+
+#include "ext/plan/plan.h"
+#include "ext/source/sqlite.h"
+
+/* Fails if views are disabled, if it uses what an untrusted schema may not, or if the authorizer
+ * denies it or one of these columns. Otherwise sets whether each is hidden. */
+bool view_authorize(sqlite3 *db, const struct schema *view, struct view_column *columns, int count,
+                    struct status *status);
+
+/* Whether the view still has its definition, and the authorizer still hides the same columns. */
+bool view_is_unchanged(sqlite3 *db, const struct plan_view *view, bool *unchanged,
+                       struct status *status);
+
+#endif

@@ -1,0 +1,80 @@
+#include "ext/vtab/base_table.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct base_table *base_table_acquire(struct connection *connection, const struct schema *schema,
+                                      struct status *status) {
+  struct base_table *table = connection->base_tables;
+  while (table && (sqlite3_stricmp(table->database, schema->database) != 0 ||
+                   sqlite3_stricmp(table->name, schema->table) != 0))
+    table = table->next;
+  if (table) {
+    table->references++;
+    return table;
+  }
+  size_t name_bytes = strlen(schema->database) + strlen(schema->table) + 2;
+  table = calloc(1, sizeof *table + strlen(schema->database) + 1 + name_bytes);
+  if (!table) {
+    status_no_memory(status);
+    return NULL;
+  }
+  if (!(table->source = source_open(connection->db, schema->database, schema->table, status))) {
+    free(table);
+    return NULL;
+  }
+  char *full_name = stpcpy(table->database, schema->database) + 1;
+  snprintf(full_name, name_bytes, "%s.%s", schema->database, schema->table);
+  table->full_name = full_name;
+  table->name = full_name + strlen(schema->database) + 1;
+  table->references = 1;
+  table->next = connection->base_tables;
+  return connection->base_tables = table;
+}
+
+void base_table_release(struct connection *connection, struct base_table *table) {
+  if (!table || --table->references)
+    return;
+  struct base_table **link = &connection->base_tables;
+  while (*link != table)
+    link = &(*link)->next;
+  *link = table->next;
+  stored_table_close(table->shared, !connection->dropping);
+  stored_table_close(table->own, false);
+  source_close(table->source);
+  free(table);
+}
+
+/* The shared table is kept through a spell on the connection's own, since its columns may serve
+ * again afterwards. */
+static bool find_stored_table(struct base_table *table, struct status *status) {
+  struct table_identity identity;
+  if (!source_identify(table->source, &table->last.file, &identity, status))
+    return false;
+  struct stored_table **stored = identity.inode ? &table->shared : &table->own;
+  if (!stored_table_is(*stored, &identity)) {
+    struct stored_table *opened = stored_table_open(&identity, status);
+    stored_table_close(*stored, false);
+    *stored = opened;
+  }
+  if (identity.inode) {
+    stored_table_close(table->own, false);
+    table->own = NULL;
+  }
+  table->last.serial = table->last.known && table->last.table == *stored ? table->last.serial : 0;
+  return (table->last.known = (table->last.table = *stored));
+}
+
+struct snapshot *base_table_open_snapshot(struct base_table *table, struct snapshot model,
+                                          struct status *status) {
+  /* A file that had only just changed can be compared with other connections' a little later. */
+  bool too_recent = table->last.table == table->shared && !table->last.file.comparable;
+  if ((!table->last.known || too_recent) && !find_stored_table(table, status))
+    return NULL;
+  model.file = table->last.file;
+  model.serial = table->last.serial;
+  model.pages_only = table->last.is_ahead;
+  struct snapshot *snapshot = snapshot_open(&model, table->last.table, status);
+  table->last.serial = snapshot ? snapshot->serial : 0;
+  return snapshot;
+}

@@ -1,0 +1,50 @@
+/* One ordinary table on one connection. All the gpusort tables over it share this, and so share its
+ * cached columns. */
+#ifndef GPUSORT_VTAB_BASE_TABLE_H
+#define GPUSORT_VTAB_BASE_TABLE_H
+
+#include "ext/cache/snapshot.h"
+#include "ext/source/source.h"
+#include "ext/vtab/connection.h"
+
+/* The version of the table that the connection last read, which holds for as long as the epoch
+ * does.
+ */
+struct last_read {
+  bool known;
+  uint64_t epoch, serial;
+  struct file_version file;
+  struct stored_table *table; /* one of the two below */
+  bool is_ahead;              /* `file` is the newest commit, not the transaction's own */
+
+  /* Where the transaction's own place in the log is not known: the statement that has been given
+   * the newest commit instead, and the last that has read through SQL, and so must not be. Else 0.
+   */
+  uint64_t ahead, behind;
+  struct file_version newest; /* what `ahead` was given */
+};
+
+struct base_table {
+  struct base_table *next; /* on the connection */
+  int references;
+  struct source *source;
+  /* In the cache: as the whole process has it, and for states that cannot be shared. Or NULL. */
+  struct stored_table *shared, *own;
+  struct last_read last;
+  uint64_t schema_epoch; /* that the connection's own columns belong to */
+  struct spending spending;
+  const char *name, *full_name; /* "trades" and "main.trades" */
+  char database[];
+};
+
+/* NULL on failure. */
+struct base_table *base_table_acquire(struct connection *connection, const struct schema *schema,
+                                      struct status *status);
+void base_table_release(struct connection *connection, struct base_table *table); /* or NULL */
+
+/* The snapshot of the pinned table at base->last, whose version must be set and is completed if it
+ * is not yet known. NULL on failure. */
+struct snapshot *base_table_open_snapshot(struct base_table *table, struct snapshot model,
+                                          struct status *status);
+
+#endif

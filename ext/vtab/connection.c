@@ -1,0 +1,149 @@
+#include "ext/vtab/connection.h"
+
+#include <stdlib.h>
+
+#include "ext/vtab/vtab.h"
+
+struct connection *connection_open(sqlite3 *db, struct status *status) {
+  struct connection *connection = calloc(1, sizeof *connection);
+  if (!connection) {
+    status_no_memory(status);
+    return NULL;
+  }
+  connection->db = connection->functions.db = db;
+  connection->references = 1;
+  if (engine_open(&connection->engine, status) &&
+      (connection->evaluator = evaluator_open(db, status)))
+    return connection;
+  connection_release(connection);
+  return NULL;
+}
+
+void connection_release(void *pointer) {
+  struct connection *connection = pointer;
+  if (--connection->references)
+    return;
+  vtab_forget_declarations(connection);
+  history_clear(&connection->history);
+  engine_close(&connection->engine);
+  evaluator_close(connection->evaluator);
+  function_list_clear(&connection->functions);
+  free(connection);
+}
+
+static void release_binding(void *binding) {
+  connection_release(((struct binding *)binding)->connection);
+  free(binding);
+}
+
+/* SQLite calls the destructor also when registration fails. */
+static int add_function(struct connection *connection, const struct sql_function *function) {
+  /* A SQLite without UTF-16 would put such a variant in the place of the one for UTF-8. */
+  if ((function->flags & ENCODING_FLAGS) > SQLITE_UTF8 && !sqlite_has_utf16())
+    return SQLITE_OK;
+  struct binding *binding = malloc(sizeof *binding);
+  if (!binding)
+    return SQLITE_NOMEM;
+  *binding = (struct binding){connection, function};
+  connection->references++;
+  int flags = function->flags | (function->flags & ENCODING_FLAGS ? 0 : SQLITE_UTF8);
+  if (function->final)
+    return sqlite3_create_window_function(connection->db, function->name, function->argument_count,
+                                          flags, binding, function->call, function->final,
+                                          function->value, function->inverse, release_binding);
+  return sqlite3_create_function_v2(connection->db, function->name, function->argument_count, flags,
+                                    binding, function->call, NULL, NULL, release_binding);
+}
+
+int connection_add_functions(struct connection *connection, const struct sql_function *functions,
+                             size_t count) {
+  int code = SQLITE_OK;
+  for (size_t i = 0; code == SQLITE_OK && i < count; i++)
+    code = add_function(connection, &functions[i]);
+  return code;
+}
+
+int connection_add_module(struct connection *connection, const char *name,
+                          const sqlite3_module *module) {
+  connection->references++;
+  return sqlite3_create_module_v2(connection->db, name, module, connection, connection_release);
+}
+
+/* SQLite calls a progress handler after so many instructions, of which the kernels run none. So
+ * about a thousand are run for it this often. */
+static const double PROGRESS_MS = 2;
+static const char *const PROBES[] = {OWN_SQL "SELECT 1", OWN_SQL
+                                     "WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM "
+                                     "c WHERE i < 64) SELECT 1 FROM c WHERE i < 0"};
+
+/* Every SQLite version stops a statement that starts while an interrupt is pending. */
+static bool probe_is_stopped(struct watched_control *watched, int which) {
+  sqlite3_stmt **probe = &watched->probes[which];
+  int code = *probe ? SQLITE_OK : sqlite3_prepare_v2(watched->db, PROBES[which], -1, probe, NULL);
+  if (*probe)
+    code = sqlite3_step(*probe);
+  sqlite3_reset(*probe);
+  return code == SQLITE_INTERRUPT;
+}
+
+static bool is_interrupted(void *host) {
+  struct watched_control *watched = host;
+  double now = engine_now_ms();
+  if (probe_is_stopped(watched, 0))
+    return true;
+  if (now >= watched->progress_ms + PROGRESS_MS) {
+    watched->progress_ms = now;
+    if (probe_is_stopped(watched, 1))
+      return true;
+  }
+  return (watched->timed_out = watched->deadline_ms && now > watched->deadline_ms);
+}
+
+void watched_control_begin(struct watched_control *watched, const struct connection *connection) {
+  watched->control.status.code = STATUS_OK;
+  watched->control.threads = connection->engine.settings.threads;
+  watched->control.room = SIZE_MAX;
+  watched->control.interrupted = is_interrupted;
+  watched->control.host = watched;
+  watched->control.rows_ready = NULL;
+  watched->db = connection->db;
+  watched->probes[0] = watched->probes[1] = NULL;
+  watched->progress_ms = engine_now_ms();
+  watched->deadline_ms = 0;
+  watched->timed_out = false;
+}
+
+void watched_control_end(struct watched_control *watched) {
+  sqlite3_finalize(watched->probes[0]);
+  sqlite3_finalize(watched->probes[1]);
+}
+
+int error_to_sqlite(const struct status *status, char **message) {
+  sqlite3_free(*message);
+  bool own_words = status->code != STATUS_INTERRUPTED && status->code != STATUS_NO_MEMORY;
+  *message = sqlite3_mprintf(own_words ? "gpusort: %s" : "%s", status->message);
+  switch (status->code) {
+  case STATUS_NO_MEMORY:
+    return SQLITE_NOMEM;
+  case STATUS_INTERRUPTED:
+    return SQLITE_INTERRUPT;
+  case STATUS_CORRUPT:
+    return SQLITE_CORRUPT;
+  case STATUS_HOST:
+    return status->host_code;
+  default:
+    return SQLITE_ERROR;
+  }
+}
+
+void error_to_result(const struct status *status, sqlite3_context *context) {
+  char *message = NULL;
+  int code = error_to_sqlite(status, &message);
+  if (!message || code == SQLITE_NOMEM) {
+    sqlite3_result_error_nomem(context);
+  } else {
+    sqlite3_result_error(context, message, -1);
+    sqlite3_result_error_code(context, code);
+  }
+  sqlite3_free(message);
+}

@@ -1,0 +1,74 @@
+/* What gpusort keeps for one SQLite connection. */
+#ifndef GPUSORT_VTAB_CONNECTION_H
+#define GPUSORT_VTAB_CONNECTION_H
+
+#include "ext/source/evaluator.h"
+#include "ext/source/function_list.h"
+#include "ext/vtab/history.h"
+
+struct connection {
+  sqlite3 *db;
+  int references; /* one for each function and module registered */
+  struct engine engine;
+  struct evaluator *evaluator;
+  struct function_list functions;
+  uint64_t computed_epoch; /* the functions' epoch that the cached computed columns belong to */
+  struct history history;
+  struct base_table *base_tables;
+  struct vtab *last_planned;         /* for vtab_find */
+  struct declaration *declarations;  /* of every gpusort table that has been connected */
+  struct router *router;             /* NULL once the application has dropped its module */
+  struct substitution *substitution; /* see routed_table.h */
+  int passing_depth;                 /* of routed statements that pass through one inside another */
+  bool restricted; /* its SQL may be a visitor's, which must not steer gpusort or see others' use */
+  int open_scans;
+  bool dropping;             /* a gpusort table, so the columns that nobody else uses should go */
+  struct one_step *offering; /* the cursor that last marked a value for an aggregate */
+};
+
+struct connection *connection_open(sqlite3 *db, struct status *status);
+void connection_release(void *pointer); /* to a connection */
+
+enum { ENCODING_FLAGS = SQLITE_UTF8 | SQLITE_UTF16LE | SQLITE_UTF16BE };
+
+/* Registers a function whose user data is a `struct binding`. An aggregate has all four methods. */
+struct sql_function {
+  const char *name;
+  int argument_count; /* -1 for any */
+  int flags;          /* SQLITE_UTF8 is added if they name no encoding */
+  int variant;        /* for methods that several functions share */
+  void (*call)(sqlite3_context *context, int count, sqlite3_value **arguments);
+  void (*final)(sqlite3_context *context);
+  void (*value)(sqlite3_context *context);
+  void (*inverse)(sqlite3_context *context, int count, sqlite3_value **arguments);
+};
+
+struct binding {
+  struct connection *connection;
+  const struct sql_function *function;
+};
+
+int connection_add_functions(struct connection *connection, const struct sql_function *functions,
+                             size_t count);
+int connection_add_module(struct connection *connection, const char *name,
+                          const sqlite3_module *module);
+
+/* A control that notices sqlite3_interrupt and the progress handler. It stays where it is until it
+ * has been ended. */
+struct watched_control {
+  struct control control;
+  sqlite3 *db;
+  sqlite3_stmt *probes[2];
+  double progress_ms; /* when the progress handler last had its turn */
+  double deadline_ms; /* if not 0, passing it is an interrupt too, which sets `timed_out` */
+  bool timed_out;
+};
+
+void watched_control_begin(struct watched_control *watched, const struct connection *connection);
+void watched_control_end(struct watched_control *watched);
+
+/* The one place where a status becomes a SQLite error. Replaces *message, and returns the code. */
+int error_to_sqlite(const struct status *status, char **message);
+void error_to_result(const struct status *status, sqlite3_context *context);
+
+#endif

@@ -1,0 +1,187 @@
+#include "ext/vtab/prepared.h"
+
+#include <stdlib.h>
+
+#include "ext/bind/bind.h"
+#include "ext/optimize/optimize.h"
+#include "ext/plan/explain.h"
+#include "ext/source/view.h"
+
+struct finder {
+  sqlite3 *db;
+  const struct location *location;
+};
+
+/* A stored table reads its own file only. That file may have had another schema name when the table
+ * was created, so on connecting, a name that can mean nothing else means it. */
+static bool choose_database(const struct finder *finder, const char **database,
+                            struct status *status) {
+  const struct location *location = finder->location;
+  if (sqlite3_stricmp(location->database, "temp") == 0)
+    return true;
+  const char *named = *database;
+  *database = location->database;
+  if (!named || sqlite3_stricmp(named, location->database) == 0 ||
+      (!location->creating &&
+       (sqlite3_stricmp(named, "main") == 0 || sqlite3_txn_state(finder->db, named) < 0)))
+    return true;
+  return status_fail(status, STATUS_ERROR,
+                     "a table stored in %s cannot read from %s; create it in temp instead",
+                     location->database, named);
+}
+
+/* A view outside temp reads its own file only. SQLite has checked that on reading the schema. */
+static const struct schema *find(void *context, struct arena *arena, const char *home,
+                                 const char *database, const char *name, struct status *status) {
+  const struct finder *finder = context;
+  if (home)
+    return source_describe(finder->db, arena, sqlite3_stricmp(home, "temp") == 0 ? database : home,
+                           name, NULL, status);
+  return choose_database(finder, &database, status)
+             ? source_describe(finder->db, arena, database, name, finder->location->name, status)
+             : NULL;
+}
+
+static bool authorize(void *context, const struct schema *view, struct view_column *columns,
+                      int count, struct status *status) {
+  return view_authorize(((const struct finder *)context)->db, view, columns, count, status);
+}
+
+static bool declare_columns(struct prepared *prepared, const struct location *location,
+                            struct status *status) {
+  const struct plan *plan = prepared->plan;
+  int count = plan->column_count;
+  struct schema_column *columns =
+      arena_allocate(&prepared->arena, (size_t)count + 1, sizeof *columns, status);
+  if (!columns)
+    return false;
+  for (int i = 0; i < count; i++)
+    columns[i] = plan->columns[i].declared;
+  columns[count] = (struct schema_column){"rowid", AFFINITY_INTEGER, COLLATION_BINARY, "BINARY"};
+  prepared->declared = (struct schema){
+      location->database, location->name, plan->encoding, count, count, columns, NULL};
+  return true;
+}
+
+static bool acquire_tables(struct prepared *prepared, struct status *status) {
+  const struct plan *plan = prepared->plan;
+  prepared->tables =
+      arena_allocate(&prepared->arena, (size_t)plan->table_count, sizeof *prepared->tables, status);
+  for (int i = 0; prepared->tables && i < plan->table_count; i++)
+    if (!(prepared->tables[i].base =
+              base_table_acquire(prepared->connection, plan->tables[i], status)))
+      return false;
+  return prepared->tables;
+}
+
+static bool prepare(struct prepared *prepared, const struct location *location,
+                    const char *definition, struct status *status) {
+  struct function_list *functions = &prepared->connection->functions;
+  struct arena *arena = &prepared->arena;
+  struct catalog catalog = {.dialect = &functions->dialect,
+                            .find = find,
+                            .authorize = authorize,
+                            .context = &(struct finder){functions->db, location},
+                            .trusted = location->routed};
+  struct plan *plan = source_encoding(functions->db, &catalog.encoding, status) &&
+                              function_list_refresh(functions, true, status)
+                          ? bind_text(arena, definition, &catalog, status)
+                          : NULL;
+  prepared->plan = plan;
+  return plan && optimize_plan(arena, plan, status) &&
+         (!location->creating ||
+          function_list_check(functions, plan->calls, plan->call_count, status)) &&
+         (prepared->plan_text = plan_describe(arena, plan, status)) &&
+         declare_columns(prepared, location, status) && acquire_tables(prepared, status);
+}
+
+struct prepared *prepared_create(struct connection *connection, const struct location *location,
+                                 const char *definition, struct status *status) {
+  struct prepared *prepared = malloc(sizeof *prepared);
+  if (!prepared) {
+    status_no_memory(status);
+    return NULL;
+  }
+  *prepared = (struct prepared){1, .connection = connection, .preparations = -1};
+  if (prepare(prepared, location, definition, status))
+    return prepared;
+  prepared_release(prepared);
+  return NULL;
+}
+
+struct prepared *prepared_retain(struct prepared *prepared) {
+  prepared->references++;
+  return prepared;
+}
+
+void prepared_release(struct prepared *prepared) {
+  if (!prepared || --prepared->references)
+    return;
+  for (int i = 0; prepared->tables && i < prepared->plan->table_count; i++)
+    base_table_release(prepared->connection, prepared->tables[i].base);
+  sqlite3_finalize(prepared->sentinel);
+  column_release(prepared->constants);
+  arena_clear(&prepared->arena);
+  free(prepared);
+}
+
+void prepared_forget_access(struct prepared *prepared) {
+  prepared->views_checked = false;
+  for (int i = 0; i < prepared->plan->table_count; i++)
+    source_forget_access(prepared->tables[i].base->source);
+}
+
+/* It reads no rows, but has SQLite lock each view's database and verify its schema. */
+static sqlite3_stmt *prepare_sentinel(const struct prepared *prepared, struct status *status) {
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendall(text, "SELECT 1");
+  for (int i = 0; i < prepared->plan->view_count; i++)
+    sqlite3_str_appendf(text, ", CASE WHEN ?1 THEN (SELECT 1 FROM \"%w\".sqlite_master) END",
+                        prepared->plan->views[i].schema->database);
+  return sqlite_prepare_text(prepared->connection->db, status, text);
+}
+
+static bool count_preparations(struct prepared *prepared, int *count, struct status *status) {
+  if (!prepared->sentinel && !(prepared->sentinel = prepare_sentinel(prepared, status)))
+    return false;
+  bool ok = true;
+  sqlite_next(prepared->sentinel, &ok, status);
+  sqlite3_reset(prepared->sentinel);
+  *count = sqlite3_stmt_status(prepared->sentinel, SQLITE_STMTSTATUS_REPREPARE, 0);
+  return ok;
+}
+
+static bool calls_have_changed(const struct prepared *prepared) {
+  const struct plan *plan = prepared->plan;
+  for (int i = 0; i < plan->call_count; i++)
+    if (dialect_replaces(&prepared->connection->functions.dialect, &plan->calls[i]) !=
+        plan->calls[i].replaced)
+      return true;
+  return false;
+}
+
+bool prepared_check(struct prepared *prepared, bool *outdated, struct status *status) {
+  struct function_list *functions = &prepared->connection->functions;
+  const struct plan *plan = prepared->plan;
+  int preparations = prepared->preparations;
+  if ((plan->call_count || plan->view_count) &&
+      !count_preparations(prepared, &preparations, status))
+    return false;
+  uint64_t forms = function_list_probe(functions->db, plan->calls, plan->call_count);
+  bool moved = preparations != prepared->preparations || forms != prepared->function_forms;
+  if (!function_list_refresh(functions, moved, status))
+    return false;
+  *outdated = moved && calls_have_changed(prepared);
+  for (int i = 0; !*outdated && (moved || !prepared->views_checked) && i < plan->view_count; i++) {
+    bool unchanged;
+    if (!view_is_unchanged(functions->db, &plan->views[i], &unchanged, status))
+      return false;
+    *outdated = !unchanged;
+  }
+  if (!*outdated) {
+    prepared->views_checked = true;
+    prepared->preparations = preparations;
+    prepared->function_forms = forms;
+  }
+  return true;
+}

@@ -1,0 +1,51 @@
+/* One reader's hold on all that a gpusort table reads: the plan, and a pin and a snapshot for each
+ * of its tables. Every table is pinned before any is read, so they are all of one moment. */
+#ifndef GPUSORT_VTAB_READ_SET_H
+#define GPUSORT_VTAB_READ_SET_H
+
+#include "ext/execute/query.h"
+#include "ext/vtab/vtab.h"
+
+struct table_hold {
+  bool pinned, shares_with_writer;
+  struct source_state state;
+  bool hidden;       /* the authorizer hides a column, so what is read is this statement's alone */
+  bool may_need_sql; /* to read some column that the query may use */
+};
+
+struct read_set {
+  struct vtab *vtab;
+  struct watched_control watched;
+  struct prepared *prepared; /* from the first read_set_make_query on */
+  struct table_hold *holds;
+  struct snapshot **snapshots;
+  struct column *constants;
+  /* A private snapshot cannot tell when the table has changed, so it loads only while it is new. */
+  bool new_snapshots;
+  bool versions_chosen; /* before, so its statement may have seen rows */
+  bool one_row;         /* the one table's snapshot is just the row with this rowid */
+  int64_t rowid;
+  int64_t now;                 /* 0 until the clock is read */
+  struct source_report report; /* of the loads so far; no reader before */
+};
+
+/* The set stays where it is until it has been ended. */
+void read_set_begin(struct read_set *set, struct vtab *vtab);
+void read_set_end(struct read_set *set);
+
+/* A query of the table with the columns in `columns_used` and the rowid as outputs, and room for
+ * `spare_outputs` more. It has no snapshots yet. */
+bool read_set_make_query(struct read_set *set, struct arena *arena, uint64_t columns_used,
+                         int spare_outputs, struct query *query);
+
+/* Checks freshness and access, and gives the query the snapshots that it must see. With `rowid`, it
+ * wants that one row, which may then be all that the snapshot has. */
+bool read_set_take_snapshots(struct read_set *set, struct query *query, const int64_t *rowid);
+
+/* Whether later statements may use all the snapshots. */
+bool read_set_is_shared(const struct read_set *set);
+
+/* The executor's way to SQLite, whose context is a read set. host.c has it. */
+extern const struct query_host read_set_host;
+
+#endif

@@ -1,0 +1,68 @@
+/* A gpusort virtual table. */
+#ifndef GPUSORT_VTAB_VTAB_H
+#define GPUSORT_VTAB_VTAB_H
+
+#include "ext/vtab/estimate.h"
+#include "ext/vtab/prepared.h"
+
+struct vtab {
+  sqlite3_vtab base;
+  struct connection *connection;
+  struct arena arena;
+  const char *database, *name, *definition;
+  const char *declaration; /* as given to SQLite */
+  bool routed;
+
+  /* NULL while a table that it reads is missing. It is connected even so, since only then can it be
+   * dropped. */
+  struct prepared *prepared;
+
+  sqlite3_stmt *echo;           /* SELECT ?1, once a constraint has needed it */
+  uint64_t columns_planned;     /* the colUsed of every statement so far */
+  struct cursor *newest_cursor; /* until its first xFilter */
+  struct estimate_series estimates;
+};
+
+int vtab_module_register(struct connection *connection);
+
+/* A table that SQLite does not know of, for a routed SELECT, which must outlast it. NULL on
+ * failure. */
+struct vtab *vtab_open_routed(struct connection *connection, const char *select,
+                              struct status *status);
+void vtab_close_routed(struct vtab *vtab); /* NULL is allowed */
+
+/* Binds a table whose source was missing, or fails with what is still wrong. */
+bool vtab_revive(struct vtab *vtab, struct status *status);
+
+/* Binds it afresh. It must come out with the columns that SQLite was told of. */
+bool vtab_bind_again(struct vtab *vtab, struct status *status);
+
+/* The table that an unqualified or schema-qualified name means in SQL. NULL on failure. */
+struct vtab *vtab_find(struct connection *connection, const char *name, struct status *status);
+
+void vtab_forget_declarations(struct connection *connection);
+
+/* The rowid counts as one more column, after the others. */
+static inline int vtab_rowid_column(const struct vtab *vtab) {
+  return vtab->prepared->declared.rowid;
+}
+
+/* Whether it is the rowid, or a column that stands for it. */
+static inline bool vtab_is_rowid(const struct vtab *vtab, int column) {
+  const struct plan *plan = vtab->prepared->plan;
+  return column == vtab_rowid_column(vtab) || plan->columns[column].expr == plan->rowid;
+}
+
+static inline const struct schema_column *vtab_column(const struct vtab *vtab, int column) {
+  return &vtab->prepared->declared.columns[column];
+}
+
+static inline enum encoding vtab_encoding(const struct vtab *vtab) {
+  return vtab->prepared->declared.encoding;
+}
+
+static inline int vtab_fail(struct vtab *vtab, const struct status *status) {
+  return error_to_sqlite(status, &vtab->base.zErrMsg);
+}
+
+#endif

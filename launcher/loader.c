@@ -1,0 +1,121 @@
+#include "launcher/loader.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "launcher/environment.h"
+
+/* It is beside this library. NULL if out of memory. */
+static char *installed_extension(void) {
+  Dl_info self;
+  char *path;
+  const char *slash =
+      dladdr((void *)installed_extension, &self) ? strrchr(self.dli_fname, '/') : NULL;
+  return slash && asprintf(&path, "%.*s/gpusort.so", (int)(slash - self.dli_fname),
+                           self.dli_fname) >= 0
+             ? path
+             : NULL;
+}
+
+/* One loaded gpusort.so serves one copy of SQLite, so each further one gets a copy of the file, in
+ * memory. It stays open, since the loader knows it by that path. */
+static char *copied_extension(const char *original) {
+  int from = open(original, O_RDONLY | O_CLOEXEC), to = memfd_create("gpusort.so", MFD_CLOEXEC);
+  char *path;
+  ssize_t sent;
+  while ((sent = sendfile(to, from, NULL, INT_MAX)) > 0) {
+  }
+  close(from);
+  if (sent == 0 && asprintf(&path, "/proc/self/fd/%d", to) >= 0)
+    return path;
+  close(to);
+  return NULL;
+}
+
+static bool load_file(const struct library *library, sqlite3 *db, const char *path, char *failure,
+                      size_t room) {
+  char *message = NULL;
+  int was_enabled = 0;
+  library->db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, -1, &was_enabled);
+  library->db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 1, NULL);
+  int code =
+      path ? library->load_extension(db, path, "sqlite3_gpusort_init", &message) : SQLITE_NOMEM;
+  library->db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, was_enabled, NULL);
+  snprintf(failure, room, "%s", message ? message : "out of memory");
+  library->free(message);
+  return code == SQLITE_OK;
+}
+
+/* Threads that race here make a spare copy at worst. */
+static bool load_extension(struct library *library, sqlite3 *db, char *failure, size_t room) {
+  if (library->extension)
+    return load_file(library, db, library->extension, failure, room);
+  char *path = installed_extension();
+  bool loaded = load_file(library, db, path, failure, room);
+  if (!loaded && path && strstr(failure, "another copy of SQLite")) {
+    char *copy = copied_extension(path);
+    free(path);
+    loaded = load_file(library, db, path = copy, failure, room);
+  }
+  char *none = NULL;
+  if (!loaded || !atomic_compare_exchange_strong(&library->extension, &none, path))
+    free(path);
+  return loaded;
+}
+
+static bool finish(const struct library *library, sqlite3 *db, sqlite3_stmt *statement,
+                   char *failure, size_t room) {
+  bool ok = statement && library->step(statement) == SQLITE_ROW;
+  snprintf(failure, room, "%s", library->errmsg(db));
+  library->finalize(statement);
+  return ok;
+}
+
+static bool apply_settings(const struct library *library, sqlite3 *db, char *failure, size_t room) {
+  bool ok = true;
+  for (const char *line = getenv(VARIABLE_SETTINGS); ok && line && *line; line += *line == '\n') {
+    int name_length = (int)strcspn(line, "=\n"), length = (int)strcspn(line, "\n"),
+        skipped = name_length + (name_length < length);
+    sqlite3_stmt *statement = NULL;
+    if (library->prepare_v2(db, "SELECT gpu_config(?, ?)", -1, &statement, NULL) == SQLITE_OK) {
+      library->bind_text(statement, 1, line, name_length, SQLITE_STATIC);
+      library->bind_text(statement, 2, line + skipped, length - skipped, SQLITE_STATIC);
+    }
+    ok = finish(library, db, statement, failure, room);
+    line += length;
+  }
+  return ok;
+}
+
+static bool open_door(struct library *library, sqlite3 *db, struct door *door, char *failure,
+                      size_t room) {
+  sqlite3_stmt *statement = NULL;
+  door->restricted = !getenv(VARIABLE_ALLOW_CONTROL);
+  if (library->prepare_v2(db, "SELECT gpu_route(?)", -1, &statement, NULL) == SQLITE_OK)
+    library->bind_pointer(statement, 1, door, DOOR_POINTER, NULL);
+  if (!finish(library, db, statement, failure, room))
+    return false;
+  library_adopt_extension(library, (const void *)door->skim);
+  return true;
+}
+
+/* The door is opened even after a bad setting, since that is what restricts the connection. */
+bool loader_load(struct library *library, sqlite3 *db, struct door *door, char *failure,
+                 size_t room) {
+  if (!library->load_extension) {
+    snprintf(failure, room, "this SQLite was built without the loading of extensions");
+    return false;
+  }
+  if (!load_extension(library, db, failure, room))
+    return false;
+  bool configured = apply_settings(library, db, failure, room);
+  return open_door(library, db, door, failure, configured ? room : 0) && configured;
+}

@@ -1,0 +1,172 @@
+#include "launcher/tracked.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+struct tracked *_Atomic tracked_buckets[TRACKED_BUCKETS];
+
+/* A thread remembers the statement that it last found, for as long as none has gone. */
+static _Atomic uint64_t removals = 1;
+static _Thread_local struct {
+  uint64_t removals;
+  const sqlite3_stmt *statement;
+  struct tracked *tracked;
+} last __attribute__((tls_model("initial-exec")));
+
+double now_ms(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
+struct tracked *tracked_search(const sqlite3_stmt *statement) {
+  if (last.statement == statement && last.removals == removals && last.tracked)
+    return last.tracked;
+  launcher_lock();
+  last.removals = removals;
+  last.statement = statement;
+  for (last.tracked = *tracked_bucket(statement);
+       last.tracked && last.tracked->original != statement;)
+    last.tracked = last.tracked->next;
+  launcher_unlock();
+  return last.tracked;
+}
+
+static void unlink_tracked(struct tracked *tracked) {
+  launcher_lock();
+  struct tracked *_Atomic *bucket = tracked_bucket(tracked->original), *before = *bucket;
+  if (before == tracked)
+    *bucket = tracked->next;
+  for (; before; before = before->next)
+    before->next = before->next == tracked ? tracked->next : before->next;
+  removals++;
+  launcher_unlock();
+}
+
+void tracked_add(sqlite3 *db, sqlite3_stmt *statement, bool may_route) {
+  struct session *session = statement ? session_find(db) : NULL;
+  const char *sql = session ? session->library->sql(statement) : NULL;
+  if (!sql)
+    return;
+  const struct door *door = &session->door;
+  const char *reason = !door->connection ? "gpusort is not loaded"
+                       : may_route
+                           ? door->skim(door->connection, sql)
+                           : "it was prepared by the legacy interface, or with no virtual tables";
+  struct tracked *tracked = !reason || tally ? malloc(sizeof *tracked) : NULL;
+  if (!tracked)
+    return;
+  *tracked =
+      (struct tracked){statement, .session = session, .reason = reason ? reason : "out of memory"};
+  session->references++;
+  if (!reason) {
+    session_enter(session);
+    tracked->visit = door->open(door->connection, statement);
+    session_leave(session);
+  }
+  launcher_lock();
+  tracked->next = *tracked_bucket(statement);
+  *tracked_bucket(statement) = tracked;
+  launcher_unlock();
+}
+
+static void end_run(struct tracked *tracked) {
+  const struct session *session = tracked->session;
+  if (!tracked->running)
+    return;
+  tracked->running = false;
+  if (tracked->substitute)
+    session_trace(session, SQLITE_TRACE_PROFILE, tracked->original,
+                  &(sqlite3_int64){(sqlite3_int64)(tracked->ms * 1e6)});
+  session_enter(session);
+  if (tracked->visit && !tracked->substitute)
+    session->door.passed(tracked->visit, tracked->first_row_ms, tracked->rows);
+  if (tally)
+    tally_add_run(tally, session->library->sql(tracked->original), tracked->ms,
+                  tracked->visit ? session->door.reason(tracked->visit) : tracked->reason);
+  session_leave(session);
+}
+
+static int step(struct tracked *tracked) {
+  const struct library *library = tracked->session->library;
+  bool substituted = tracked->substitute;
+  this_thread.depth++;
+  this_thread.in_router += substituted;
+  tracked->in_sqlite = true;
+  int code = library->step(substituted ? tracked->substitute : tracked->original);
+  tracked->in_sqlite = false;
+  this_thread.in_router -= substituted;
+  this_thread.depth--;
+  return code;
+}
+
+/* A run that starts inside a callback is left to SQLite, as is one that SQLITE_BUSY has held up. */
+static int begin_run(struct tracked *tracked) {
+  const struct session *session = tracked->session;
+  int code = SQLITE_OK;
+  tracked->running = true;
+  tracked->substitute = NULL;
+  tracked->rows = 0;
+  tracked->ms = 0;
+  if (tracked->visit && !this_thread.depth && !session->library->stmt_busy(tracked->original)) {
+    session_enter(session);
+    tracked->substitute = session->door.begin(tracked->visit, &code);
+    session_leave(session);
+  }
+  if (tracked->substitute) {
+    session_trace(session, SQLITE_TRACE_STMT, tracked->original,
+                  (void *)session->library->sql(tracked->original));
+    return code;
+  }
+  double start = now_ms();
+  code = step(tracked);
+  tracked->first_row_ms = now_ms() - start;
+  return code;
+}
+
+int tracked_step(struct tracked *tracked) {
+  bool timed = tally || tracked->session->trace;
+  double start = timed ? now_ms() : 0;
+  int code = tracked->running ? step(tracked) : begin_run(tracked);
+  tracked->ms += timed ? now_ms() - start : 0;
+  tracked->rows += code == SQLITE_ROW;
+  if (code != SQLITE_ROW)
+    end_run(tracked);
+  else if (tracked->substitute)
+    session_trace(tracked->session, SQLITE_TRACE_ROW, tracked->original, NULL);
+  return code;
+}
+
+/* The substitute comes last, so that its error is the connection's. */
+int tracked_reset(struct tracked *tracked) {
+  const struct session *session = tracked->session;
+  end_run(tracked);
+  this_thread.depth++;
+  int code = session->library->reset(tracked->original);
+  this_thread.depth--;
+  if (tracked->substitute) {
+    session_enter(session);
+    code = session->library->reset(tracked->substitute);
+    session_leave(session);
+  }
+  tracked->substitute = NULL;
+  return code;
+}
+
+/* Finalizing the original may be what closes the connection, so it comes last. */
+int tracked_finalize(struct tracked *tracked) {
+  struct session *session = tracked->session;
+  int code = tracked_reset(tracked);
+  unlink_tracked(tracked);
+  if (tracked->visit) {
+    session_enter(session);
+    session->door.close(tracked->visit);
+    session_leave(session);
+  }
+  this_thread.depth++;
+  session->library->finalize(tracked->original);
+  this_thread.depth--;
+  session_release(session);
+  free(tracked);
+  return code;
+}

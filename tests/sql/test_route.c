@@ -1,0 +1,440 @@
+/* gpu_route: what it sends to the kernels, and that the application cannot tell. */
+#include "tests/support/routing.h"
+
+enum { SMALL = 300, LARGE = 200000 };
+
+static sqlite3 *open_routed(void **state, int rows, const char *route) {
+  sqlite3 *db = sql_open(state, routing_create(rows));
+  sql_run(db, sql_format("SELECT gpu_config('route', %Q), gpu_config('threads', 2)", route));
+  return db;
+}
+
+/* `where` is a part of what last_run says. */
+static void assert_runs(sqlite3 *db, const char *sql, const char *parameters, const char *where) {
+  const char *replacement = routed(db, sql);
+  if (strcmp(replacement, sql) == 0)
+    fail_msg("%s\n%s", sql, sql_text(db, sql_format("SELECT gpu_explain(%Q)", sql)));
+  assert_same_interface(sql_prepare(db, replacement), sql_prepare(db, sql));
+  assert_same_answers(answer_of(db, replacement, parameters), answer_of(db, sql, parameters));
+  assert_contains(last_run(db), where);
+}
+
+static void assert_stays(sqlite3 *db, const char *sql, const char *reason) {
+  assert_string_equal(routed(db, sql), sql);
+  const char *explained = sql_text(db, sql_format("SELECT gpu_explain(%Q)", sql));
+  assert_contains(explained, "stays in SQLite: ");
+  assert_contains(explained, reason);
+}
+
+static void heavy_statements_on_large_tables_run_in_the_kernels(void **state) {
+  sqlite3 *db = open_routed(state, LARGE, "auto");
+  assert_runs(
+      db,
+      "SELECT id, x - lag(x) OVER (PARTITION BY k ORDER BY x) AS d FROM t ORDER BY d DESC LIMIT 3",
+      NULL, "kernels");
+  assert_runs(db, "SELECT sum(x) FROM t", NULL, "kernels");
+  assert_runs(db, "select gpu_sum(x) from t; -- all of it", NULL, "kernels");
+  assert_runs(db, "SELECT max(x) FROM t", NULL, "kernels");
+  assert_runs(db, "SELECT id, x FROM t ORDER BY x DESC LIMIT 5 OFFSET 7", NULL, "kernels");
+  sql_run(db, "CREATE VIEW v AS SELECT k, x FROM t inner_name WHERE x > 5");
+  assert_runs(db, "SELECT k, count(*) FROM v GROUP BY k", NULL, "kernels");
+  sql_run(db, "CREATE VIEW sums AS SELECT k, sum(x) FROM t GROUP BY k");
+  assert_runs(db, "SELECT * FROM sums", NULL, "kernels");
+  assert_null(strstr(sql_text(db, "SELECT gpu_explain('SELECT sum(x) FROM t')"), "SQLite"));
+  assert_contains(routed(db, "SELECT sum(x) FROM t; DROP TABLE t"), "); DROP TABLE t");
+}
+
+static void the_rest_stay_and_say_why(void **state) {
+  sqlite3 *db = open_routed(state, LARGE, "auto");
+  sql_run(db, "CREATE TABLE few(a)");
+  assert_stays(db, "DELETE FROM t WHERE x > (SELECT avg(x) FROM t)", "not a SELECT");
+  assert_stays(db, "PRAGMA query_only = ON", "not a SELECT");
+  assert_int_equal(sql_integer(db, "PRAGMA query_only"), 0);
+  assert_stays(db, "SELECT * FROM t WHERE x = 5", "does not sort");
+  assert_stays(db, "SELECT count(*) FROM few", "small");
+  assert_stays(db, "SELECT * FROM t ORDER BY ts DESC LIMIT 3", "an index answers it");
+  assert_stays(db, "SELECT max(ts) FROM t", "an index answers it");
+  assert_stays(db, "SELECT max(id) FROM t", "an index answers it");
+  assert_stays(db, "SELECT count(*) FROM t WHERE id = 7", "an index answers it");
+  assert_stays(db, "SELECT DISTINCT k FROM t LIMIT 3", "LIMIT");
+  assert_stays(db, "SELECT count(*) FROM (SELECT * FROM t LIMIT 100)", "LIMIT");
+  assert_stays(db, "SELECT x FROM t ORDER BY random()", "random");
+  assert_string_equal(
+      routed(db, "WITH c AS (SELECT sum(x) FROM t) INSERT INTO few SELECT * FROM c"),
+      "WITH c AS (SELECT sum(x) FROM t) INSERT INTO few SELECT * FROM c");
+  assert_string_equal(routed(db, "SELECT sum(nothing_such) FROM t"),
+                      "SELECT sum(nothing_such) FROM t");
+  assert_refused(db, "SELECT gpu_route(NULL)", "needs a statement");
+  sql_run(db, "SELECT gpu_config('route', 'off')");
+  assert_stays(db, "SELECT sum(x) FROM t", "route is off");
+  assert_refused(db, "CREATE VIEW v AS SELECT gpu_route('SELECT 1'); SELECT * FROM v",
+                 "unsafe use");
+}
+
+static void the_values_decide_at_each_run(void **state) {
+  sqlite3 *db = open_routed(state, LARGE, "auto");
+  const char *sql = "SELECT k, sum(x) FROM t WHERE ts >= :from AND ts < :to GROUP BY k";
+  for (int turn = 0; turn < 2; turn++) {
+    assert_runs(db, sql, "1000, 1060", "sqlite: an index answers it");
+    assert_runs(db, sql, "0, 999999", "kernels");
+  }
+  assert_runs(db, "SELECT k, sum(x) FROM t WHERE id > ? GROUP BY k", "199990", "sqlite");
+  assert_runs(db, "SELECT k, sum(x) FROM t WHERE id > ? GROUP BY k", "10", "kernels");
+  assert_runs(db, "SELECT x FROM t WHERE ? ORDER BY x LIMIT ?", "0, 5", "sqlite");
+  assert_runs(db, "SELECT x FROM t WHERE ? ORDER BY x LIMIT ?", "1, 0", "sqlite");
+  assert_runs(db, "SELECT x FROM t WHERE ? ORDER BY x LIMIT ?", "1, 5", "kernels");
+}
+
+/* SQLite reads a table in memory no more slowly than gpusort could load it. */
+static void a_statement_that_comes_back_earns_its_load(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, sql_format("ATTACH %Q AS file; CREATE TABLE t AS SELECT * FROM file.t",
+                         routing_create(LARGE)));
+  const char *sql = "SELECT sum(x) FROM t";
+  assert_runs(db, sql, NULL, "sqlite: loading its columns");
+  for (int turn = 0; turn < 200 && !kernel_runs(db); turn++)
+    assert_runs(db, sql, NULL, "");
+  assert_true(kernel_runs(db) > 0);
+}
+
+static void names_types_and_parameters_are_the_originals(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  assert_runs(db,
+              "SELECT *, rowid, x, x, t.k+ 1, CAST(x AS TEXT), day AS \"a \"\"b\"\" [date]\", "
+              "(SELECT min(day) FROM t) FROM t ORDER BY x",
+              NULL, "kernels");
+  assert_runs(db, "SELECT ?, :a, ?5, @b, ?, :a, $c, ?1, count(*) FROM t",
+              "1, 'a', 3, 4, NULL, x'00', 2.5, 'it''s'", "kernels");
+  assert_runs(db, "SELECT name, count(*) FROM t WHERE name != 'it''s;' GROUP BY name -- the end",
+              NULL, "kernels");
+  assert_stays(db, "SELECT count(*) FROM t WHERE k IN (?, ?16)", "more than 15 parameters");
+}
+
+static void errors_are_sqlites_own(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  assert_runs(db, "SELECT sum(x + 9223372036854770000) FROM t", NULL, "sqlite: integer overflow");
+  assert_runs(db, "SELECT id, abs(-9223372036854775807 - (id = 200)) FROM t", NULL, "sqlite");
+  assert_runs(db, "SELECT json(name) FROM t ORDER BY 1", NULL, "sqlite");
+  assert_runs(db, "SELECT x FROM t ORDER BY x LIMIT ?", "'many'", "sqlite");
+  sql_run(db, "SELECT gpu_config('host_memory_limit', 100)");
+  assert_runs(db, "SELECT k, sum(ts) FROM t GROUP BY k", NULL, "host_memory_limit");
+}
+
+static void transactions_are_the_connections_own(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always"), *other = sql_open_stock(sql_file("routed.db"));
+  const char *sql = "SELECT k, sum(x) FROM t GROUP BY k";
+  sql_run(db, "PRAGMA journal_mode = WAL");
+  assert_runs(db, sql, NULL, "kernels");
+  sql_run(db, "BEGIN; UPDATE t SET x = x + 1");
+  assert_runs(db, sql, NULL, "sqlite: a write transaction is open");
+  sql_run(db, "ROLLBACK; BEGIN; SELECT count(*) FROM t");
+  sql_run(other, "DELETE FROM t WHERE k = 3");
+  assert_runs(db, sql, NULL, "kernels");
+  sql_run(db, "COMMIT");
+  assert_runs(db, sql, NULL, "kernels");
+  assert_int_equal(sqlite3_txn_state(db, NULL), SQLITE_TXN_NONE);
+}
+
+static void a_lock_or_a_read_only_file_is_met_as_sqlite_meets_it(void **state) {
+  const char *path = routing_create(SMALL), *sql = "SELECT sum(x) FROM t";
+  sqlite3 *db = sql_open(state, sql_format("file:%s?mode=ro", path)), *other = sql_open_stock(path);
+  sql_run(db, "SELECT gpu_config('route', 'always'); PRAGMA query_only = ON");
+  assert_runs(db, sql, NULL, "kernels");
+  const char *replacement = routed(db, sql);
+  sql_run(other, "BEGIN EXCLUSIVE");
+  assert_same_answers(answer_of(db, replacement, NULL), answer_of(db, sql, NULL));
+  sql_run(other, "COMMIT");
+  assert_int_equal(sql_integer(db, "SELECT count(*) FROM temp.sqlite_master"), 0);
+}
+
+static void assert_expired(sqlite3_stmt *statement) {
+  assert_int_equal(sqlite3_step(statement), SQLITE_SCHEMA);
+  sqlite3_reset(statement);
+}
+
+static void a_replacement_follows_the_schema_or_expires(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always"), *other = sql_open_stock(sql_file("routed.db"));
+  const char *star = "SELECT * FROM t ORDER BY x LIMIT 2", *sum = "SELECT sum(x) FROM t";
+  sqlite3_stmt *stars = sql_prepare(db, routed(db, star)), *sums = sql_prepare(db, routed(db, sum));
+  assert_same_answers(answer_rest(stars), answer_of(db, star, NULL));
+  sql_run(other, "ALTER TABLE t ADD COLUMN more DEFAULT 5");
+  assert_expired(stars);
+  assert_runs(db, star, NULL, "kernels");
+  assert_same_answers(answer_rest(sums), answer_of(db, sum, NULL));
+  sql_run(db, "CREATE TEMP TABLE t AS SELECT 7 AS x");
+  assert_string_equal(sql_rest(sums), "7");
+  sql_run(db, "DROP TABLE t; DROP TABLE t");
+  assert_same_answers(answer_rest(sums), answer_of(db, sum, NULL));
+}
+
+static void times_user_data(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  (void)count;
+  sqlite3_result_int64(context,
+                       sqlite3_value_int64(arguments[0]) * *(int *)sqlite3_user_data(context));
+}
+
+static int backwards(void *context, int left_length, const void *left, int right_length,
+                     const void *right) {
+  (void)context;
+  return memcmp(right, left, (size_t)(left_length < right_length ? left_length : right_length));
+}
+
+static void the_applications_functions_and_collations_are_used(void **state) {
+  static int factors[] = {2, 3};
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  for (int i = 0; i < 2; i++) {
+    sqlite3_create_function(db, "Scale", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, factors + i,
+                            times_user_data, NULL, NULL);
+    for (int turn = 0; turn < 4; turn++)
+      assert_runs(db, "SELECT scale(k), sum(scale(x)) FROM t GROUP BY 1", NULL, "kernels");
+  }
+  assert_string_equal(routed(db, "SELECT sum(scale(?)) FROM t"), "SELECT sum(scale(?)) FROM t");
+  assert_runs(db, "SELECT sum(abs(x)) FROM t", NULL, "kernels");
+  sqlite3_create_function(db, "abs", -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, factors,
+                          times_user_data, NULL, NULL);
+  assert_runs(db, "SELECT sum(abs(x)) FROM t", NULL, "");
+  assert_runs(db, "SELECT sum(abs(x)) FROM t", NULL, "kernels");
+  sqlite3_create_function(db, "fickle", 1, SQLITE_UTF8, factors, times_user_data, NULL, NULL);
+  assert_stays(db, "SELECT sum(fickle(x)) FROM t", "not deterministic");
+  sqlite3_create_collation(db, "backwards", SQLITE_UTF8, NULL, backwards);
+  assert_stays(db, "SELECT name FROM t ORDER BY name COLLATE backwards", "backwards");
+}
+
+struct ruling {
+  int action, verdict;
+  const char *prefix; /* of the table's, the column's or the function's name */
+};
+
+static int rule(void *context, int action, const char *first, const char *second,
+                const char *database, const char *view) {
+  (void)database, (void)view;
+  const struct ruling *ruling = context;
+  const char *glob = sql_format("%s*", ruling->prefix);
+  return action == ruling->action && ((first && !sqlite3_strglob(glob, first)) ||
+                                      (second && !sqlite3_strglob(glob, second)))
+             ? ruling->verdict
+             : SQLITE_OK;
+}
+
+static void the_authorizer_has_its_way(void **state) {
+  static struct ruling rulings[] = {
+      {SQLITE_READ, SQLITE_IGNORE, "x"},       {SQLITE_READ, SQLITE_DENY, "x"},
+      {SQLITE_FUNCTION, SQLITE_IGNORE, "sum"}, {SQLITE_FUNCTION, SQLITE_IGNORE, "abs"},
+      {SQLITE_FUNCTION, SQLITE_DENY, "sum"},   {SQLITE_READ, SQLITE_IGNORE, "gpu_rows"},
+      {SQLITE_READ, SQLITE_DENY, "gpu_rows"},  {SQLITE_READ, SQLITE_DENY, "sqlite_"},
+      {SQLITE_READ, SQLITE_IGNORE, "sqlite_"}, {SQLITE_PRAGMA, SQLITE_DENY, ""},
+      {SQLITE_PRAGMA, SQLITE_IGNORE, ""}};
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  const char *sql = "SELECT k, sum(abs(x)) FROM t GROUP BY k";
+  for (size_t i = 0; i < COUNT_OF(rulings); i++) {
+    sqlite3_set_authorizer(db, NULL, NULL);
+    assert_runs(db, sql, NULL, "");
+    sqlite3_stmt *before = sql_prepare(db, routed(db, sql));
+    sqlite3_set_authorizer(db, rule, &rulings[i]);
+    struct answer kept = answer_rest(before);
+    if (kept.code == SQLITE_SCHEMA || kept.code == SQLITE_AUTH ||
+        (kept.error && strstr(kept.error, "not authorized")))
+      answer_free(&kept);
+    else
+      assert_same_answers(kept, answer_of(db, sql, NULL));
+    assert_same_answers(answer_of(db, routed(db, sql), NULL), answer_of(db, sql, NULL));
+  }
+}
+
+static int stop_at_zero(void *calls_left) {
+  return --*(int *)calls_left == 0;
+}
+
+static void a_progress_handler_stops_a_run_for_good(void **state) {
+  sqlite3 *db = open_routed(state, LARGE, "auto");
+  const char *sql =
+      "SELECT max(d) FROM (SELECT printf('%d', x - lag(x) OVER (ORDER BY x, day)) AS d FROM t)";
+  sqlite3_stmt *statement = sql_prepare(db, routed(db, sql));
+  int calls_left = 2;
+  sqlite3_progress_handler(db, 1000, stop_at_zero, &calls_left);
+  assert_int_equal(sqlite3_step(statement), SQLITE_INTERRUPT);
+  assert_string_equal(sqlite3_errmsg(db), "interrupted");
+  assert_int_equal(calls_left, 0);
+  sqlite3_reset(statement);
+  assert_same_answers(answer_rest(statement), answer_of(db, sql, NULL));
+  assert_string_equal(last_run(db), "kernels");
+}
+
+static void ties_fall_as_in_sqlites_plan(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  assert_runs(db, "SELECT id FROM t ORDER BY k DESC LIMIT 7 OFFSET ?", "7", "kernels");
+  assert_runs(db, "SELECT k, group_concat(id), name, max(x) FROM t GROUP BY k", NULL, "kernels");
+  sql_run(db, "CREATE INDEX t_k ON t(k, day DESC, ts DESC)");
+  const char *page = "SELECT id FROM t ORDER BY k DESC LIMIT ? OFFSET ?";
+  assert_runs(db, page, "7, 0", "sqlite: ties decide which rows LIMIT keeps");
+  assert_runs(db, page, "23, 7", "sqlite: ties decide which rows LIMIT keeps");
+  assert_runs(db, "SELECT k + 0 FROM t ORDER BY k DESC LIMIT 30 OFFSET 30", NULL, "kernels");
+  assert_runs(db, "SELECT id FROM t ORDER BY k DESC, id LIMIT 7 OFFSET 7", NULL, "kernels");
+  assert_runs(db, "SELECT id FROM t WHERE k > 8 LIMIT 3", NULL, "sqlite: ties decide");
+  assert_runs(db, "SELECT id, lag(id) OVER (ORDER BY k) FROM t ORDER BY id", NULL,
+              "sqlite: ties decide a window");
+  assert_runs(db, "SELECT id, rank() OVER (ORDER BY k) FROM t ORDER BY id", NULL, "kernels");
+  assert_runs(db, "SELECT id, lag(id) OVER (PARTITION BY k ORDER BY x) FROM t ORDER BY id", NULL,
+              "kernels");
+  assert_runs(db, "SELECT k, id FROM t GROUP BY k", NULL,
+              "sqlite: ties decide which row of a group");
+  assert_runs(db, "SELECT k, id, max(x) FROM t GROUP BY k", NULL, "kernels");
+  assert_runs(db, "SELECT k, id, max(x % 2) FROM t GROUP BY k", NULL,
+              "sqlite: ties decide which row of a group");
+  assert_runs(db, "SELECT a.id, a.day, count(*) FROM t a JOIN t b ON b.k = a.id GROUP BY a.ts",
+              NULL, "kernels");
+  assert_runs(db, "SELECT (SELECT id FROM t WHERE k = a.id) FROM t a", NULL,
+              "sqlite: ties decide which row a subquery");
+  assert_runs(db, "SELECT (SELECT k FROM t WHERE ts = a.x) FROM t a ORDER BY id", NULL, "kernels");
+  assert_stays(db, "SELECT k, group_concat(id) FROM t GROUP BY k", "group_concat");
+  sql_run(db, "DROP INDEX t_k; PRAGMA reverse_unordered_selects = ON");
+  assert_runs(db, "SELECT id FROM t LIMIT 3", NULL, "sqlite: ties decide");
+}
+
+static void a_supported_part_is_routed(void **state) {
+  sqlite3 *db = open_routed(state, LARGE, "auto");
+  const char *const statements[] = {
+      "SELECT json_group_object(k, total) FROM (SELECT k, sum(x) AS total FROM t WHERE x > ? GROUP "
+      "BY k) WHERE k < ?",
+      "WITH sums(a, b) AS (SELECT name, sum(x) FROM t WHERE x > :x GROUP BY 1) SELECT "
+      "json_array(b), a FROM sums WHERE +a = 'a' OR b < :y",
+      "SELECT k, json_array(n = '20000', c = '3') FROM (SELECT k, count(*) AS n, CAST(k AS INT) AS "
+      "c FROM t WHERE ? < ? GROUP BY k)",
+      "SELECT sum(x) FROM t WHERE x > ? UNION ALL SELECT value FROM json_each('[1]') WHERE ?"};
+  for (size_t i = 0; i < COUNT_OF(statements); i++) {
+    assert_runs(db, statements[i], "3, 5", "kernels");
+    assert_contains(sql_text(db, sql_format("SELECT gpu_explain(%Q)", statements[i])),
+                    "only parts");
+  }
+  const char *const staying[] = {
+      "WITH t AS (SELECT value AS x FROM json_each('[1]')) SELECT * FROM (SELECT sum(x) FROM t)",
+      "SELECT json_array(n) FROM (SELECT ts, count(*) AS n FROM t GROUP BY ts) WHERE ts = 5 AND "
+      "EXISTS (SELECT 1 FROM json_each('[1]'))",
+      "SELECT n FROM (SELECT k, count(*) AS n FROM t GROUP BY k) JOIN json_each('[1]') ON value = "
+      "k",
+      "SELECT (SELECT json_array(n) FROM (SELECT sum(x + value) AS n FROM t)) FROM "
+      "json_each('[1]')"};
+  for (size_t i = 0; i < COUNT_OF(staying); i++)
+    assert_stays(db, staying[i], "not supported");
+}
+
+static void a_part_expires_with_its_schema_and_leaves_a_compounds_order_alone(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  const char *sql = "SELECT json_array(n) FROM (SELECT k, count(*) AS n FROM t GROUP BY k) WHERE k "
+                    "BETWEEN 5 AND 5";
+  sqlite3_stmt *statement = sql_prepare(db, routed(db, sql));
+  assert_string_equal(sql_rest(statement), "'[30]'");
+  sql_run(db, "CREATE INDEX t_k ON t(k)");
+  assert_expired(statement);
+  assert_string_equal(routed(db, sql), sql);
+  assert_stays(db,
+               "SELECT x AS a, count(*) FROM t GROUP BY x UNION ALL SELECT value, 2 AS x FROM "
+               "json_each('[1]') ORDER BY x DESC LIMIT 2",
+               "not supported");
+}
+
+static void equal_keys_that_differ_are_left_to_sqlite(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  sql_run(db, "CREATE TABLE m AS SELECT id, iif(id % 2, k, k + 0.5) AS apart, iif(id < 99, k, k * "
+              "1.0) AS alike FROM t");
+  assert_runs(db, "SELECT apart, max(id) FROM m GROUP BY apart", NULL, "kernels");
+  assert_runs(db, "SELECT alike / 2, max(id) FROM m GROUP BY alike", NULL,
+              "sqlite: ties decide whether");
+  sql_run(db, "CREATE INDEX m_alike ON m(alike, id DESC)");
+  assert_runs(db, "SELECT DISTINCT alike FROM m", NULL, "sqlite: ties decide whether");
+  assert_runs(db, "SELECT name FROM t UNION SELECT name FROM t", NULL, "");
+}
+
+static void what_sqlite_may_skip_is_not_counted_as_work(void **state) {
+  sqlite3 *db = open_routed(state, LARGE, "auto");
+  sql_run(db,
+          "CREATE INDEX few ON t(x) WHERE day < '1970-01-02'; CREATE INDEX t_k ON t(k); ANALYZE");
+  static const char *const quick[] = {
+      "SELECT max(ts) FROM t WHERE ts < 190000", "SELECT min(id) FROM t WHERE id > 5",
+      "SELECT sum(x) FROM t WHERE day < '1970-01-02'", "SELECT DISTINCT k FROM t",
+      "SELECT coalesce(1, (SELECT sum(ts + x) FROM t))"};
+  for (size_t i = 0; i < COUNT_OF(quick); i++)
+    assert_same_answers(answer_of(db, routed(db, quick[i]), NULL), answer_of(db, quick[i], NULL));
+  assert_int_equal(kernel_runs(db), 0);
+}
+
+static void no_other_database_is_opened_or_locked(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always"), *other = sql_open_stock(sql_file("routed.db"));
+  assert_runs(db, "SELECT sum(x) FROM t", NULL, "kernels");
+  assert_rows(db, "SELECT name FROM pragma_database_list", "'main'");
+  sql_run(db, "CREATE TEMP TABLE z AS SELECT 1 AS a; ATTACH '' AS more; CREATE TABLE more.y AS "
+              "SELECT 2 AS a");
+  sql_run(other, "BEGIN EXCLUSIVE");
+  assert_rows(db, routed(db, "SELECT sum(a) FROM z"), "1");
+  assert_rows(db, routed(db, "SELECT sum(a) FROM y"), "2");
+}
+
+static void the_modules_may_be_dropped_under_a_run(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  const char *sql = "SELECT id FROM t ORDER BY id DESC LIMIT 2";
+  sqlite3_stmt *statement = sql_prepare(db, routed(db, sql));
+  assert_int_equal(sqlite3_step(statement), SQLITE_ROW);
+  sqlite3_drop_modules(db, NULL);
+  assert_string_equal(sql_rest(statement), "299");
+  assert_string_equal(routed(db, sql), sql);
+}
+
+static void a_forged_ticket_runs_nothing_but_a_select(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  const char *replacement = routed(db, "SELECT sum(x) FROM t");
+  int head = (int)(strstr(replacement, "wSELECT") - replacement);
+  static const char *const forged[] = {"wDELETE FROM t')", "wPRAGMA query_only = ON')",
+                                       "wWITH c AS (SELECT 1) DELETE FROM t')", "w')", "')"};
+  for (size_t i = 0; i < COUNT_OF(forged); i++)
+    assert_refused(db, sql_format("%.*s%s", head, replacement, forged[i]),
+                   "not a statement from gpu_route");
+  assert_int_equal(sql_integer(db, "SELECT count(*) FROM t"), SMALL);
+  assert_int_equal(sql_integer(db, "PRAGMA query_only"), 0);
+  assert_refused(db, sql_format("CREATE VIEW v AS %s; SELECT * FROM v", replacement), "unsafe use");
+}
+
+static void many_statements_take_bounded_memory_and_expire_none(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  sqlite3_stmt *half_read =
+      sql_prepare(db, routed(db, "SELECT id FROM t ORDER BY id DESC LIMIT 3"));
+  const char *early = routed(db, "SELECT max(x) FROM t");
+  assert_int_equal(sqlite3_step(half_read), SQLITE_ROW);
+  int64_t settled = 0;
+  for (int i = 0; i < 3000; i++) {
+    assert_int_equal(
+        sql_integer(db, routed(db, sql_format("SELECT count(*) + %d FROM t", 1000 + i))),
+        SMALL + 1000 + i);
+    settled = i == 1000 ? sqlite3_memory_used() : settled;
+  }
+  assert_in_range(sqlite3_memory_used(), 0, settled + 20000);
+  assert_string_equal(sql_rest(half_read), "299; 298");
+  assert_same_answers(answer_of(db, early, NULL), answer_of(db, "SELECT max(x) FROM t", NULL));
+}
+
+int main(int count, char **arguments) {
+  const struct CMUnitTest tests[] = {
+      SQL_ON_BOTH_BACKENDS(heavy_statements_on_large_tables_run_in_the_kernels),
+      SQL_ON_CPU(the_rest_stay_and_say_why),
+      SQL_ON_CPU(the_values_decide_at_each_run),
+      SQL_ON_CPU(a_statement_that_comes_back_earns_its_load),
+      SQL_ON_BOTH_BACKENDS(names_types_and_parameters_are_the_originals),
+      SQL_ON_CPU(errors_are_sqlites_own),
+      SQL_ON_BOTH_BACKENDS(transactions_are_the_connections_own),
+      SQL_ON_CPU(a_lock_or_a_read_only_file_is_met_as_sqlite_meets_it),
+      SQL_ON_CPU(a_replacement_follows_the_schema_or_expires),
+      SQL_ON_BOTH_BACKENDS(the_applications_functions_and_collations_are_used),
+      SQL_ON_CPU(the_authorizer_has_its_way),
+      SQL_ON_CPU(a_progress_handler_stops_a_run_for_good),
+      SQL_ON_BOTH_BACKENDS(ties_fall_as_in_sqlites_plan),
+      SQL_ON_CPU(a_supported_part_is_routed),
+      SQL_ON_CPU(a_part_expires_with_its_schema_and_leaves_a_compounds_order_alone),
+      SQL_ON_BOTH_BACKENDS(equal_keys_that_differ_are_left_to_sqlite),
+      SQL_ON_CPU(what_sqlite_may_skip_is_not_counted_as_work),
+      SQL_ON_CPU(no_other_database_is_opened_or_locked),
+      SQL_ON_CPU(the_modules_may_be_dropped_under_a_run),
+      SQL_ON_CPU(a_forged_ticket_runs_nothing_but_a_select),
+      SQL_ON_CPU(many_statements_take_bounded_memory_and_expire_none)};
+  sqlite3_config(SQLITE_CONFIG_URI, 1);
+  cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
