@@ -114,96 +114,14 @@ static void patterns_match(void **state) {
 }
 
 #define DIGITS(most) "substr(printf('%019d', abs(draw(0) / 2)), -1 - draw(" #most "))"
-#define NUMERAL                                                                                    \
-  "pick('', '', '', '-', '+', ' ') || pick('', '0', " DIGITS(3) ", " DIGITS(8) ", " DIGITS(        \
-      19) ") || pick('', '.', '.' || " DIGITS(3) ", '.' || " DIGITS(9) ", '.' || " DIGITS(17) ") " \
-                                                                                              "||" \
-                                                                                              " i" \
-                                                                                              "if" \
-                                                                                              "(d" \
-                                                                                              "ra" \
-                                                                                              "w(" \
-                                                                                              "5)" \
-                                                                                              ", " \
-                                                                                              "''" \
-                                                                                              ", " \
-                                                                                              "pi" \
-                                                                                              "ck" \
-                                                                                              "('" \
-                                                                                              "e'" \
-                                                                                              ", " \
-                                                                                              "'E" \
-                                                                                              "-'" \
-                                                                                              ", " \
-                                                                                              "'e" \
-                                                                                              "+'" \
-                                                                                              ", " \
-                                                                                              "'e" \
-                                                                                              "-'" \
-                                                                                              ") " \
-                                                                                              "||" \
-                                                                                              " p" \
-                                                                                              "ic" \
-                                                                                              "k(" \
-                                                                                              "''" \
-                                                                                              ", " \
-                                                                                              "dr" \
-                                                                                              "aw" \
-                                                                                              "(5" \
-                                                                                              ")," \
-                                                                                              " d" \
-                                                                                              "ra" \
-                                                                                              "w(" \
-                                                                                              "30" \
-                                                                                              ")," \
-                                                                                              " d" \
-                                                                                              "ra" \
-                                                                                              "w(" \
-                                                                                              "40" \
-                                                                                              "0)" \
-                                                                                              "))" \
-                                                                                              " "  \
-                                                                                              "||" \
-                                                                                              " i" \
-                                                                                              "if" \
-                                                                                              "(d" \
-                                                                                              "ra" \
-                                                                                              "w(" \
-                                                                                              "8)" \
-                                                                                              ", " \
-                                                                                              "''" \
-                                                                                              ", " \
-                                                                                              "pi" \
-                                                                                              "ck" \
-                                                                                              "('" \
-                                                                                              " '" \
-                                                                                              ", " \
-                                                                                              "'x" \
-                                                                                              "'," \
-                                                                                              " '" \
-                                                                                              " k" \
-                                                                                              "g'" \
-                                                                                              ", " \
-                                                                                              "'." \
-                                                                                              "5'" \
-                                                                                              ", " \
-                                                                                              "ch" \
-                                                                                              "ar" \
-                                                                                              "(0" \
-                                                                                              ")," \
-                                                                                              " c" \
-                                                                                              "ha" \
-                                                                                              "r(" \
-                                                                                              "9)" \
-                                                                                              ", " \
-                                                                                              "' " \
-                                                                                              "' " \
-                                                                                              "||" \
-                                                                                              " c" \
-                                                                                              "ha" \
-                                                                                              "r(" \
-                                                                                              "0)" \
-                                                                                              "))"
+// clang-format off
+#define NUMERAL \
+  "pick('', '', '', '-', '+', ' ')" \
+  " || pick('', '0', " DIGITS(3) ", " DIGITS(8) ", " DIGITS(19) ")" \
+  " || pick('', '.', '.' || " DIGITS(3) ", '.' || " DIGITS(9) ", '.' || " DIGITS(17) ")" \
+  " || iif(draw(5), '', pick('e', 'E-', 'e+', 'e-') || pick('', draw(5), draw(30), draw(400)))" \
+  " || iif(draw(8), '', pick(' ', 'x', ' kg', '.5', char(0), char(9), ' ' || char(0)))"
+// clang-format on
 #define NUMBER                                                                                     \
   "pick(draw(200) - 100, draw(0), draw(100000) / 1000.0 - 50, draw(2000) / 16.0 - 60, "            \
   "draw(1000000000000) / pow(10, draw(18)), draw(0) / 7.0 * pow(10, draw(40) - 30), "              \
@@ -230,12 +148,14 @@ static void numbers_and_their_text_match(void **state) {
 #define DAY                                                                                        \
   "printf('%04d-%02d-%02d', iif(draw(9), 1960 + draw(90), pick(draw(10001), 1000, 9999)), "        \
   "iif(draw(50), 1 + draw(12), draw(14)), iif(draw(3), 1 + draw(28), 28 + draw(5)))"
-#define CLOCK                                                                                      \
-  TWO(25)                                                                                          \
-  " || ':' || " TWO(61) " || iif(draw(5), ':' || " TWO(61) " || pick('', '', '.' || " DIGITS(      \
-      3) ", '.' || " DIGITS(11) ", pick('.', '.9995', '.9999', '.0005')), '')"                     \
-                                " || iif(draw(3), '', pick('Z', 'z', ' ', '+00:00', ' -' || " TWO( \
-                                    16) " || ':30', '+02:00 ', '+0200', 'x'))"
+// clang-format off
+#define CLOCK \
+  TWO(25) " || ':' || " TWO(61) \
+  " || iif(draw(5), ':' || " TWO(61) " || pick('', '', '.' || " DIGITS(3) ", '.' || " DIGITS(11) \
+  ", pick('.', '.9995', '.9999', '.0005')), '')" \
+  " || iif(draw(3), '', pick('Z', 'z', ' ', '+00:00', ' -' || " TWO(16) " || ':30', '+02:00 '" \
+  ", '+0200', 'x'))"
+// clang-format on
 #define TIME_VALUE                                                                                 \
   "pick(" DAY ", " DAY " || pick(' ', 'T', '  ', '') || " CLOCK ", " DAY " || ' ' || " CLOCK       \
   ", " CLOCK                                                                                       \
