@@ -32,7 +32,7 @@ static void find_mention(const struct outline *outline, const char *name, struct
 static bool is_of_rowid(sqlite3 *db, const struct mention *mention) {
   const struct syntax_select *select = mention ? mention->select : NULL;
   const struct syntax *call = select && select->result_count == 1 ? select->results[0].expr : NULL;
-  if (!call || call->kind != SYNTAX_CALL || call->count != 1 || !sqlite3_api->table_column_metadata)
+  if (!call || call->kind != SYNTAX_CALL || call->count != 1)
     return true;
   int is_key = 0;
   return call->operands[0]->kind == SYNTAX_NAME &&
