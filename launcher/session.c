@@ -21,8 +21,12 @@ static _Thread_local struct {
   struct session *session;
 } last __attribute__((tls_model("initial-exec")));
 
+static struct session **bucket_of(const sqlite3 *db) {
+  return &sessions[(uintptr_t)db / 64 % BUCKETS];
+}
+
 static struct session **link_to(sqlite3 *db) {
-  struct session **link = &sessions[(uintptr_t)db / 64 % BUCKETS];
+  struct session **link = bucket_of(db);
   while (*link && (*link)->db != db)
     link = &(*link)->next;
   return link;
@@ -41,7 +45,7 @@ struct session *session_find(sqlite3 *db) {
 
 static void link_session(struct session *session) {
   launcher_lock();
-  struct session **first = &sessions[(uintptr_t)session->db / 64 % BUCKETS];
+  struct session **first = bucket_of(session->db);
   session->next = *first;
   *first = session;
   changes++;
