@@ -1,5 +1,5 @@
 /* Works out where in the write-ahead log a connection's read transaction is, which SQLite does not
- * say. docs/reading.md gives the proofs. */
+ * say. docs/internals/reading.md gives the proofs. */
 #ifndef GPUSORT_SOURCE_WAL_WATCH_H
 #define GPUSORT_SOURCE_WAL_WATCH_H
 

@@ -1,5 +1,5 @@
 /* A join as a few steps, which each backend implements and join_by_steps puts together.
- * docs/join-kernels.md describes the whole. */
+ * docs/internals/join-kernels.md describes the whole. */
 #ifndef GPUSORT_COMMON_JOIN_H
 #define GPUSORT_COMMON_JOIN_H
 

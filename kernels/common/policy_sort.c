@@ -25,7 +25,8 @@ const struct policy_field sort_policy_fields[] = {
      offsetof(struct policies, sort.early_trigger), off_or_on, LENGTH_OF(off_or_on)},
     {0}};
 
-/* What gpu_tune() finds on an H200 with 16 cores. docs/sorting.md has the measurements. */
+/* What gpu_tune() finds on an H200 with 16 cores. docs/internals/sorting.md has the measurements.
+ */
 struct sort_policy sort_policy_default(int compute_capability) {
   (void)compute_capability;
   return (struct sort_policy){.algorithm = SORT_AUTO,

@@ -1,5 +1,5 @@
 /* Ordering on the GPU: selection first, while it pays, and then the sort that suits what is left.
- * docs/sorting.md describes the whole. */
+ * docs/internals/sorting.md describes the whole. */
 #include "kernels/cuda/kernels.cuh"
 #include "kernels/cuda/order.cuh"
 

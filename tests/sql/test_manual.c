@@ -109,7 +109,7 @@ static void every_example_prints_what_is_shown(void **state) {
   skip();
 #endif
   glob_t pages;
-  assert_int_equal(glob("{README.md,docs/*.md}", GLOB_BRACE, NULL, &pages), 0);
+  assert_int_equal(glob("{README.md,docs/*.md,docs/*/*.md}", GLOB_BRACE, NULL, &pages), 0);
   int blocks = 0;
   for (size_t i = 0; i < pages.gl_pathc; i++) {
     FILE *file = fopen(pages.gl_pathv[i], "r");
