@@ -234,6 +234,7 @@ static void count_uses(struct parser *parser, struct syntax_select *select, int 
 const struct syntax_select *parse_select(struct parser *parser) {
   bool outer_windowed = parser->windowed;
   int first_name = parser->tables.count, table_count = 0;
+  const char *start = parser->token.start;
   parser_nest(parser);
   struct syntax_common_table *tables =
       parser_accept(parser, "WITH") ? parse_with(parser, &table_count) : NULL;
@@ -248,6 +249,8 @@ const struct syntax_select *parse_select(struct parser *parser) {
       parse_limit(parser, select);
   }
   count_uses(parser, select, first_name);
+  select->start = start;
+  select->end = parser->token.start;
   parser->windowed = outer_windowed;
   parser->nesting--;
   return select;

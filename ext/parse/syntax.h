@@ -124,6 +124,7 @@ struct syntax_select {
   const struct syntax *where, *having, *limit, *offset;
   struct syntax_keys group, order;
   struct syntax_window *windows;
+  const char *start, *end; /* where it stands, unless it is an arm */
 };
 
 const struct syntax *parse_expression(struct parser *parser);
