@@ -19,7 +19,9 @@ enum {
   SELECTION_SHARE = 32,
   SELECTION_GROWTH = 16,
   /* Up to this many rows, a selection costs about what a sort does. */
-  SELECTION_MIN_ROWS = 16384
+  SELECTION_MIN_ROWS = 16384,
+  /* For fewer values than this, a column may not be worth having on the GPU. */
+  DIRECT_COPY_MIN_ROWS = 32768
 };
 
 struct stream {
@@ -28,6 +30,7 @@ struct stream {
   struct choice choice;
   struct late_fetch *late; /* one for each table */
   bool whole, started;
+  uint32_t most_rows;
   double busy_ms;
 
   /* The nodes on top that are done a batch at a time, or NULL; and the rows below them. */
@@ -62,7 +65,7 @@ static bool execute(struct stream *stream) {
   if (!execution->kept || !variables_compute(execution) ||
       !execute_node(execution, stream->sort ? top->inputs[0] : top, &stream->rows))
     return false;
-  stream->result.count = stream->rows.count;
+  stream->result.count = MINIMUM(stream->rows.count, stream->most_rows);
   stream->result.exact = !execution->inexact;
   stream->held_before_batch = execution->held_count;
   stream->before_batch = execution->arena;
@@ -156,7 +159,8 @@ static bool begin_batch(struct stream *stream, uint32_t row) {
   return true;
 }
 
-static bool fill(struct stream *stream, int output, uint32_t row) {
+/* An output of the batch that covers the row. */
+static bool evaluate_output(struct stream *stream, int output, uint32_t row, struct array *array) {
   struct execution *execution = &stream->execution;
   struct result *result = &stream->result;
   const struct expr *expr = execution->query->outputs[output];
@@ -165,14 +169,55 @@ static bool fill(struct stream *stream, int output, uint32_t row) {
   if (!expr)
     return status_fail(execution->status, STATUS_ERROR,
                        "SQLite read a column that it had not asked for");
-  struct array array;
+  return evaluate_expr(execution, &stream->batch, expr, TRANSFORM_NONE, array) &&
+         (!stream->whole || array_look_for_errors(execution, array));
+}
+
+static bool fill(struct stream *stream, int output, uint32_t row) {
+  struct array array = {0};
   struct vector values;
-  if (!evaluate_expr(execution, &stream->batch, expr, TRANSFORM_NONE, &array) ||
-      (stream->whole && !array_look_for_errors(execution, &array)) ||
-      !array_to_host(execution, &array, &values))
+  if (!evaluate_output(stream, output, row, &array) ||
+      !array_to_host(&stream->execution, &array, &values))
     return false;
-  result->columns[output] = (struct batch_column){values, array.dictionary, array.tags};
+  stream->result.columns[output] = (struct batch_column){values, array.dictionary, array.tags};
   return true;
+}
+
+/* The values go straight to their place: by one gather on the host, or by one on the GPU and a
+ * download. */
+static bool copy_to_host(struct execution *execution, const struct array *array,
+                         struct output out) {
+  if (execution->job.backend->on_host)
+    return array_copy(execution, array, out);
+  struct vector host;
+  if (array->count < DIRECT_COPY_MIN_ROWS || (array->cached && !array->vector.rows))
+    return array_to_host(execution, array, &host) &&
+           execution->engine->cpu->kernels->gather(&execution->host_job, &host, array->count, out);
+  struct job *job = &execution->job;
+  struct array flat;
+  struct output device;
+  if (!array_allocate(execution, array->count, array->tags, false, &flat, &device) ||
+      !array_copy(execution, array, device) ||
+      !execution->kernels->download(job, out.bits, device.bits, array->count * sizeof *out.bits) ||
+      (out.tags && !execution->kernels->download(job, out.tags, device.tags, array->count)))
+    return false;
+  job_release(job, device.bits);
+  return true;
+}
+
+static bool copy(struct stream *stream, int output, struct output out,
+                 struct batch_column *column) {
+  struct execution *execution = &stream->execution;
+  struct array array = {0};
+  if (!evaluate_output(stream, output, 0, &array) ||
+      (array.tags & HAS_ERROR && !array_summarize(execution, &array, 0)))
+    return false;
+  out.tags = array.tags & (array.tags - 1) ? out.tags : NULL;
+  *column = (struct batch_column){
+      {.bits = out.bits, .tags = out.tags, .tag = (uint8_t)bit_width(array.tags >> 1)},
+      array.dictionary,
+      array.tags};
+  return copy_to_host(execution, &array, out);
 }
 
 static bool move_to_cpu(struct stream *stream) {
@@ -184,6 +229,29 @@ bool result_fill(struct result *result, int output, uint32_t row) {
   struct stream *stream = (struct stream *)result;
   double start = engine_now_ms();
   bool ok = fill(stream, output, row) || (move_to_cpu(stream) && fill(stream, output, row));
+  stream->busy_ms += engine_now_ms() - start;
+  return ok;
+}
+
+void result_make_whole(struct result *result) {
+  struct stream *stream = (struct stream *)result;
+  uint32_t limit = stream->execution.query->limit;
+  stream->whole = true;
+  stream->most_rows = limit ? limit : UINT32_MAX;
+  result->count = MINIMUM(result->count, stream->most_rows);
+  if (result->batch_first == 0 && result->batch_count == result->count)
+    return;
+  stream->sorted_first = stream->sorted_end = 0;
+  end_batch(stream);
+}
+
+bool result_copy(struct result *result, int output, struct output out,
+                 struct batch_column *column) {
+  struct stream *stream = (struct stream *)result;
+  double start = engine_now_ms();
+  *column = (struct batch_column){.values = {.bits = out.bits, .tag = TAG_NULL}};
+  bool ok = !result->count || copy(stream, output, out, column) ||
+            (move_to_cpu(stream) && copy(stream, output, out, column));
   stream->busy_ms += engine_now_ms() - start;
   return ok;
 }
@@ -241,6 +309,7 @@ struct result *result_open(struct engine *engine, const struct query *query, boo
   }
   bool ok = execution_init(&stream->execution, engine, query);
   stream->whole = whole;
+  stream->most_rows = UINT32_MAX;
   stream->execution.random_access = whole && !query->reads_all;
   if (!ok || !start(stream)) {
     result_close(&stream->result, NULL);

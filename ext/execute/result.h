@@ -29,6 +29,14 @@ struct result *result_open(struct engine *engine, const struct query *query, boo
 /* Makes the batch cover the row, and fills this output. */
 bool result_fill(struct result *result, int output, uint32_t row);
 
+/* Makes it a whole result after all, which ends at the query's limit if that is known. */
+void result_make_whole(struct result *result);
+
+/* Writes an output of a whole result into host memory of the caller's, which has room for
+ * result->count values and tags. Tags are written only if they may differ. The column that it
+ * describes has no errors, and its dictionary lasts as long as the result. */
+bool result_copy(struct result *result, int output, struct output out, struct batch_column *column);
+
 /* Fails as the first error in a filled output of the batch would. */
 bool result_check_errors(struct result *result, int output);
 

@@ -31,6 +31,8 @@ struct outline {
   bool has_window;
   bool may_pass_pointer; /* a parameter goes straight to one of the application's functions */
   bool stops_at_top, stops_inside; /* where a LIMIT may end a loop early */
+  /* Set by the route. Only SQLite would hand over this many values of each row one by one. */
+  int fetched_columns;
 };
 
 /* It lives in the arena. Fails with STATUS_ERROR if the text is outside gpusort's grammar. */

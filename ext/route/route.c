@@ -93,7 +93,8 @@ static bool examine(struct route *route, const struct values *values, struct sta
   struct examination *found = &route->examination;
   sqlite3 *db = route->connection->db;
   bool weighs = found->setting == ROUTE_AUTO;
-  const char *objection = skim_statement(route->sql, found->setting);
+  const char *objection =
+      skim_statement(route->sql, weighs && route->for_columns ? ROUTE_ALWAYS : found->setting);
   if (objection || !route->connection->router)
     return route_decline(route, "%s",
                          objection ? objection : "gpusort's modules have been dropped");
@@ -102,6 +103,7 @@ static bool examine(struct route *route, const struct values *values, struct sta
     found->unsupported = status->code == STATUS_ERROR;
     return route_excuse(route, status);
   }
+  found->outline.fetched_columns = route->for_columns ? route->consumer->column_count : 0;
   if (found->outline.count == 0)
     return route_decline(route, "it reads no table");
   if (!may_lock_main(db, &found->outline))

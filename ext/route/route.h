@@ -8,6 +8,7 @@
 #ifndef GPUSORT_ROUTE_ROUTE_H
 #define GPUSORT_ROUTE_ROUTE_H
 
+#include "ext/execute/result.h"
 #include "ext/route/stock_cost.h"
 #include "ext/vtab/vtab.h"
 
@@ -37,11 +38,19 @@ struct experience {
   int failures;     /* since the kernels last gave an answer */
 };
 
+/* Takes a run's result as whole columns, in place of an application that steps through rows. */
+struct consumer {
+  bool (*take)(struct consumer *consumer, struct result *result, struct control *control);
+  int column_count;
+};
+
 struct route {
   int references;
   struct connection *connection;
   bool
       is_part; /* of a larger statement, which may read only some of its rows, and in their order */
+  bool for_columns;          /* it has a consumer whenever it is examined or run */
+  struct consumer *consumer; /* or NULL */
   struct examination examination;
   struct experience experience;
   char reason[300]; /* why the last run stayed in SQLite */

@@ -35,8 +35,8 @@ static int least_useful(const struct router *router) {
   return oldest[bound_count > MOST_BOUND_ROUTES];
 }
 
-struct route *router_find(struct connection *connection, const char *sql, size_t length,
-                          bool is_part) {
+static struct route *find(struct connection *connection, const char *sql, size_t length,
+                          bool is_part, bool for_columns) {
   struct router *router = connection->router;
   if (!router)
     return NULL;
@@ -44,8 +44,8 @@ struct route *router_find(struct connection *connection, const char *sql, size_t
       hash_string((struct string){(const uint8_t *)sql, (uint32_t)length, false}) ^ is_part;
   for (int i = 0; i < router->route_count; i++) {
     struct route *route = router->hashes[i] == hash ? router->routes[i].route : NULL;
-    if (route && route->is_part == is_part && strncmp(route->sql, sql, length) == 0 &&
-        !route->sql[length]) {
+    if (route && route->is_part == is_part && route->for_columns == for_columns &&
+        strncmp(route->sql, sql, length) == 0 && !route->sql[length]) {
       router->routes[i].used_at = ++router->uses;
       return route_retain(route);
     }
@@ -53,6 +53,7 @@ struct route *router_find(struct connection *connection, const char *sql, size_t
   struct route *route = route_create(connection, sql, length, is_part);
   if (!route)
     return NULL;
+  route->for_columns = for_columns;
   int place = router->route_count;
   if (place < MOST_ROUTES)
     router->route_count++;
@@ -61,6 +62,16 @@ struct route *router_find(struct connection *connection, const char *sql, size_t
   router->hashes[place] = hash;
   router->routes[place] = (struct kept_route){route, ++router->uses};
   return route_retain(route);
+}
+
+struct route *router_find(struct connection *connection, const char *sql, size_t length,
+                          bool is_part) {
+  return find(connection, sql, length, is_part, false);
+}
+
+struct route *router_find_for_columns(struct connection *connection, const char *sql,
+                                      size_t length) {
+  return find(connection, sql, length, false, true);
 }
 
 static void drop_routes(struct router *router) {

@@ -10,6 +10,10 @@ int router_register(struct connection *connection);
 struct route *router_find(struct connection *connection, const char *sql, size_t length,
                           bool is_part);
 
+/* The same for a statement whose result is wanted as columns, which has other costs. */
+struct route *router_find_for_columns(struct connection *connection, const char *sql,
+                                      size_t length);
+
 struct known_sizes *router_sizes(const struct connection *connection);
 
 /* SQLite refuses to close a connection that has statements, but disconnects its virtual tables

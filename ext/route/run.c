@@ -94,6 +94,8 @@ static bool is_worth_it(struct run *run, const struct values *values) {
 static bool compute(struct run *run) {
   struct result *result = run->result =
       result_open(&run->route->connection->engine, &run->query, true);
+  if (result && run->route->consumer)
+    return run->route->consumer->take(run->route->consumer, result, run->query.control);
   for (int i = 0; result && result->count && i < run->query.output_count; i++)
     if (!result_fill(result, i, 0) ||
         (result->columns[i].tags & HAS_ERROR && !result_check_errors(result, i)))

@@ -3,7 +3,7 @@
 /* Nanoseconds on one core, near the least that the workloads in bench/ show. Only their ratios to
  * those in kernel_cost.c matter. */
 static const double ROW_NS = 35, BYTE_NS = 0.25, INDEX_ENTRY_NS = 30, LOOKUP_NS = 100,
-                    SORT_NS = 180, TOP_NS = 15, CALL_NS = 40;
+                    SORT_NS = 180, TOP_NS = 15, CALL_NS = 40, FETCH_NS = 40;
 
 /* From here on, a larger sample is a small part of the time. */
 static const double THOROUGH_MS = 20;
@@ -27,7 +27,7 @@ bool stock_cost_has_large_scan(const struct stock_plan *plan, const struct outli
 const char *stock_cost_objection(const struct stock_plan *plan, const struct outline *outline,
                                  bool may_stop) {
   bool stops = false;
-  if (!plan->sorts && !outline->combines)
+  if (!plan->sorts && !outline->combines && !outline->fetched_columns)
     return plan->in_table_order ? "it does not sort, group or aggregate" : "an index answers it";
   for (const struct stock_loop *loop = plan->loops; loop && loop < plan->loops + plan->loop_count;
        loop++) {
@@ -72,6 +72,8 @@ static double match_ns(const struct stock_plan *plan, const struct outline *outl
                        const struct stock_level *level) {
   bool keeps_top = level == plan->levels && outline->stops_at_top;
   double ns = (level->loop_count - 1) * LOOKUP_NS + (outline->has_window ? SORT_NS : 0);
+  if (level == plan->levels && !keeps_top && !outline->combines)
+    ns += outline->fetched_columns * FETCH_NS;
   return ns + (level->groups || (level->orders && !keeps_top) ? SORT_NS
                : level->orders                                ? TOP_NS
                                                               : 0);

@@ -46,9 +46,9 @@ static void close_visit(struct visit *visit) {
 }
 
 /* SQLite shows a statement's values only by moving them to another, which selects them. */
-static bool copy_values(struct visit *visit, int count, sqlite3_value **items) {
-  struct route *route = visit->route;
-  struct status *status = &visit->status;
+bool visit_copy_values(struct route *route, sqlite3_stmt *original, sqlite3_value **items,
+                       struct status *status) {
+  int count = sqlite3_bind_parameter_count(original);
   if (count == 0)
     return true;
   if (count > MOST_VALUES)
@@ -60,12 +60,12 @@ static bool copy_values(struct visit *visit, int count, sqlite3_value **items) {
         (route->value_reader = sqlite_prepare(route->connection->db, status, "SELECT %.*s",
                                               2 * count - 1, "?,?,?,?,?,?,?,?,?,?,?,?,?,?,?"))))
     return route_excuse(route, status);
-  bool ok = sqlite3_transfer_bindings(visit->original, route->value_reader) == SQLITE_OK;
+  bool ok = sqlite3_transfer_bindings(original, route->value_reader) == SQLITE_OK;
   ok = ok && sqlite_next(route->value_reader, &ok, status);
   for (int i = 0; ok && i < count; i++)
     ok = (items[i] = sqlite3_value_dup(sqlite3_column_value(route->value_reader, i)));
   sqlite3_reset(route->value_reader);
-  sqlite3_transfer_bindings(route->value_reader, visit->original);
+  sqlite3_transfer_bindings(route->value_reader, original);
   return ok || route_excuse(route, status);
 }
 
@@ -163,7 +163,7 @@ static sqlite3_stmt *begin(struct visit *visit, int *code) {
   if (route->examination.plan.follows_values ||
       route_examine(route, &values, false, &visit->status) ||
       route->examination.plan.follows_values || route->examination.unsupported) {
-    if (copy_values(visit, count, items)) {
+    if (visit_copy_values(route, visit->original, items, &visit->status)) {
       values = values_of(count, items);
       visit->in_kernels = choose(visit, &values, code);
     }

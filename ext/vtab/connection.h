@@ -22,8 +22,10 @@ struct connection {
   int passing_depth;                 /* of routed statements that pass through one inside another */
   bool restricted; /* its SQL may be a visitor's, which must not steer gpusort or see others' use */
   int open_scans;
-  bool dropping;             /* a gpusort table, so the columns that nobody else uses should go */
-  struct one_step *offering; /* the cursor that last marked a value for an aggregate */
+  struct scan *last_started;  /* NULL once it has ended */
+  const sqlite3_stmt *caller; /* of gpu_query: it reads nothing, and only waits for another */
+  bool dropping;              /* a gpusort table, so the columns that nobody else uses should go */
+  struct one_step *offering;  /* the cursor that last marked a value for an aggregate */
 };
 
 struct connection *connection_open(sqlite3 *db, struct status *status);

@@ -13,7 +13,8 @@ static bool is_our_pin(const struct connection *connection, const sqlite3_stmt *
 static sqlite3_stmt *next_busy(const struct connection *connection, sqlite3_stmt *statement) {
   do
     statement = sqlite3_next_stmt(connection->db, statement);
-  while (statement && (!sqlite3_stmt_busy(statement) || is_our_pin(connection, statement)));
+  while (statement && (!sqlite3_stmt_busy(statement) || statement == connection->caller ||
+                       is_our_pin(connection, statement)));
   return statement;
 }
 

@@ -74,7 +74,10 @@ void scan_destroy(struct scan *scan) {
   if (!scan)
     return;
   finish(scan);
-  scan->reads.vtab->connection->open_scans--;
+  struct connection *connection = scan->reads.vtab->connection;
+  connection->open_scans--;
+  if (connection->last_started == scan)
+    connection->last_started = NULL;
   read_set_end(&scan->reads);
   free(scan);
 }
@@ -260,6 +263,7 @@ bool scan_start(struct scan *scan, int words_length, const char *plan_text,
   bool ok = again ? probe(scan, pushdown, arguments, matches)
                   : start_query(scan, pushdown, arguments, matches);
   scan->reads.new_snapshots = false;
+  scan->reads.vtab->connection->last_started = scan;
   return ok;
 }
 
