@@ -41,9 +41,25 @@ static void name_parameters(struct plan *plan, struct scope_columns columns,
   }
 }
 
+/* gpusort('SELECT ...') parses as a table's name. It means the SELECT unless there is such a table.
+ */
+static bool is_quoted_select(struct workspace *work, const struct syntax_source *table,
+                             const struct catalog *catalog) {
+  struct status missing;
+  if (!table->table || table->database || !text_resembles_select(table->table) ||
+      catalog->find(catalog->context, work->arena, NULL, NULL, table->table, &missing))
+    return false;
+  if (missing.code == STATUS_ERROR)
+    return true;
+  *work->status = missing;
+  longjmp(work->escape, 1);
+}
+
 static struct plan *make_plan(struct workspace *work, const char *text,
                               const struct catalog *catalog) {
   struct definition definition = parse_definition(work, text);
+  if (is_quoted_select(work, &definition.table, catalog))
+    definition = parse_definition(work, definition.table.table);
   struct plan *plan = workspace_allocate(work, 1, sizeof *plan);
   struct planner *planner = plan->planner = workspace_allocate(work, 1, sizeof *planner);
   struct binder binder = {catalog, .plan = plan};

@@ -1,8 +1,7 @@
 /* From the argument of gpusort(...) to a checked plan. It knows the database only through a
  * catalog.
  *
- * What is outside the subset fails here, with a message that names the construct and the way round
- * it. */
+ * What is outside the subset fails here, with a message that names the construct. */
 #ifndef GPUSORT_BIND_BIND_H
 #define GPUSORT_BIND_BIND_H
 

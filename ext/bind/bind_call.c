@@ -1,12 +1,22 @@
 /* Binding a call, and the whole of one that is of a scalar function. */
 #include "ext/bind/binder.h"
 
+static bool host_has_scalar(const struct dialect *dialect, const char *name) {
+  for (int i = 0; i < dialect->function_count; i++)
+    if (!dialect->functions[i].aggregate && names_equal(dialect->functions[i].name, name))
+      return true;
+  return false;
+}
+
+/* An aggregate gets no advice: SQLite would have to be handed every row. */
 static _Noreturn void refuse_function(struct scope *scope, const char *name) {
   if (names_equal(name, "random") || names_equal(name, "randomblob"))
-    WORKSPACE_FAIL(scope->work,
-                   "%s is not supported, since its value changes between runs; " USE_OUTER_QUERY,
-                   name);
-  WORKSPACE_FAIL(scope->work, "the function %.100s() is not supported; " USE_OUTER_QUERY, name);
+    WORKSPACE_FAIL(scope->work, "%s is not supported, since its value changes between runs", name);
+  WORKSPACE_FAIL(scope->work, "the function %.100s() is not supported%s", name,
+                 host_has_scalar(scope->binder->catalog->dialect, name)
+                     ? "; store its results in a column of the source, or if the SELECT returns "
+                       "few rows, call it on those"
+                     : "");
 }
 
 /* A function that compares uses the first collation among its arguments. */
@@ -48,8 +58,10 @@ static const struct expr *bind_current(struct scope *scope, const struct builtin
   const char *part = current->name + strlen("current_");
   const struct builtin *same = builtin_find(strcmp(part, "timestamp") == 0 ? "datetime" : part, 0);
   if (replaced || bind_note_call(scope, same, 1))
-    WORKSPACE_FAIL(scope->work, "the application has replaced %s(), so for %s " USE_OUTER_QUERY,
-                   replaced ? current->name : same->name, current->name);
+    WORKSPACE_FAIL(
+        scope->work,
+        "the application has replaced %s(), so %s is not supported; pass the time as a parameter",
+        replaced ? current->name : same->name, current->name);
   return bind_date(scope, same,
                    (struct expr){EXPR_CALL, .text = same->name, .function = same->function});
 }

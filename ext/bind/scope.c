@@ -14,8 +14,8 @@ enum collation scope_collation(struct scope *scope, const char *name, unsigned m
   enum collation collation = may & MAY_BE_TEXT ? collation_named(name) : COLLATION_BINARY;
   if (collation == COLLATION_OTHER)
     WORKSPACE_FAIL(scope->work,
-                   "comparing under the collation \"%.100s\" is not supported; write COLLATE "
-                   "BINARY, NOCASE or RTRIM, or " USE_OUTER_QUERY,
+                   "comparing under the collation \"%.100s\" is not supported; if BINARY, "
+                   "NOCASE or RTRIM will do, name it with COLLATE",
                    name);
   return collation;
 }

@@ -31,6 +31,11 @@ struct definition parse_definition(struct workspace *work, const char *text) {
   return definition;
 }
 
+bool text_resembles_select(const char *text) {
+  struct parser parser = {.token = token_read(text)};
+  return token_is(parser.token, "SELECT") || (parser_at_select(&parser) && strchr(text, '('));
+}
+
 /* SQLite stores the statement from the view's own name on, after these two words. */
 const struct syntax_common_table *parse_view(struct workspace *work, const char *sql, int nesting,
                                              int depth) {

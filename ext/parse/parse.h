@@ -14,6 +14,9 @@ struct definition {
 
 struct definition parse_definition(struct workspace *work, const char *text);
 
+/* Whether the text begins as a SELECT does. A name such as "with tax" does not. */
+bool text_resembles_select(const char *text);
+
 /* Reads a CREATE VIEW statement, which stands this deep in SELECTs and in an expression. */
 const struct syntax_common_table *parse_view(struct workspace *work, const char *sql, int nesting,
                                              int depth);

@@ -5,8 +5,7 @@
 
 void workspace_limit(struct workspace *work, size_t count, int limit, const char *what) {
   if (count > (size_t)limit)
-    WORKSPACE_FAIL(work, "the SELECT has more than %d %s; move part of it to the outer query",
-                   limit, what);
+    WORKSPACE_FAIL(work, "the SELECT has more than %d %s", limit, what);
 }
 
 void workspace_spend(struct workspace *work, size_t effort) {

@@ -28,9 +28,6 @@ enum {
   LIMIT_EFFORT = 20000000   /* names compared and nodes visited while binding */
 };
 
-/* The way round most refusals. */
-#define USE_OUTER_QUERY "put it in the outer query, which reads the gpusort table"
-
 struct workspace {
   struct arena *arena;
   struct status *status;
@@ -38,7 +35,8 @@ struct workspace {
   size_t effort;
 };
 
-/* Fails with STATUS_ERROR and a formatted message. */
+/* Fails with STATUS_ERROR and a formatted message. Advice, if any keeps the query in the kernels,
+ * follows a semicolon: a routed statement reports only what comes before that. */
 #define WORKSPACE_FAIL(work, ...)                                                                  \
   (status_fail((work)->status, STATUS_ERROR, __VA_ARGS__), longjmp((work)->escape, 1))
 

@@ -141,7 +141,7 @@ static bool check_replacement(const struct function_list *list, const struct cal
     return is_percentile_extension(&list->dialect, call) ||
            status_fail(status, STATUS_ERROR,
                        "the application has replaced %s(), which only the kernels can compute "
-                       "here; call it in the outer query",
+                       "here",
                        call->name);
   const char *fault = fault_of(list->db, function);
   bool own = false;
@@ -150,18 +150,14 @@ static bool check_replacement(const struct function_list *list, const struct cal
     return false;
   return !fault || own ||
          status_fail(status, STATUS_ERROR,
-                     "the application has replaced %s() by a function that %s; call it in the "
-                     "outer query",
-                     call->name, fault);
+                     "the application has replaced %s() by a function that %s", call->name, fault);
 }
 
 static bool check_call(const struct function_list *list, const struct call *call,
                        struct status *status) {
   const struct dialect *dialect = &list->dialect;
   if (list->withheld && !call->aggregate)
-    return status_fail(status, STATUS_ERROR,
-                       "%s() cannot be checked without PRAGMA function_list; call it in the outer "
-                       "query",
+    return status_fail(status, STATUS_ERROR, "%s() cannot be checked without PRAGMA function_list",
                        call->name);
   for (int i = 0; i < dialect->function_count; i++)
     if (host_function_replaces(&dialect->functions[i], call) &&

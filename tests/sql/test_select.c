@@ -133,14 +133,34 @@ static void an_imported_table_of_text_gives_stock_answers(void **state) {
 
 static void what_is_outside_the_subset_fails_at_create(void **state) {
   sqlite3 *db = open_readings(state);
-  static const char *const selects[][2] = {
-      {"SELECT random() FROM t", "random"},
-      {"SELECT json_group_array(s) FROM t", "json_group_array"}};
-  for (size_t i = 0; i < COUNT_OF(selects); i++) {
-    const char *create = sql_format("CREATE VIRTUAL TABLE temp.g USING gpusort(%s)", selects[i][0]);
-    assert_refused(db, create, selects[i][1]);
-    assert_refused(db, create, "outer query");
+  static const char *const cases[][2] = {
+      {"random()", "random is not supported, since its value changes between runs"},
+      {"json_group_array(s)", "the function json_group_array() is not supported"},
+      {"misspelled(s)", "the function misspelled() is not supported"},
+      {"json_array(s)", "the function json_array() is not supported; store its results in a column "
+                        "of the source, or if the SELECT returns few rows, call it on those"}};
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    const char *create =
+        sql_format("CREATE VIRTUAL TABLE temp.g USING gpusort(SELECT %s FROM t)", cases[i][0]);
+    assert_int_equal(sqlite3_exec(db, create, NULL, NULL, NULL), SQLITE_ERROR);
+    assert_string_equal(sqlite3_errmsg(db), sql_format("gpusort: %s", cases[i][1]));
   }
+}
+
+static void a_quoted_select_is_run_unless_a_table_has_that_name(void **state) {
+  const char *path = sql_file("quoted.db");
+  sqlite3 *db = sql_open(state, path);
+  sql_run(db, "CREATE TABLE t(x); INSERT INTO t VALUES (2), (1);"
+              "CREATE TABLE \"SELECT x FROM t\" AS SELECT 'the table' AS x;"
+              "CREATE VIRTUAL TABLE a USING gpusort('SELECT x, ''one'' FROM t WHERE x > ?;');"
+              "CREATE VIRTUAL TABLE b USING gpusort(\"WITH c AS (SELECT \"\"x\"\" FROM t)"
+              " SELECT sum(x) FROM c\");"
+              "CREATE VIRTUAL TABLE c USING gpusort('SELECT x FROM t')");
+  sql_close(db);
+  db = sql_open(state, path);
+  assert_rows(db, "SELECT * FROM a(1), b, c", "2, 'one', 3, 'the table'");
+  assert_refused(db, "CREATE VIRTUAL TABLE d USING gpusort('SELECT y FROM t')", "no column \"y\"");
+  assert_refused(db, "CREATE VIRTUAL TABLE d USING gpusort('with tax')", "no such table");
 }
 
 /* By gpusort, or before it by SQLite's own parser. */
@@ -174,6 +194,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(empty_input_gives_one_row_only_without_group_by),
       SQL_ON_BOTH_BACKENDS(an_imported_table_of_text_gives_stock_answers),
       SQL_ON_BOTH_BACKENDS(what_is_outside_the_subset_fails_at_create),
+      SQL_ON_BOTH_BACKENDS(a_quoted_select_is_run_unless_a_table_has_that_name),
       SQL_ON_BOTH_BACKENDS(an_enormous_select_is_refused)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,16 +10,16 @@ static void assert_each_refused(const char *pattern, const char *const (*cases)[
   }
 }
 
-static void other_queries_are_sent_to_the_outer_query(void **state) {
+static void other_collations_are_refused(void **state) {
   (void)state;
   static const char *const cases[][2] = {
       {"SELECT k FROM t ORDER BY o", "the collation \"own\""},
       {"SELECT count(*) FROM t GROUP BY s COLLATE german", "the collation \"german\""},
       {"SELECT DISTINCT * FROM t", "the collation \"own\""}};
-  assert_each_refused("%s", cases, LENGTH_OF(cases), "outer query");
+  assert_each_refused("%s", cases, LENGTH_OF(cases), "name it with COLLATE");
 }
 
-static void other_expressions_are_sent_to_the_outer_query(void **state) {
+static void other_expressions_are_refused(void **state) {
   (void)state;
   static const char *const cases[][2] = {
       {"random()", "random is not supported, since its value changes"},
@@ -33,7 +33,7 @@ static void other_expressions_are_sent_to_the_outer_query(void **state) {
       {"nullif(o, s)", "the collation \"own\""},
       {"min(o)", "the collation \"own\""},
       {"rank() OVER (PARTITION BY o)", "the collation \"own\""}};
-  assert_each_refused("SELECT %s FROM t", cases, LENGTH_OF(cases), "outer query");
+  assert_each_refused("SELECT %s FROM t", cases, LENGTH_OF(cases), "is not supported");
 }
 
 static void near_misses_are_accepted(void **state) {
@@ -113,9 +113,9 @@ static void mistakes_are_named(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      cmocka_unit_test(other_queries_are_sent_to_the_outer_query),
-      cmocka_unit_test(other_expressions_are_sent_to_the_outer_query),
-      cmocka_unit_test(near_misses_are_accepted), cmocka_unit_test(mistakes_are_named)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(other_collations_are_refused),
+                                     cmocka_unit_test(other_expressions_are_refused),
+                                     cmocka_unit_test(near_misses_are_accepted),
+                                     cmocka_unit_test(mistakes_are_named)};
   return cmocka_run_group_tests(tests, plan_rig_set_up, plan_rig_tear_down);
 }
