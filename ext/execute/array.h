@@ -28,6 +28,11 @@ static inline bool array_is_whole_column(const struct array *array) {
   return array->cached && !array->vector.rows && array->count == array->cached->column->count;
 }
 
+/* Whether it is rows of a column that later queries can find in the cache. */
+static inline bool array_is_named(const struct array *array) {
+  return array->cached && !cached_is_nameless(array->cached);
+}
+
 /* The same rows of another column. */
 void array_replace_cached(struct array *array, struct cached *cached);
 

@@ -128,10 +128,8 @@ static bool kernels_can(const struct expr *expr, const struct subprogram *first,
          (!compares || dictionary_is_ranked(first->dictionary, expr->collation));
 }
 
-static const struct cached *named_input(const struct subprogram *operand) {
-  const struct cached *cached = operand->inputs[0].cached;
-  bool bare = operand->program.length == 1 && operand->program.code[0].operation == OP_INPUT;
-  return bare && cached && !cached_is_nameless(cached) ? cached : NULL;
+static bool is_named_column(const struct subprogram *operand) {
+  return subprogram_is_input(operand) && array_is_named(operand->inputs);
 }
 
 /* Ranking costs more for a string than comparing does for a row. It is done if the two have one
@@ -142,7 +140,8 @@ static bool merging_pays(const struct expr *expr, const struct subprogram *first
       (uint64_t)dictionary_count(first->dictionary) + dictionary_count(last->dictionary);
   return operation_is_comparison(expr->operation) &&
          (first->dictionary == last->dictionary ||
-          (strings <= 2 * (uint64_t)first->count && named_input(first) && named_input(last)));
+          (strings <= 2 * (uint64_t)first->count && is_named_column(first) &&
+           is_named_column(last)));
 }
 
 /* Gives two operands that both hold strings one dictionary, where that pays. */

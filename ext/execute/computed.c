@@ -65,7 +65,7 @@ static bool can_be_cached(const struct execution *execution, const struct bindin
                           const struct expr *expr) {
   const struct array *first = bindings->arrays;
   for (const struct array *input = first; input < first + bindings->column_count; input++)
-    if (!input->cached || cached_is_nameless(input->cached) || input->gaps ||
+    if (!array_is_named(input) || input->gaps ||
         (input->cached->derived && expr->kind != EXPR_COLUMN) || input->table != first->table ||
         input->vector.rows != first->vector.rows ||
         (expr->reads_dates && input->dictionary &&

@@ -6,16 +6,12 @@
 
 enum { LARGE_DICTIONARY = 1 << 15, LEAST_ON_DEVICE = 1 << 13, LONGEST_ON_DEVICE = 128 };
 
-static bool is_named(const struct array *array) {
-  return array->cached && !cached_is_nameless(array->cached);
-}
-
 bool ranks_can_wait(const struct execution *execution, const struct array *array, uint32_t rows,
                     enum collation collation) {
   if (!(array->tags & HAS_CODE) || array->dictionary->count < LARGE_DICTIONARY ||
       dictionary_is_ranked(array->dictionary, collation) || execution->query->host_only)
     return false;
-  if (!is_named(array))
+  if (!array_is_named(array))
     return true;
   struct row_count *count = spending_row_count(execution->query->snapshots[array->table]->spending,
                                                array->cached->name, execution->number);
@@ -26,10 +22,10 @@ bool ranks_can_wait(const struct execution *execution, const struct array *array
 bool ranks_belong_on_device(const struct execution *execution, const struct array *array,
                             enum collation collation) {
   const struct dictionary *dictionary = array->dictionary;
-  return !execution->job.backend->on_host && !execution->query->host_only && !is_named(array) &&
-         collation == COLLATION_BINARY && (array->tags & ~HAS_NULL) == HAS_CODE &&
-         dictionary->count >= LEAST_ON_DEVICE && dictionary->longest <= LONGEST_ON_DEVICE &&
-         !(dictionary->contents & STRINGS_BLOB);
+  return !execution->job.backend->on_host && !execution->query->host_only &&
+         !array_is_named(array) && collation == COLLATION_BINARY &&
+         (array->tags & ~HAS_NULL) == HAS_CODE && dictionary->count >= LEAST_ON_DEVICE &&
+         dictionary->longest <= LONGEST_ON_DEVICE && !(dictionary->contents & STRINGS_BLOB);
 }
 
 /* Strings order as their words of eight bytes do, and then their lengths. */

@@ -171,7 +171,7 @@ static bool resolve_inputs(struct execution *execution, struct subprogram *subpr
 
 bool subprogram_evaluate(struct execution *execution, struct subprogram *subprogram,
                          struct array *array) {
-  if (subprogram->program.length == 1 && subprogram->program.code[0].operation == OP_INPUT) {
+  if (subprogram_is_input(subprogram)) {
     *array = subprogram->inputs[0];
     return true;
   }

@@ -23,6 +23,10 @@ void subprogram_constant(struct subprogram *subprogram, uint32_t count, struct v
                          struct dictionary *dictionary);
 void subprogram_input(struct subprogram *subprogram, const struct array *array);
 
+static inline bool subprogram_is_input(const struct subprogram *subprogram) {
+  return subprogram->program.length == 1 && subprogram->program.code[0].operation == OP_INPUT;
+}
+
 /* The numbers in a list of rows, with NULL for ROW_NONE; or with no list the rows' own. */
 void subprogram_row_numbers(struct subprogram *subprogram, const uint32_t *rows, uint32_t count);
 

@@ -28,7 +28,12 @@ static inline enum transform transform_conversion(enum transform transform) {
 bool transform_matters(enum transform transform, unsigned tags,
                        const struct dictionary *dictionary);
 
+/* To rank a few rows of a large dictionary, it may give the array a dictionary of its own. */
 bool transform_array(struct execution *execution, struct array *array, enum transform transform);
+
+/* All of a column that has strings, ranked. The execution holds it. NULL on failure. */
+struct cached *transform_rank_column(struct execution *execution, struct cached *original,
+                                     int table, enum collation collation);
 
 /* Replaces the value, and the dictionary behind its code. */
 bool transform_value(struct execution *execution, struct value *value,

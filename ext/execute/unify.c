@@ -11,10 +11,6 @@
  */
 enum { MOST_CACHED = 3 };
 
-static bool is_named(const struct array *array) {
-  return array->cached && !cached_is_nameless(array->cached);
-}
-
 /* The name of `array` recoded for `others`, among which it may be. NULL on failure. */
 static const char *name_among(struct execution *execution, const struct array *array,
                               const char *how, struct array *const *others, int count,
@@ -107,6 +103,16 @@ static bool share_ranked_dictionary(struct array *const *arrays, int count,
   return count == 0 || dictionary_is_ranked(arrays[0]->dictionary, collation);
 }
 
+/* Ranking each array by itself could give each a dictionary of just its own rows' strings. */
+static bool rank_one_column(struct execution *execution, struct array *const *arrays, int count,
+                            enum collation collation) {
+  struct cached *ranked =
+      transform_rank_column(execution, arrays[0]->cached, arrays[0]->table, collation);
+  for (int i = 0; i < count; i++)
+    replace(arrays[i], ranked);
+  return ranked;
+}
+
 bool unify_arrays(struct execution *execution, struct array *const *arrays, int count,
                   enum collation collation) {
   struct array **strings = execution_allocate(execution, (size_t)count, sizeof *strings);
@@ -115,17 +121,15 @@ bool unify_arrays(struct execution *execution, struct array *const *arrays, int 
   for (int i = 0; strings && i < count; i++)
     if (arrays[i]->tags & HAS_CODE) {
       strings[string_count++] = arrays[i];
-      named &= is_named(arrays[i]);
+      named &= array_is_named(arrays[i]);
       one_column &= arrays[i]->cached == strings[0]->cached;
     }
   if (!strings || share_ranked_dictionary(strings, string_count, collation))
     return strings;
-  if (string_count == 1 || (named && one_column)) {
-    for (int i = 0; i < string_count; i++)
-      if (!transform_array(execution, strings[i], transform_rank(collation)))
-        return false;
-    return true;
-  }
+  if (string_count == 1)
+    return transform_array(execution, strings[0], transform_rank(collation));
+  if (named && one_column)
+    return rank_one_column(execution, strings, string_count, collation);
   if (!named || string_count > MOST_CACHED)
     return merge(execution, strings, NULL, string_count, collation);
   const char *names[MOST_CACHED];
@@ -139,14 +143,14 @@ bool unify_arrays(struct execution *execution, struct array *const *arrays, int 
 }
 
 static uint32_t rows_to_recode(const struct array *array) {
-  return is_named(array) ? array->cached->column->count : array->count;
+  return array_is_named(array) ? array->cached->column->count : array->count;
 }
 
 bool unify_for_equality(struct execution *execution, struct array *a, struct array *b,
                         enum collation collation) {
   if (!(a->tags & b->tags & HAS_CODE))
     return true;
-  if (is_named(a) && a->cached == b->cached)
+  if (array_is_named(a) && a->cached == b->cached)
     return unify_arrays(execution, (struct array *[]){a, b}, 2, collation);
   struct array *kept = rows_to_recode(a) >= rows_to_recode(b) ? a : b, *changed = kept == a ? b : a;
   if (!transform_array(execution, kept, transform_rank(collation)))
@@ -154,7 +158,7 @@ bool unify_for_equality(struct execution *execution, struct array *a, struct arr
   if (!(kept->tags & HAS_CODE) || changed->dictionary == kept->dictionary)
     return true;
   const char *name = NULL;
-  if (is_named(kept) && is_named(changed) &&
+  if (array_is_named(kept) && array_is_named(changed) &&
       !(name = name_among(execution, changed, " in the codes of ", &kept, 1, collation)))
     return false;
   struct cached *cached;

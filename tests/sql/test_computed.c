@@ -71,6 +71,29 @@ static void every_road_gives_the_same_answer(void **state) {
   }
 }
 
+/* Until the column has earned its ranks, a few of its rows are ranked by themselves. */
+static void a_few_rows_of_one_column_compare_with_each_other(void **state) {
+  static const char *const conditions[] = {"a.s = b.s",
+                                           "a.s = b.s COLLATE NOCASE",
+                                           "a.s < b.s",
+                                           "a.s BETWEEN b.s AND b.s",
+                                           "b.id = a.id + 60 AND a.s >= b.s",
+                                           "a.id < 0 OR a.s IS b.s"};
+  sqlite3 *db = open_filled(state);
+  for (size_t i = 0; i < COUNT_OF(conditions); i++) {
+    sql_run(db, "SELECT gpu_evict()");
+    assert_select_like_stock(db, sql_format("SELECT count(*), sum(a.id * b.id) FROM t a, t b WHERE "
+                                            "a.id < 100 AND b.id BETWEEN 50 AND 900 AND (%s)",
+                                            conditions[i]));
+  }
+}
+
+static void a_join_sizes_up_rows_that_have_none_of_their_columns_strings(void **state) {
+  assert_select_like_stock(open_filled(state),
+                           "WITH none AS MATERIALIZED (SELECT id, s FROM t WHERE k < 0) SELECT "
+                           "count(*) FROM none a, none b, t WHERE a.s = b.s AND t.id = b.id");
+}
+
 static int calls;
 
 static void counting_hex(sqlite3_context *context, int count, sqlite3_value **arguments) {
@@ -255,6 +278,8 @@ int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(an_expression_is_cached_once_it_comes_back),
       SQL_ON_BOTH_BACKENDS(every_road_gives_the_same_answer),
+      SQL_ON_BOTH_BACKENDS(a_few_rows_of_one_column_compare_with_each_other),
+      SQL_ON_BOTH_BACKENDS(a_join_sizes_up_rows_that_have_none_of_their_columns_strings),
       SQL_ON_BOTH_BACKENDS(only_rows_that_pass_the_filters_are_computed),
       SQL_ON_BOTH_BACKENDS(rows_that_are_not_needed_cannot_fail_a_query),
       SQL_ON_BOTH_BACKENDS(a_lookup_converts_text_that_reads_an_argument),

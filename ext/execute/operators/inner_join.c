@@ -69,7 +69,7 @@ static bool measure(const struct join_graph *graph, const struct expr *key, uint
     return true;
   *spread =
       (struct spread){column.count, column.count, relation_rowids(execution, rows, key) != NULL};
-  if (!column.cached || cached_is_nameless(column.cached))
+  if (!array_is_named(&column))
     return true;
   const struct summary *summary = &column.summary;
   if ((column.tags & ~HAS_NULL) == HAS_INTEGER)
@@ -77,10 +77,12 @@ static bool measure(const struct join_graph *graph, const struct expr *key, uint
         fmin(spread->values, (double)(summary->high[TAG_INTEGER] - summary->low[TAG_INTEGER]) + 1);
   if ((column.tags & ~HAS_NULL) != HAS_CODE || column.cached->derived)
     return true;
-  if (!transform_array(execution, &column, transform_rank(COLLATION_BINARY)))
-    return false;
-  spread->values = dictionary_count(column.dictionary);
-  return true;
+  /* Only a ranked dictionary has each string once. */
+  const struct cached *ranked =
+      transform_rank_column(execution, column.cached, column.table, COLLATION_BINARY);
+  if (ranked)
+    spread->values = fmin(spread->values, dictionary_count(ranked->column->dictionary));
+  return ranked;
 }
 
 /* A key is taken to refer to the other side's rows, so one pair matches in as many as it has
