@@ -58,7 +58,7 @@ static uint32_t rows_in_range(const struct execution *execution, uint32_t rows) 
   const struct query *query = execution->query;
   const struct node *root = query->plan->root;
   struct part part = {root->id, .table = root->kind == NODE_SCAN ? root->table : NO_TABLE,
-                      .first_number = 1};
+                      .first_number = root->kind == NODE_NUMBER};
   struct relation whole = {rows, 1, &part, root->id};
   uint32_t first = 0, end = query->root == root ? 0 : rows;
   for (const struct node *node = query->root; node != root; node = node->inputs[0])

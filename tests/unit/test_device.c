@@ -330,6 +330,16 @@ static void large_work_starts_cuda_and_moves_once_it_is_up(void **state) {
   assert_contains(sql_text(db, LAST_RUN), "gpu: columns are on the GPU");
 }
 
+static void only_a_range_of_rowids_makes_a_table_small(void **state) {
+  (void)state;
+  sqlite3 *db = connect_eagerly(workload_create(ROWS), "auto", workload_queries);
+  sql_run(db, "SELECT gpu_config('reduce.gpu_min_rows', 1000)");
+  assert_like_stock(db, "SELECT id FROM @t WHERE x < 5");
+  assert_contains(sql_text(db, LAST_RUN), "gpu: columns are on the GPU");
+  assert_like_stock(db, "SELECT x FROM @t WHERE rowid < 5");
+  assert_contains(sql_text(db, LAST_RUN), "cpu: small input");
+}
+
 static void a_long_sort_starts_cuda_before_it_runs(void **state) {
   (void)state;
   sqlite3 *db = sql_open_stock(sql_file("long.db"));
@@ -401,6 +411,7 @@ int main(void) {
       SQL_ON_CPU(connections_share_the_copies_on_the_device),
       SQL_ON_CPU(small_queries_never_start_cuda),
       SQL_ON_CPU(large_work_starts_cuda_and_moves_once_it_is_up),
+      SQL_ON_CPU(only_a_range_of_rowids_makes_a_table_small),
       SQL_ON_CPU(a_long_sort_starts_cuda_before_it_runs),
       SQL_ON_CPU(columns_are_uploaded_while_they_are_read),
       SQL_ON_CPU(the_device_changes_only_between_queries)};
