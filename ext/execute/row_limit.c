@@ -21,11 +21,12 @@ static bool read_count(struct execution *execution, const struct expr *expr, con
                      clause);
 }
 
+/* After LIMIT 0, SQLite does not look at the OFFSET. */
 bool row_limit_read(struct execution *execution, const struct node *node, uint32_t count,
                     uint32_t *first, uint32_t *wanted) {
   int64_t limit = -1, offset = 0;
   if ((node->limit && !read_count(execution, node->limit, "LIMIT", &limit)) ||
-      (node->offset && !read_count(execution, node->offset, "OFFSET", &offset)))
+      (node->offset && limit && !read_count(execution, node->offset, "OFFSET", &offset)))
     return false;
   *first = (uint32_t)MINIMUM(MAXIMUM(offset, 0), count);
   int64_t rest = count - *first;

@@ -91,6 +91,7 @@ static void subqueries_give_stocks_rows(void **state) {
       "SELECT id, (SELECT id FROM (SELECT * FROM ord ORDER BY id DESC LIMIT 5) WHERE at >= c.id * "
       "5) FROM cust c",
       "SELECT id, (SELECT id FROM ord WHERE qty > c.id LIMIT 1 + 1 OFFSET '1') FROM cust c",
+      "SELECT id FROM ord LIMIT (SELECT count(*) FROM nobody) OFFSET 'x'",
       "SELECT id FROM ord ORDER BY 1 LIMIT (SELECT count(*) FROM span)"};
   assert_each_like_sql(state, selects, COUNT_OF(selects));
 }
