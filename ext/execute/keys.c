@@ -131,12 +131,25 @@ bool keys_take(struct execution *execution, struct keys *keys, const uint32_t *i
   return true;
 }
 
+/* Whether the rows are groups, which are in the order of these keys already. */
+static bool repeats_group_order(const struct execution *execution, const struct relation *relation,
+                                const struct sort_key *list, int count) {
+  const struct plan *plan = execution->query->plan;
+  int id = relation->in_order_of;
+  const struct node *node = id != NO_NODE && id < plan->id_count ? plan->by_id[id] : NULL;
+  return node && node->kind == NODE_GROUP &&
+         sort_keys_equal(list, node->keys, MINIMUM(count, node->key_count));
+}
+
 int keys_that_matter(const struct execution *execution, const struct relation *relation,
                      const struct sort_key *list, int count) {
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < count; i++) {
+    if (repeats_group_order(execution, relation, list + i, count - i))
+      return i;
     if (relation_rowids(execution, relation, list[i].expr) &&
         !relation_part(relation, list[i].expr->node)->repeats)
       return relation->in_order_of == list[i].expr->node && !list[i].descending ? i : i + 1;
+  }
   return count;
 }
 

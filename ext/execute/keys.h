@@ -37,7 +37,8 @@ bool keys_add_argument(struct execution *execution, struct keys *keys,
 bool keys_take(struct execution *execution, struct keys *keys, const uint32_t *items,
                const struct relation *selected);
 
-/* How many of the keys decide an order: those from an ascending rowid on may only repeat it. */
+/* How many of the keys a stable sort needs. It needs none after a rowid, and none at the end that
+ * only repeat the order that the rows are in, as k does in GROUP BY k ORDER BY count(*), k. */
 int keys_that_matter(const struct execution *execution, const struct relation *relation,
                      const struct sort_key *list, int count);
 

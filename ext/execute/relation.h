@@ -26,14 +26,14 @@ struct relation {
   uint32_t count;
   int part_count;
   struct part *parts;
-  int in_order_of; /* the scan in whose order the rows still are, or NO_NODE */
+  int in_order_of; /* the scan or group in whose order the rows still are, or NO_NODE */
 };
 
 bool relation_of_scan(struct execution *execution, const struct node *scan, uint32_t count,
                       struct relation *out);
 
 /* The rows listed, in that order; NULL lists the first `count`. It holds the list. Unless the list
- * `ascends`, the rows are no longer taken to be in a scan's order. */
+ * `ascends`, the rows are no longer taken to be in a node's order. */
 bool relation_select(struct execution *execution, const struct relation *input,
                      const uint32_t *items, uint32_t count, bool ascends, struct relation *out);
 

@@ -1,8 +1,5 @@
 #include "ext/execute/ties.h"
 
-#include "ext/execute/extreme.h"
-#include "ext/execute/group_keys.h"
-
 bool ties_need_outputs(const struct query *query) {
   for (int i = 0; query->checks_ties && i < query->plan->node_count; i++)
     if (query->plan->nodes[i]->bare_count &&
@@ -60,50 +57,27 @@ static const struct function *sole_picker(const struct node *group) {
   return extremes == 1 && picker && !picker->filter ? picker : NULL;
 }
 
-static const uint32_t *list_backwards(struct execution *execution, const struct relation *rows) {
-  struct keys keys = {rows, .count = 1, .items[0].descending = true};
-  return array_of_row_numbers(execution, NULL, false, rows->count, 0, &keys.items[0].array) &&
-                 array_summarize(execution, &keys.items[0].array, 0)
-             ? keys_order(execution, &keys, 0, rows->count)
-             : NULL;
-}
-
-/* The row that the function picks for each group, on the host. NULL on failure. */
-static const uint32_t *pick_rows(struct execution *execution, const struct function *picker,
-                                 const struct aggregation *over) {
-  struct array extremes;
-  const uint32_t *rows;
-  return extreme_pick_rows(execution, picker, over, &extremes, &rows)
-             ? execution_download(execution, rows, over->groups->count * sizeof *rows)
-             : NULL;
-}
-
-/* One row holds a group's extreme if the same is picked from either end. */
-static bool compare_picks(struct execution *execution, const struct node *group,
-                          const struct aggregation *over, bool *same) {
-  const struct function *picker = sole_picker(group);
-  uint32_t count = over->rows->count;
-  const uint32_t *backwards = list_backwards(execution, over->rows), *firsts, *lasts;
-  struct relation reversed;
-  struct keys keys;
-  struct groups groups;
-  if (!backwards || !(firsts = pick_rows(execution, picker, over)) ||
-      !relation_select(execution, over->rows, backwards, count, false, &reversed) ||
-      !group_keys_begin(execution, group, &reversed, &keys, &(bool){false}) ||
-      !keys_group(execution, &keys, NULL, count, &groups) ||
-      !(lasts =
-            pick_rows(execution, picker, &(struct aggregation){&reversed, &groups, .keys = &keys})))
+/* One row holds each group's extreme if each picked row, joined to all the rows on the keys and
+ * the argument, meets only itself. */
+static bool picks_are_unique(struct execution *execution, const struct function *picker,
+                             const struct aggregation *over, const uint32_t *picked, bool *unique) {
+  struct keys keys = *over->keys;
+  struct key_layout all, picks;
+  struct join_request request = {MATCH_PAIRS, over->rows->count,  over->groups->count, &all,
+                                 &picks,      .all_or_none = true};
+  struct join_pairs pairs;
+  if (!keys_add_argument(execution, &keys, picker) ||
+      !keys_layout(execution, &keys, NULL, request.left_count, &all) ||
+      !keys_layout(execution, &keys, picked, request.right_count, &picks) ||
+      !execution->kernels->join(&execution->job, &request, &pairs))
     return false;
-  relation_release(execution, &reversed);
-  *same = true;
-  for (uint32_t i = 0; i < groups.count; i++)
-    *same &= firsts[i] == count - 1 - lasts[i];
+  *unique = pairs.total == over->groups->count;
   return true;
 }
 
 /* The columns are the same throughout each group if adding them to the keys splits none. */
-static bool compare_groups(struct execution *execution, const struct node *group,
-                           const struct aggregation *over, bool *same) {
+static bool columns_are_alike(struct execution *execution, const struct node *group,
+                              const struct aggregation *over, bool *same) {
   int count = group->key_count;
   struct sort_key *list =
       execution_allocate(execution, (size_t)count + (size_t)group->bare_count, sizeof *list);
@@ -117,6 +91,7 @@ static bool compare_groups(struct execution *execution, const struct node *group
     if (execution->usage.of_node[group->bare[i]->node][group->bare[i]->position])
       list[count++] = (struct sort_key){.expr = group->bare[i], .collation = COLLATION_BINARY};
   keys_begin(&keys, over->rows);
+  keys.by_type = true;
   if (!keys_add(execution, &keys, list, count) ||
       !keys_group(execution, &keys, NULL, over->rows->count, &groups))
     return false;
@@ -125,10 +100,11 @@ static bool compare_groups(struct execution *execution, const struct node *group
 }
 
 bool ties_check_bare_columns(struct execution *execution, const struct node *group,
-                             const struct aggregation *over) {
+                             const struct aggregation *over, const uint32_t *picked) {
+  const struct function *picker = sole_picker(group);
   bool same = over->rows->count <= over->groups->count;
-  return (same || !sole_picker(group) || compare_picks(execution, group, over, &same)) &&
-         (same || compare_groups(execution, group, over, &same)) &&
+  return (same || !picker || picks_are_unique(execution, picker, over, picked, &same)) &&
+         (same || columns_are_alike(execution, group, over, &same)) &&
          (same || ties_decide(execution, "which row of a group is shown"));
 }
 

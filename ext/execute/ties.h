@@ -33,8 +33,8 @@ bool ties_cut_page(struct execution *execution, const struct node *sort,
                    struct relation *out);
 
 /* A group's bare columns must come from the one row that holds its min or max, or be the same in
- * all its rows. */
+ * all its rows. `picked` has the row that stands for each group. */
 bool ties_check_bare_columns(struct execution *execution, const struct node *group,
-                             const struct aggregation *over);
+                             const struct aggregation *over, const uint32_t *picked);
 
 #endif

@@ -126,12 +126,34 @@ static void shortcuts_give_the_same_answers(void **state) {
   assert_select_like_stock(db, "SELECT min(a), max(a), min(b), max(b), min(c), max(c) FROM ties");
 }
 
+static void an_order_may_repeat_the_keys_of_the_groups(void **state) {
+  static const char *const orders[] = {"k, s",
+                                       "k, s, 3",
+                                       "s, k",
+                                       "k DESC, s",
+                                       "k NULLS LAST, s",
+                                       "k, s COLLATE BINARY",
+                                       "3 DESC, k, s",
+                                       "count(*) % 2, k, s DESC",
+                                       "count(*) % 2, k, s LIMIT 9 OFFSET 5"};
+  sqlite3 *db = open_with_rows(state, 900);
+  for (size_t i = 0; i < COUNT_OF(orders); i++)
+    assert_select_like_stock(
+        db, sql_format("SELECT k, s, count(*) FROM t GROUP BY k, s ORDER BY %s", orders[i]));
+  assert_select_like_stock(db, "SELECT -n, n FROM t GROUP BY -n, n ORDER BY count(*) % 2, -n, n");
+  assert_select_like_stock(db, "SELECT k, rank() OVER (PARTITION BY count(*) % 2 ORDER BY k) FROM "
+                               "t GROUP BY k ORDER BY k");
+  assert_select_like_stock(db, "SELECT g.k, u.id FROM (SELECT k FROM t GROUP BY k) g LEFT JOIN t u "
+                               "ON u.n = g.k ORDER BY g.k, u.id DESC");
+}
+
 int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(group_concat_joins_in_the_order_of_the_rows),
       SQL_ON_BOTH_BACKENDS(group_concat_takes_an_order),
       SQL_ON_BOTH_BACKENDS(any_aggregate_takes_distinct),
       SQL_ON_BOTH_BACKENDS(a_bare_column_comes_from_the_row_that_sqlite_picks),
+      SQL_ON_BOTH_BACKENDS(an_order_may_repeat_the_keys_of_the_groups),
       SQL_ON_BOTH_BACKENDS(shortcuts_give_the_same_answers)};
   cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -281,6 +281,10 @@ static void ties_fall_as_in_sqlites_plan(void **state) {
   assert_runs(db, "SELECT k, id, max(x) FROM t GROUP BY k", NULL, "kernels");
   assert_runs(db, "SELECT k, id, max(x % 2) FROM t GROUP BY k", NULL,
               "sqlite: ties decide which row of a group");
+  sql_run(db, "CREATE TABLE u AS SELECT k, id, iif(id < 99, 1, 1.0) AS one FROM t;"
+              "CREATE INDEX u_k ON u(k, id DESC)");
+  assert_runs(db, "SELECT k, one FROM u GROUP BY k", NULL,
+              "sqlite: ties decide which row of a group");
   assert_runs(db, "SELECT a.id, a.day, count(*) FROM t a JOIN t b ON b.k = a.id GROUP BY a.ts",
               NULL, "kernels");
   assert_runs(db, "SELECT (SELECT id FROM t WHERE k = a.id) FROM t a", NULL,

@@ -26,6 +26,8 @@ static struct column_set *select_rows(struct execution *execution, const struct 
   struct array result;
   bool empty = node->shows_bare_columns && over->groups->count > over->rows->count;
   if ((picker && !extreme_pick_rows(execution, picker, over, &result, &rows)) ||
+      (ties_are_checked(execution, node, CHECK_ORDER) &&
+       !ties_check_bare_columns(execution, node, over, rows)) ||
       !(empty ? select_no_row(execution, over->rows, out)
               : relation_select(execution, over->rows, rows, over->groups->count, false, out)))
     return NULL;
@@ -74,12 +76,12 @@ bool operator_group(struct execution *execution, const struct node *node,
   bool in_order;
   if (node->needs_a_row && inputs->count == 0)
     return relation_slice(execution, inputs, 0, 0, out);
-  return group_keys_begin(execution, node, inputs, &keys, &in_order) &&
-         keys_group(execution, &keys, NULL, inputs->count, &groups) &&
-         ties_check_key_types(execution, node, &keys, &groups) &&
-         (!ties_are_checked(execution, node, CHECK_ORDER) ||
-          ties_check_bare_columns(execution, node, &over)) &&
-         (results = select_rows(execution, node, &over, out)) &&
-         compute_functions(execution, node, &over, results) &&
-         (in_order || sort_groups(execution, node, out));
+  bool ok = group_keys_begin(execution, node, inputs, &keys, &in_order) &&
+            keys_group(execution, &keys, NULL, inputs->count, &groups) &&
+            ties_check_key_types(execution, node, &keys, &groups) &&
+            (results = select_rows(execution, node, &over, out)) &&
+            compute_functions(execution, node, &over, results) &&
+            (in_order || sort_groups(execution, node, out));
+  out->in_order_of = node->id;
+  return ok;
 }
