@@ -58,8 +58,9 @@ static void assert_recipe(sqlite3 *db, const char *name) {
 }
 
 static void recipes_match_stock_on_generated_data(void **state) {
-  static const char *const names[] = {"nsight_idle_gaps", "nsight_top_kernels", "meter_jumps",
-                                      "tick_returns",     "top_per_group",      "median_per_group"};
+  static const char *const names[] = {"nsight_busy_time", "nsight_idle_gaps", "nsight_top_kernels",
+                                      "meter_jumps",      "tick_returns",     "top_per_group",
+                                      "median_per_group"};
   uint64_t seed = 1;
   sqlite3 *db = sql_db(state);
   random_functions_register(db, &seed);
@@ -71,6 +72,7 @@ static void recipes_match_stock_on_generated_data(void **state) {
 
 static void nsight_recipes_match_stock_on_a_real_export(void **state) {
   sqlite3 *db = sql_open(state, sql_format("file:%s?mode=ro", sql_data("nsight_kernels.sqlite")));
+  assert_recipe(db, "nsight_busy_time");
   assert_recipe(db, "nsight_idle_gaps");
   assert_recipe(db, "nsight_top_kernels");
 }
