@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-/* docs/internals/join-kernels.md has the measurements that chose these. */
+/* docs/internals/join-kernels.md gives the reasons for these. */
 enum {
   DIRECT_SLOTS_PER_ITEM = 8,
   CACHED_SLOTS = 1 << 16,

@@ -5,7 +5,7 @@
 #include "kernels/cuda/join.cuh"
 #include "kernels/cuda/marks.cuh"
 
-/* docs/internals/join-kernels.md has the measurements that chose these. */
+/* docs/internals/join-kernels.md gives the reasons for these. */
 enum {
   ALWAYS_DIRECT_KEYS = 1 << 23,
   DIRECT_KEYS_PER_ITEM = 16,
