@@ -1,10 +1,11 @@
 # make bench         times queries beside stock SQLite and DuckDB; options go in BENCH="..."
 # make bench-report  writes the tables and charts in docs/ from bench/results/*.jsonl
+# make bench-goals   prints how those results stand against each goal
 
 PYTHON ?= python3
 BENCH_RUNNER := $(BUILD)/bench/runner/runner
 
-.PHONY: bench bench-report bench-programs
+.PHONY: bench bench-report bench-goals bench-programs
 
 bench-programs: $(BENCH_RUNNER)
 
@@ -13,6 +14,9 @@ bench: $(BENCH_RUNNER) $(BUILD)/gpusort.so $(BUILD)/gpusort-preload.so $(BUILD)/
 
 bench-report:
 	$(PYTHON) -m bench.harness.report
+
+bench-goals:
+	@$(PYTHON) -m bench.harness.report --goals
 
 $(BENCH_RUNNER): $(patsubst %,$(BUILD)/%.o,$(wildcard bench/runner/*.c))
 	$(LINK) -o $@ $^ -lsqlite3

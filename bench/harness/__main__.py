@@ -13,15 +13,19 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from . import duck, live, queries, results, tables, unchanged, workloads
+from . import duck, queries, results, tables, workloads
+from .bench import Bench
 from .databases import Databases
-from .measure import Bench, Case, Timing
+from .duck import Scanner
+from .measure import Case, Timer, Timing
 from .queries import Query
-from .results import BACKENDS, PEERS, ROUTED, Results
+from .results import BACKENDS, PEERS, ROUTED, Figure, Results
+from .scripted import Scripted
 from .session import RunError, Session
+from .suites import HEADINGS, SCRIPTED
 from .tpch import Tpch
 
-SUITES = ("standard", "flights", "tpch", "workloads", "live", "unchanged", "scaling")
+SUITES = tuple(HEADINGS)
 MODES = ("warm", "cold", "cached", "routed")
 
 
@@ -66,31 +70,41 @@ def _parse_options() -> argparse.Namespace:
     add(
         "--suites",
         type=_names(SUITES),
-        default="standard,flights,tpch,workloads,live,unchanged",
+        default=",".join(suite for suite in SUITES if suite != "scaling"),
         help=", ".join(SUITES),
     )
     add("--queries", type=_names([*queries.TITLES, *workloads.names()]), help="only these, by name")
     add("--backends", type=_names(BACKENDS), help="all of them; without a GPU, auto")
-    add("--peers", type=_names(PEERS), default=",".join(PEERS), help="index: only when scaling")
+    add(
+        "--peers",
+        type=_names(PEERS),
+        default=",".join(PEERS),
+        help="scanner: DuckDB on SQLite's file; index: only when scaling",
+    )
     add(
         "--modes",
         type=_names(MODES),
         default=",".join(MODES),
-        help="cached: only for the workloads; routed: for those and TPC-H",
+        help="routed: the workloads and TPC-H, unchanged; cached: those, and the workloads' tables",
     )
-    add("--rows", type=_count, default="1e7", help="of the standard table, and of the live one")
+    add(
+        "--rows",
+        type=_count,
+        default="1e7",
+        help="of the standard table, and the scripted suites' tables",
+    )
     add("--scale", type=_scale, default="1", help="of TPC-H")
     add("--workload-rows", type=_count, default="1e6", help="of each workload's large table")
     add("--sizes", type=_counts, default="10,100,1e3,1e4,1e5,1e6,1e7", help="rows when scaling")
     add("--stock-rows", type=_count, default="1e7", help="leave SQLite out of scaling above this")
     add("--seconds", type=float, default=1.0, help="how long to repeat each measurement")
-    add("--jobs", type=_count, default=1, help="processes for SQLite's long queries")
+    add("--jobs", type=_count, default=duck.CORES, help="databases to build at once, before timing")
     add("--timeout", type=_count, default=120, help="seconds that one gpusort query may take")
     add(
         "--stock-timeout",
         type=_count,
         default=120,
-        help="seconds for SQLite, on TPC-H or a workload",
+        help="seconds after which SQLite or DuckDB is stopped",
     )
     add("--runner", type=Path, default="build/cpu/bench/runner/runner", help="built by make bench")
     add("--library", type=Path, default="gpusort.so", help="the extension")
@@ -100,6 +114,12 @@ def _parse_options() -> argparse.Namespace:
         type=Path,
         default=os.getenv("GPUSORT_DATA", "../shared/data"),
         help="outside data",
+    )
+    add(
+        "--scanner",
+        type=Path,
+        default="build/bench/scanner",
+        help="a folder with DuckDB's sqlite extension and its DuckDB",
     )
     add("--output", type=Path, default="build/bench/results.jsonl", help="the results")
     add("--append", action="store_true", help="add to the results that the output holds")
@@ -113,13 +133,19 @@ def _parse_options() -> argparse.Namespace:
     if "duckdb" in options.peers and not duck.version():
         print("Skipping DuckDB: this Python cannot import it.", file=sys.stderr)
         options.peers.remove("duckdb")
+    if "scanner" in options.peers and not Scanner.find(options.scanner):
+        print(
+            f"Skipping DuckDB on SQLite's file: not in {options.scanner} (docs/benchmarks.md).",
+            file=sys.stderr,
+        )
+        options.peers.remove("scanner")
     if "tpch" in options.suites and (reason := _tpch(options).missing(options.peers)):
         print(f"Skipping TPC-H: {reason}.", file=sys.stderr)
         options.suites.remove("tpch")
     return options
 
 
-def _describe_run(options: argparse.Namespace) -> dict[str, Any]:
+def _describe_run(options: argparse.Namespace, scanner: Scanner | None) -> dict[str, Any]:
     """The hardware and the versions. There is a GPU if a query runs on it."""
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     run: dict[str, Any] = {
@@ -128,6 +154,7 @@ def _describe_run(options: argparse.Namespace) -> dict[str, Any]:
         "cores": duck.CORES,
         "gpu": None,
         "duckdb": duck.version() if "duckdb" in options.peers else None,
+        "scanner": scanner.version if scanner else None,
         "seconds": options.seconds,
     }
     with Session(options.runner, ":memory:", timeout=options.timeout) as session:
@@ -153,17 +180,19 @@ def _describe_run(options: argparse.Namespace) -> dict[str, Any]:
 def _chosen(options: argparse.Namespace) -> Iterator[tuple[str, Query, int]]:
     """Each query to run, with its suite and the rows to generate."""
     found: list[tuple[str, Query, int]] = []
+    if "workloads" in options.suites:
+        size = options.workload_rows
+        found += [("workloads", query, size) for query in workloads.queries(size)]
+    if "tpch" in options.suites:
+        found += [("tpch", q, 0) for q in queries.tpch(options.data / "tpch", options.scale)]
     if "standard" in options.suites:
         found += [("standard", query, options.rows) for query in queries.standard(options.rows)]
     if "flights" in options.suites:
         found += [("flights", query, 0) for query in queries.flights(options.data)]
-    if "tpch" in options.suites:
-        found += [("tpch", q, 0) for q in queries.tpch(options.data / "tpch", options.scale)]
-    if "workloads" in options.suites:
-        size = options.workload_rows
-        found += [("workloads", query, size) for query in workloads.queries(size)]
     for size in options.sizes if "scaling" in options.suites else []:
         found += [("scaling", q, size) for q in queries.standard(size) if q.name in queries.SCALING]
+    if found:
+        found.insert(0, (queries.FLOOR, queries.floor(), queries.FLOOR_ROWS))
     for suite, query, rows in found:
         if options.queries is None or {query.name, queries.baseline(query.name)} & set(
             options.queries
@@ -174,35 +203,32 @@ def _chosen(options: argparse.Namespace) -> Iterator[tuple[str, Query, int]]:
 def _timings(
     options: argparse.Namespace, suite: str, query: Query, rows: int, has_gpu: bool
 ) -> set[Timing]:
-    scaling = suite == "scaling"
-    available = BACKENDS if has_gpu else ("auto",)  # which is then cpu
-    backends = available if options.backends is None else options.backends
-    peers = {"duckdb"}
-    if not scaling or rows <= options.stock_rows:
-        peers |= {"stock", "index"} if scaling else {"stock"}
+    backends = options.backends
+    if backends is None:
+        backends = BACKENDS if has_gpu else ("auto",)  # which is then cpu
+    modes = {"warm", "cold"} & set(options.modes)
+    ours = {(backend, "warm") for backend in (backends if query.source else backends[:1])}
+    peers = {"stock", "duckdb", "scanner"}
+    if suite == queries.FLOOR:
+        modes = {"warm"}
+    elif suite == "scaling":
+        peers = {"duckdb", "stock", "index"} if rows <= options.stock_rows else {"duckdb"}
+        ours |= {(backend, "cold") for backend in backends}
+    else:
+        ours |= {(backend, "cold") for backend in backends[:1]}
     if query.name == "sort":
         peers.add("idle")
     peers &= set(options.peers) if query.name == queries.baseline(query.name) else set()
-    if scaling:
-        modes = set(options.modes) - {"cached", "routed"}
-        ours = {(backend, mode) for backend in backends for mode in modes}
-        return ours | {(peer, mode) for peer in peers for mode in ("warm", *modes)}
-    if query.in_sqlite:
-        ours = {(backend, "warm") for backend in backends[:1]}
-    else:
-        ours = {(backend, "warm") for backend in backends}
-        ours |= {(backend, "cold") for backend in backends[:1]}
-    theirs = {(peer, "warm") for peer in peers}
-    if suite == "tpch":  # SQLite runs once, and has the schema's indexes
-        theirs = {("index", "cold") if one[0] == "stock" else one for one in theirs}
-    if suite == "workloads":
-        ours |= {(backend, "cached") for backend in backends[:1]}
-        theirs = {("stock", "cold") if one[0] == "stock" else one for one in theirs}
-    ours = {one for one in ours if one[1] in options.modes}
-    can_route = suite == "workloads" or (suite == "tpch" and "stock" in peers)
-    if can_route and "routed" in options.modes and backends:
-        ours |= {(ROUTED, "cold"), (ROUTED, "warm")}
-    return ours | theirs
+    timings = {one for one in ours if one[1] in modes}
+    timings |= {(peer, mode) for peer in peers for mode in modes}
+    timings -= {("scanner", "warm"), ("idle", "cold")}
+    cached = "cached" in options.modes
+    if suite == "workloads" and cached:
+        timings |= {(backend, "cached") for backend in backends[:1]}
+    if query.as_written and "stock" in peers and "routed" in options.modes and backends:
+        timings |= {(engine, mode) for engine in ("stock", ROUTED) for mode in ("cold", "warm")}
+        timings |= {(ROUTED, "cached")} if cached else set()
+    return timings
 
 
 def _database(query: Query, rows: int) -> tuple[str, int]:
@@ -210,7 +236,10 @@ def _database(query: Query, rows: int) -> tuple[str, int]:
 
 
 def _build(
-    databases: Databases, chosen: Sequence[tuple[str, Query, int]]
+    options: argparse.Namespace,
+    bench: Bench,
+    chosen: Sequence[tuple[str, Query, int]],
+    scripted: Sequence[Scripted],
 ) -> dict[tuple[str, int], int]:
     """Builds each database once, side by side. Returns their rows, in the order of first use."""
     wanted = {_database(query, rows): (query, rows) for _, query, rows in chosen}
@@ -220,9 +249,10 @@ def _build(
         workload = wanted[key][0].workload
         return len(workloads.for_sqlite(workload).setup) if workload else math.inf
 
-    with ThreadPoolExecutor(duck.CORES) as pool:
+    with ThreadPoolExecutor(options.jobs) as pool:
         order = sorted(wanted, key=effort, reverse=True)
-        tasks = {key: pool.submit(databases.count, *wanted[key]) for key in order}
+        tasks = {key: pool.submit(bench.databases.count, *wanted[key]) for key in order}
+        list(pool.map(lambda suite: suite.prepare(bench, options.rows), scripted))
     return {key: tasks[key].result() for key in wanted}
 
 
@@ -236,50 +266,50 @@ def main() -> int:
         options.library,
         options.output,
         options.seconds,
-        options.jobs,
         options.timeout,
         options.stock_timeout,
     )
+    scanner = Scanner.find(options.scanner) if "scanner" in options.peers else None
+    timer = Timer(bench, scanner)
     chosen = list(_chosen(options))
-    run = {} if options.prepare else _describe_run(options)
+    scripted = [
+        suite
+        for suite in SCRIPTED
+        if suite.name in options.suites and options.queries is None and options.backends != []
+    ]
+    run = {"gpu": None} if options.prepare else _describe_run(options, scanner)
 
     bench.say(f"preparing the tables in {options.folder}")
-    counts = _build(databases, chosen)
-    scripted = [
-        run_suite
-        for name, run_suite in (("live", live.run), ("unchanged", unchanged.run))
-        if name in options.suites and options.queries is None and options.backends != []
-    ]
-    if scripted:
-        databases.generated("live", options.rows)
+    counts = _build(options, bench, chosen, scripted)
+    sizes = {suite.name: options.rows for suite in scripted}
+    cases: dict[tuple[str, int], Case] = {}  # what two suites share is timed once
+    order = list(counts)
+    for name, query, rows in sorted(chosen, key=lambda one: order.index(_database(*one[1:]))):
+        sizes[name] = count = counts[_database(query, rows)]
+        case = cases.setdefault((query.name, count), Case(query, count))
+        case.timings |= _timings(options, name, query, rows, run["gpu"] is not None)
+    timer.build_indexes(list(cases.values()), options.jobs)
+    os.sync()  # so that nothing is still being written while queries are timed
     bench.say("the tables are ready")
     if options.prepare:
         return 0
 
-    # What two suites share is timed once.
-    cases: dict[tuple[str, int], Case] = {}
-    run["rows"] = {}
-    order = list(counts)
-    for suite, query, rows in sorted(chosen, key=lambda one: order.index(_database(*one[1:]))):
-        count = counts[_database(query, rows)]
-        case = cases.setdefault((query.name, count), Case(query, count))
-        case.timings |= _timings(options, suite, query, rows, run["gpu"] is not None)
-        if suite != "scaling":
-            run["rows"][suite] = count
-        if suite == "tpch":
-            run["scale"] = options.scale
-
     options.output.parent.mkdir(parents=True, exist_ok=True)
     if not options.append:
         options.output.write_text("")
-    results.append(options.output, {"run": run})
+    results.append(options.output, {"run": run | {"rows": sizes, "scale": options.scale}})
     if "gpusort" in run:
-        bench.time_loading()
-    bench.run(list(cases.values()))
-    for run_suite in scripted:
-        run_suite(bench, options.rows)
+        timer.time_loading()
+    timer.run(list(cases.values()))
+    for suite in scripted:
+        try:
+            suite.run(bench, options.rows)
+        except RunError as error:
+            bench.record(
+                Figure(suite.name, options.rows, suite.name, "auto", "warm", error=str(error))
+            )
 
-    print(tables.markdown(Results.read(options.output)))
+    print(tables.everything(Results.read(options.output)))
     bench.say(f"{bench.failures} failed; the results are in {options.output}")
     return 1 if bench.failures else 0
 

@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import geometric_mean
 
+from .layout import duration, mean_speedup, number
 from .queries import SCALING, title
-from .results import Results
+from .results import Comparison, Results
+from .suites import HEADINGS
 from .svg import INK, Canvas, LogScale, Point
-from .tables import duration, number
 
 WIDTH = 900
-BLUE, GREEN = "#2b8be0", "#2f9e44"
-
-# The last two are where gpusort helps least.
-HEADLINE = (
-    *("sum", "top", "group", "lag", "running", "group_median", "offset"),
-    *("sort", "sum/ordinary"),
-)
+BLUE, GREEN, RED = "#2b8be0", "#2f9e44", "#e5534b"
+TIMES = " \N{MULTIPLICATION SIGN}"
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,6 @@ class Series:
     colour: str
     shape: str
     dashed: bool = False
-    mode: str = "warm"
 
 
 _STOCK = Series("SQLite", "stock", INK, "square")
@@ -42,50 +38,69 @@ def _legend(canvas: Canvas, y: float, series: Sequence[Series], *, lines: bool) 
         x += (60 if lines else 42) + 6.6 * len(one.label)
 
 
-def headline(results: Results) -> str | None:
-    """A line of marks for each query on the standard table; None if it was not run."""
-    rows, measured = results.suite("standard")
-    queries = [query for query in HEADLINE if query in measured]
-    series = [
-        _STOCK,
-        _DUCKDB,
-        Series("gpusort, first query", "auto", GREEN, "ring", mode="cold"),
-        Series("gpusort, columns cached", "auto", GREEN, "dot"),
-        *([Series("cached, CPU only", "cpu", BLUE, "dot")] if results.has_gpu else []),
-    ]
-    times = {
-        (query, one): ms
-        for query in queries
-        for one in series
-        if (ms := results.ms(rows, query, one.engine, one.mode))
-    }
-    if not times:
+def _strip(
+    canvas: Canvas, scale: LogScale, y: float, found: Sequence[Comparison], colour: str
+) -> None:
+    """A mark for each query, spread a little so that none hides another; then the figures."""
+    ordered = sorted(found, key=lambda one: one.speedup)
+    for index, one in enumerate(ordered):
+        shape = "square" if one.undecided else "ring" if one.at_least else "dot"
+        at = scale(one.speedup), y + 5 * (index % 3 - 1)
+        canvas.mark(at, shape, RED if one.speedup < 1 or one.undecided else colour, 3)
+    mean = scale(geometric_mean(one.speedup for one in found))
+    canvas.line([(mean, y - 12), (mean, y + 12)], INK)
+    canvas.text((WIDTH - 90, y), mean_speedup(found, 0).replace(" x", TIMES), "end", bold=True)
+    worst = "unknown" if any(one.undecided for one in found) else number(ordered[0].speedup, TIMES)
+    canvas.text((WIDTH - 8, y), worst, "end", bold=True)
+
+
+def headline(machines: Sequence[Results]) -> str | None:
+    """Every unchanged query's speed over stock, first and repeated; None if none was run."""
+    groups = []
+    for results in machines:
+        for suite in ("workloads", "tpch"):
+            for rows, size in results.suite_sizes(suite).items():
+                first, repeated = (
+                    [one for one in results.routed(mode, suite) if one.ours.rows == rows]
+                    for mode in ("cold", "warm")
+                )
+                if first and repeated:
+                    where = results.name + ("" if results.has_gpu else ", no GPU")
+                    what = f"{HEADINGS[suite]}: {len(first)} queries"
+                    groups.append((where, what, size, first, repeated))
+    if not groups:
         return None
-    top, pitch, left, right = 100, 30, 225, 700
-    bottom = top + pitch * len(queries)
-    heading = f"Time for a query on {rows:,} rows; further left is faster"
+    everything = [one for *_, first, repeated in groups for one in (*first, *repeated)]
+    top, pitch, left, right = 76, 76, 280, 710
+    bottom = top + pitch * len(groups)
+    heading = "Unchanged SQL under the gpusort command: speed over stock SQLite"
     canvas = Canvas(WIDTH, bottom + 30, heading)
     canvas.text((8, 14), heading, bold=True)
-    canvas.text((8, 34), results.machine)
-    _legend(canvas, 62, [one for one in series if any(one == s for _, s in times)], lines=False)
-    scale = LogScale(list(times.values()), left, right)
-    for ms in (10.0**power for power in scale.powers):
-        canvas.rule((scale(ms), top), (scale(ms), bottom))
-        canvas.text((scale(ms), bottom + 14), duration(ms), "middle")
-    peers = {790: _STOCK, WIDTH - 8: _DUCKDB}
-    canvas.text((WIDTH - 8, top - 30), "cached, speed over", "end")
-    for x, peer in peers.items():
-        canvas.text((x, top - 12), peer.label, "end")
-    for index, query in enumerate(queries):
-        y = top + pitch * (index + 0.5)
-        canvas.text((left - 14, y), title(query), "end")
-        canvas.rule((left, y), (right, y))
-        for one in series:
-            if (query, one) in times:
-                canvas.mark((scale(times[query, one]), y), one.shape, one.colour, 5)
-        for x, peer in peers.items():
-            speedup = results.speedup(rows, query, peer.engine, "warm")
-            canvas.text((x, y), number(speedup, " \N{MULTIPLICATION SIGN}"), "end", bold=True)
+    legend = [Series("a query", "", BLUE, "dot"), Series("slower than SQLite", "", RED, "dot")]
+    if any(one.at_least for one in everything):
+        legend.append(Series("at least: SQLite was stopped", "", BLUE, "ring"))
+    if any(one.undecided for one in everything):
+        legend.append(Series(f"both stopped; counted as 1{TIMES}", "", RED, "square"))
+    _legend(canvas, 40, legend, lines=False)
+    scale = LogScale([0.9, *(one.speedup for one in everything)], left, right)
+    for speedup in (10.0**power for power in scale.powers):
+        canvas.rule((scale(speedup), top), (scale(speedup), bottom))
+        canvas.text((scale(speedup), bottom + 14), number(speedup, TIMES), "middle")
+    canvas.line([(scale(1), top), (scale(1), bottom)], INK, dashed=True)
+    canvas.text((WIDTH - 90, top - 12), "geometric mean", "end")
+    canvas.text((WIDTH - 8, top - 12), "worst", "end")
+    for index, (where, what, size, first, repeated) in enumerate(groups):
+        y = top + pitch * index
+        canvas.rule((8, y), (WIDTH - 8, y))
+        canvas.text((8, y + 20), where, bold=True)
+        canvas.text((8, y + 38), what)
+        canvas.text((8, y + 56), size)
+        for down, label, found, colour in (
+            (22, "first run", first, BLUE),
+            (54, "repeated", repeated, GREEN),
+        ):
+            canvas.text((left - 12, y + down), label, "end")
+            _strip(canvas, scale, y + down, found, colour)
     return canvas.finish()
 
 
@@ -111,7 +126,7 @@ def scaling(results: Results) -> str | None:
         Series("SQLite, indexed", "index", "#b565d8", "square", dashed=True),
         _DUCKDB,
         Series("gpusort, CPU", "cpu", BLUE, "dot"),
-        Series("gpusort, GPU", "gpu", "#e5534b", "diamond"),
+        Series("gpusort, GPU", "gpu", RED, "diamond"),
         Series("gpusort, auto", "auto", GREEN, "ring", dashed=True),
     ]
     curves: dict[tuple[str, str, Series], list[Point]] = {

@@ -4,13 +4,15 @@ import gzip
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import duck, workloads
+from .building import BUILDING, whole_or_not_at_all
 from .queries import Query
-from .session import UNSAFE, Session
+from .session import Session
 from .tpch import Tpch
 
 _GENERATED = {
@@ -26,9 +28,8 @@ _GENERATED = {
         CREATE TABLE other(note);
         INSERT INTO t SELECT NULL, 'sensor ' || k, ts, CAST(x AS INTEGER) FROM generated""",
 }
-
-# Indexes are sorted on all cores, mostly in memory. Neither setting is stored in the file.
-_BUILDING = f"{UNSAFE} PRAGMA threads = {duck.CORES}; PRAGMA cache_size = -65536;"
+_GENERATED["unchanged"] = f"""{_GENERATED["live"]};
+    CREATE INDEX t_ts ON t(ts); CREATE TABLE log(id INTEGER PRIMARY KEY, note)"""
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,16 @@ class Databases:
     data: Path
     tpch: Tpch
     peers: Collection[str]
+    # Two suites may ask for one file at once.
+    _locks: dict[Path, threading.Lock] = field(default_factory=dict)
 
     def _kept(self, name: str, build: Callable[[Path], None], suffix: str = "db") -> Path:
-        """Renames the file into place when it is whole, so an interrupted build is not reused."""
         path = self.folder / f"{name}.{suffix}"
-        if not path.exists():
-            self.folder.mkdir(parents=True, exist_ok=True)
-            partial = path.with_suffix(".partial").resolve()
-            partial.unlink(missing_ok=True)
-            build(partial)
-            partial.rename(path)
+        with self._locks.setdefault(path, threading.Lock()):
+            if not path.exists():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                with whole_or_not_at_all(path) as partial:
+                    build(partial)
         return path
 
     def _import_flights(self, path: Path) -> None:
@@ -66,13 +67,13 @@ class Databases:
     def _workload(self, name: str, rows: int) -> Path:
         def build(path: Path) -> None:
             with Session(self.runner, path) as session:
-                session.rows(_BUILDING + workloads.for_sqlite(name).setup.replace("{n}", str(rows)))
+                session.rows(BUILDING + workloads.for_sqlite(name).setup.replace("{n}", str(rows)))
 
         return self._kept(f"{name}-{rows}", build)
 
     def duckdb(self, query: Query, rows: int) -> Path:
-        """DuckDB's own file, for a workload or for TPC-H."""
-        if query.workload is None:
+        """DuckDB's own file, with the same tables."""
+        if query.table == "tpch":
             return self.tpch.duckdb
         source, script = self.plain(query, rows), workloads.for_duckdb(query.workload)
 
@@ -96,17 +97,19 @@ class Databases:
         def generate(path: Path) -> None:
             with Session(self.runner, path) as session:
                 create = f"CREATE VIRTUAL TABLE temp.generated USING standard_rows({rows});"
-                session.rows(UNSAFE + create + _GENERATED[table])
+                session.rows(BUILDING + create + _GENERATED[table])
 
         return self._kept(f"{table}-{rows}", generate)
 
     def indexed(self, query: Query, rows: int) -> Path:
-        """A copy of the table with the one index that fits the query."""
+        """A copy of the table with the one index that fits the query; for TPC-H, the schema's."""
+        if query.table == "tpch":
+            return self.tpch.indexed
 
         def index(path: Path) -> None:
             shutil.copyfile(self.plain(query, rows), path)
             with Session(self.runner, path) as session:
-                session.rows(f"{UNSAFE} CREATE INDEX fitting ON t({query.index})")
+                session.rows(f"{BUILDING} CREATE INDEX fitting ON t({query.index})")
 
         return self._kept(f"{query.table}-{rows}-{query.name}", index)
 
@@ -115,10 +118,9 @@ class Databases:
         if query.table == "tpch":
             return self.tpch.build(self.peers)
         path = self.plain(query, rows)
-        if query.workload:
-            if "duckdb" in self.peers:
-                self.duckdb(query, rows)
+        if "duckdb" in self.peers:
+            self.duckdb(query, rows)
+        if query.table != "flights":
             return rows
-        name = "flights" if query.table == "flights" else "t"
         with Session(self.runner, path) as session:
-            return int(session.rows(f"SELECT max(rowid) FROM {name}")[0][0])
+            return int(session.rows("SELECT max(rowid) FROM flights")[0][0])

@@ -1,60 +1,132 @@
-"""DuckDB as a peer: its own tables, on all cores. It is optional."""
+"""DuckDB as a peer, on all cores: with its own tables, or reading SQLite's file. It is optional."""
 
-import importlib
+import importlib.metadata
 import importlib.util
 import os
+import sys
 import tempfile
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
-from decimal import Decimal
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from .answers import COMPARED_ROWS, Answer, Value
-from .session import RunError, Session
+from .answers import COMPARED_ROWS, Answer
+from .session import Child, Session
 
 CORES = len(os.sched_getaffinity(0))
 
 # By a part of the declared type, as SQLite finds an affinity. Any other is VARCHAR.
 _TYPES = {"INT": "BIGINT", "REAL": "DOUBLE", "FLOAT": "DOUBLE", "BLOB": "BLOB"}
-_CONFIG = {"threads": CORES, "autoinstall_known_extensions": False}
-_QUIET = "SET enable_progress_bar = false"
-_LIKE_SQLITE = """
+# Lets it run the SQL that the standard table and the flights give to SQLite.
+LIKE_SQLITE = """
     SET default_null_order = 'nulls_first_on_asc_last_on_desc';
     SET integer_division = true;
     CREATE TEMP MACRO unixepoch(text) AS epoch(text::TIMESTAMP)::BIGINT"""
-_MAX_SAMPLES = 51
+
+
+def _library() -> Path | None:
+    found = importlib.util.find_spec("_duckdb")
+    return Path(found.origin) if found and found.origin else None
 
 
 def version() -> str | None:
-    if importlib.util.find_spec("duckdb") is None:
-        return None
-    return str(importlib.import_module("duckdb").__version__)
+    """Of the DuckDB that this Python has."""
+    return importlib.metadata.version("duckdb") if _library() else None
 
 
 def quoted(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
+class Duck(Child):
+    """A process with a DuckDB connection. duck_runner.py has the protocol."""
+
+    def __init__(
+        self,
+        database: Path | str = ":memory:",
+        timeout: int = 0,
+        *,
+        read_only: bool = False,
+        library: Path | None = None,
+    ) -> None:
+        runner = Path(__file__).with_name("duck_runner.py")
+        super().__init__([sys.executable, "-IS", runner, library or _library(), database, timeout])
+        self.opening_ms = float(self._ask("open", "READ_ONLY" if read_only else "READ_WRITE")["ms"])
+
+    def answer(
+        self, sql: str, kept_rows: int = COMPARED_ROWS, *, every_row: bool = False
+    ) -> tuple[float, Answer]:
+        """With `every_row`, the result is too long to hash in Python; only its start is read."""
+        reply = self._ask("answer", kept_rows if every_row else sys.maxsize, sql)
+        rows = reply["rows"]
+        return reply["ms"], Answer(reply["count"], rows) if every_row else Answer.of(
+            rows, kept_rows
+        )
+
+
+def _tables(runner: Path, database: Path) -> dict[str, dict[str, str]]:
+    """Each of a SQLite database's tables, with the types that DuckDB gets for its columns."""
+    tables: dict[str, dict[str, str]] = {}
+    with Session(runner, database) as session:
+        for table, column, declared in session.rows(
+            """SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c
+               WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' ORDER BY t.name, c.cid"""
+        ):
+            kind = next((_TYPES[part] for part in _TYPES if part in declared), "VARCHAR")
+            tables.setdefault(table, {})[column] = kind
+    return tables
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """DuckDB's sqlite extension, with the one version of DuckDB that it loads in."""
+
+    version: str
+    library: Path
+    extension: Path
+
+    @staticmethod
+    def find(folder: Path) -> "Scanner | None":
+        """In a folder that pip has filled with duckdb and duckdb-extension-sqlite-scanner."""
+        library = next(folder.resolve().glob("_duckdb*.so"), None)
+        extension = next(folder.resolve().glob("*/extensions/v*/sqlite_scanner.duckdb_*"), None)
+        if not (library and extension):
+            return None
+        return Scanner(extension.parent.name.removeprefix("v"), library, extension)
+
+    def setup(self, database: Path, native: Mapping[str, str]) -> str:
+        """SQL that attaches the file. A view casts text whose `native` type is TIMESTAMP."""
+        casts: dict[str, list[str]] = {}
+        for name, kind in native.items():
+            table, column = name.split(".")
+            if kind == "TIMESTAMP":
+                casts.setdefault(table, []).append(f'"{column}"::TIMESTAMP AS "{column}"')
+        views = "".join(
+            f"CREATE VIEW {table} AS SELECT * REPLACE ({', '.join(some)}) FROM file.{table};"
+            for table, some in casts.items()
+        )
+        return f"""LOAD {quoted(self.extension)};
+            ATTACH {quoted(database)} AS file (TYPE sqlite, READ_ONLY);
+            {views} SET search_path = 'memory.main,file.main'"""
+
+
+def _read_csv(table: str, parts: Sequence[Path], types: dict[str, str], options: str) -> str:
+    return f"""CREATE TABLE {table} AS FROM read_csv([{", ".join(map(quoted, parts))}],
+               columns = {types}, auto_detect = false, {options})"""
+
+
 def import_csv(file: Path, tables: Mapping[str, tuple[Sequence[Path], dict[str, str]]]) -> None:
     """Writes a DuckDB file. Each table has its CSV files, with headers, and its columns' types."""
-    module = importlib.import_module("duckdb")
-    try:
-        with module.connect(str(file), config=_CONFIG) as connection:
-            connection.execute(_QUIET)
-            for table, (parts, types) in tables.items():
-                connection.execute(
-                    f"""CREATE TABLE {table} AS FROM read_csv([{", ".join(map(quoted, parts))}],
-                        columns = {types}, header = true, auto_detect = false)"""
-                )
-    except module.Error as error:
-        raise RunError(str(error).splitlines()[0]) from error
+    with Duck(file) as duck:
+        for table, (parts, types) in tables.items():
+            duck.rows(_read_csv(table, parts, types, "header = true"))
+        duck.rows("CHECKPOINT")
 
 
-def _export(runner: Path, database: Path, table: str, rows: int, scratch: Path) -> list[Path]:
+def _export(runner: Path, database: Path, table: str, scratch: Path) -> list[Path]:
     """Writes CSV files side by side, cut by OFFSET, since rowids may be sparse or absent."""
+    with Session(runner, database) as session:
+        [[rows]] = session.rows(f"SELECT count(*) FROM {table}")
     step = max(rows // CORES + 1, 100_000)
 
     def export(first: int) -> Path:
@@ -67,132 +139,18 @@ def _export(runner: Path, database: Path, table: str, rows: int, scratch: Path) 
         return list(pool.map(export, range(0, rows, step)))
 
 
-def _copies(runner: Path, database: Path, native: Mapping[str, str]) -> Iterator[str]:
-    """A statement that copies each of a SQLite database's tables; run it before taking the next.
-
-    The rows go through CSV, which needs no extension. `native` has types by TABLE.COLUMN.
-    """
-    with Session(runner, database) as session:
-        for (table,) in session.rows(
-            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
-        ):
-            types = {}
-            for name, declared in session.rows(
-                f"SELECT name, type FROM pragma_table_info('{table}')"
-            ):
-                usual = next((_TYPES[part] for part in _TYPES if part in declared), "VARCHAR")
-                types[name] = native.get(f"{table}.{name}", usual)
-            [[rows]] = session.rows(f"SELECT count(*) FROM {table}")
-            with tempfile.TemporaryDirectory(dir=database.parent) as scratch:
-                parts = _export(runner, database, table, rows, Path(scratch))
-                yield f"""CREATE TABLE {table} AS FROM read_csv([{", ".join(map(quoted, parts))}],
-                          columns = {types}, header = false, auto_detect = false,
-                          quote = '"', escape = '"', allow_quoted_nulls = false)"""
-
-
 def import_sqlite(
     file: Path, runner: Path, database: Path, native: Mapping[str, str], setup: str
 ) -> None:
-    """Writes a DuckDB file with a SQLite database's tables, and then runs `setup` in it."""
-    module = importlib.import_module("duckdb")
-    try:
-        with module.connect(str(file), config=_CONFIG) as connection:
-            connection.execute(_QUIET)
-            for statement in _copies(runner, database, native):
-                connection.execute(statement)
-            connection.execute(f"{setup}; CHECKPOINT")
-    except module.Error as error:
-        raise RunError(str(error).splitlines()[0]) from error
+    """Writes a DuckDB file with a SQLite database's tables, and then runs `setup` in it.
 
-
-def _as_in_sqlite(value: Value | Decimal | date, column: str) -> Value:
-    """SQLite's dates are text, and so are the years that TPC-H's queries cut from them."""
-    if isinstance(value, date) or column.endswith("_year"):
-        return str(value)
-    return float(value) if isinstance(value, Decimal) else value
-
-
-class Duck:
-    """A connection that times queries."""
-
-    def __init__(self, connection: Any) -> None:
-        self._module = importlib.import_module("duckdb")
-        self._connection = connection
-
-    @staticmethod
-    def open(file: Path) -> "Duck":
-        module = importlib.import_module("duckdb")
-        return Duck(module.connect(str(file), read_only=True, config=_CONFIG).execute(_QUIET))
-
-    def _execute(self, sql: str) -> list[Any]:
-        try:
-            return list(self._connection.execute(sql).fetchall())
-        except self._module.Error as error:
-            raise RunError(str(error).splitlines()[0]) from error
-
-    def _run(self, sql: str, *, every_row: bool) -> tuple[float, list[Any]]:
-        """A whole table of results stays inside DuckDB: Python would be most of the time."""
-        if every_row:
-            self._execute("DROP TABLE IF EXISTS temp.result")
-        start = time.perf_counter()
-        rows = self._execute(f"CREATE TEMP TABLE result AS {sql}" if every_row else sql)
-        return (time.perf_counter() - start) * 1e3, rows
-
-    def answer(
-        self, sql: str, kept_rows: int = COMPARED_ROWS, *, every_row: bool = False
-    ) -> tuple[float, Answer]:
-        ms, returned = self._run(sql, every_row=every_row)
-        fetched = self._execute(f"FROM result LIMIT {kept_rows}") if every_row else returned
-        names = [column[0] for column in self._connection.description]
-        rows = [list(map(_as_in_sqlite, row, names)) for row in fetched]
-        return ms, Answer(returned[0][0], rows) if every_row else Answer.of(rows, kept_rows)
-
-    def time(self, sql: str, seconds: float, *, every_row: bool) -> list[float]:
-        samples: list[float] = []
-        while not samples or (sum(samples) < seconds * 1e3 and len(samples) < _MAX_SAMPLES):
-            samples.append(self._run(sql, every_row=every_row)[0])
-        self._execute("DROP TABLE IF EXISTS temp.result")
-        return samples
-
-    def close(self) -> None:
-        self._connection.close()
-
-
-class DuckCopy(Duck):
-    """A SQLite database's tables, in memory."""
-
-    def __init__(self, runner: Path, database: Path) -> None:
-        super().__init__(self._connect(":memory:"))
-        self._scratch = tempfile.TemporaryDirectory(dir=database.parent)
-        self._file = Path(self._scratch.name, "saved.duckdb")
-        for statement in _copies(runner, database, {}):
-            self._execute(statement)
-
-    @staticmethod
-    def _connect(database: str) -> Any:
-        connection = importlib.import_module("duckdb").connect(database, config=_CONFIG)
-        return connection.execute(_QUIET).execute(_LIKE_SQLITE)
-
-    def save(self) -> None:
-        """Writes the tables as a DuckDB file, once."""
-        if not self._file.exists():
-            self._execute(
-                f"ATTACH '{self._file}'; COPY FROM DATABASE memory TO saved; DETACH saved"
-            )
-
-    def cold(self, sql: str) -> tuple[float, Answer]:
-        """Times opening the saved file and running the query."""
-        warm = self._connection
-        start = time.perf_counter()
-        self._connection = self._connect(str(self._file))
-        try:
-            opening_ms = (time.perf_counter() - start) * 1e3
-            ms, answer = self.answer(sql)
-            return opening_ms + ms, answer
-        finally:
-            self._connection.close()
-            self._connection = warm
-
-    def close(self) -> None:
-        super().close()
-        self._scratch.cleanup()
+    The rows go through CSV, which needs no extension. `native` has types by TABLE.COLUMN.
+    """
+    dialect = """header = false, quote = '"', escape = '"', allow_quoted_nulls = false"""
+    with Duck(file) as duck:
+        for table, usual in _tables(runner, database).items():
+            types = {name: native.get(f"{table}.{name}", usual[name]) for name in usual}
+            with tempfile.TemporaryDirectory(dir=database.parent) as scratch:
+                parts = _export(runner, database, table, Path(scratch))
+                duck.rows(_read_csv(table, parts, types, dialect))
+        duck.rows(f"{setup}; CHECKPOINT")

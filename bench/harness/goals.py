@@ -1,15 +1,15 @@
 """The speed and memory goals, and how the results stand against them.
 
 All are for backend = 'auto'. One set is for a host with a GPU; the other is for two cores without.
+A scripted suite has its goals in its own file.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from . import changes, routed
-from .queries import SCALING, TPCH, baseline
-from .results import LOAD, Results, ratio
+from .queries import FLIGHTS, SCALING, TPCH, baseline, standard
+from .results import LOAD, Comparison, Results, ratio
 from .workloads import TEXT, TEXT_SCANS
 
 _REDUCING = (
@@ -21,6 +21,7 @@ _WINDOWS = (
     *("Q08", "Q09", "Q10", "Q11"),
 )
 _AGGREGATES = ("extremes", "many_sums", "distinct", "group_dependent")
+_ROUTED_WORDS = {"cold": "first", "warm": "repeated"}
 _OFFSETS = ("offset", "text_offset", "Q03")
 
 
@@ -56,26 +57,22 @@ SPEEDUPS = (
 ORDINARY_SUM = Speedup(("sum/ordinary",), "warm", "stock", 1 / 1.2, 1 / 1.2)
 
 # Warm, over DuckDB: the geometric mean, and the least for any query. By having a GPU, and by scale.
-TPCH_SPEEDUPS = {(True, 1.0): (15, 3), (True, 10.0): (20, 5), (False, 1.0): (1, 0.3)}
+TPCH_SPEEDUPS = {
+    (True, "scale 1"): (15, 3),
+    (True, "scale 10"): (20, 5),
+    (False, "scale 1"): (1, 0.3),
+}
 
 # For the workloads that use text or dates: each scan's first query over stock's, and the geometric
 # mean, warm, over DuckDB. By having a GPU, and by rows.
 WORKLOAD_SPEEDUPS = {(True, 10**7): (15, 15), (False, 10**6): (3, 1)}
 
 # Unchanged SQL over stock, by having a GPU: the geometric means, first and repeated, of the queries
-# that take stock over SLOW_MS; and gpu_sum of an ordinary table, repeated.
-ROUTED_SPEEDUPS = {True: (25, 1000, 3000), False: (5, 40, 100)}
+# that take stock over SLOW_MS.
+ROUTED_SPEEDUPS = {True: (25, 1000), False: (5, 40)}
 SLOW_MS = 100
 # No routed query takes more than so many times stock's time, plus so many milliseconds.
 ROUTED_FACTOR, ROUTED_EXTRA_MS = 1.25, 0.2
-LOOP_OVER_STOCK = 1.05
-
-LIVE_ROWS = 10**7
-SECOND_CONNECTION_OVER_WARM = 2
-MEMORY_RATIOS = {
-    changes.MANY_CONNECTIONS: ("memory over one connection's cache", 1.2),
-    changes.MANY_APPENDS: ("memory over a fresh load's", 1.5),
-}
 
 WIDE_OVER_NARROW_FRAME = 1.25
 LOAD_MS = 5
@@ -125,16 +122,18 @@ def _speedups(results: Results, rows: int, query: str) -> Iterator[Verdict]:
                 yield Verdict(query, f"{mode}, time over {peer}", 1 / factor, True, ratio(1, found))
 
 
-def _tpch(results: Results, scale: float, rows: int) -> Iterator[Verdict]:
+def _tpch(results: Results, scale: str, rows: int) -> Iterator[Verdict]:
     """Nothing is judged unless every query has a time."""
     if (results.has_gpu, scale) not in TPCH_SPEEDUPS:
         return
     mean_goal, least_goal = TPCH_SPEEDUPS[results.has_gpu, scale]
-    found = results.tpch_speedups(rows, "duckdb", "warm")
+    found = {
+        query: one for query in TPCH if (one := results.speedup(rows, query, "duckdb", "warm"))
+    }
     whole = len(found) == len(TPCH)
     mean = geometric_mean(found.values()) if whole else None
     worst = min(found, key=found.__getitem__) if whole else ""
-    subject, measure = f"TPC-H, scale {scale:g}", "warm, speed over duckdb"
+    subject, measure = f"TPC-H, {scale}", "warm, speed over duckdb"
     yield Verdict(subject, f"{measure} (geometric mean)", mean_goal, False, mean)
     yield Verdict(subject, f"{measure} (worst: {worst})", least_goal, False, found.get(worst))
 
@@ -145,7 +144,7 @@ def _workloads(results: Results, rows: int) -> Iterator[Verdict]:
         return
     cold_goal, mean_goal = WORKLOAD_SPEEDUPS[results.has_gpu, rows]
     for query in TEXT_SCANS:
-        cold = results.first_query_speedup(rows, query)
+        cold = results.speedup(rows, query, "stock", "cold")
         yield Verdict(query, "cold, speed over stock", cold_goal, False, cold)
     found = [one for query in TEXT if (one := results.speedup(rows, query, "duckdb", "warm"))]
     mean = geometric_mean(found) if len(found) == len(TEXT) else None
@@ -153,47 +152,29 @@ def _workloads(results: Results, rows: int) -> Iterator[Verdict]:
     yield Verdict("workloads with text or dates", measure, mean_goal, False, mean)
 
 
-def _live(results: Results, rows: int) -> Iterator[Verdict]:
-    stock = results.ms(rows, changes.STATIC, "stock")
-    for change in changes.CHANGES:
-        ms = results.ms(rows, change.name, "auto")
-        if results.has_gpu:
-            yield Verdict(change.name, "ms", change.gpu_ms, True, ms)
-        else:
-            yield Verdict(change.name, "speed over stock", change.speedup, False, ratio(stock, ms))
-    name = changes.SECOND_CONNECTION
-    found = ratio(results.ms(rows, name, "auto"), results.ms(rows, changes.STATIC, "auto"))
-    yield Verdict(name, "time over a warm query", SECOND_CONNECTION_OVER_WARM, True, found)
-    for name, (measure, goal) in MEMORY_RATIOS.items():
-        figure = results.find(rows, name, "auto")
-        yield Verdict(name, measure, goal, True, figure.memory_ratio if figure else None)
+def never_slower(subject: str, mode: str, found: Sequence[Comparison]) -> Verdict:
+    """It cannot be met while there is a query that neither side finished."""
+    shares = {
+        one.ours.query: ratio(one.ours.ms, ROUTED_FACTOR * stock + ROUTED_EXTRA_MS)
+        for one in found
+        if (stock := one.peer.least_ms)
+    }
+    measure = f"{_ROUTED_WORDS[mode]}, time over {ROUTED_FACTOR} x stock's + {ROUTED_EXTRA_MS} ms"
+    verdict = _worst(subject, measure, 1, shares)
+    unknown = [one.ours.query for one in found if one.undecided]
+    if unknown and verdict.outcome == "met":
+        return Verdict(subject, f"{measure} (both stopped: {', '.join(unknown)})", 1, True, None)
+    return verdict
 
 
 def _routed(results: Results) -> Iterator[Verdict]:
-    *mean_goals, sum_goal = ROUTED_SPEEDUPS[results.has_gpu]
-    for mode, word, goal in zip(("cold", "warm"), ("first", "repeated"), mean_goals, strict=True):
-        pairs = {query: times for (query, _), times in results.routed_pairs(mode).items()}
-        slow = [
-            stock / ours
-            for query, (stock, ours) in pairs.items()
-            if stock > SLOW_MS and query not in routed.TITLES
-        ]
-        if slow:
-            measure = f"{word}, speed over stock (geometric mean of {len(slow)})"
+    for mode, goal in zip(_ROUTED_WORDS, ROUTED_SPEEDUPS[results.has_gpu], strict=True):
+        found = results.routed(mode, "workloads", "tpch")
+        if slow := [one.speedup for one in found if (one.peer.least_ms or 0) > SLOW_MS]:
+            measure = f"{_ROUTED_WORDS[mode]}, speed over stock (geometric mean of {len(slow)})"
             yield Verdict("unchanged SQL", measure, goal, False, geometric_mean(slow))
-        shares: dict[str, float | None] = {
-            query: ours / (ROUTED_FACTOR * stock + ROUTED_EXTRA_MS)
-            for query, (stock, ours) in pairs.items()
-        }
-        if shares:
-            yield _worst("unchanged SQL", f"{word}, time over 1.25 x stock's + 0.2 ms", 1, shares)
-    if routed.SUM in pairs:
-        yield Verdict(
-            routed.SUM, "repeated, speed over stock", sum_goal, False, ratio(*pairs[routed.SUM])
-        )
-    for name in routed.LOOPS:
-        if name in pairs:
-            yield Verdict(name, "time over stock", LOOP_OVER_STOCK, True, ratio(*pairs[name][::-1]))
+        if found:
+            yield never_slower("unchanged SQL", mode, found)
 
 
 def _frames(results: Results, rows: int) -> Verdict:
@@ -203,12 +184,16 @@ def _frames(results: Results, rows: int) -> Verdict:
 
 
 def _memory(results: Results) -> Iterator[Verdict]:
-    suites = dict(results.suite(name) for name in ("standard", "flights"))
+    sizes = results.suite_sizes("standard") | results.suite_sizes("flights")
     figures = [
         figure
         for figure in results.figures.values()
-        if figure.query in suites.get(figure.rows, ()) and figure.mode == "warm"
+        if figure.table in ("standard", "text", "flights")
+        and figure.rows in sizes
+        and figure.mode == "warm"
     ]
+    if not figures:
+        return
     limits = [("cached column", "host_bytes", CACHED_BYTES)]
     if results.has_gpu:
         limits.append(("cached column", "device_bytes", CACHED_BYTES))
@@ -244,18 +229,17 @@ def _scaling(results: Results, query: str) -> Iterator[Verdict]:
 
 def judge(results: Results) -> Iterator[Verdict]:
     yield Verdict("loading the extension", "ms", LOAD_MS, True, results.ms(0, LOAD, "auto", "cold"))
-    for suite in ("standard", "flights"):
-        rows, queries = results.suite(suite)
-        for query in queries:
-            yield from _speedups(results, rows, query)
-        if "frame_wide" in queries:
-            yield _frames(results, rows)
-    for scale, rows in results.tpch_scales().items():
+    for suite, names in (("standard", [one.name for one in standard(0)]), ("flights", FLIGHTS)):
+        for rows in results.suite_sizes(suite):
+            queries = results.measured(rows, names)
+            for query in queries:
+                yield from _speedups(results, rows, query)
+            if "frame_wide" in queries:
+                yield _frames(results, rows)
+    for rows, scale in results.suite_sizes("tpch").items():
         yield from _tpch(results, scale, rows)
-    for rows in results.workload_sizes():
+    for rows in results.suite_sizes("workloads"):
         yield from _workloads(results, rows)
-    if LIVE_ROWS in results.live_sizes():
-        yield from _live(results, LIVE_ROWS)
     yield from _routed(results)
     yield from _memory(results)
     for query in SCALING:

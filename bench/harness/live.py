@@ -8,17 +8,88 @@ import random
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from statistics import median
 
-from . import changes
-from .changes import CHANGES, QUERY, Change
-from .measure import Bench
-from .results import Figure
+from .bench import Bench
+from .goals import Verdict
+from .layout import Table, number, time_of
+from .results import Figure, Results, ratio
+from .scripted import Scripted
 from .session import RunError, Session
+
+QUERY = "SELECT sensor, sum(x) FROM t GROUP BY sensor"
+
+STATIC = "live_static"
+SECOND_CONNECTION = "live_second_connection"
+MANY_CONNECTIONS = "live_sixteen_connections"
+MANY_APPENDS = "live_million_appends"
+
+# A write returns each sensor whose sum it changes, and by how much. {ids} are scattered rowids.
+APPEND = """INSERT INTO t(sensor, ts, x) SELECT sensor, ts, x + 1 FROM t LIMIT 100
+    RETURNING sensor, x"""
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    title: str
+    write: str
+    speedup: int  # the goal on two cores, over stock
+    gpu_ms: int  # the goal with a GPU
+    before: str = ""
+    stored: bool = False  # the gpusort table is in the file, not in temp
+    journal_mode: str = "WAL"
+
+
+CHANGES = (
+    Change("live_append", "100 appended rows", APPEND, 50, 5),
+    Change("live_append_stored", "the same, with a stored table", APPEND, 50, 5, stored=True),
+    Change("live_other", "a write to another table", "INSERT INTO other VALUES (1)", 50, 5),
+    Change(
+        "live_update",
+        "5 updated rows",
+        "UPDATE t SET x = x + 7 WHERE id IN ({ids}) RETURNING sensor, 7",
+        20,
+        20,
+    ),
+    Change(
+        "live_delete",
+        "5 deleted rows",
+        "DELETE FROM t WHERE id IN ({ids}) RETURNING sensor, -x",
+        20,
+        20,
+    ),
+    Change(
+        "live_new_text",
+        "5 rows with a new sensor",
+        """INSERT INTO t(sensor, ts, x) SELECT 'a sensor ' || min({ids}), ts, x FROM t LIMIT 5
+           RETURNING sensor, x""",
+        20,
+        20,
+    ),
+    Change(
+        "live_restart",
+        "a restarted log, and 100 rows",
+        APPEND,
+        8,
+        100,
+        before="PRAGMA wal_checkpoint(RESTART)",
+    ),
+    Change(
+        "live_journal", "100 rows, with a rollback journal", APPEND, 8, 100, journal_mode="DELETE"
+    ),
+)
+
+# The other goals, and the size at which all are judged.
+GOAL_ROWS = 10**7
+SECOND_CONNECTION_OVER_WARM = 2
+MEMORY_RATIOS = {
+    MANY_CONNECTIONS: ("memory of sixteen connections, over one's cache", 1.2),
+    MANY_APPENDS: ("memory after many appends, over a fresh load's", 1.5),
+}
 
 RUNS = 7
 CONNECTIONS = 16
@@ -51,6 +122,7 @@ class _Suite:
 
     def use(self, session: Session, setup: str = _CREATE) -> None:
         session.load(self.bench.library)
+        session.cache_expressions(False)
         session.rows(setup)
 
     def ask(self, reader: Session, table: str = "g") -> float:
@@ -61,15 +133,15 @@ class _Suite:
 
     def timed(self, name: str, reader: Session, samples: list[float]) -> Figure:
         [[backend, read]] = reader.rows(_LAST_RUN)
-        ms = float(f"{median(samples):.4g}")
-        figure = replace(self.figure(name), ms=ms, runs=len(samples), checked="stock")
-        return replace(figure, backend=backend, read=read)
+        return replace(
+            self.figure(name).timed(samples), checked="stock", backend=backend, read=read
+        )
 
     def stock(self) -> Figure:
         with Session(self.bench.databases.runner, self.path) as session:
             ms, answer = session.answer(QUERY)
         self.sums = Counter({str(row[0]): int(row[1] or 0) for row in answer.rows})
-        return replace(self.figure(changes.STATIC, "stock"), ms=float(f"{ms:.4g}"), runs=1)
+        return self.figure(STATIC, "stock").timed([ms])
 
     def after(self, change: Change, reader: Session, writer: Session) -> Figure:
         samples = []
@@ -92,13 +164,13 @@ class _Suite:
 
     def share(self, reader: Session) -> None:
         static = [self.ask(reader) for _ in range(RUNS)]
-        self.bench.record(self.timed(changes.STATIC, reader, static))
+        self.bench.record(self.timed(STATIC, reader, static))
         [[cached]] = reader.rows("SELECT sum(host_bytes) FROM gpu_cache")
         before = reader.resident_bytes()
         firsts = self.new_connections(reader, CONNECTIONS - 1)
-        self.bench.record(self.timed(changes.SECOND_CONNECTION, reader, firsts))
+        self.bench.record(self.timed(SECOND_CONNECTION, reader, firsts))
         ratio = round(1 + (reader.resident_bytes() - before) / cached, 3)
-        figure = self.figure(changes.MANY_CONNECTIONS)
+        figure = self.figure(MANY_CONNECTIONS)
         self.bench.record(replace(figure, memory_ratio=ratio, checked="stock"))
 
     def follow(self, journal_mode: str) -> None:
@@ -134,16 +206,54 @@ class _Suite:
                     if reader.rows("SELECT * FROM g") != writer.rows(select):
                         raise RunError("wrong answer beside stock")
                     grown.append(reader.resident_bytes() - idle)
-        figure = self.figure(changes.MANY_APPENDS)
+        figure = self.figure(MANY_APPENDS)
         return replace(figure, memory_ratio=round(grown[0] / grown[1], 3), checked="stock")
 
 
-def run(bench: Bench, rows: int) -> None:
+def _prepare(bench: Bench, rows: int) -> Path:
+    return bench.databases.generated("live", rows)
+
+
+def _run(bench: Bench, rows: int) -> None:
     """Works on a copy of the table."""
-    original = bench.databases.generated("live", rows)
+    original = _prepare(bench, rows)
     with tempfile.TemporaryDirectory(dir=original.parent) as folder:
         suite = _Suite(bench, Path(shutil.copy(original, folder)), rows)
         bench.record(suite.stock())
         for journal_mode in ("WAL", "DELETE"):
             suite.follow(journal_mode)
-        suite.measure(changes.MANY_APPENDS, suite.many_appends)
+        suite.measure(MANY_APPENDS, suite.many_appends)
+
+
+def _table(results: Results, rows: int) -> Table:
+    table = Table(f"{rows:,} rows", ["The query, after"], ["time", "read"])
+    table.rows["no commit, in SQLite",] = [time_of(results.find(rows, STATIC, "stock")), ""]
+    titles = {STATIC: "no commit", SECOND_CONNECTION: "no commit, on a new connection"}
+    for name, title in (titles | {change.name: change.title for change in CHANGES}).items():
+        if figure := results.find(rows, name, "auto"):
+            table.rows[title,] = [time_of(figure), figure.read or ""]
+    for name, (title, _) in MEMORY_RATIOS.items():
+        if figure := results.find(rows, name, "auto"):
+            table.rows[title,] = [number(figure.memory_ratio, " x") or time_of(figure), ""]
+    return table
+
+
+def _goals(results: Results, rows: int) -> Iterator[Verdict]:
+    if rows != GOAL_ROWS:
+        return
+    stock = results.ms(rows, STATIC, "stock")
+    for change in CHANGES:
+        ms = results.ms(rows, change.name, "auto")
+        if results.has_gpu:
+            yield Verdict(change.name, "ms", change.gpu_ms, True, ms)
+        else:
+            yield Verdict(change.name, "speed over stock", change.speedup, False, ratio(stock, ms))
+    name = SECOND_CONNECTION
+    found = ratio(results.ms(rows, name, "auto"), results.ms(rows, STATIC, "auto"))
+    yield Verdict(name, "time over a warm query", SECOND_CONNECTION_OVER_WARM, True, found)
+    for name, (measure, goal) in MEMORY_RATIOS.items():
+        figure = results.find(rows, name, "auto")
+        yield Verdict(name, measure, goal, True, figure.memory_ratio if figure else None)
+
+
+SUITE = Scripted("live", "A live database", _prepare, _run, _table, _goals)

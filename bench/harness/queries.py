@@ -18,16 +18,15 @@ class Query:
     workload: str | None = None  # the file in bench/workloads that builds its tables
     duckdb: str | None = None  # where it has a better way than stock's
     index: str | None = None  # the columns of an index that fits
+    stock_indexed: bool = False  # SQLite always has that index, or those of TPC-H's schema
     rounded: bool = False  # holds a sum or a mean of REALs
     compared_rows: int = COMPARED_ROWS  # a rounded answer may have no more
     sorted_by_sum: int | None = None  # such a column leaves the order of near ties open
-    slow: bool = True  # stock sorts the table for it
     every_row: bool = False  # returns the whole table
-    in_sqlite: bool = False  # nearly all the work is SQLite's, so backends and caches do not matter
 
     @property
     def as_written(self) -> bool:
-        """TPC-H and the workloads: SQLite runs the query once, and DuckDB has a file."""
+        """TPC-H and the workloads: they also run unchanged, and DuckDB has its own dialect."""
         return self.table in ("tpch", "workloads")
 
     @property
@@ -72,10 +71,8 @@ def _median(name: str, sql: str, stock: str) -> Query:
 
 def standard(rows: int) -> list[Query]:
     page = f"LIMIT 100 OFFSET {rows // 10}"
-    total = replace(
-        _outer("sum", "SELECT sum(x) FROM t"), columns=("x",), index="x", rounded=True, slow=False
-    )
-    join = "SELECT count(*), sum(b.id) FROM t a CROSS JOIN {} b WHERE b.ts = a.ts AND a.id <= 1000"
+    total = replace(_outer("sum", "SELECT sum(x) FROM t"), columns=("x",), index="x", rounded=True)
+    join = "SELECT count(*), sum(b.id) FROM t a JOIN {} b ON b.ts = a.ts WHERE a.id <= 1000"
     return [
         total,
         replace(
@@ -83,19 +80,16 @@ def standard(rows: int) -> list[Query]:
             name="sum/ordinary",
             ours="SELECT gpu_sum(x) FROM t",
             source=None,
-            in_sqlite=True,
         ),
         replace(
             _outer("filtered_sum", "SELECT sum(x) FROM t WHERE k < 500 AND x > 1000"),
             columns=("k", "x"),
             rounded=True,
-            slow=False,
         ),
         replace(
             _outer("top", "SELECT id, x FROM t ORDER BY x LIMIT 100"),
             columns=("id", "x"),
             index="x",
-            slow=False,
         ),
         replace(
             _whole("group_one", "SELECT k / 1000 AS c, sum(x) FROM t GROUP BY c"), rounded=True
@@ -132,15 +126,16 @@ def standard(rows: int) -> list[Query]:
         _median(
             "median",
             "SELECT median(x) FROM t",
-            f"""SELECT avg(x) FROM
-                (SELECT x FROM t ORDER BY x LIMIT {2 - rows % 2} OFFSET {(rows - 1) // 2})""",
+            # With the OFFSET on the sort itself, SQLite would keep the rows in a b-tree, slowly.
+            f"""WITH sorted AS MATERIALIZED (SELECT x FROM t ORDER BY x) SELECT avg(x)
+                FROM (SELECT x FROM sorted LIMIT {2 - rows % 2} OFFSET {(rows - 1) // 2})""",
         ),
         _median(
             "group_median",
             "SELECT k, median(x) FROM t GROUP BY k ORDER BY k",
             """SELECT k, avg(x)
                FROM (SELECT k, x, row_number() OVER (PARTITION BY k ORDER BY x) AS place FROM t)
-               CROSS JOIN (SELECT k, count(*) AS n FROM t GROUP BY k) USING (k)
+               JOIN (SELECT k, count(*) AS n FROM t GROUP BY k) USING (k)
                WHERE place BETWEEN (n + 1) / 2 AND n / 2 + 1 GROUP BY k ORDER BY k""",
         ),
         replace(_outer("offset", f"SELECT id, x FROM t ORDER BY x {page}"), columns=("id", "x")),
@@ -150,13 +145,20 @@ def standard(rows: int) -> list[Query]:
         replace(
             _outer("sort", "SELECT id, x FROM t ORDER BY x"), columns=("id", "x"), every_row=True
         ),
-        Query("join", join.format("t"), join.format("g"), "t", columns=("id", "ts")),
+        Query(
+            "join",
+            join.format("t"),
+            join.format("g"),
+            "t",
+            columns=("id", "ts"),
+            index="ts",
+            stock_indexed=True,
+        ),
         replace(
             _whole("cast", "SELECT sum(CAST(NULLIF(x, 'NA') AS INTEGER)) FROM t"),
             table="text",
-            slow=False,
         ),
-        replace(_whole("extremes", "SELECT min(x), max(x), min(ts), max(ts) FROM t"), slow=False),
+        _whole("extremes", "SELECT min(x), max(x), min(ts), max(ts) FROM t"),
         _whole("many_sums", f"SELECT {', '.join(f'sum(k + {n})' for n in range(90))} FROM t"),
         _whole("distinct", "SELECT count(DISTINCT ts) FROM t"),
         _whole(
@@ -169,23 +171,28 @@ def standard(rows: int) -> list[Query]:
     ]
 
 
+# These also run as outer queries, which read these columns.
+_OUTER_FLIGHTS = {
+    "Q01": ("arr_delay", "id"),
+    "Q03": ("dest", "time_hour", "id"),
+    "Q04": ("distance", "air_time"),
+    "Q05": ("dep_delay", "origin", "carrier", "time_hour", "id"),
+}
+_DUCKDB_FLIGHTS = {
+    "Q11": "SELECT carrier, median(arr_delay) FROM flights GROUP BY carrier ORDER BY carrier"
+}
+
+
 def _flight_queries(name: str, sql: str) -> list[Query]:
-    query = replace(_whole(name, sql), every_row=name == "Q02")
-    if common := re.fullmatch(r"WITH (\w+) AS \((.*?)\)\s*(SELECT .*)", sql, re.DOTALL):
-        # The join stays in SQLite, which builds no automatic index on a virtual table.
-        table, window, join = common.groups()
-        ours = f"WITH {table} AS MATERIALIZED (SELECT * FROM g) {join}"
-        return [replace(query, ours=ours, source=window, rounded=True, in_sqlite=True)]
-    keys = {
-        "Q01": ("arr_delay", "id"),
-        "Q03": ("dest", "time_hour", "id"),
-        "Q04": ("distance", "air_time"),
-        "Q05": ("dep_delay", "origin", "carrier", "time_hour", "id"),
-    }
-    if name not in keys:
+    query = replace(
+        _whole(name, sql),
+        duckdb=_DUCKDB_FLIGHTS.get(name),
+        rounded=name == "Q12",
+        every_row=name == "Q02",
+    )
+    if name not in _OUTER_FLIGHTS:
         return [query]
-    outer = replace(_outer(f"{name}/outer", sql, "flights"), columns=keys[name])
-    return [replace(query, slow=name == "Q03"), outer]
+    return [query, replace(_outer(f"{name}/outer", sql, "flights"), columns=_OUTER_FLIGHTS[name])]
 
 
 def flights(data: Path) -> list[Query]:
@@ -208,6 +215,7 @@ def tpch(data: Path, scale: float) -> list[Query]:
         query = replace(
             _whole(f"H{number}", sql),
             table="tpch",
+            stock_indexed=True,
             duckdb=re.sub(r"substr\((\w+date), 1, 4\)", r"year(\1)", sql),
             rounded=True,
             compared_rows=int(30_000 + 2000 * scale),
@@ -217,6 +225,12 @@ def tpch(data: Path, scale: float) -> list[Query]:
     return found
 
 
+def floor() -> Query:
+    """So little work that its time is what any query costs."""
+    return replace(standard(FLOOR_ROWS)[0], name=FLOOR)
+
+
+FLOOR, FLOOR_ROWS = "floor", 10
 SCALING = ("sum", "top", "group", "lag")
 
 TITLES = {
@@ -237,7 +251,7 @@ TITLES = {
     "offset": "deep OFFSET",
     "text_offset": "deep OFFSET by text",
     "sort": "full sort, every row stepped",
-    "join": "inner loop of a join",
+    "join": "1,000 lookups, as a join's inner loop",
     "cast": "sum of text cast to INTEGER",
     "extremes": "min and max of two columns",
     "many_sums": "ninety sums",
@@ -256,7 +270,7 @@ TITLES = {
     "Q09": "running total",
     "Q10": "top 3 per group",
     "Q11": "median per group",
-    "Q12": "lag, then a join in SQLite",
+    "Q12": "lag, then a join",
     "H01": "pricing summary",
     "H02": "minimum cost supplier",
     "H03": "shipping priority",
@@ -280,6 +294,12 @@ TITLES = {
     "H21": "waiting suppliers",
     "H22": "sales opportunity",
 }
+FLIGHTS = tuple(
+    name + form
+    for name in TITLES
+    if name.startswith("Q")
+    for form in (("", "/outer") if name in _OUTER_FLIGHTS else ("",))
+)
 TPCH = tuple(name for name in TITLES if name.startswith("H"))
 
 

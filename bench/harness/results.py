@@ -5,15 +5,19 @@ may hold several runs, and a later figure replaces an earlier one of the same th
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-from .queries import SCALING, TITLES, TPCH, baseline
+from .queries import SCALING, baseline
 
 BACKENDS = ("auto", "cpu", "gpu")
-PEERS = ("stock", "index", "duckdb", "idle")
 ROUTED = "routed"  # in place of a backend: the stock SQL, under the gpusort command
+# "scanner" is DuckDB reading SQLite's file. "idle" is no rival: it steps rows that cost nothing.
+RIVALS = ("stock", "index", "duckdb", "scanner")
+PEERS = (*RIVALS, "idle")
 LOAD = "load"  # in place of a query's name: loading the extension
 
 
@@ -23,29 +27,57 @@ def ratio(top: float | None, bottom: float | None) -> float | None:
 
 @dataclass(frozen=True)
 class Figure:
-    table: str
+    table: str  # a scripted suite's name, or a Query's table
     rows: int
-    query: str
-    engine: str  # a backend or a peer
+    query: str  # no two suites use the same name
+    engine: str  # a backend, ROUTED or a peer
     mode: str  # "warm", "cold", or "cached": warm, with computed expressions cached too
     ms: float | None = None  # the median
     runs: int | None = None
     error: str | None = None  # a failure or a wrong answer; there is then no time
+    unable: str | None = None  # the same from the scanner, which does not fail the benchmark
     over_ms: float | None = None  # the limit at which it was stopped; there is no time either
     checked: str | None = None  # the engine whose answer it matched
-    jobs: int | None = None  # of a pool that timed other queries at the same time
     backend: str | None = None  # what gpu_stats says ran it
     peak_bytes: int | None = None
     host_bytes: int | None = None  # of the largest cached numeric column
     device_bytes: int | None = None
     read: str | None = None  # what gpu_stats says was read
     memory_ratio: float | None = None  # in place of a time
+    resident_bytes: int | None = None  # likewise
+
+    @property
+    def least_ms(self) -> float | None:
+        return self.ms or self.over_ms
+
+    def timed(self, samples: Sequence[float]) -> "Figure":
+        return replace(self, ms=float(f"{median(samples):.4g}"), runs=len(samples))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    ours: Figure
+    peer: Figure
+
+    @property
+    def undecided(self) -> bool:
+        """Both were stopped, so nobody knows which is faster."""
+        return self.ours.ms is None
+
+    @property
+    def at_least(self) -> bool:
+        """The peer was stopped, so the speed-up is a lower bound."""
+        return self.peer.ms is None and not self.undecided
+
+    @property
+    def speedup(self) -> float:
+        return ratio(self.peer.least_ms, self.ours.ms) or 1.0
 
 
 @dataclass
 class Results:
     runs: list[dict[str, Any]] = field(default_factory=list)
-    figures: dict[tuple[str, int, str, str, str], Figure] = field(default_factory=dict)
+    figures: dict[tuple[int, str, str, str], Figure] = field(default_factory=dict)
 
     @staticmethod
     def read(path: Path) -> "Results":
@@ -56,8 +88,7 @@ class Results:
                 results.runs.append(record["run"])
             else:
                 figure = Figure(**record)
-                key = (figure.table, figure.rows, figure.query, figure.engine, figure.mode)
-                results.figures[key] = figure
+                results.figures[figure.rows, figure.query, figure.engine, figure.mode] = figure
         return results
 
     @property
@@ -69,77 +100,68 @@ class Results:
         return any(len(self.sizes(query)) > 1 for query in SCALING)
 
     @property
+    def _host(self) -> dict[str, Any]:
+        return max(self.runs, key=lambda run: run["gpu"] is not None)
+
+    @property
     def machine(self) -> str:
-        run = max(self.runs, key=lambda run: run["gpu"] is not None)
+        run = self._host
         return f"{run['gpu'] or 'No GPU'}, {run['cores']} cores of {run['cpu']}"
 
+    @property
+    def name(self) -> str:
+        """Short enough for a column: "H100", or "2 cores"."""
+        if gpu := self._host["gpu"]:
+            return str(next((word for word in gpu.split() if word[-1].isdigit()), gpu))
+        return f"{self._host['cores']} cores"
+
     def find(self, rows: int, query: str, engine: str, mode: str = "warm") -> Figure | None:
-        name = baseline(query) if engine in PEERS else query
-        tables = ("standard", "text", "flights", "tpch", "workloads", "live", "unchanged")
-        found = (self.figures.get((table, rows, name, engine, mode)) for table in tables)
-        return next(filter(None, found), None)
+        return self.figures.get((rows, baseline(query) if engine in PEERS else query, engine, mode))
 
     def ms(self, rows: int, query: str, engine: str, mode: str = "warm") -> float | None:
         figure = self.find(rows, query, engine, mode)
         return figure.ms if figure else None
 
+    def compare(
+        self, rows: int, query: str, peer: str, mode: str, engine: str = "auto"
+    ) -> Comparison | None:
+        """Cold with cold, and otherwise with the warm peer. None unless both ran."""
+        ours = self.find(rows, query, engine, mode)
+        theirs = self.find(rows, query, peer, "cold" if mode == "cold" else "warm")
+        if ours and theirs and ours.least_ms and theirs.least_ms:
+            return Comparison(ours, theirs)
+        return None
+
     def speedup(self, rows: int, query: str, peer: str, mode: str) -> float | None:
-        """Of backend = 'auto', warm or cold, over the warm peer."""
-        return ratio(self.ms(rows, query, peer), self.ms(rows, query, "auto", mode))
+        """Of backend = 'auto'. If the peer was stopped, it is the least that it can be."""
+        found = self.compare(rows, query, peer, mode)
+        return found.speedup if found else None
 
-    def tpch_scales(self) -> dict[float, int]:
-        """The rows of lineitem at each scale that was run."""
-        found = {run["scale"]: run["rows"]["tpch"] for run in self.runs if "tpch" in run["rows"]}
-        return dict(sorted(found.items()))
-
-    def tpch_speedups(self, rows: int, peer: str, mode: str) -> dict[str, float]:
-        """Of backend = 'auto' over the peer, both warm or both cold, where both have a time."""
-        found = {
-            query: ratio(self.ms(rows, query, peer, mode), self.ms(rows, query, "auto", mode))
-            for query in TPCH
-        }
-        return {query: value for query, value in found.items() if value}
-
-    def workload_sizes(self) -> list[int]:
-        return sorted({f.rows for f in self.figures.values() if f.table == "workloads"})
-
-    def live_sizes(self) -> list[int]:
-        return sorted({f.rows for f in self.figures.values() if f.table == "live"})
-
-    def first_query_speedup(self, rows: int, query: str) -> float | None:
-        """Of backend = 'auto' over stock, both cold. If stock was stopped, the least it can be."""
-        stock = self.find(rows, query, "stock", "cold")
-        stock_ms = (stock.ms or stock.over_ms) if stock else None
-        return ratio(stock_ms, self.ms(rows, query, "auto", "cold"))
-
-    def routed_pairs(self, mode: str) -> dict[tuple[str, int], tuple[float, float]]:
-        """Stock's time and the routed one, by query and rows. Stock repeats only its quick queries,
-        and a run that was stopped counts with its limit."""
-        pairs = {}
-        for ours in self.figures.values():
-            engine = "index" if ours.table == "tpch" else "stock"
-            found = (self.find(ours.rows, ours.query, engine, one) for one in (mode, "cold"))
-            stock = next(filter(None, found), None)
-            stock_ms = (stock.ms or stock.over_ms) if stock else None
-            routed_ms = ours.ms or ours.over_ms
-            if (ours.engine, ours.mode) == (ROUTED, mode) and routed_ms and stock_ms:
-                pairs[ours.query, ours.rows] = stock_ms, routed_ms
-        return pairs
+    def routed(self, mode: str, *tables: str) -> list[Comparison]:
+        """Each unchanged query of those suites beside stock."""
+        found = (
+            self.compare(figure.rows, figure.query, "stock", mode, ROUTED)
+            for figure in self.figures.values()
+            if (figure.engine, figure.mode) == (ROUTED, mode) and figure.table in tables
+        )
+        return list(filter(None, found))
 
     def sizes(self, query: str) -> list[int]:
         return sorted({figure.rows for figure in self.figures.values() if figure.query == query})
 
-    def suite(self, name: str) -> tuple[int, list[str]]:
-        """The rows and the queries of "standard" or "flights", as last run; none if never."""
-        rows = next((run["rows"][name] for run in reversed(self.runs) if name in run["rows"]), 0)
-        tables = ("standard", "text") if name == "standard" else (name,)
-        queries = [
-            figure.query
-            for figure in self.figures.values()
-            if rows and figure.rows == rows and figure.table in tables
-        ]
-        order = list(TITLES)
-        return rows, sorted(set(queries), key=lambda query: (order.index(baseline(query)), query))
+    def suite_sizes(self, suite: str) -> dict[int, str]:
+        """The rows of each size at which a suite was run, with the words for that size."""
+        found = {
+            rows: f"scale {run['scale']:g}" if suite == "tpch" else f"{rows:,} rows"
+            for run in self.runs
+            if (rows := run["rows"].get(suite))
+        }
+        return dict(sorted(found.items()))
+
+    def measured(self, rows: int, queries: Sequence[str]) -> list[str]:
+        """Those of the queries that have a figure at this size."""
+        found = {figure.query for figure in self.figures.values() if figure.rows == rows}
+        return [query for query in queries if query in found]
 
 
 def append(path: Path, record: Figure | dict[str, Any]) -> None:

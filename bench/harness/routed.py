@@ -1,16 +1,44 @@
-"""The names of the unchanged suite's figures."""
+"""Times unchanged SQL under the gpusort command, in turns with the same SQL without it."""
 
-LOOP_TURNS = 20_000
+import time
+from collections.abc import Callable, Mapping
 
-SUM = "unchanged_sum"
-LOOPS = {"unchanged_loop": False, "unchanged_kept_loop": True}  # whether statements are kept
-TITLES = {
-    SUM: "gpu_sum of an ordinary table, beside sum",
-    "unchanged_hour": "a parameter selects an hour, by an index",
-    "unchanged_year": "the next selects the year",
-    "unchanged_wal": "a GROUP BY after each commit, in WAL mode",
-    "unchanged_hour_wal": "an hour after each commit",
-    "unchanged_journal": "a GROUP BY after each commit, with a rollback journal",
-    "unchanged_loop": f"{LOOP_TURNS:,} inserts and lookups, prepared each time",
-    "unchanged_kept_loop": "the same, prepared once",
-}
+from .session import Session
+
+# A query that takes stock SQLite this long is run there once, and that time serves everywhere.
+LONG_MS = 1000
+FEWEST_TURNS = 3
+MOST_FIRST_RUNS = 7
+MOST_REPEATS = 101
+# A routed query may first have to earn its load.
+RUNS_TO_SETTLE = 5
+_CUDA_SECONDS = 3
+
+
+def in_turns(
+    sides: Mapping[str, Callable[[], float]], seconds: float, fewest: int, most: int
+) -> dict[str, list[float]]:
+    """Runs every side equally often, for about `seconds` each. Who goes first alternates."""
+    samples: dict[str, list[float]] = {side: [] for side in sides}
+    end = time.monotonic() + seconds * len(sides)
+    for turn in range(most):
+        if turn >= fewest and time.monotonic() > end:
+            break
+        for side in list(sides)[:: -1 if turn % 2 else 1]:
+            samples[side].append(sides[side]())
+    return samples
+
+
+def last_run(session: Session) -> tuple[str, str]:
+    """Where the last query ran, and why."""
+    found = session.rows("SELECT backend, reason FROM gpu_stats ORDER BY id DESC LIMIT 1")
+    return (found[0][0], found[0][1] or "") if found else ("sqlite", "")
+
+
+def settle(session: Session, sql: str) -> None:
+    """Repeats a routed query until it has had the chance to load its columns and start CUDA."""
+    for _ in range(RUNS_TO_SETTLE):
+        session.time_once(sql)
+    end = time.monotonic() + _CUDA_SECONDS
+    while "CUDA is starting" in last_run(session)[1] and time.monotonic() < end:
+        session.time_once(sql)

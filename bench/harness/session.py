@@ -1,16 +1,17 @@
-"""A runner process, with its SQLite connection. bench/runner/runner.c has the protocol."""
+"""The processes that run and time SQL. bench/runner/runner.c has the protocol."""
 
 import json
 import os
 import signal
 import subprocess
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .answers import COMPARED_ROWS, Answer
 
-UNSAFE = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+_Self = TypeVar("_Self")
 
 
 class RunError(Exception):
@@ -25,25 +26,22 @@ def _blob_or_reply(fields: dict[str, Any]) -> bytes | dict[str, Any]:
     return bytes.fromhex(fields["blob"]) if "blob" in fields else fields
 
 
-class Session:
+class Child:
+    """A process that answers each command with a line of JSON."""
+
     def __init__(
-        self,
-        runner: Path,
-        database: Path | str,
-        backend: str = "auto",
-        timeout: int = 0,
-        launcher: Path | None = None,
+        self, command: Sequence[object], environment: Mapping[str, str] | None = None
     ) -> None:
         self._process = subprocess.Popen(
-            [*filter(None, [launcher]), runner.resolve(), database, str(timeout)],
+            list(map(str, command)),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"GPUSORT_BACKEND": backend},
+            env=os.environ | dict(environment or {}),
             encoding="utf-8",
             errors="backslashreplace",
         )
 
-    def __enter__(self) -> "Session":
+    def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -63,15 +61,11 @@ class Session:
 
     def _ask(self, verb: str, argument: object = "", sql: str = "") -> dict[str, Any]:
         assert self._process.stdin and self._process.stdout
+        if self._process.returncode is not None:
+            raise RunError("the runner has ended")
         with suppress(BrokenPipeError):  # the missing reply reports it
-            print(
-                verb,
-                argument,
-                " ".join(sql.split()),
-                sep="\t",
-                file=self._process.stdin,
-                flush=True,
-            )
+            self._process.stdin.write(f"{verb}\t{argument}\t{' '.join(sql.split())}\n")
+            self._process.stdin.flush()
         line = self._process.stdout.readline()
         try:
             reply: dict[str, Any] = json.loads(line, object_hook=_blob_or_reply)
@@ -81,6 +75,31 @@ class Session:
         if "error" in reply:
             raise RunError(reply["error"])
         return reply
+
+    def time(self, sql: str, seconds: float) -> list[float]:
+        """Repeats for about `seconds`, at least once; returns each run's milliseconds."""
+        return list(self._ask("time", seconds, sql)["samples"])
+
+    def time_once(self, sql: str) -> float:
+        return self.time(sql, 0)[0]
+
+    def rows(self, sql: str) -> list[list[Any]]:
+        return list(self._ask("answer", COMPARED_ROWS, sql)["rows"])
+
+
+class Session(Child):
+    """A runner, with its SQLite connection. `launcher` is a command to run it under."""
+
+    def __init__(
+        self,
+        runner: Path,
+        database: Path | str,
+        backend: str = "auto",
+        timeout: int = 0,
+        launcher: Sequence[Path | str] = (),
+    ) -> None:
+        command = [*launcher, runner.resolve(), database, timeout]
+        super().__init__(command, {"GPUSORT_BACKEND": backend, "GPUSORT_ROUTE": "auto"})
 
     def connect(self) -> None:
         """What follows goes to a new connection in the same process."""
@@ -95,14 +114,13 @@ class Session:
         """Returns the milliseconds taken."""
         return float(self._ask("load", library.resolve())["ms"])
 
+    def cache_expressions(self, cached: bool) -> None:
+        self.rows(f"SELECT gpu_config('cache_expressions', {int(cached)})")
+
     def answer(self, sql: str, kept_rows: int = COMPARED_ROWS) -> tuple[float, Answer]:
         """Runs once; returns the milliseconds taken and the answer."""
         reply = self._ask("answer", kept_rows, sql)
         return reply["ms"], Answer(reply["count"], reply["rows"], reply["hash"])
-
-    def time(self, sql: str, seconds: float) -> list[float]:
-        """Repeats for about `seconds`, at least once; returns each run's milliseconds."""
-        return list(self._ask("time", seconds, sql)["samples"])
 
     def bind(self, value: int) -> None:
         """Sets ?1 for what follows."""
@@ -112,8 +130,10 @@ class Session:
         """Runs two statements in turn, with ?1 counting up; returns the milliseconds taken."""
         return float(self._ask("kept" if kept else "loop", count, sql)["ms"])
 
-    def rows(self, sql: str) -> list[list[Any]]:
-        return list(self._ask("answer", COMPARED_ROWS, sql)["rows"])
+    def vary(self, sql: str, count: int) -> Answer:
+        """Runs so many different texts, made by writing a rising number in place of ?1."""
+        reply = self._ask("vary", count, sql)
+        return Answer(reply["count"], [], reply["hash"])
 
     def export(self, sql: str, path: Path) -> None:
         self._ask("export", path, sql)

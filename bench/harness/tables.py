@@ -1,259 +1,188 @@
-"""One machine's results as Markdown, padded so that it also reads well in a terminal."""
+"""The results of one or more machines as sections of Markdown."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import product
-from statistics import geometric_mean
 
-from . import changes, goals, routed, workloads
-from .queries import SCALING, TPCH, title
-from .results import BACKENDS, ROUTED, Results, ratio
+from . import goals, losses, workloads
+from .layout import Table, joined, markdown, mean_speedup, number, speedup_of, time_of
+from .queries import FLIGHTS, FLOOR, FLOOR_ROWS, SCALING, TPCH, standard, title
+from .results import BACKENDS, ROUTED, Results
+from .suites import HEADINGS, SCRIPTED
 
-ENGINES = {
-    "stock": "SQLite",
-    "index": "SQLite, indexed",
-    "duckdb": "DuckDB",
-    "auto": "auto",
-    "cpu": "cpu",
-    "gpu": "gpu",
+_NAMES = {"stock": "SQLite", "index": "SQLite, indexed", "duckdb": "DuckDB"}
+_QUERIES = {
+    "workloads": workloads.names(),
+    "tpch": TPCH,
+    "standard": [query.name for query in standard(0)],
+    "flights": FLIGHTS,
 }
+_TIMES = {
+    "SQLite": ("stock", "warm"),
+    "DuckDB, warm": ("duckdb", "warm"),
+    "gpusort, warm": ("auto", "warm"),
+    "CPU only": ("cpu", "warm"),
+    "GPU only": ("gpu", "warm"),
+    "gpusort, expressions cached": ("auto", "cached"),
+    "DuckDB, cold": ("duckdb", "cold"),
+    "DuckDB on SQLite's file": ("scanner", "cold"),
+    "gpusort, cold": ("auto", "cold"),
+}
+# Each column's peer, and its mode.
+_MEANS = {
+    "warm, over SQLite": ("stock", "warm"),
+    "warm, over DuckDB": ("duckdb", "warm"),
+    "cold, over SQLite": ("stock", "cold"),
+    "cold, over DuckDB": ("duckdb", "cold"),
+    "cold, over DuckDB on SQLite's file": ("scanner", "cold"),
+}
+_ROUTED_MODES = {"first": "cold", "repeated": "warm", "repeated, expressions cached": "cached"}
 
 
-def number(value: float | None, unit: str = "") -> str:
-    """Three significant digits, or all of the whole part."""
-    if value is None:
-        return ""
-    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}") + unit
+def _sizes(results: Results, *suites: str) -> Iterator[tuple[str, int, str]]:
+    for suite in suites:
+        for rows, size in results.suite_sizes(suite).items():
+            yield suite, rows, size
 
 
-def duration(ms: float | None) -> str:
-    if ms is None:
-        return ""
-    if ms < 1:
-        return number(ms * 1e3, " µs")
-    return number(ms, " ms") if ms < 1000 else number(ms / 1e3, " s")
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> str:
-    """Leaves out the columns that are empty. Those after the text are aligned right."""
-    columns = []
-    for index, cells in enumerate(zip(header, *rows, strict=True)):
-        if any(cells[1:]):
-            width, is_text = max(3, *map(len, cells)), index < text_columns
-            padded = [cell.ljust(width) if is_text else cell.rjust(width) for cell in cells]
-            columns.append([padded[0], "-" * (width - 1) + ("-" if is_text else ":"), *padded[1:]])
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
-
-
-def _time(results: Results, rows: int, query: str, engine: str, mode: str = "warm") -> str:
-    figure = results.find(rows, query, engine, mode)
-    if figure is None:
-        return ""
-    time = f"> {duration(figure.over_ms)}" if figure.over_ms else duration(figure.ms)
-    return "failed" if figure.error else time + ("†" if figure.jobs else "")
-
-
-def _suite(results: Results, rows: int, queries: Sequence[str]) -> str:
-    timings = [(engine, "warm") for engine in ("stock", "duckdb", *BACKENDS)]
-    timings += [(backend, "cold") for backend in BACKENDS]
-    speedups = [("stock", "warm"), ("duckdb", "warm"), ("stock", "cold")]
-    lines = [
-        [query, title(query)]
-        + [_time(results, rows, query, *timing) for timing in timings]
-        + [number(results.speedup(rows, query, *speedup), " x") for speedup in speedups]
-        for query in queries
-    ]
-    header = [ENGINES[engine] + (", cold" if mode == "cold" else "") for engine, mode in timings]
-    header += ["over SQLite", "over DuckDB", "cold, over SQLite"]
-    return _table(["Query", "Work", *header], lines, 2)
-
-
-def _mean(values: Sequence[float], wanted: int) -> tuple[float | None, str]:
-    """The geometric mean, and a note if some of the values are missing."""
-    note = f" (of {len(values)})" if 0 < len(values) < wanted else ""
-    return (geometric_mean(values) if values else None), note
-
-
-def _tpch(results: Results, rows: int) -> str:
-    run = {figure.query for figure in results.figures.values() if figure.rows == rows}
-    queries = [query for query in TPCH if query in run]
-    columns = [["Query", *queries, "All"], ["Work", *map(title, queries), "geometric mean"]]
-    timings = [(engine, "warm") for engine in ("duckdb", *BACKENDS)]
-    timings += [(engine, "cold") for engine in ("index", *BACKENDS)]
-    for engine, mode in timings:
-        times = [ms for query in queries if (ms := results.ms(rows, query, engine, mode))]
-        mean, note = _mean(times, len(queries))
-        cells = [_time(results, rows, query, engine, mode) for query in queries]
-        heading = ENGINES[engine] + (", cold" if mode == "cold" else "")
-        columns.append([heading, *cells, duration(mean) + note])
-    for heading, peer, mode in (
-        ("over DuckDB", "duckdb", "warm"),
-        ("cold, over SQLite", "index", "cold"),
-    ):
-        found = results.tpch_speedups(rows, peer, mode)
-        mean, note = _mean(list(found.values()), len(queries))
-        cells = [number(found.get(query), " x") for query in queries]
-        columns.append([heading, *cells, number(mean, " x") + note])
-    header, *lines = zip(*columns, strict=True)
-    return _table(header, lines, 2)
-
-
-def _workloads(results: Results, rows: int) -> str:
-    run = {figure.query for figure in results.figures.values() if figure.rows == rows}
-    queries = [query for query in workloads.names() if query in run]
-    sets = {
-        "All": queries,
-        "With text or dates": [query for query in queries if query in workloads.TEXT],
-        "Scans with text or dates": [query for query in queries if query in workloads.TEXT_SCANS],
-    }
-
-    def means(
-        value: Callable[[str], float | None], show: Callable[[float | None], str]
-    ) -> list[str]:
-        found = (_mean(list(filter(None, map(value, some))), len(some)) for some in sets.values())
-        return [show(mean) + note for mean, note in found]
-
-    kinds = dict.fromkeys(workloads.TEXT_SCANS, "scan")
-    kinds |= dict.fromkeys(workloads.TEXT_SEARCHES, "search")
-    columns = [
-        ["Query", *queries, *(f"{name}, geometric mean" for name in sets)],
-        ["Text or dates", *(kinds.get(query, "") for query in queries), *("" for _ in sets)],
-    ]
-    timings = [("stock", "cold"), ("duckdb", "warm"), *product(BACKENDS, ["warm"])]
-    for engine, mode in [*timings, *product(BACKENDS, ["cached", "cold"])]:
-        heading = ENGINES[engine] + ("" if mode == "warm" else f", {mode}")
-        cells = [_time(results, rows, query, engine, mode) for query in queries]
-        ms = partial(results.ms, rows, engine=engine, mode=mode)
-        columns.append([heading, *cells, *means(ms, duration)])
-    speedups: dict[str, Callable[[str], float | None]] = {
-        "over DuckDB": partial(results.speedup, rows, peer="duckdb", mode="warm"),
-        "cached, over DuckDB": partial(results.speedup, rows, peer="duckdb", mode="cached"),
-        "cold, over SQLite": partial(results.first_query_speedup, rows),
-    }
-    times = partial(number, unit=" x")
-    for heading, speedup in speedups.items():
-        columns.append([heading, *map(times, map(speedup, queries)), *means(speedup, times)])
-    header, *lines = zip(*columns, strict=True)
-    return _table(header, lines, 2)
-
-
-def _live(results: Results, rows: int) -> list[str]:
-    titles = {changes.STATIC: "no commit"}
-    titles |= {change.name: change.title for change in changes.CHANGES}
-    titles[changes.SECOND_CONNECTION] = "no commit, on a new connection"
-    stock = results.ms(rows, changes.STATIC, "stock")
-    lines = [
-        [
-            name,
-            after,
-            figure.read or "",
-            figure.backend or "",
-            _time(results, rows, name, "auto"),
-            number(ratio(stock, figure.ms), " x"),
-        ]
-        for name, after in titles.items()
-        if (figure := results.find(rows, name, "auto"))
-    ]
-    return [
-        f"### A live database, {rows:,} rows",
-        f"SQLite takes {duration(stock)} for the query.",
-        _table(["Name", "After", "Read", "Backend", "auto", "over SQLite"], lines, 4),
-    ]
-
-
-def _routed(results: Results) -> list[str]:
-    first, repeated = results.routed_pairs("cold"), results.routed_pairs("warm")
+def _summary(machines: Sequence[Results]) -> str:
     lines = []
-    for query, rows in first | repeated:
-        figure = results.find(rows, query, ROUTED)
-        line = [routed.TITLES.get(query, query), (figure and figure.backend) or "", f"{rows:,}"]
-        for mode, pairs in (("cold", first), ("warm", repeated)):
-            stock, ours = pairs.get((query, rows), (None, None))
-            run = results.find(rows, query, ROUTED, mode)
-            peers = (results.find(rows, query, engine, "cold") for engine in ("stock", "index"))
-            over = "> " if any(peer and peer.over_ms for peer in peers) else ""
-            if run and run.over_ms:
-                line += [over + duration(stock), over + duration(ours), ""]
-            else:
-                speed = number(ratio(stock, ours), " x")
-                line += [over + duration(stock), duration(ours), over + speed]
-        lines.append(line)
-    header = ["Query", "Repeated on", "Rows", "SQLite, first", "routed", "over SQLite"]
-    header += ["SQLite, repeated", "routed", "over SQLite"]
-    return (
-        ["### Unchanged SQL, under the gpusort command", _table(header, lines, 2)] if lines else []
+    for suite in _QUERIES:
+        for results in machines:
+            for _, rows, size in _sizes(results, suite):
+                line = [f"{HEADINGS[suite]}, {size}", results.name]
+                for peer, mode in _MEANS.values():
+                    found = (results.compare(rows, one, peer, mode) for one in _QUERIES[suite])
+                    line.append(mean_speedup(list(filter(None, found)), len(_QUERIES[suite])))
+                lines += [line] if any(line[2:]) else []
+    return markdown(["Suite", "Machine", *_MEANS], lines, 2)
+
+
+def _queries(suite: str, results: Results, rows: int) -> Table:
+    table = Table(results.suite_sizes(suite)[rows], ["Query", "Work"], list(_TIMES))
+    for query in results.measured(rows, _QUERIES[suite]):
+        table.rows[query, "" if suite == "workloads" else title(query)] = [
+            time_of(results.find(rows, query, *timing)) for timing in _TIMES.values()
+        ]
+    return table
+
+
+def _routed(suite: str, results: Results, rows: int) -> Table:
+    table = Table(results.suite_sizes(suite)[rows], ["Query"], ["SQLite", *_ROUTED_MODES])
+    queries = [query for query in _QUERIES[suite] if results.find(rows, query, ROUTED, "cold")]
+    for query in queries:
+        table.rows[query,] = [time_of(results.find(rows, query, "stock"))]
+        for mode in _ROUTED_MODES.values():
+            found = results.compare(rows, query, "stock", mode, ROUTED)
+            table.rows[query,].append(
+                speedup_of(found) or time_of(results.find(rows, query, ROUTED, mode))
+            )
+    first, repeated = (
+        [one for one in results.routed(mode, suite) if one.ours.rows == rows]
+        for mode in ("cold", "warm")
     )
+    means = [mean_speedup(found, len(_QUERIES[suite])) for found in (first, repeated)]
+    table.rows["Geometric mean",] = ["", *means, ""]
+    return table
 
 
-def _scaling(results: Results, mode: str) -> str:
-    lines = [
-        [query, f"{rows:,}", *(_time(results, rows, query, engine, mode) for engine in ENGINES)]
-        for query in SCALING
-        for rows in results.sizes(query)
-    ]
-    return _table(["Query", "Rows", *ENGINES.values()], lines, 1)
-
-
-def _goals(results: Results) -> list[str]:
-    verdicts = list(goals.judge(results))
-    lines = [
-        [v.subject, v.measure, v.outcome, number(v.value), "≥≤"[v.at_most] + " " + number(v.goal)]
-        for v in verdicts
-        if v.value is not None
-    ]
-    counts = Counter(verdict.outcome.strip("*") for verdict in verdicts)
-    return [
-        f"### Goals {'with a GPU' if results.has_gpu else 'for two cores'}",
-        ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items()))
-        + ". The standard table's goals are set for ten million rows.",
-        _table(["Of", "Measure", "Outcome", "Found", "Goal"], lines, 3),
-    ]
+def _section(
+    heading: str, machines: Sequence[Results], suite: str, make: Callable[[Results, int], Table]
+) -> list[str]:
+    text = joined([(one.name, make(one, n)) for one in machines for n in one.suite_sizes(suite)])
+    return [f"### {heading}", text] if text else []
 
 
 def _conditions(results: Results) -> str:
     def all_of(key: str) -> str:
-        return ", ".join(sorted({run[key] for run in results.runs if run.get(key)})) or "not run"
+        return ", ".join(sorted({run[key] for run in results.runs if run.get(key)})) or "skipped"
 
     text = (
-        f"Measured on {all_of('date')}. gpusort {all_of('gpusort')}; SQLite {all_of('sqlite')}; "
-        f"DuckDB {all_of('duckdb')}."
+        f"- **{results.name}**: {results.machine}, on {all_of('date')}. "
+        f"gpusort {all_of('gpusort')}; SQLite {all_of('sqlite')}; DuckDB {all_of('duckdb')}; "
+        f"DuckDB on SQLite's file {all_of('scanner')}."
     )
-    if jobs := max((figure.jobs or 0 for figure in results.figures.values()), default=0):
-        text += f"\n† Timed with up to {jobs} of SQLite's queries running at once, a process each."
+    floors = [
+        f"{_NAMES.get(engine, 'gpusort')} {time_of(figure)}"
+        for engine in ("stock", "auto", "duckdb")
+        if (figure := results.find(FLOOR_ROWS, FLOOR, engine))
+    ]
+    if floors:
+        text += f"\n  The floor, a warm sum of {FLOOR_ROWS} rows: {', '.join(floors)}."
+    for _, rows, _ in _sizes(results, "standard"):
+        if idle := results.find(rows, "sort", "idle"):
+            text += (
+                f"\n  SQLite takes {time_of(idle)} to hand over {rows:,} rows that cost nothing."
+            )
     checks = Counter(
-        ENGINES.get(figure.checked or "", "nothing")
+        _NAMES.get(figure.checked, "itself") if figure.checked else "nothing"
         for figure in results.figures.values()
-        if figure.engine in BACKENDS and figure.rows and not figure.error
+        if figure.engine in (*BACKENDS, ROUTED) and figure.rows and figure.ms
     )
     if checks:
         against = ", ".join(f"{name} ({count})" for name, count in checks.most_common())
-        text += f"\ngpusort's answers were checked against {against}."
+        text += f"\n  gpusort's answers were checked against {against}."
     return text
 
 
-def markdown(results: Results, pictures: Sequence[str] = ()) -> str:
-    parts = [f"## {results.machine}", _conditions(results), *pictures]
-    for name, heading in (("standard", "The standard table"), ("flights", "The flights")):
-        rows, queries = results.suite(name)
-        if queries:
-            parts += [f"### {heading}, {rows:,} rows", _suite(results, rows, queries)]
-        if "sort" in queries and (idle := _time(results, rows, "sort", "idle")):
-            parts.append(f"Stepping as many rows from a table that does no work takes {idle}.")
-    for scale, rows in results.tpch_scales().items():
-        parts += [f"### TPC-H at scale {scale:g}, {rows:,} rows of lineitem", _tpch(results, rows)]
-    for rows in results.workload_sizes():
-        parts += [f"### The workloads, {rows:,} rows", _workloads(results, rows)]
-    for rows in results.live_sizes():
-        parts += _live(results, rows)
-    parts += _routed(results)
-    for mode in ("warm", "cold") if results.has_scaling else ():
-        parts += [f"### Time against rows, {mode}", _scaling(results, mode)]
-    parts += _goals(results)
-    if failures := [
-        f"- {figure.query}, {figure.rows:,} rows, {figure.engine}, {figure.mode}: {figure.error}"
+def _problems(machines: Sequence[Results]) -> list[str]:
+    lines = [
+        f"- {results.name}, {figure.query}, {figure.engine}, {figure.mode}: `{problem}`"
+        for results in machines
         for figure in results.figures.values()
-        if figure.error
-    ]:
-        parts += ["### Failures", "\n".join(failures)]
-    return "\n\n".join(filter(None, parts))
+        if (problem := figure.error or figure.unable)
+    ]
+    return ["### What gave no answer, or a wrong one", "\n".join(lines)] if lines else []
+
+
+def scaling(results: Results) -> str:
+    """What the chart of time against rows shows."""
+    engines = (*_NAMES, *BACKENDS)
+    lines = [
+        [query, mode, f"{rows:,}", *(time_of(results.find(rows, query, e, mode)) for e in engines)]
+        for mode in ("warm", "cold")
+        for query in SCALING
+        for rows in results.sizes(query)
+    ]
+    table = markdown(["Query", "Mode", "Rows", *(_NAMES.get(e, e) for e in engines)], lines, 2)
+    return f"### {HEADINGS['scaling']}\n\n{table}" if results.has_scaling else ""
+
+
+def verdicts(results: Results) -> str:
+    found = list(goals.judge(results))
+    for suite in SCRIPTED:
+        found += [v for rows in results.suite_sizes(suite.name) for v in suite.goals(results, rows)]
+    lines = [
+        [v.subject, v.measure, v.outcome, number(v.value), "≥≤"[v.at_most] + " " + number(v.goal)]
+        for v in found
+    ]
+    counts = Counter(verdict.outcome.strip("*") for verdict in found)
+    return "\n\n".join(
+        [
+            f"### Goals {'with a GPU' if results.has_gpu else 'for two cores'} ({results.machine})",
+            markdown(["Of", "Measure", "Outcome", "Found", "Goal"], lines, 3),
+            ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items()))
+            + ". The standard table's goals are set for ten million rows.",
+        ]
+    )
+
+
+def figures(machines: Sequence[Results]) -> str:
+    parts = ["\n".join(map(_conditions, machines))]
+    for suite in ("workloads", "tpch"):
+        heading = f"{HEADINGS[suite]}, unchanged: speed over SQLite"
+        parts += _section(heading, machines, suite, partial(_routed, suite))
+    if summary := _summary(machines):
+        parts += ["### Through gpusort's tables: geometric means of its speed", summary]
+    for suite in _QUERIES:
+        parts += _section(HEADINGS[suite], machines, suite, partial(_queries, suite))
+    for scripted in SCRIPTED:
+        parts += _section(scripted.heading, machines, scripted.name, scripted.table)
+    return "\n\n".join(parts + _problems(machines))
+
+
+def everything(results: Results) -> str:
+    """What `make bench` prints."""
+    lost = losses.table([results])
+    parts = [figures([results]), scaling(results), lost and f"### Losses\n\n{lost}"]
+    return "\n\n".join(filter(None, [*parts, verdicts(results)]))

@@ -10,14 +10,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import duck
-from .session import UNSAFE, RunError, Session
+from .building import BUILDING, UNSAFE, whole_or_not_at_all
+from .session import RunError, Session
 
 GENERATOR = "tpchgen-cli"
 _PARTS_A_SCALE = 8  # about 100 MB of lineitem each
@@ -59,14 +59,6 @@ class Schema:
 
         columns = re.findall(r"(\w+) (INTEGER|REAL|TEXT)\b", self.tables[table])
         return {name: natural(name, declared) for name, declared in columns}
-
-
-@contextmanager
-def _whole_or_not_at_all(path: Path) -> Iterator[Path]:
-    partial = path.with_name(f"partial-{path.name}").resolve()
-    partial.unlink(missing_ok=True)
-    yield partial
-    partial.rename(path)
 
 
 def _run(*command: str | Path) -> None:
@@ -129,7 +121,7 @@ class Tpch:
 
         names = [table for table in files for _ in files[table]]
         with (
-            _whole_or_not_at_all(self.plain) as path,
+            whole_or_not_at_all(self.plain) as path,
             Session(self.runner, path) as session,
             ThreadPoolExecutor(duck.CORES) as pool,
         ):
@@ -143,14 +135,13 @@ class Tpch:
                 part.unlink()
 
     def _index(self, schema: Schema) -> None:
-        with _whole_or_not_at_all(self.indexed) as path:
+        with whole_or_not_at_all(self.indexed) as path:
             shutil.copyfile(self.plain, path)
             with Session(self.runner, path) as session:
-                sorter = f"PRAGMA threads = {duck.CORES}; PRAGMA cache_size = -65536;"
-                session.rows(UNSAFE + sorter + ";".join([*schema.indexes, "ANALYZE"]))
+                session.rows(BUILDING + ";".join([*schema.indexes, "ANALYZE"]))
 
     def _load_duckdb(self, schema: Schema, files: dict[str, list[Path]]) -> None:
-        with _whole_or_not_at_all(self.duckdb) as path:
+        with whole_or_not_at_all(self.duckdb) as path:
             duck.import_csv(
                 path, {name: (files[name], schema.duckdb_types(name)) for name in files}
             )

@@ -5,116 +5,229 @@ The two processes take turns on one file, so both meet the same commits and the 
 
 import shutil
 import tempfile
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from statistics import median
 
-from . import changes
-from .answers import difference
-from .measure import Bench
-from .results import ROUTED, Figure
-from .routed import LOOP_TURNS, LOOPS, SUM
-from .session import UNSAFE, RunError, Session
+from . import goals, live, routed
+from .answers import Answer, difference
+from .bench import Bench
+from .goals import Verdict
+from .layout import Table, mebibytes, time_of
+from .results import ROUTED, Figure, Results, ratio
+from .routed import LONG_MS
+from .scripted import Scripted
+from .session import RunError, Session
 
 RUNS = 7
-LOOP_RUNS = 31
+LOOP_RUNS, LOOP_TURNS = 31, 20_000
+STATEMENTS = 10**6
 HOUR_MS = 3_600_000
 FIRST_HOUR_END = 1_735_689_600_000 + HOUR_MS  # the times start with 2025
+AFTER_THE_YEAR = FIRST_HOUR_END + 365 * 24 * HOUR_MS
+
+SUM, HOUR, YEAR = "unchanged_sum", "unchanged_hour", "unchanged_year"
+JOURNAL, WAL, HOUR_WAL = "unchanged_journal", "unchanged_wal", "unchanged_hour_wal"
+LOOPS = {"unchanged_loop": False, "unchanged_kept_loop": True}  # whether statements are kept
+TENTH, ALL = "unchanged_tenth_of_texts", "unchanged_all_texts"
+TITLES = {
+    SUM: "`gpu_sum` of an ordinary table, beside `sum`",
+    HOUR: "a parameter selects an hour, by an index",
+    YEAR: "the next selects the year",
+    JOURNAL: "a GROUP BY after each commit, with a rollback journal",
+    WAL: "a GROUP BY after each commit, in WAL mode",
+    HOUR_WAL: "an hour after each commit",
+    "unchanged_loop": f"{LOOP_TURNS:,} inserts and lookups, prepared each time",
+    "unchanged_kept_loop": "the same, prepared once",
+    TENTH: "memory after a tenth of the different SELECTs",
+    ALL: "memory after all of them",
+}
+
+# The goals. The sum's is by having a GPU.
+SUM_SPEEDUPS = {True: 3000, False: 100}
+LOOP_OVER_STOCK = 1.05
+MEMORY_GROWTH = 1.1
 
 _RANGE = "SELECT sensor, sum(x) FROM t WHERE ts < ?1 GROUP BY sensor"
 _LOOP = "INSERT INTO log VALUES (?1, 'a note'); SELECT note FROM log WHERE id = ?1"
+# It sums a large table, so the router must read its plan to learn that an index answers it.
+_VARIED = "SELECT sum(x) FROM t WHERE ts = ?1"
+_SQL = {SUM: "SELECT sum(x) FROM t", JOURNAL: live.QUERY, WAL: live.QUERY}  # otherwise _RANGE
 
 
 @dataclass
-class _Pair:
+class _Suite:
     bench: Bench
+    path: Path
     rows: int
-    stock: Session
-    ours: Session
+    sessions: dict[str, Session] = field(default_factory=dict)  # by engine
+    samples: dict[tuple[str, str], list[float]] = field(default_factory=lambda: defaultdict(list))
+    # What took stock long, and so is not run there again: its time and its answer, by name.
+    long: dict[str, tuple[float, Answer]] = field(default_factory=dict)
 
-    def record(self, name: str, mode: str, stock: list[float], ours: list[float]) -> None:
-        for engine, samples in (("stock", stock), (ROUTED, ours)):
-            ms = float(f"{median(samples):.4g}")
-            self.bench.record(Figure("unchanged", self.rows, name, engine, mode, ms, len(samples)))
+    @contextmanager
+    def new_processes(self) -> Iterator[None]:
+        with (
+            self.bench.open(self.path, 0) as stock,
+            self.bench.open(self.path, self.bench.timeout, routed=True) as ours,
+        ):
+            self.sessions = {"stock": stock, ROUTED: ours}
+            yield
 
-    def ask(self, sql: str, our_sql: str | None = None) -> tuple[float, float]:
-        stock_ms, expected = self.stock.answer(sql)
-        our_ms, answer = self.ours.answer(our_sql or sql)
-        if problem := difference(answer, expected, rounded=False):
-            raise RunError(f"wrong answer beside stock: {problem}")
-        return stock_ms, our_ms
+    def figure(self, name: str, engine: str, mode: str = "warm") -> Figure:
+        checked = "stock" if engine == ROUTED else None
+        return Figure("unchanged", self.rows, name, engine, mode, checked=checked)
 
-    def bind(self, value: int) -> None:
-        self.stock.bind(value)
-        self.ours.bind(value)
+    def record(self, name: str, mode: str) -> None:
+        for engine in self.sessions:
+            samples = self.samples.pop((name, engine), None) or [self.long[name][0]]
+            self.bench.record(self.figure(name, engine, mode).timed(samples))
 
-    def sum(self) -> None:
-        ours = "SELECT gpu_sum(x) FROM t"
-        stock_ms, first_ms = self.ask("SELECT sum(x) FROM t", ours)
-        self.record(SUM, "cold", [stock_ms], [first_ms])
-        self.ours.time(ours, 1)  # long enough for CUDA to start
-        self.record(SUM, "warm", [stock_ms], self.ours.time(ours, self.bench.seconds))
+    def turn(self, name: str, value: int = 0) -> None:
+        """Runs a query on each side, with `value` for ?1. Who goes first alternates."""
+        sql, answers = _SQL.get(name, _RANGE), {}
+        for engine in list(self.sessions)[:: -1 if len(self.samples[name, ROUTED]) % 2 else 1]:
+            if engine == "stock" and name in self.long:
+                answers[engine] = self.long[name][1]
+                continue
+            self.sessions[engine].bind(value)
+            text = sql.replace("sum(", "gpu_sum(") if (name, engine) == (SUM, ROUTED) else sql
+            ms, answers[engine] = self.sessions[engine].answer(text)
+            self.samples[name, engine].append(ms)
+            if engine == "stock" and min(self.samples[name, engine]) >= LONG_MS:
+                self.long[name] = ms, answers[engine]
+        if problem := difference(answers[ROUTED], answers["stock"], rounded=False):
+            raise RunError(f"{name}: wrong answer beside stock: {problem}")
 
-    def hours_and_years(self) -> None:
-        """Stock takes long over the year, and so answers it once."""
-        hours: list[tuple[float, float]] = []
-        years: list[tuple[float, float]] = []
-        for turn in range(RUNS + 1):
-            self.bind(FIRST_HOUR_END + turn)
-            hours.append(self.ask(_RANGE))
-            self.bind(FIRST_HOUR_END + 365 * 24 * HOUR_MS + turn)
-            years.append(
-                self.ask(_RANGE) if turn == 0 else (years[0][0], self.ours.time(_RANGE, 0)[0])
-            )
-        for name, times in (("unchanged_hour", hours), ("unchanged_year", years)):
-            stock, ours = map(list, zip(*times, strict=True))
-            self.record(name, "cold", stock[:1], ours[:1])
-            self.record(name, "warm", stock[1:], ours[1:])
+    def first_runs(self) -> None:
+        for _ in range(routed.FEWEST_TURNS):
+            with self.new_processes():
+                self.turn(SUM)
+            with self.new_processes():
+                self.turn(HOUR, FIRST_HOUR_END)
+                self.turn(YEAR, AFTER_THE_YEAR)
+        for name in (SUM, HOUR, YEAR):
+            self.record(name, "cold")
 
-    def beside(self, writer: Session, name: str, sql: str, stock_runs: int) -> None:
-        stock, ours = [], []
+    def repeated(self) -> None:
+        routed.settle(self.sessions[ROUTED], "SELECT gpu_sum(x) FROM t")
+        for _ in range(RUNS):
+            self.turn(SUM)
         for turn in range(RUNS):
-            writer.rows(changes.APPEND)
-            stock_ms, our_ms = (
-                self.ask(sql) if turn >= RUNS - stock_runs else (None, self.ours.time(sql, 0)[0])
-            )
-            stock += [stock_ms] if stock_ms else []
-            ours.append(our_ms)
-        self.record(name, "warm", stock, ours)
+            self.turn(HOUR, FIRST_HOUR_END + turn)
+            self.turn(YEAR, AFTER_THE_YEAR + turn)
+        for name in (SUM, HOUR, YEAR):
+            self.record(name, "warm")
 
     def loop(self, name: str) -> None:
-        def run(session: Session) -> float:
+        def run(engine: str) -> float:
+            session = self.sessions[engine]
+            session.bind(0)
             session.rows("BEGIN")
             ms = session.loop(_LOOP, LOOP_TURNS, kept=LOOPS[name])
+            if session.rows("SELECT max(id) FROM log") != [[LOOP_TURNS - 1]]:
+                raise RunError(f"{name}: rows are missing")
             session.rows("ROLLBACK")
             return ms
 
-        times = [(run(self.stock), run(self.ours)) for _ in range(LOOP_RUNS)]
-        self.record(name, "warm", [one[0] for one in times], [one[1] for one in times])
+        sides = {engine: partial(run, engine) for engine in self.sessions}
+        for engine, samples in routed.in_turns(sides, 0, LOOP_RUNS, LOOP_RUNS).items():
+            self.samples[name, engine] = samples
+        self.record(name, "warm")
+
+    def beside(self, writer: Session, name: str) -> None:
+        """An answer that stock does not give again is corrected by the writer's rows."""
+        for _ in range(RUNS):
+            written = writer.rows(live.APPEND)
+            if name in self.long:
+                ms, answer = self.long[name]
+                sums = Counter({str(row[0]): int(row[1] or 0) for row in answer.rows})
+                for sensor, change in written:
+                    sums[sensor] += change
+                self.long[name] = ms, Answer(len(sums), sorted(sums.items()))
+            self.turn(name, FIRST_HOUR_END)
+        self.record(name, "warm")
+
+    def many_texts(self) -> None:
+        """Weighs each process as it runs SELECTs that are all different."""
+        ours, count = self.sessions[ROUTED], min(STATEMENTS, self.rows)
+        [[first]] = ours.rows("SELECT min(ts) FROM t")
+        sample = _VARIED.replace("?1", str(first))
+        if ours.rows(f"SELECT gpu_route('{sample}')") == [[sample]]:
+            raise RunError(f"{ALL}: the router turns these statements away at a glance")
+        for session in self.sessions.values():
+            session.bind(first)
+            session.rows("BEGIN")  # or locking the file would be much of the time
+        for name, share in ((TENTH, count // 10), (ALL, count - count // 10)):
+            with ThreadPoolExecutor() as pool:  # nothing is timed
+                vary = partial(Session.vary, sql=_VARIED, count=share)
+                answers = list(pool.map(vary, self.sessions.values()))
+            if problem := difference(answers[1], answers[0], rounded=False):
+                raise RunError(f"{name}: wrong answer beside stock: {problem}")
+            for engine, session in self.sessions.items():
+                memory = session.resident_bytes()
+                self.bench.record(replace(self.figure(name, engine), resident_bytes=memory))
 
 
-def run(bench: Bench, rows: int) -> None:
-    """Works on a copy of the live suite's table, with an index on its time."""
-    original, runner = bench.databases.generated("live", rows), bench.databases.runner
+def _prepare(bench: Bench, rows: int) -> Path:
+    return bench.databases.generated("unchanged", rows)
+
+
+def _run(bench: Bench, rows: int) -> None:
+    """Works on a copy of the table."""
+    original = _prepare(bench, rows)
     with tempfile.TemporaryDirectory(dir=original.parent) as folder:
-        path = Path(shutil.copy(original, folder))
-        with Session(runner, path) as builder:
-            builder.rows(f"{UNSAFE} CREATE INDEX t_ts ON t(ts)")
-            builder.rows("CREATE TABLE log(id INTEGER PRIMARY KEY, note)")
-        with (
-            Session(runner, path) as writer,
-            Session(runner, path) as stock,
-            Session(runner, path, timeout=bench.timeout, launcher=bench.launcher) as ours,
-        ):
-            pair = _Pair(bench, rows, stock, ours)
-            pair.bind(0)
-            pair.sum()
-            pair.hours_and_years()
+        suite = _Suite(bench, Path(shutil.copy(original, folder)), rows)
+        suite.first_runs()
+        with suite.new_processes():
+            suite.many_texts()
+        with suite.new_processes(), bench.open(suite.path, 0) as writer:
+            suite.repeated()
             for name in LOOPS:
-                pair.loop(name)
+                suite.loop(name)
             writer.rows("PRAGMA synchronous = OFF")
-            pair.beside(writer, "unchanged_journal", changes.QUERY, 1)
+            suite.beside(writer, JOURNAL)
             writer.rows("PRAGMA journal_mode = WAL")
-            pair.beside(writer, "unchanged_wal", changes.QUERY, 1)
-            pair.bind(FIRST_HOUR_END)
-            pair.beside(writer, "unchanged_hour_wal", _RANGE, RUNS)
+            if JOURNAL in suite.long:
+                suite.long[WAL] = suite.long[JOURNAL]
+            suite.beside(writer, WAL)
+            suite.beside(writer, HOUR_WAL)
+
+
+def _table(results: Results, rows: int) -> Table:
+    size = f"{rows:,} rows, and {min(STATEMENTS, rows):,} different SELECTs"
+    table = Table(size, ["Name", "Work"], ["SQLite", "gpusort"])
+    for name, title in TITLES.items():
+        for mode in ("cold", "warm"):
+            pair = [results.find(rows, name, engine, mode) for engine in ("stock", ROUTED)]
+            if any(pair):
+                key = name, title if mode == "warm" else f"{title}: first run"
+                table.rows[key] = [
+                    time_of(one) or mebibytes(one.resident_bytes if one else None) for one in pair
+                ]
+    return table
+
+
+def _goals(results: Results, rows: int) -> Iterator[Verdict]:
+    def ms(name: str, engine: str) -> float | None:
+        return results.ms(rows, name, engine)
+
+    speedup = ratio(ms(SUM, "stock"), ms(SUM, ROUTED))
+    yield Verdict(SUM, "repeated, speed over stock", SUM_SPEEDUPS[results.has_gpu], False, speedup)
+    for mode in ("cold", "warm"):
+        found = [one for one in results.routed(mode, "unchanged") if one.ours.rows == rows]
+        yield goals.never_slower("the unchanged suite", mode, found)
+    for name in LOOPS:
+        slowdown = ratio(ms(name, ROUTED), ms(name, "stock"))
+        yield Verdict(name, "time over stock", LOOP_OVER_STOCK, True, slowdown)
+    early, late = (results.find(rows, name, ROUTED) for name in (TENTH, ALL))
+    growth = ratio(late.resident_bytes, early.resident_bytes) if early and late else None
+    measure = f"memory after {min(STATEMENTS, rows):,} over that after a tenth"
+    yield Verdict(ALL, measure, MEMORY_GROWTH, True, growth)
+
+
+SUITE = Scripted("unchanged", "What a program must not notice", _prepare, _run, _table, _goals)

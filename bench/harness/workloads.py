@@ -66,9 +66,9 @@ def for_sqlite(workload: str) -> Script:
     return Script.read(FOLDER / f"{workload}.sql")
 
 
-def for_duckdb(workload: str) -> Script:
+def for_duckdb(workload: str | None) -> Script:
     path = FOLDER / "duckdb" / f"{workload}.sql"
-    return Script.read(path) if path.exists() else Script("", {}, {}, {})
+    return Script.read(path) if workload and path.exists() else Script("", {}, {}, {})
 
 
 def _bind(sql: str, values: list[Argument] | dict[str, Argument]) -> tuple[str, list[str]]:

@@ -7,13 +7,16 @@
  *   connect               opens another connection for what follows, and leaves the others open
  *   load    LIBRARY       loads an extension: "ms"
  *   answer  COUNT   SQL   runs it once: "ms", "count", "hash", and the first COUNT "rows"
- *   time    SECONDS SQL   repeats it for about that long, only stepping the rows: "samples"
+ *   time    SECONDS SQL   repeats it for about that long: "samples"
  *   bind    NUMBER        makes that the value of ?1 in what follows
  *   loop    COUNT   SQL   runs two statements in turn that often, with ?1 counting up: "ms"
  *   kept    COUNT   SQL   the same, but prepares them only once
+ *   vary    COUNT   SQL   runs it that often, with a rising number written in place of each ?1, so
+ *                         that no two texts are the same: "count" and "hash" of all the rows
  *   export  FILE    SQL   writes the rows as CSV, with text in quotes and NULL as nothing
  *
- * A time runs from preparing the first statement to finalizing the last. */
+ * A time runs from preparing the first statement to finalizing the last, and includes reading and
+ * hashing every value. */
 #include "bench/runner/rows.h"
 
 #include <inttypes.h>
@@ -89,7 +92,7 @@ static void print_value(sqlite3_value *value) {
   }
 }
 
-/* Returns the milliseconds taken, or prints the error and returns -1. `visit` may be NULL. */
+/* Returns the milliseconds taken, or prints the error and returns -1. */
 static double run(sqlite3 *db, const char *sql, row_visitor *visit, void *state) {
   double start = now_ms();
   while (*sql) {
@@ -98,8 +101,7 @@ static double run(sqlite3 *db, const char *sql, row_visitor *visit, void *state)
     if (sqlite3_bind_parameter_count(statement))
       sqlite3_bind_int64(statement, 1, bound_value);
     while (statement && sqlite3_step(statement) == SQLITE_ROW)
-      if (visit)
-        visit(statement, state);
+      visit(statement, state);
     if (code != SQLITE_OK || sqlite3_finalize(statement) != SQLITE_OK) {
       print_error(sqlite3_errmsg(db));
       return -1;
@@ -207,7 +209,7 @@ static void command_time(sqlite3 *db, double seconds, const char *sql) {
   double samples[MAX_SAMPLES], end = now_ms() + seconds * 1e3;
   int count = 0;
   do {
-    samples[count] = run(db, sql, NULL, NULL);
+    samples[count] = run(db, sql, digest_row, &(struct answer){0});
     if (samples[count] < 0)
       return;
   } while (++count < MAX_SAMPLES && now_ms() < end);
@@ -219,9 +221,30 @@ static void command_time(sqlite3 *db, double seconds, const char *sql) {
 static void command_loop(sqlite3 *db, long count, const char *sql) {
   double start = now_ms();
   for (long i = 0; i < count; i++, bound_value++)
-    if (run(db, sql, NULL, NULL) < 0)
+    if (run(db, sql, digest_row, &(struct answer){0}) < 0)
       return;
   printf("\"ms\":%.6f", now_ms() - start);
+}
+
+static void command_vary(sqlite3 *db, long count, const char *sql) {
+  struct answer answer = {0};
+  for (long i = 0; i < count; i++, bound_value++) {
+    sqlite3_str *builder = sqlite3_str_new(db);
+    const char *rest = sql;
+    for (const char *mark; (mark = strstr(rest, "?1")); rest = mark + 2)
+      sqlite3_str_appendf(builder, "%.*s%lld", (int)(mark - rest), rest, (long long)bound_value);
+    sqlite3_str_appendall(builder, rest);
+    char *text = sqlite3_str_finish(builder);
+    if (!text) {
+      print_error(NULL);
+      return;
+    }
+    double ms = run(db, text, digest_row, &answer);
+    sqlite3_free(text);
+    if (ms < 0)
+      return;
+  }
+  printf("\"count\":%" PRId64 ",\"hash\":%" PRIu64, answer.count, answer.hash);
 }
 
 static void command_kept(sqlite3 *db, long count, const char *sql) {
@@ -299,6 +322,8 @@ static void obey(struct connections *connections, char *line) {
     command_loop(db, strtol(argument, NULL, 10), sql);
   else if (!strcmp(verb, "kept"))
     command_kept(db, strtol(argument, NULL, 10), sql);
+  else if (!strcmp(verb, "vary"))
+    command_vary(db, strtol(argument, NULL, 10), sql);
   else if (!strcmp(verb, "export"))
     command_export(db, argument, sql);
   else

@@ -1,0 +1,14 @@
+"""The suites, in the order in which they run and are shown."""
+
+from . import live, unchanged
+
+SCRIPTED = (unchanged.SUITE, live.SUITE)
+
+HEADINGS = {
+    "workloads": "The workloads",
+    "tpch": "TPC-H",
+    "standard": "The standard table",
+    "flights": "The flights",
+    **{suite.name: suite.heading for suite in SCRIPTED},
+    "scaling": "Time against rows",
+}
