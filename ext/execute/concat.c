@@ -10,6 +10,7 @@ enum { TASK_ITEMS = 1 << 14, MOST_TASK_RESULTS = 1024 };
 struct host_strings {
   struct vector codes;
   const struct dictionary *dictionary;
+  bool is_utf16;
 };
 
 /* Everything here is on the host. */
@@ -23,10 +24,14 @@ struct joining {
   atomic_bool out_of_memory, builder_failed;
 };
 
+/* Read as UTF-16 text, a blob loses an odd last byte. */
 static struct string string_at(const struct host_strings *strings, uint32_t item) {
   struct value value = vector_at(&strings->codes, item);
-  return value.tag == TAG_CODE ? dictionary_at(strings->dictionary, value.bits)
-                               : (struct string){(const uint8_t *)"", 0, false};
+  if (value.tag != TAG_CODE)
+    return (struct string){(const uint8_t *)"", 0, false};
+  struct string string = dictionary_at(strings->dictionary, value.bits);
+  string.length -= strings->is_utf16 ? string.length % 2 : 0;
+  return string;
 }
 
 static size_t append(uint8_t *text, size_t length, struct string string) {
@@ -145,6 +150,8 @@ bool concat_of_frames(struct execution *execution, const struct function *functi
   struct joining joining = {*frames, .values.dictionary = values.dictionary,
                             .separators.dictionary = separators.dictionary,
                             .longest = (size_t)execution->query->dialect.longest_string};
+  joining.values.is_utf16 = joining.separators.is_utf16 =
+      execution->query->plan->encoding != ENCODING_UTF8;
   size_t mark = execution->host_job.block_count;
   struct column *column = NULL;
   execution->copied_rows = NULL;

@@ -42,6 +42,13 @@ static void group_concat_joins_in_the_order_of_the_rows(void **state) {
   assert_results_match(state, results, COUNT_OF(results));
 }
 
+static void group_concat_reads_a_blob_as_utf16_text(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "PRAGMA encoding = 'UTF-16le'; CREATE TABLE t(s, sep);"
+              "INSERT INTO t VALUES (x'610062', '-'), ('c', x'41'), (2.5, x'2b00')");
+  assert_select_like_stock(db, "SELECT group_concat(s, sep) FROM t");
+}
+
 static void group_concat_takes_an_order(void **state) {
   sqlite3 *db = open_with_rows(state, 500);
   sql_run(
@@ -150,6 +157,7 @@ static void an_order_may_repeat_the_keys_of_the_groups(void **state) {
 int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(group_concat_joins_in_the_order_of_the_rows),
+      SQL_ON_BOTH_BACKENDS(group_concat_reads_a_blob_as_utf16_text),
       SQL_ON_BOTH_BACKENDS(group_concat_takes_an_order),
       SQL_ON_BOTH_BACKENDS(any_aggregate_takes_distinct),
       SQL_ON_BOTH_BACKENDS(a_bare_column_comes_from_the_row_that_sqlite_picks),
