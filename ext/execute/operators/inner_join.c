@@ -69,13 +69,14 @@ static bool measure(const struct join_graph *graph, const struct expr *key, uint
     return true;
   *spread =
       (struct spread){column.count, column.count, relation_rowids(execution, rows, key) != NULL};
-  if (!array_is_named(&column))
+  /* An expression may be cached in one run and not in the next, so its summary is not used. */
+  if (!array_is_named(&column) || column.cached->derived)
     return true;
   const struct summary *summary = &column.summary;
   if ((column.tags & ~HAS_NULL) == HAS_INTEGER)
     spread->values =
         fmin(spread->values, (double)(summary->high[TAG_INTEGER] - summary->low[TAG_INTEGER]) + 1);
-  if ((column.tags & ~HAS_NULL) != HAS_CODE || column.cached->derived)
+  if ((column.tags & ~HAS_NULL) != HAS_CODE)
     return true;
   /* Only a ranked dictionary has each string once. */
   const struct cached *ranked =
