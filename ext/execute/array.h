@@ -33,6 +33,13 @@ static inline bool array_is_named(const struct array *array) {
   return array->cached && !cached_is_nameless(array->cached);
 }
 
+/* For an array that is summarized: whether it may hold 0.0 or -0.0, which share an ordinal. */
+static inline bool array_may_hold_real_zero(const struct array *array) {
+  const struct summary *summary = &array->summary;
+  return summary->tags & HAS_REAL && summary->low[TAG_REAL] <= real_ordinal(0) &&
+         summary->high[TAG_REAL] >= real_ordinal(0);
+}
+
 /* The same rows of another column. */
 void array_replace_cached(struct array *array, struct cached *cached);
 

@@ -21,10 +21,8 @@ static bool is_decided_by(const struct expr *expr, const struct sort_key *keys, 
 /* A function can tell 1 from 1.0, and 0.0 from -0.0, though they are one key. */
 static bool ties_are_identical(const struct keys *keys) {
   for (int i = 0; i < keys->count; i++) {
-    const struct summary *summary = &keys->items[i].array.summary;
-    if (summary->tags & HAS_REAL &&
-        (summary->tags & HAS_INTEGER ||
-         (summary->low[TAG_REAL] <= SIGN_BIT && summary->high[TAG_REAL] >= SIGN_BIT)))
+    const struct array *key = &keys->items[i].array;
+    if ((key->summary.tags & HAS_NUMBER) == HAS_NUMBER || array_may_hold_real_zero(key))
       return false;
   }
   return true;

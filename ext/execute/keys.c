@@ -1,5 +1,7 @@
 #include "ext/execute/keys.h"
 
+#include <stdlib.h>
+
 /* One bit that is set for a real. */
 static void add_type_field(struct key_layout *layout, const struct vector *vector) {
   layout->fields[layout->field_count++] =
@@ -27,7 +29,7 @@ bool keys_layout(struct execution *execution, const struct keys *keys, const uin
       return false;
     key_layout_add(layout, &vector, &array.summary, keys->items[i].descending,
                    keys->items[i].nulls_last);
-    if (keys->by_type && (array.tags & HAS_NUMBER) == HAS_NUMBER)
+    if (keys->exact && (array.tags & HAS_NUMBER) == HAS_NUMBER)
       add_type_field(layout, &vector);
   }
   return true;
@@ -72,6 +74,29 @@ static bool fold(struct execution *execution, struct keys *keys) {
   return true;
 }
 
+/* A key that tells types apart may take two of a layout's fields. */
+static bool make_room(struct execution *execution, struct keys *keys) {
+  return keys->count < (keys->exact ? KEY_LIMIT / 2 : KEY_LIMIT) || fold(execution, keys);
+}
+
+/* Appends a key that is 1 for -0.0, whose bits are those of the least integer. */
+static bool add_sign_of_zero(struct execution *execution, struct keys *keys,
+                             const struct array *values) {
+  struct array bits = {values->count, .table = NO_TABLE}, is_negative;
+  struct subprogram *parts =
+      array_vector(execution, values, &bits.vector) ? subprogram_allocate(execution, 2) : NULL;
+  if (!parts)
+    return false;
+  array_set_tags(&bits, HAS_INTEGER);
+  subprogram_input(parts, &bits);
+  subprogram_constant(parts + 1, bits.count, value_integer(INT64_MIN), NULL);
+  bool ok = subprogram_apply(execution, OP_EQUAL, (struct subprogram *[]){parts, parts + 1}, 2) &&
+            subprogram_evaluate(execution, parts, &is_negative) &&
+            keys_add_array(execution, keys, &is_negative);
+  free(parts);
+  return ok;
+}
+
 /* The scans whose rowids are among the keys. */
 struct rowid_scans {
   int count, ids[KEY_LIMIT];
@@ -96,7 +121,7 @@ bool keys_add(struct execution *execution, struct keys *keys, const struct sort_
       continue;
     if (scans.count < KEY_LIMIT && relation_rowids(execution, keys->relation, list[i].expr))
       scans.ids[scans.count++] = list[i].expr->node;
-    if (keys->count == (keys->by_type ? KEY_LIMIT / 2 : KEY_LIMIT) && !fold(execution, keys))
+    if (!make_room(execution, keys))
       return false;
     struct key *key = &keys->items[keys->count++];
     key->descending = list[i].descending;
@@ -105,12 +130,15 @@ bool keys_add(struct execution *execution, struct keys *keys, const struct sort_
                        &key->array) ||
         !array_summarize(execution, &key->array, 0))
       return false;
+    if (keys->exact && array_may_hold_real_zero(&key->array) &&
+        !add_sign_of_zero(execution, keys, &key->array))
+      return false;
   }
   return true;
 }
 
 bool keys_add_array(struct execution *execution, struct keys *keys, const struct array *array) {
-  if (keys->count == KEY_LIMIT && !fold(execution, keys))
+  if (!make_room(execution, keys))
     return false;
   keys->items[keys->count] = (struct key){.array = *array};
   return array_summarize(execution, &keys->items[keys->count++].array, 0);

@@ -7,8 +7,9 @@
 struct keys {
   const struct relation *relation;
   int count;
-  bool by_type; /* an integer and the real that equals it are different keys; then there is no order
-                 */
+  /* Numbers that tie but differ, as 1 and 1.0 or 0.0 and -0.0 do, are different keys. The order of
+   * such keys means nothing. */
+  bool exact;
   struct key {
     struct array array;
     bool descending, nulls_last;
@@ -18,7 +19,7 @@ struct keys {
 static inline void keys_begin(struct keys *keys, const struct relation *relation) {
   keys->relation = relation;
   keys->count = 0;
-  keys->by_type = false;
+  keys->exact = false;
 }
 
 /* Appends any number of keys, but none that an earlier one in the list decides, as a table's rowid

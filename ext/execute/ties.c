@@ -91,7 +91,7 @@ static bool columns_are_alike(struct execution *execution, const struct node *gr
     if (execution->usage.of_node[group->bare[i]->node][group->bare[i]->position])
       list[count++] = (struct sort_key){.expr = group->bare[i], .collation = COLLATION_BINARY};
   keys_begin(&keys, over->rows);
-  keys.by_type = true;
+  keys.exact = true;
   if (!keys_add(execution, &keys, list, count) ||
       !keys_group(execution, &keys, NULL, over->rows->count, &groups))
     return false;
@@ -115,7 +115,7 @@ bool ties_check_key_types(struct execution *execution, const struct node *node,
     mixed |= (keys->items[i].array.tags & HAS_NUMBER) == HAS_NUMBER;
   if (!mixed || !ties_are_checked(execution, node, CHECK_KEY_TYPES))
     return true;
-  struct keys typed = {keys->relation, .by_type = true};
+  struct keys typed = {keys->relation, .exact = true};
   struct groups split;
   return keys_add(execution, &typed, node->keys, node->key_count) &&
          keys_group(execution, &typed, NULL, keys->relation->count, &split) &&

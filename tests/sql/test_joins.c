@@ -206,6 +206,14 @@ static void a_search_that_soon_succeeds_stops(void **state) {
                       "b.k = a.k AND b.i / a.i = 9000)");
 }
 
+static void a_subquery_tells_apart_outer_values_that_tie(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(x); INSERT INTO t VALUES (0.0), (-0.0), (0), (NULL), (1.0), (1), "
+              "(-9223372036854775807 - 1), ('NA')");
+  assert_like_sql(db, "SELECT rowid, (SELECT a.x * min(count(*), 1) FROM t b WHERE "
+                      "b.x >= a.x) FROM t a");
+}
+
 static void a_correlated_limit_must_be_an_integer(void **state) {
   assert_refused(open_shop(state),
                  "CREATE VIRTUAL TABLE temp.g USING gpusort(SELECT id IN "
@@ -299,6 +307,7 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(a_temp_table_joins_attached_files_and_sees_each_change),
       SQL_ON_BOTH_BACKENDS(a_join_that_is_too_large_says_so),
       SQL_ON_BOTH_BACKENDS(a_search_that_soon_succeeds_stops),
+      SQL_ON_BOTH_BACKENDS(a_subquery_tells_apart_outer_values_that_tie),
       SQL_ON_CPU(a_correlated_limit_must_be_an_integer),
       SQL_ON_BOTH_BACKENDS(a_long_join_can_be_interrupted),
       SQL_ON_BOTH_BACKENDS(the_limits_on_tables_and_views_are_reached_and_not_passed),

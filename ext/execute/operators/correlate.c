@@ -12,7 +12,7 @@ static bool find_firsts(struct execution *execution, const struct node *node,
   struct key_layout layout;
   struct join_pairs pairs;
   keys_begin(&keys, input);
-  keys.by_type = true;
+  keys.exact = true;
   if (!keys_add(execution, &keys, node->keys, node->key_count) ||
       !keys_layout(execution, &keys, NULL, input->count, &layout))
     return false;
