@@ -115,6 +115,8 @@ static void shortcuts_give_the_same_answers(void **state) {
       "sum(x + 1), sum(tie + 1)",
       "sum(k + 9223372036854775000)",
       "sum(id + 4000000000000000)",
+      "avg(x), sum(x), avg(id), sum(id), avg(n), sum(n), count(*)",
+      "avg(tie), sum(tie), count(tie), avg(DISTINCT n), avg(n), sum(DISTINCT n), count(n)",
       "min(n), max(x), max(sep), min(k)",
       "min(tie), max(tie), min(s), max(s COLLATE BINARY)"};
   assert_results_match(state, results, COUNT_OF(results));
@@ -129,6 +131,12 @@ static void shortcuts_give_the_same_answers(void **state) {
   for (size_t i = 0; i < COUNT_OF(keys); i++)
     assert_select_like_stock(
         db, sql_format("SELECT %s, count(*) FROM t GROUP BY %s", keys[i], keys[i]));
+  assert_select_like_stock(
+      db, "SELECT avg(u.x), sum(u.x), count(*) FROM t LEFT JOIN t u ON u.id = t.n");
+  sql_run(db, "CREATE TABLE large(v); INSERT INTO large VALUES (1 << 62), (1 << 62);"
+              "CREATE VIRTUAL TABLE temp.mean USING gpusort(SELECT avg(v), iif(count(*) > 2, "
+              "sum(v), 0) FROM large)");
+  assert_rows(db, "SELECT * FROM mean", sql_rows(db, "SELECT avg(v), 0 FROM large"));
   sql_run(db, "CREATE TABLE ties(a, b, c); INSERT INTO ties VALUES (1.0, -0.0, 1), (1, 0.0, 1.0)");
   assert_select_like_stock(db, "SELECT min(a), max(a), min(b), max(b), min(c), max(c) FROM ties");
 }

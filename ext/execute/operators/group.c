@@ -1,4 +1,5 @@
 /* GROUP BY, and aggregates over all the rows. */
+#include "ext/execute/average.h"
 #include "ext/execute/extreme.h"
 #include "ext/execute/factored_sum.h"
 #include "ext/execute/group_keys.h"
@@ -37,17 +38,22 @@ static struct column_set *select_rows(struct execution *execution, const struct 
   return results;
 }
 
+/* Either the averages or all the rest, which come first since an average may be made of them. */
 static bool compute_functions(struct execution *execution, const struct node *node,
-                              const struct aggregation *over, struct column_set *results) {
+                              const struct aggregation *over, bool averages,
+                              const struct relation *groups, struct column_set *results) {
   size_t floor = execution->job.block_count;
   struct sum_factors factors = {0};
   for (int i = 0; i < node->function_count; i++) {
     const struct function *function = &node->functions[i];
     struct array result;
     bool done;
-    if (function->picks_row || !column_is_used(execution, node, function->position))
+    if ((function->kind == FUNCTION_AVG) != averages || function->picks_row ||
+        !column_is_used(execution, node, function->position))
       continue;
     if (!factored_sum(execution, function, over, &factors, &result, &done) ||
+        (!done &&
+         !average_from_sum(execution, node, function, over->rows, groups, &result, &done)) ||
         (!done && !aggregate_rows(execution, function, over, &result)))
       return false;
     column_set_put(execution, results, function->position, &result);
@@ -80,7 +86,8 @@ bool operator_group(struct execution *execution, const struct node *node,
             keys_group(execution, &keys, NULL, inputs->count, &groups) &&
             ties_check_key_types(execution, node, &keys, &groups) &&
             (results = select_rows(execution, node, &over, out)) &&
-            compute_functions(execution, node, &over, results) &&
+            compute_functions(execution, node, &over, false, out, results) &&
+            compute_functions(execution, node, &over, true, out, results) &&
             (in_order || sort_groups(execution, node, out));
   out->in_order_of = node->id;
   return ok;
