@@ -1,6 +1,7 @@
-/* gpu_route and gpu_explain. */
+/* gpu_route and gpu_explain, and the function that a pilot run's statement calls. */
 #include "ext/functions/functions.h"
 #include "ext/plan/explain.h"
+#include "ext/route/pilot.h"
 #include "ext/route/rewrite.h"
 #include "ext/route/router.h"
 #include "ext/route/run.h"
@@ -118,7 +119,11 @@ int routing_register(struct connection *connection) {
        .argument_count = 1,
        .flags = SQLITE_DIRECTONLY,
        .call = route_statement},
-      {.name = "gpu_explain", .argument_count = 1, .flags = SQLITE_DIRECTONLY, .call = explain}};
+      {.name = "gpu_explain", .argument_count = 1, .flags = SQLITE_DIRECTONLY, .call = explain},
+      {.name = GATE_FUNCTION,
+       .argument_count = -1,
+       .flags = SQLITE_DIRECTONLY | SQLITE_DETERMINISTIC,
+       .call = pilot_pass_gate}};
   int code = router_register(connection);
   return code == SQLITE_OK ? connection_add_functions(connection, functions, LENGTH_OF(functions))
                            : code;

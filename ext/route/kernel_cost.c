@@ -46,18 +46,30 @@ static double loading_ms(struct read_set *reads, const struct query *query, int 
   return size->bytes * COMPARED_BYTE_NS * (snapshot->file.no_log ? 1 / threads : 0.04) / 1e6;
 }
 
-static bool has_equality(const struct node *join) {
+static int count_equalities(const struct node *join) {
+  int count = 0;
   for (int i = 0; i < join->condition_count; i++)
-    if (expr_is_operation(join->conditions[i], OP_EQUAL) ||
-        expr_is_operation(join->conditions[i], OP_IS))
-      return true;
-  return false;
+    count += expr_is_operation(join->conditions[i], OP_EQUAL) ||
+             expr_is_operation(join->conditions[i], OP_IS);
+  return count;
 }
 
-/* SQLite answers a correlated subquery with a range from an index, where the kernels pair its rows.
- */
-static bool may_explode(const struct node *node) {
-  return node->kind == NODE_DOMAIN || (node->kind == NODE_JOIN && !has_equality(node));
+static int count_keys(const struct plan *plan, const struct node *domain) {
+  for (int i = 0; i < plan->node_count; i++)
+    if (plan->nodes[i]->id == domain->correlation)
+      return plan->nodes[i]->key_count;
+  return 0;
+}
+
+/* SQLite answers a correlated subquery with a range from an index, where the kernels pair its rows
+ * with the outer query's distinct values. A row pairs only once if it must equal all of those. */
+static bool may_explode(const struct plan *plan, const struct node *node) {
+  int equalities = node->kind == NODE_JOIN ? count_equalities(node) : 0;
+  for (int i = 0; i < node->input_count; i++)
+    if (node->inputs[i]->kind == NODE_DOMAIN && node->join == JOIN_INNER &&
+        (equalities < node->condition_count || equalities < count_keys(plan, node->inputs[i])))
+      return true;
+  return node->kind == NODE_JOIN && !equalities;
 }
 
 static bool calls_application(const struct plan *plan) {
@@ -86,7 +98,7 @@ bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
   for (int i = 0; i < plan->node_count; i++) {
     const struct node *node = plan->nodes[i];
     sorts |= node->kind == NODE_JOIN || (node->key_count && !node->limit);
-    cost->unbounded |= may_explode(node);
+    cost->unbounded |= may_explode(plan, node);
   }
   cost->run_ms = KERNEL_FLOOR_MS +
                  (rows * SCANNED_NS + (sorts ? stock->matches * SORTED_NS : 0)) / threads / 1e6 +

@@ -9,11 +9,23 @@ struct walk {
   struct outline *outline;
   struct name_list common_tables;
   int nesting;
-  bool first_only, optional;
+  bool in_subquery, first_only, optional;
   unsigned *aggregates; /* a bit for each kind in the SELECT that is being walked */
 };
 
 static void walk_select(struct walk walk, const struct syntax_select *select);
+
+static void walk_expression(const struct walk *walk, const struct syntax *syntax);
+
+static void walk_keys(const struct walk *walk, struct syntax_keys keys) {
+  for (int i = 0; i < keys.count; i++)
+    walk_expression(walk, keys.items[i].expr);
+}
+
+static void walk_window(const struct walk *walk, const struct syntax_window *window) {
+  walk_keys(walk, window->partition);
+  walk_keys(walk, window->order);
+}
 
 static void walk_expression(const struct walk *walk, const struct syntax *syntax) {
   if (!syntax)
@@ -23,6 +35,7 @@ static void walk_expression(const struct walk *walk, const struct syntax *syntax
   if (builtin && builtin->form == BUILTIN_AGGREGATE && !syntax->window)
     *walk->aggregates |= 1U << builtin->kind;
   walk->outline->has_window |= syntax->window != NULL;
+  walk->outline->calls_application |= syntax->kind == SYNTAX_CALL && !builtin;
   struct walk below = *walk;
   below.optional |= syntax->kind == SYNTAX_CASE || syntax->kind == SYNTAX_CALL ||
                     (syntax->kind == SYNTAX_OPERATION &&
@@ -33,8 +46,13 @@ static void walk_expression(const struct walk *walk, const struct syntax *syntax
                                        syntax->operands[i]->kind == SYNTAX_PARAMETER;
     walk_expression(&below, syntax->operands[i]);
   }
+  walk_expression(&below, syntax->filter);
+  walk_keys(&below, syntax->order);
+  if (syntax->window)
+    walk_window(&below, syntax->window);
   if (syntax->select) {
     struct walk inside = *walk;
+    inside.in_subquery = true;
     inside.first_only = syntax->kind != SYNTAX_IN_SELECT;
     walk_select(inside, syntax->select);
   }
@@ -64,7 +82,10 @@ static void walk_table(const struct walk *walk, struct mention mention) {
   if (mention.size.view) {
     struct walk inside = *walk;
     inside.common_tables.count = 0;
-    walk_select(inside, parse_view(work, mention.size.view, walk->nesting, 0)->select);
+    const struct syntax_common_table *view = parse_view(work, mention.size.view, walk->nesting, 0);
+    APPEND(work, walk->outline->views, walk->outline->view_count, view);
+    walk->outline->qualifies_view |= source->database != NULL;
+    walk_select(inside, view->select);
   } else if (mention.size.database) {
     APPEND(work, walk->outline->mentions, walk->outline->count, mention);
   }
@@ -103,10 +124,13 @@ static void walk_select(struct walk walk, const struct syntax_select *select) {
     walk_expression(&walk, select->results[i].expr);
   walk_expression(&walk, select->having);
   walk_expression(&walk, select->where);
-  for (int i = 0; i < select->group.count; i++)
-    walk_expression(&walk, select->group.items[i].expr);
-  for (int i = 0; i < select->order.count; i++)
-    walk_expression(&walk, select->order.items[i].expr);
+  walk_expression(&walk, select->values);
+  walk_expression(&walk, select->limit);
+  walk_expression(&walk, select->offset);
+  walk_keys(&walk, select->group);
+  walk_keys(&walk, select->order);
+  for (int i = 0; i < select->window_count; i++)
+    walk_window(&walk, &select->windows[i]);
   bool aggregated = aggregates && !select->group.count;
   outline->combines |= aggregates || select->group.count || select->distinct || outline->has_window;
   if (select->limit && !aggregated)
@@ -120,6 +144,7 @@ static void walk_select(struct walk walk, const struct syntax_select *select) {
                              .aggregated = aggregated,
                              .seeks_extreme = aggregates == 1U << FUNCTION_MIN ||
                                               aggregates == 1U << FUNCTION_MAX,
+                             .in_subquery = walk.in_subquery,
                              .first_only = walk.first_only,
                              .optional = walk.optional});
 }

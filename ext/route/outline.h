@@ -16,6 +16,7 @@ struct mention {
   struct table_size size;
   bool aggregated;    /* that SELECT makes one row of all its rows */
   bool seeks_extreme; /* its aggregates are all min, or all max */
+  bool in_subquery;   /* of an expression, as opposed to one in a FROM */
   bool first_only;    /* it is in an EXISTS or a scalar subquery, which may stop at a row */
   bool optional;      /* it is in a subquery that SQLite may never need, as under CASE */
 };
@@ -25,10 +26,14 @@ struct outline {
   struct parameter_uses uses;
   int count;
   struct mention *mentions; /* through views too */
+  int view_count;
+  const struct syntax_common_table **views; /* once for each time that one is named */
   int name_count;
   const char **names; /* of the tables and views that it looks for in the schema */
   bool combines;      /* rows, by an aggregate, a window, GROUP BY or DISTINCT */
   bool has_window;
+  bool qualifies_view; /* by the name of its database */
+  bool calls_application;
   bool may_pass_pointer; /* a parameter goes straight to one of the application's functions */
   bool stops_at_top, stops_inside; /* where a LIMIT may end a loop early */
   /* Set by the route. Only SQLite would hand over this many values of each row one by one. */

@@ -22,7 +22,7 @@ bool status_is_final(const struct status *status) {
          (status->code == STATUS_HOST && (status->host_code & 0xff) == SQLITE_BUSY);
 }
 
-static void give_up(const struct prober *prober) {
+void probe_give_up(const struct prober *prober) {
   if (!status_is_final(prober->status))
     prober->status->code = STATUS_OK;
 }
@@ -101,7 +101,7 @@ static sqlite3_stmt *prepare_probe(const struct prober *prober, sqlite3_str *tex
     *place = sqlite_prepare_text(prober->db, prober->status, text);
   if (*place && values_bind(prober->values, *place, prober->status))
     return *place;
-  give_up(prober);
+  probe_give_up(prober);
   return NULL;
 }
 
@@ -110,7 +110,7 @@ static bool finds_a_row(const struct prober *prober, sqlite3_str *text) {
   bool ok = true, found = probe && sqlite_next(probe, &ok, prober->status);
   sqlite3_reset(probe);
   sqlite3_finalize(spare);
-  give_up(prober);
+  probe_give_up(prober);
   return found;
 }
 
@@ -175,7 +175,7 @@ static double run_sample(const struct prober *prober, sqlite3_stmt *probe,
     sqlite3_reset(probe);
     total += counts[taken];
   }
-  give_up(prober);
+  probe_give_up(prober);
   if (!ok || taken < HOPELESS_SAMPLE)
     return 0;
   qsort(counts, (size_t)taken, sizeof *counts, compare_counts);
@@ -195,7 +195,7 @@ static bool is_bounded(const struct prober *prober, const char *sql,
               (loop->kind == LOOP_RANGE && !loop->outermost && loop->mention &&
                !names_equal(mention_name(loop->mention), mention_name(sampled)));
   }
-  give_up(prober);
+  probe_give_up(prober);
   return bounded;
 }
 

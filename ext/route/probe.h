@@ -27,6 +27,9 @@ struct prober {
 /* Whether a failure is one that SQLite's own run of the statement must not be tried after. */
 bool status_is_final(const struct status *status);
 
+/* Forgets a failure, unless it is final. */
+void probe_give_up(const struct prober *prober);
+
 /* Whether a LIMIT of 0, or a WHERE that is false whatever the row, lets SQLite skip the table. */
 bool probe_is_skipped(const struct prober *prober, const struct mention *mention);
 

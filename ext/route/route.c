@@ -6,6 +6,7 @@
 
 #include "ext/column/hash.h"
 #include "ext/route/kernel_cost.h"
+#include "ext/route/pilot.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
 #include "ext/route/tie_rules.h"
@@ -154,8 +155,27 @@ static bool estimate_stock(struct route *route, const struct values *values,
       &found->plan, route->is_part);
   arena_clear(&scratch);
   sqlite_clear_error(route->connection->db);
+  found->pilot_fell_short = false;
   found->costed_values = status_is_final(status) ? 0 : values->hash;
   return found->costed_values;
+}
+
+bool route_stock_takes(struct route *route, const struct values *values, double ms,
+                       struct status *status) {
+  struct examination *found = &route->examination;
+  struct arena scratch = {0};
+  if (route_stock_ms(route, values) >= ms)
+    return true;
+  if (found->pilot_fell_short || route->experience.stock_values == values->hash)
+    return false;
+  double found_ms = pilot_run(
+      &(struct prober){route->connection->db, &scratch, &found->outline, values, status, NULL},
+      &found->plan, route->is_part, found->cost.ms, ms);
+  arena_clear(&scratch);
+  sqlite_clear_error(route->connection->db);
+  found->cost.ms = MAXIMUM(found->cost.ms, found_ms);
+  found->pilot_fell_short = found_ms < ms && !status_is_final(status);
+  return found_ms >= ms;
 }
 
 bool route_is_promising(struct route *route, const struct values *values, struct status *status) {
@@ -166,11 +186,12 @@ bool route_is_promising(struct route *route, const struct values *values, struct
     return true;
   if (!estimate_stock(route, values, status))
     return false;
+  double floor_ms = route->vtab ? KERNEL_FLOOR_MS : FIRST_RUN_MS;
+  bool slow = route_stock_takes(route, values, MAXIMUM(floor_ms, past->least_ms / 2), status);
   double stock_ms = route_stock_ms(route, values);
-  if (stock_ms < (route->vtab ? KERNEL_FLOOR_MS : FIRST_RUN_MS))
-    return route_decline(route, "an index answers it, or it has little to do");
-  if (stock_ms < past->least_ms / 2)
-    return route_decline(route, "SQLite is expected to be about as quick");
+  if (!slow)
+    return route_decline(route, stock_ms < floor_ms ? "an index answers it, or it has little to do"
+                                                    : "SQLite is expected to be about as quick");
   /* The reason is still that of the last failure. */
   return !past->failures || past->credit_ms >= stock_ms * (4 << MINIMUM(past->failures, 10));
 }

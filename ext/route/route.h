@@ -26,6 +26,7 @@ struct examination {
   const uint8_t *checks_ties; /* for the bound plan; NULL until it is needed */
   uint64_t costed_values;
   struct stock_cost cost;
+  bool pilot_fell_short; /* with those values, so another would find no more */
 };
 
 /* What its runs have taken. */
@@ -102,6 +103,11 @@ bool route_bind(struct route *route, const struct values *values, struct status 
 
 /* What SQLite is expected to take, for a promising route. */
 double route_stock_ms(const struct route *route, const struct values *values);
+
+/* Whether SQLite is expected to take at least this long. If that is in doubt, a pilot run decides.
+ */
+bool route_stock_takes(struct route *route, const struct values *values, double ms,
+                       struct status *status);
 
 /* Records a run in SQLite, here and in gpu_stats. `steps` are those of its virtual machine. */
 void route_passed_through(struct route *route, uint64_t values, double first_row_ms, int steps,

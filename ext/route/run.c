@@ -8,6 +8,10 @@
 /* A run may be expected to take this many times SQLite's least time. */
 static const double TOLERANCE = 1.1;
 
+/* A run whose time cannot be foreseen is given up after this share of SQLite's. It is tried if it
+ * may take half of that. */
+static const double RISKED_SHARE = 0.2;
+
 /* Time in SQLite pays for a load only if the kernels would then be this many times as fast. */
 static const double WORTHWHILE_GAIN = 2;
 
@@ -71,17 +75,21 @@ static bool is_worth_it(struct run *run, const struct values *values) {
   if (!kernel_cost_estimate(&run->reads, &run->query, &route->examination.outline,
                             &route->examination.cost, &cost))
     return false;
-  double stock_ms = route_stock_ms(route, values),
-         run_ms = past->kernel_ms ? past->kernel_ms : cost.run_ms;
+  double run_ms = past->kernel_ms ? past->kernel_ms : cost.run_ms, total_ms = cost.load_ms + run_ms;
   past->least_ms = MINIMUM(run_ms, cost.run_ms);
   bool predictable = !cost.unbounded || past->kernel_ms;
-  if (predictable && cost.load_ms + run_ms <= stock_ms * TOLERANCE)
-    return true;
+  bool pays = route_stock_takes(
+      route, values, total_ms / (predictable ? TOLERANCE : RISKED_SHARE / 2), status_of(run));
+  double stock_ms = route_stock_ms(route, values);
+  if (pays && !predictable)
+    run->reads.watched.deadline_ms = engine_now_ms() + past->credit_ms + stock_ms * RISKED_SHARE;
+  if (pays || status_is_final(status_of(run)))
+    return pays;
   if (past->least_ms * WORTHWHILE_GAIN > stock_ms)
     return route_decline(route, "SQLite is expected to be about as quick");
   if (past->kernel_ms > stock_ms && past->credit_ms < RETRY_COST * past->kernel_ms)
     return route_decline(route, "its last run in the kernels took longer than SQLite may");
-  if (past->credit_ms < cost.load_ms + run_ms)
+  if (past->credit_ms < total_ms)
     return route_decline(
         route,
         predictable

@@ -3,7 +3,7 @@
 /* Nanoseconds on one core, near the least that the workloads in bench/ show. Only their ratios to
  * those in kernel_cost.c matter. */
 static const double ROW_NS = 35, BYTE_NS = 0.25, INDEX_ENTRY_NS = 30, LOOKUP_NS = 100,
-                    SORT_NS = 180, TOP_NS = 15, CALL_NS = 40, FETCH_NS = 40;
+                    SORT_NS = 180, TOP_NS = 15, INSERT_NS = 400, CALL_NS = 40, FETCH_NS = 40;
 
 /* From here on, a larger sample is a small part of the time. */
 static const double THOROUGH_MS = 20;
@@ -12,6 +12,20 @@ static bool counts(const struct stock_plan *plan, const struct outline *outline,
                    const struct stock_loop *loop, bool may_stop) {
   return loop->mention && (loop->kind == LOOP_BUILD ||
                            (loop->outermost && stock_loop_finishes(plan, outline, loop, may_stop)));
+}
+
+static double page_ns(const struct table_size *size) {
+  return BYTE_NS * size->bytes / MAXIMUM(size->rows, 1);
+}
+
+static double building_ms(const struct stock_loop *loop) {
+  const struct table_size *size = &loop->mention->size;
+  return size->rows * (ROW_NS + page_ns(size) + (loop->partial ? 0 : INSERT_NS)) / 1e6;
+}
+
+bool stock_cost_is_mostly_building(const struct stock_loop *loop) {
+  return loop->kind == LOOP_BUILD && !loop->partial &&
+         (ROW_NS + page_ns(&loop->mention->size)) * 4 <= INSERT_NS;
 }
 
 bool stock_cost_has_large_scan(const struct stock_plan *plan, const struct outline *outline,
@@ -33,7 +47,9 @@ const char *stock_cost_objection(const struct stock_plan *plan, const struct out
        loop++) {
     if (loop->mention && (loop->kind == LOOP_POINT || !mention_is_large(loop->mention)))
       continue;
-    if (!loop->mention ? !plan->in_table_order : stock_loop_finishes(plan, outline, loop, may_stop))
+    if (!loop->mention ? !plan->in_table_order
+                       : plan->levels[loop->level].repeated ||
+                             stock_loop_finishes(plan, outline, loop, may_stop))
       return NULL;
     stops |= loop->mention != NULL;
   }
@@ -47,22 +63,13 @@ static bool only_counts(const struct syntax_select *select) {
          !select->group.count && result && result->kind == SYNTAX_CALL && result->count == 0;
 }
 
-/* In an index, SQLite may seek a lone min or max, and skip from one DISTINCT value to the next. */
-static bool may_skip_entries(const struct stock_loop *loop) {
-  const struct syntax_select *select = loop->mention->select;
-  if (!loop->index && loop->kind != LOOP_RANGE)
-    return false;
-  return select->distinct || (loop->mention->aggregated && loop->mention->seeks_extreme);
-}
-
 static double reading_ns(const struct stock_loop *loop, double rows) {
-  const struct table_size *size = &loop->mention->size;
-  double page_ns = loop->index ? 0 : BYTE_NS * size->bytes / MAXIMUM(size->rows, 1);
+  double row_ns = page_ns(&loop->mention->size);
   if (only_counts(loop->mention->select))
-    return rows * (loop->index ? 2 : page_ns);
+    return rows * (loop->index ? 2 : row_ns);
   const struct syntax *where = loop->mention->select->where;
-  page_ns += where && where->calls ? CALL_NS : 0;
-  return rows * (!loop->index     ? ROW_NS + page_ns
+  row_ns += where && where->calls ? CALL_NS : 0;
+  return rows * (!loop->index     ? ROW_NS + row_ns
                  : loop->covering ? INDEX_ENTRY_NS
                                   : INDEX_ENTRY_NS + LOOKUP_NS);
 }
@@ -79,14 +86,28 @@ static double match_ns(const struct stock_plan *plan, const struct outline *outl
                                                               : 0);
 }
 
+static bool may_skip_rows(const struct prober *prober, const struct stock_loop *loop) {
+  return loop->kind == LOOP_POINT || stock_loop_may_skip(loop) ||
+         probe_is_skipped(prober, loop->mention) ||
+         (loop->kind == LOOP_SCAN && loop->index && loop->mention->select->where &&
+          probe_index_is_partial(prober, loop));
+}
+
+double stock_cost_once_reached(const struct prober *prober, const struct stock_plan *plan,
+                               const struct stock_loop *loop, bool may_stop) {
+  if (!counts(plan, prober->outline, loop, may_stop))
+    return 0;
+  if (loop->kind == LOOP_BUILD)
+    return building_ms(loop);
+  bool scans = loop->kind == LOOP_SCAN && loop->mention->optional && !may_skip_rows(prober, loop);
+  return scans ? reading_ns(loop, loop->mention->size.rows) / 1e6 : 0;
+}
+
 static void add_loop(const struct prober *prober, const struct stock_plan *plan,
                      const struct stock_loop *loop, struct stock_cost *cost) {
   const struct stock_level *level = &plan->levels[loop->level];
   double rows = loop->mention->size.rows;
-  if (loop->kind == LOOP_POINT || loop->mention->optional || may_skip_entries(loop) ||
-      probe_is_skipped(prober, loop->mention) ||
-      (loop->kind == LOOP_SCAN && loop->index && loop->mention->select->where &&
-       probe_index_is_partial(prober, loop)))
+  if (loop->mention->optional || may_skip_rows(prober, loop))
     return;
   if (loop->kind == LOOP_RANGE && !(rows = probe_range(prober, loop)))
     return;
@@ -102,17 +123,17 @@ static void add_loop(const struct prober *prober, const struct stock_plan *plan,
 struct stock_cost stock_cost_estimate(const struct prober *prober, const struct stock_plan *plan,
                                       bool may_stop) {
   struct stock_cost cost = {0};
-  double building_ms = 0;
+  double builds_ms = 0;
   for (int i = 0; i < plan->loop_count && !status_is_final(prober->status); i++) {
     const struct stock_loop *loop = &plan->loops[i];
     if (!counts(plan, prober->outline, loop, may_stop))
       continue;
     if (loop->kind == LOOP_BUILD)
-      building_ms += loop->mention->size.rows * ROW_NS / 1e6;
+      builds_ms += building_ms(loop);
     else
       add_loop(prober, plan, loop, &cost);
   }
   /* An index is built only once a row reaches its loop, which a long outer loop makes likely. */
-  cost.ms += MINIMUM(building_ms, cost.ms * 10);
+  cost.ms += MINIMUM(builds_ms, cost.ms * 10);
   return cost;
 }

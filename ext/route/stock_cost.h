@@ -18,6 +18,14 @@ const char *stock_cost_objection(const struct stock_plan *plan, const struct out
 bool stock_cost_has_large_scan(const struct stock_plan *plan, const struct outline *outline,
                                bool may_stop);
 
+/* What a loop that SQLite may never reach will take if it does: the building of its index, or the
+ * scan of a subquery's table. Otherwise 0. */
+double stock_cost_once_reached(const struct prober *prober, const struct stock_plan *plan,
+                               const struct stock_loop *loop, bool may_stop);
+
+/* Whether the loop builds an index, and reading its table is at most a fifth of that. */
+bool stock_cost_is_mostly_building(const struct stock_loop *loop);
+
 /* The prober's status says if it was cut short. */
 struct stock_cost stock_cost_estimate(const struct prober *prober, const struct stock_plan *plan,
                                       bool may_stop);

@@ -23,6 +23,7 @@ struct stock_loop {
   bool outermost;                /* in its level */
   const char *index;             /* NULL for the table's own b-tree */
   bool covering;
+  bool partial;            /* a built index leaves out the rows that fail a filter */
   const char *constraints; /* of a range, like "(a=? AND b>?)" */
 };
 
@@ -30,12 +31,16 @@ struct stock_loop {
 struct stock_level {
   int id, loop_count;
   bool groups, orders; /* all its rows go through a sorter, for GROUP BY or for ORDER BY */
+  bool in_subquery;    /* of an expression */
+  bool repeated;       /* it runs for each row of a level that is in no such subquery */
 };
 
 struct stock_plan {
   int loop_count, level_count;
   struct stock_loop *loops;
   struct stock_level *levels; /* the outermost is first */
+  int filtered_count;
+  const struct mention **filtered; /* those that it makes a Bloom filter of */
   int sorted_groupings;
   bool sorts;          /* anything, even in part */
   bool in_table_order; /* every table is read in the order of its rowids */
@@ -46,6 +51,13 @@ struct stock_plan {
 bool stock_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
                      const struct outline *outline, const struct values *values,
                      struct stock_plan *plan, struct status *status);
+
+/* Whether the loop is the mention's, or cannot be told from the one that is. */
+bool stock_loop_may_read(const struct stock_loop *loop, const struct mention *mention);
+
+/* Whether SQLite may seek a lone min or max in the loop's index, or skip from one DISTINCT value to
+ * the next. */
+bool stock_loop_may_skip(const struct stock_loop *loop);
 
 /* Whether an outermost loop surely runs to its end. With `may_stop`, the statement's own reader may
  * want only its first rows. */

@@ -38,6 +38,7 @@ static void heavy_statements_on_large_tables_run_in_the_kernels(void **state) {
   assert_runs(db, "SELECT id, x FROM t ORDER BY x DESC LIMIT 5 OFFSET 7", NULL, "kernels");
   sql_run(db, "CREATE VIEW v AS SELECT k, x FROM t inner_name WHERE x > 5");
   assert_runs(db, "SELECT k, count(*) FROM v GROUP BY k", NULL, "kernels");
+  assert_runs(db, "SELECT max(x + k) FROM v", NULL, "kernels");
   sql_run(db, "CREATE VIEW sums AS SELECT k, sum(x) FROM t GROUP BY k");
   assert_runs(db, "SELECT * FROM sums", NULL, "kernels");
   assert_null(strstr(sql_text(db, "SELECT gpu_explain('SELECT sum(x) FROM t')"), "SQLite"));
