@@ -43,9 +43,11 @@ HOST_DEVICE struct scalar modifier_read_amount(struct reader reader, int version
 
   const uint8_t *start = reader.at;
   reader.at = bytes_find(reader.at, reader.end, ' ', ' ');
-  struct decimal decimal = decimal_read(scalar_text(start, (size_t)(reader.at - start)));
-  decimal.odd = !decimal.whole || byte_is_space(*start) || *start == '.' ||
-                (decimal.odd && (decimal.digits || decimal.real));
+  struct scalar spelling = scalar_text(start, (size_t)(reader.at - start));
+  struct decimal decimal = decimal_read(spelling);
+  /* -0 is odd as a number, but '-' || n || ' days' often gives it, and here it adds nothing. */
+  decimal.odd = (decimal.odd && !reader_rest_is(reader_of(spelling), "-0")) || !decimal.whole ||
+                byte_is_space(*start) || *start == '.';
   struct scalar number = decimal_real(decimal, version);
   double amount = real_from_bits(number.bits);
   reader_skip_spaces(&reader);

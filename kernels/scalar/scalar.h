@@ -2,7 +2,8 @@
  *
  * A function gives SQLite's answer for ordinary arguments. It returns scalar_odd() wherever that
  * answer is an error, or differs between versions or builds of SQLite, or would take much code. The
- * host's SQLite then computes that row. So giving up is never wrong, only slow. Text is UTF-8. */
+ * host's SQLite then computes that row. So giving up is never wrong, only slow. Throughout this
+ * folder, "odd" means a case that is given up in this way. Text is UTF-8. */
 #ifndef GPUSORT_SCALAR_SCALAR_H
 #define GPUSORT_SCALAR_SCALAR_H
 
@@ -161,6 +162,11 @@ HOST_DEVICE bool byte_is_space(unsigned byte) {
   return byte == ' ' || byte - '\t' < 5;
 }
 
+/* In UTF-8, any byte of a character but its first. */
+HOST_DEVICE bool byte_is_continuation(unsigned byte) {
+  return (byte & 0xc0) == 0x80;
+}
+
 HOST_DEVICE uint32_t letter_lower(uint32_t letter) {
   return letter - 'A' < 26 ? letter + 32 : letter;
 }
@@ -173,7 +179,7 @@ HOST_DEVICE uint32_t letter_upper(uint32_t letter) {
  */
 HOST_DEVICE const uint8_t *character_skip(const uint8_t *at, const uint8_t *end) {
   if (*at++ >= 0xc0)
-    while (at < end && (*at & 0xc0) == 0x80)
+    while (at < end && byte_is_continuation(*at))
       at++;
   return at;
 }

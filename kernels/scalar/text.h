@@ -19,7 +19,9 @@ HOST_DEVICE bool all_as_text(struct scalar_context *context, const struct scalar
   return failure == SCALAR_TEXT;
 }
 
-/* Moves on by up to `count` characters, and returns how many there were. */
+/* Moves on by up to `count` characters, and returns how many there were. The result is negative if
+ * it meets continuation bytes in a row that continue nothing: SQLite 3.54 counts them as one
+ * character, and older versions as one each. */
 HOST_DEVICE int64_t characters_skip(struct reader *reader, int64_t count) {
   int64_t skipped = 0;
 #ifndef __CUDA_ARCH__
@@ -32,11 +34,15 @@ HOST_DEVICE int64_t characters_skip(struct reader *reader, int64_t count) {
     reader->at += 8;
   }
 #endif
-  for (; skipped < count && reader_peek(reader); skipped++)
+  for (uint8_t first; skipped < count && (first = reader_peek(reader)); skipped++) {
     reader->at = character_skip(reader->at, reader->end);
+    if (byte_is_continuation(first) && byte_is_continuation(reader_peek(reader)))
+      return -1;
+  }
   return skipped;
 }
 
+/* Negative if it is odd. */
 HOST_DEVICE int64_t string_length(struct scalar string) {
   struct reader reader = reader_of(string);
   return string.type == SCALAR_BLOB ? string.length : characters_skip(&reader, INT64_MAX);
@@ -44,7 +50,10 @@ HOST_DEVICE int64_t string_length(struct scalar string) {
 
 SCALAR_FUNCTION(length) {
   struct scalar string = scalar_text_affinity(context, arguments, 1);
-  return scalar_is_string(string) ? scalar_integer(string_length(string)) : string;
+  if (!scalar_is_string(string))
+    return string;
+  int64_t length = string_length(string);
+  return length < 0 ? scalar_odd() : scalar_integer(length);
 }
 
 SCALAR_FUNCTION(octet_length) {
@@ -68,10 +77,12 @@ HOST_DEVICE struct scalar string_slice(struct scalar string, int64_t first, int6
     return scalar_make(SCALAR_BLOB, string.bits + (uint64_t)first,
                        (uint32_t)(MINIMUM(end, (int64_t)string.length) - first));
   struct reader reader = reader_of(string);
-  characters_skip(&reader, first);
+  if (characters_skip(&reader, first) < 0)
+    return scalar_odd();
   const uint8_t *start = reader.at;
-  characters_skip(&reader, end - first);
-  return scalar_text(start, (size_t)(reader.at - start));
+  return characters_skip(&reader, end - first) < 0
+             ? scalar_odd()
+             : scalar_text(start, (size_t)(reader.at - start));
 }
 
 SCALAR_FUNCTION(substr) {
@@ -88,7 +99,14 @@ SCALAR_FUNCTION(substr) {
       (string.type == SCALAR_BLOB && !string.length) || first < -farthest || first > farthest ||
       length < -farthest || length > INT32_MAX)
     return scalar_odd();
-  first += first < 0 ? string_length(string) : -1;
+  if (first >= 0) {
+    first--;
+  } else {
+    int64_t whole = string_length(string);
+    if (whole < 0)
+      return scalar_odd();
+    first += whole;
+  }
   return string_slice(string, MINIMUM(first, first + length), MAXIMUM(first, first + length));
 }
 
@@ -108,7 +126,7 @@ SCALAR_FUNCTION(instr) {
     return texts[0];
   if (!texts[1].length)
     return scalar_integer(1);
-  if ((*scalar_bytes(texts[1]) & 0xc0) == 0x80) /* it could match inside a character */
+  if (byte_is_continuation(*scalar_bytes(texts[1]))) /* it could match inside a character */
     return scalar_odd();
   struct reader reader = reader_of(texts[0]);
   const uint8_t *found = needle_find(reader.at, reader.end, texts[1]);
@@ -116,7 +134,7 @@ SCALAR_FUNCTION(instr) {
     return scalar_integer(0);
   int64_t place = 1;
   while (reader.at < found)
-    place += (*++reader.at & 0xc0) != 0x80;
+    place += !byte_is_continuation(*++reader.at);
   return scalar_integer(place);
 }
 

@@ -24,10 +24,13 @@ static sqlite3 *open_with(void **state, const char *columns, const char *values)
   return db;
 }
 
-/* The columns come too, so that a difference shows its arguments. */
+/* The columns come too, so that a difference shows its arguments. An error in one row would leave
+ * all the others uncompared, so there must be none. */
 static void assert_all_like_stock(sqlite3 *db, const char *const *expressions, size_t count) {
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; i < count; i++) {
     assert_select_like_stock(db, sql_format("SELECT *, %s FROM t", expressions[i]));
+    sql_run(db, sql_format("SELECT %s FROM t", expressions[i]));
+  }
 }
 
 #define ASSERT_ALL_LIKE_STOCK(db, ...)                                                             \
@@ -80,6 +83,19 @@ static void text_functions_match(void **state) {
     ASSERT_ALL_LIKE_STOCK(db, "octet_length(a)");
 }
 
+/* Every string of up to five bytes from each class that UTF-8 has, well formed or not. */
+static void malformed_text_is_counted_as_the_host_counts_it(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE byte AS SELECT CAST(column1 AS TEXT) AS b FROM "
+              "(VALUES (x'61'), (x'00'), (x'80'), (x'bf'), (x'c3'), (x'e4'), (x'f0'), (x'ff'));"
+              "CREATE TABLE t AS WITH RECURSIVE strings(a, n) AS (SELECT '', 0 UNION ALL "
+              "SELECT a || b, n + 1 FROM strings, byte WHERE n < 5) SELECT a FROM strings");
+  ASSERT_ALL_LIKE_STOCK(db, "length(a)", "length('eight of them' || a)", "substr(a, 1, 1)",
+                        "substr(a, 2)", "substr(a, 2, 2)", "substr(a, -2)", "substr(a, 4, -2)",
+                        "instr(a, 'a')", "ltrim(a, substr(a, 1, 2))", "trim(a || 'a', a)",
+                        "a LIKE '___'", "a LIKE '%_a'", "a GLOB '?*[^a]?'");
+}
+
 static void operators_take_text_that_is_built(void **state) {
   sqlite3 *db = open_with(state, "a, b, c TEXT COLLATE NOCASE, n INTEGER",
                           OR_ANYTHING(SHORT_TEXT) ", " OR_ANYTHING(
@@ -108,9 +124,11 @@ static void patterns_match(void **state) {
   ASSERT_ALL_LIKE_STOCK(db, "a LIKE p", "b LIKE p", "a LIKE '%' || p || '%'", "b LIKE p ESCAPE e",
                         "a LIKE '%' || p ESCAPE '!'", "a NOT LIKE '%ab%é%'", "a LIKE b || '%'",
                         "a GLOB p", "b GLOB p", "a GLOB '*' || p || '*'", "b GLOB '[' || a || ']*'",
-                        "a GLOB '*[^a-z]?'", "b LIKE p ESCAPE 'two'");
+                        "a GLOB '*[^a-z]?'");
+  assert_select_like_stock(db, "SELECT b LIKE p ESCAPE 'two' FROM t");
   sqlite3_limit(db, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 3);
-  ASSERT_ALL_LIKE_STOCK(db, "a LIKE '%ab%'", "a LIKE '%a%'");
+  assert_select_like_stock(db, "SELECT a LIKE '%ab%' FROM t");
+  ASSERT_ALL_LIKE_STOCK(db, "a LIKE '%a%'");
 }
 
 #define DIGITS(most) "substr(printf('%019d', abs(draw(0) / 2)), -1 - draw(" #most "))"
@@ -188,6 +206,13 @@ static void dates_match(void **state) {
                         "datetime(strftime('%s', d) / 600 * 600, 'unixepoch')");
 }
 
+static void an_amount_past_64_bits_is_no_modifier(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(n); INSERT INTO t VALUES ('+18446744073709551616'), "
+              "('-18446744073709551616'), ('18446744073709551617'), ('-0'), ('-00'), ('-0.0')");
+  ASSERT_ALL_LIKE_STOCK(db, "date('2024-01-31', n || ' days')", "date(2460000, n || ' months')");
+}
+
 #define ATOM                                                                                       \
   "iif(draw(60), pick(draw(2000) - 9, draw(9999) / 8.0, '1e' || draw(9), 'true', 'false', "        \
   "'null', "                                                                                       \
@@ -208,12 +233,14 @@ static void values_come_out_of_json(void **state) {
                                          "iif(draw(50), pick('', ' '), pick(',', ']', char(0))), "
                                          "'$' || pick('', '.a', '.b', '[0]', '[1]', "
                                          "'.c_1', '[2]', '.\"a\"') || pick('', '.a', '.b', '[1]', "
-                                         "'[#-1]'), pick('a', 'b', 'c_1', 0, 1, '0', -1, NULL)");
+                                         "'[#-1]'), pick('a', 'b', 'c_1', 0, 1, '0', NULL)");
   sql_run(db, "CREATE TABLE malformed AS SELECT d FROM t WHERE NOT json_valid(d) LIMIT 150;"
               "DELETE FROM t WHERE NOT json_valid(d)");
   ASSERT_ALL_LIKE_STOCK(db, "json_extract(d, p)", "d ->> p", "d ->> 'b'", "d ->> 1",
-                        "d ->> '$.a' ->> '$'", "d ->> k", "json_extract(d, '$.a.')",
-                        "json_extract(d, 'a')");
+                        "d -> '$.a' ->> '$'", "d ->> k");
+  assert_select_like_stock(db, "SELECT d ->> -1 FROM t");
+  assert_select_like_stock(db, "SELECT json_extract(d, '$.a.') FROM t");
+  assert_select_like_stock(db, "SELECT json_extract(d, 'a') FROM t");
   for (int row = 1; row <= 150; row++)
     assert_select_like_stock(
         db, sql_format("SELECT d, d ->> '$.a' FROM malformed WHERE rowid = %d", row));
@@ -269,7 +296,8 @@ static void ordinary_values_never_reach_the_host(void **state) {
       "floor(x), ceil(x), sqrt(n), sign(n), typeof(s)",
       "date(d), time(d), datetime(d, '+90 minutes')", "strftime('%Y-%W %H', u, 'unixepoch')",
       "julianday(micro), unixepoch(micro)", "date(2460000.5 + n)",
-      "date(d, 'weekday 1', n || ' days')", "date(u, 'unixepoch', 'localtime', 'start of month')",
+      "date(d, 'weekday 1', n || ' days')", "date(d, '-' || abs(n % 3) || ' days')",
+      "date(u, 'unixepoch', 'localtime', 'start of month')",
       "datetime('2024-01-15', (n % 9) || ' hours', 'utc')",
       "julianday(lead(d) OVER (ORDER BY rowid)) - julianday(d)", "coalesce(s, 'row ' || n)",
       "('{\"a\": [1, ' || x || ']}') ->> '$.a[1]'");
@@ -296,15 +324,18 @@ static void many_and_long_strings_are_built(void **state) {
 }
 
 int main(int count, char **arguments) {
-  const struct CMUnitTest tests[] = {SQL_ON_BOTH_BACKENDS(text_functions_match),
-                                     SQL_ON_BOTH_BACKENDS(operators_take_text_that_is_built),
-                                     SQL_ON_BOTH_BACKENDS(patterns_match),
-                                     SQL_ON_BOTH_BACKENDS(numbers_and_their_text_match),
-                                     SQL_ON_BOTH_BACKENDS(dates_match),
-                                     SQL_ON_BOTH_BACKENDS(values_come_out_of_json),
-                                     SQL_ON_BOTH_BACKENDS(local_time_matches),
-                                     SQL_ON_BOTH_BACKENDS(ordinary_values_never_reach_the_host),
-                                     SQL_ON_BOTH_BACKENDS(many_and_long_strings_are_built)};
+  const struct CMUnitTest tests[] = {
+      SQL_ON_BOTH_BACKENDS(text_functions_match),
+      SQL_ON_BOTH_BACKENDS(malformed_text_is_counted_as_the_host_counts_it),
+      SQL_ON_BOTH_BACKENDS(operators_take_text_that_is_built),
+      SQL_ON_BOTH_BACKENDS(patterns_match),
+      SQL_ON_BOTH_BACKENDS(numbers_and_their_text_match),
+      SQL_ON_BOTH_BACKENDS(dates_match),
+      SQL_ON_BOTH_BACKENDS(an_amount_past_64_bits_is_no_modifier),
+      SQL_ON_BOTH_BACKENDS(values_come_out_of_json),
+      SQL_ON_BOTH_BACKENDS(local_time_matches),
+      SQL_ON_BOTH_BACKENDS(ordinary_values_never_reach_the_host),
+      SQL_ON_BOTH_BACKENDS(many_and_long_strings_are_built)};
   cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
