@@ -99,12 +99,17 @@ def checked_timer(library: ctypes.CDLL, keys: list[Column]) -> Callable[[int, in
 
 
 def time_argsort(key: Column) -> float:
-    seconds = []
-    for _ in range(3):
+    """NumPy gets the narrowest type that holds the keys, and the faster of its two sorts."""
+    if key.dtype.kind == "i" and key.min() >= 0:
+        key = key.astype(np.min_scalar_type(key.max()))
+
+    def seconds(stable: bool) -> float:
         start = time.thread_time()
-        np.argsort(key)
-        seconds.append(time.thread_time() - start)
-    return statistics.median(seconds) * 1e3
+        np.argsort(key, stable=stable)
+        return time.thread_time() - start
+
+    medians = (statistics.median(seconds(kind) for _ in range(REPEATS)) for kind in (False, True))
+    return min(medians) * 1e3
 
 
 def compare_with_numpy(library: ctypes.CDLL, count: int) -> None:

@@ -127,7 +127,7 @@ static struct input make_input(struct bench *bench, enum distribution distributi
   input.expected = bench_allocate<uint32_t>(bench, count);
   input.order = bench_allocate<uint32_t>(bench, count);
   input.radix_microseconds =
-      time_peer_sort(bench, PEER_RADIX, input.encoded, count, input.expected);
+      time_peer_sort(bench, PEER_RADIX, input.encoded, input.keys.width, count, input.expected);
   return input;
 }
 
@@ -185,15 +185,20 @@ static void time_sizes(struct bench *bench) {
   for (uint32_t count : bench->sizes) {
     struct input input = make_input(bench, RANDOM, count);
     std::vector<double> times = print_in_turns(
-        count,
-        {[&] { return time_peer_sort(bench, PEER_RADIX, input.encoded, count, input.order); },
-         [&] { return time_peer_sort(bench, PEER_MERGE, input.encoded, count, input.order); },
-         [&] { return time_with(bench, input, &sort->algorithm, SORT_SLAB); },
-         [&] { return time_with(bench, input, &sort->algorithm, SORT_RADIX); },
-         [&] { return time_with(bench, input, &bench->policies->pdl, 0); },
-         [&] { return time_with(bench, input, &sort->early_trigger, 0); },
-         [&] { return time_with(bench, input, &sort->early_trigger, 1); },
-         [&] { return time_order(bench, input); }});
+        count, {[&] {
+                  return time_peer_sort(bench, PEER_RADIX, input.encoded, input.keys.width, count,
+                                        input.order);
+                },
+                [&] {
+                  return time_peer_sort(bench, PEER_MERGE, input.encoded, input.keys.width, count,
+                                        input.order);
+                },
+                [&] { return time_with(bench, input, &sort->algorithm, SORT_SLAB); },
+                [&] { return time_with(bench, input, &sort->algorithm, SORT_RADIX); },
+                [&] { return time_with(bench, input, &bench->policies->pdl, 0); },
+                [&] { return time_with(bench, input, &sort->early_trigger, 0); },
+                [&] { return time_with(bench, input, &sort->early_trigger, 1); },
+                [&] { return time_order(bench, input); }});
     printf(" %8.2f %7.1f  %s\n", MINIMUM(times[0], times[1]) / times.back(),
            (double)(bench->job->peak_bytes - bench->job->bytes) / count, bench->job->notes);
   }
