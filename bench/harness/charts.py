@@ -49,8 +49,8 @@ def _strip(
         canvas.mark(at, shape, RED if one.speedup < 1 or one.undecided else colour, 3)
     mean = scale(geometric_mean(one.speedup for one in found))
     canvas.line([(mean, y - 12), (mean, y + 12)], INK)
-    canvas.text((WIDTH - 90, y), mean_speedup(found, 0).replace(" x", TIMES), "end", bold=True)
-    worst = "unknown" if any(one.undecided for one in found) else number(ordered[0].speedup, TIMES)
+    canvas.text((WIDTH - 100, y), mean_speedup(found, 0).replace(" x", TIMES), "end", bold=True)
+    worst = "≤ " * any(one.undecided for one in found) + number(ordered[0].speedup, TIMES)
     canvas.text((WIDTH - 8, y), worst, "end", bold=True)
 
 
@@ -71,7 +71,7 @@ def headline(machines: Sequence[Results]) -> str | None:
     if not groups:
         return None
     everything = [one for *_, first, repeated in groups for one in (*first, *repeated)]
-    top, pitch, left, right = 76, 76, 280, 710
+    top, pitch, left, right = 76, 76, 280, 700
     bottom = top + pitch * len(groups)
     heading = "Unchanged SQL under the gpusort command: speed over stock SQLite"
     canvas = Canvas(WIDTH, bottom + 30, heading)
@@ -85,9 +85,10 @@ def headline(machines: Sequence[Results]) -> str | None:
     scale = LogScale([0.9, *(one.speedup for one in everything)], left, right)
     for speedup in (10.0**power for power in scale.powers):
         canvas.rule((scale(speedup), top), (scale(speedup), bottom))
-        canvas.text((scale(speedup), bottom + 14), number(speedup, TIMES), "middle")
+        label = number(speedup, TIMES) if speedup < 1e4 else number(speedup / 1e3, f"k{TIMES}")
+        canvas.text((scale(speedup), bottom + 14), label, "middle")
     canvas.line([(scale(1), top), (scale(1), bottom)], INK, dashed=True)
-    canvas.text((WIDTH - 90, top - 12), "geometric mean", "end")
+    canvas.text((WIDTH - 100, top - 12), "geometric mean", "end")
     canvas.text((WIDTH - 8, top - 12), "worst", "end")
     for index, (where, what, size, first, repeated) in enumerate(groups):
         y = top + pitch * index

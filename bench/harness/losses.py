@@ -41,11 +41,12 @@ def _lines(results: Results) -> Iterator[list[str]]:
     order = list(HEADINGS)
     for key in sorted(groups, key=lambda key: (order.index(key[0]), key[1])):
         suite, size, ours, rival = key
-        lost = [one for one in groups[key] if one.undecided or one.speedup < 1]
+        lost = [one for one in groups[key] if one.ours.ms is None or one.speedup < 1]
         named = []
         for one in sorted(lost, key=lambda one: one.speedup):
             name = one.ours.query + ("" if size else f" at {one.ours.rows:,}")
-            named.append(f"{name} ({'both stopped' if one.undecided else number(1 / one.speedup)})")
+            factor = "> " * (one.ours.ms is None) + number(1 / one.speedup)
+            named.append(f"{name} ({'both stopped' if one.undecided else factor})")
         if lost:
             where = ", ".join(filter(None, (HEADINGS[suite], size)))
             count = f"{len(lost)} of {len(groups[key])}"

@@ -38,7 +38,7 @@ def main() -> None:
     def picture(file: str, text: str, chart: str | None) -> list[str]:
         if chart is None:
             return []
-        (options.docs / file).write_text(chart)
+        (options.docs / file).write_text(chart, encoding="utf-8")
         return [f"![{text}]({file})"]
 
     parts = picture("headline.svg", "Unchanged SQL: speed over SQLite", charts.headline(machines))

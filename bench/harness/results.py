@@ -62,7 +62,7 @@ class Comparison:
     @property
     def undecided(self) -> bool:
         """Both were stopped, so nobody knows which is faster."""
-        return self.ours.ms is None
+        return self.ours.ms is None and self.peer.ms is None
 
     @property
     def at_least(self) -> bool:
@@ -71,7 +71,9 @@ class Comparison:
 
     @property
     def speedup(self) -> float:
-        return ratio(self.peer.least_ms, self.ours.ms) or 1.0
+        """If only ours was stopped, it is the most that it can be."""
+        found = ratio(self.peer.least_ms, self.ours.least_ms)
+        return 1.0 if found is None or self.undecided else found
 
 
 @dataclass
