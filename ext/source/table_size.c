@@ -59,8 +59,11 @@ static bool measure_by_rowids(sqlite3 *db, const char *name, struct table_size *
                               struct status *status) {
   char pages[PRAGMA_WORD_BYTES], page_size[PRAGMA_WORD_BYTES];
   int64_t range[2];
-  if (!table_rowid_range(db, size->database, name, range, status))
-    return status->code == STATUS_HOST && status->host_code == SQLITE_ERROR; /* it has none */
+  if (!table_rowid_range(db, size->database, name, range, status)) {
+    bool has_no_rowid = status->code == STATUS_HOST && status->host_code == SQLITE_ERROR;
+    status->code = has_no_rowid ? STATUS_OK : status->code;
+    return has_no_rowid;
+  }
   if (!sqlite_pragma(db, size->database, "page_count", pages, status) ||
       !sqlite_pragma(db, size->database, "page_size", page_size, status))
     return false;
