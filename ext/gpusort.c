@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "ext/arrow/request.h"
 #include "ext/functions/functions.h"
 #include "ext/vtab/vtab.h"
 
@@ -83,7 +84,7 @@ int sqlite3_gpusort_init(sqlite3 *db, char **message, const sqlite3_api_routines
     return error_to_sqlite(&status, message);
   int (*const parts[])(struct connection *) = {
       control_functions_register, sums_register,        extremes_register, percentiles_register,
-      listings_register,          vtab_module_register, routing_register};
+      listings_register,          vtab_module_register, routing_register,  arrow_request_register};
   int code = SQLITE_OK;
   for (size_t i = 0; code == SQLITE_OK && i < LENGTH_OF(parts); i++)
     code = parts[i](connection);

@@ -13,6 +13,7 @@ PYTHON ?= python3
 
 VERSION := $(shell sed -n 's/.* GPUSORT_VERSION "\(.*\)"/\1/p' ext/version.h)
 PUBLIC_ARCHIVE := $(BUILD)/public/libgpusort.a
+PUBLIC_NAMES := sqlite3_gpusort_init gpusort_query gpusort_result_stream gpusort_result_free
 PYTHON_PACKAGE := ext/python/gpusort
 
 # SQLite looks for gpusort.so, but ldconfig reads only files named lib*. So the file is named for
@@ -45,14 +46,14 @@ uninstall:
 	rm -f "$(DESTDIR)$(INCLUDEDIR)/gpusort.h" "$(DESTDIR)$(BINDIR)/gpusort"
 	$(REFRESH_LOADER)
 
-# One object, in which every name but the entry point is local, sqlite3_api included. Section groups
+# One object, in which every name but the public ones is local, sqlite3_api included. Section groups
 # are dissolved, or the linker would drop our copy of a C++ template for the program's, which our
 # local names cannot reach. objcopy makes C++'s "unique" names local only once they are weak.
 $(PUBLIC_ARCHIVE): $(OBJECTS)
 	@mkdir -p $(@D)
 	@$(LD) -r --force-group-allocation -o $(@D)/gpusort.o $^
 	$(OBJCOPY) --wildcard --weaken-symbol='_Z*' $(@D)/gpusort.o
-	$(OBJCOPY) --keep-global-symbol=sqlite3_gpusort_init $(@D)/gpusort.o
+	$(OBJCOPY) $(PUBLIC_NAMES:%=--keep-global-symbol=%) $(@D)/gpusort.o
 	@rm -f $@
 	$(AR) qcs $@ $(@D)/gpusort.o
 

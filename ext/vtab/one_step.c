@@ -19,8 +19,8 @@ static bool mentions_aggregate(const char *sql) {
 
 /* Our cursor is running, so the name leads to this table. Only a temp view can stand between them,
  * since no other view reaches into another schema. */
-static bool names_this_table(const struct vtab *vtab, const struct statement *statement, bool *same,
-                             struct status *status) {
+bool statement_names_table(const struct vtab *vtab, const struct statement *statement, bool *same,
+                           struct status *status) {
   *same = sqlite3_stricmp(statement->table, vtab->name) == 0 &&
           (!statement->database || sqlite3_stricmp(statement->database, vtab->database) == 0);
   if (!*same || statement->database || sqlite3_stricmp(vtab->database, "temp") == 0 ||
@@ -109,7 +109,7 @@ bool one_step_examine(struct vtab *vtab, const struct pushdown *pushdown, struct
   struct statement *examined = arena_allocate(arena, 1, sizeof *examined, status);
   bool same_table = false;
   if (!examined || !statement_examine(arena, sql, &vtab->prepared->declared, examined, status) ||
-      (examined->plain && !names_this_table(vtab, examined, &same_table, status)))
+      (examined->plain && !statement_names_table(vtab, examined, &same_table, status)))
     return false;
   *statement = same_table ? examined : NULL;
   *declined = aggregates ? reason_to_decline(pushdown, examined, same_table) : NULL;

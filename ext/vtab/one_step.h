@@ -22,6 +22,10 @@ struct one_step {
   uint32_t taken; /* a bit for each call that has this group's result */
 };
 
+/* For a plain statement that is reading the table: whether its FROM names it, and not a view. */
+bool statement_names_table(const struct vtab *vtab, const struct statement *statement, bool *same,
+                           struct status *status);
+
 /* Examines the running statement, if that might help. *statement is set if it is plain and reads
  * this very table. *declined is why its gpu_ aggregates, if it has any, must go row by row. */
 bool one_step_examine(struct vtab *vtab, const struct pushdown *pushdown, struct arena *arena,

@@ -1,6 +1,7 @@
 /* The engine's handling of a GPU, against a stand-in that runs the CPU's kernels but has memory of
  * its own, starts when told to, and fails when told to. It tests no CUDA code. */
 #include "kernels/cpu/kernels.h"
+#include "tests/support/columns.h"
 #include "tests/support/workload.h"
 
 static struct {
@@ -240,6 +241,38 @@ static void a_forced_gpu_that_fails_gives_an_error_and_recovers(void **state) {
     assert_int_equal(fail_each_call(path, query, "gpu", true), 0);
 }
 
+/* Enough rows for each column to be gathered on the device, and downloaded into the result. */
+static void arrow_columns_survive_any_failure_of_the_gpu(void **state) {
+  (void)state;
+  static const char *const patterns[] = {
+      "SELECT id, nullif(k, 2), x, s FROM t ORDER BY x, id",
+      "SELECT k, s, rank() OVER (ORDER BY id) FROM t",
+      "SELECT id, s FROM @t WHERE k > 0 ORDER BY x, id LIMIT 33000"};
+  const char *path = workload_create(40000);
+  int taken_over = 0;
+  for (size_t i = 0; i < COUNT_OF(patterns); i++)
+    for (long turn = 0, struck = true; struck; turn++) {
+      sqlite3 *db = connect_eagerly(path, "auto", workload_queries);
+      sql_run(db, "SELECT gpu_config('route', 'always')");
+      gpusort_result *result;
+      struct ArrowArrayStream stream;
+      card.countdown = turn;
+      card.sticky = true;
+      assert_int_equal(gpusort_query(sql_prepare(db, sql_for_gpusort(patterns[i])), &result),
+                       SQLITE_OK);
+      struck = card.countdown < 0;
+      const char *run = sql_text(db, LAST_RUN);
+      taken_over += strstr(run, "cpu: the CPU took over") != NULL;
+      assert_true(struck || strncmp(run, "gpu", 3) == 0);
+      assert_int_equal(gpusort_result_stream(result, &stream), SQLITE_OK);
+      gpusort_result_free(result);
+      assert_null(columns_difference(&stream, sql_prepare(db, sql_for_stock(patterns[i]))));
+      sql_close(db);
+      assert_int_equal(card.blocks, 0);
+    }
+  assert_true(taken_over > 20);
+}
+
 static void any_device_limit_gives_the_same_answer(void **state) {
   (void)state;
   const char *path = workload_create(ROWS);
@@ -406,6 +439,7 @@ int main(void) {
       SQL_ON_CPU(under_auto_the_cpu_finishes_what_the_gpu_could_not),
       SQL_ON_CPU(a_forced_gpu_that_fails_gives_an_error_and_recovers),
       SQL_ON_CPU(the_device_stays_while_a_cpu_query_holds_an_evicted_column),
+      SQL_ON_CPU(arrow_columns_survive_any_failure_of_the_gpu),
       SQL_ON_CPU(any_device_limit_gives_the_same_answer),
       SQL_ON_CPU(a_refresh_uploads_only_what_is_fresh_or_else_gives_up),
       SQL_ON_CPU(connections_share_the_copies_on_the_device),

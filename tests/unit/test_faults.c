@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "tests/support/columns.h"
 #include "tests/support/workload.h"
 
 enum fault { FAULT_NONE, FAULT_ALLOCATION, FAULT_SQLITE_ALLOCATION, FAULT_THREAD, FAULT_READ };
@@ -272,13 +273,78 @@ static void any_step_of_a_refresh_may_fail(void **state) {
   }
 }
 
+/* Up to the point where a reader has the schema and the batch. */
+static int attempt_columns(sqlite3_stmt *statement, gpusort_result **result) {
+  struct ArrowArrayStream stream;
+  struct ArrowSchema schema;
+  struct ArrowArray batch;
+  int code = gpusort_query(statement, result);
+  if (code != SQLITE_OK || (code = gpusort_result_stream(*result, &stream)) != SQLITE_OK)
+    return code;
+  int error = stream.get_schema(&stream, &schema);
+  if (!error)
+    schema.release(&schema);
+  if (!error && !(error = stream.get_next(&stream, &batch)))
+    batch.release(&batch);
+  stream.release(&stream);
+  return error == ENOMEM ? SQLITE_NOMEM : error;
+}
+
+/* False if the query ended before the fault's turn came. */
+static bool columns_survive(const char *path, const char *route, const char *pattern,
+                            enum fault fault, long turn) {
+  sqlite3 *db = sql_open_stock(path);
+  assert_int_equal(workload_register(db), SQLITE_OK);
+  sql_run(db, sql_format("SELECT gpu_config('route', %Q)", route));
+  sql_mirror(db, "t");
+  sqlite3_stmt *statement = sql_prepare(db, sql_for_gpusort(pattern));
+  sqlite3_stmt *stock = sql_prepare(db, sql_for_stock(pattern));
+  sqlite3_bind_int(statement, 1, 1);
+  sqlite3_bind_int(stock, 1, 1);
+  gpusort_result *result;
+  countdown = turn;
+  armed = fault;
+  int code = attempt_columns(statement, &result) & 0xff;
+  armed = FAULT_NONE;
+  bool struck = countdown < 0;
+  if (code != SQLITE_OK && !(struck && (code == SQLITE_NOMEM || code == SQLITE_IOERR)))
+    fail_msg("fault %ld gave code %d, \"%s\", in: %s", turn, code, sqlite3_errmsg(db), pattern);
+  if (!result)
+    assert_int_equal(gpusort_query(statement, &result), SQLITE_OK);
+  struct ArrowArrayStream stream;
+  assert_int_equal(gpusort_result_stream(result, &stream), SQLITE_OK);
+  gpusort_result_free(result);
+  assert_null(columns_difference(&stream, stock));
+  sql_close(db);
+  if (live_blocks)
+    fail_msg("fault %ld leaked in: %s", turn, pattern);
+  return struck;
+}
+
+static void any_allocation_for_arrow_columns_may_fail(void **state) {
+  (void)state;
+  static const char *const ways[][2] = {
+      {"always", "SELECT id, x, nullif(s, 'a0') FROM t WHERE k > ? ORDER BY x, id"},
+      {"off", "SELECT id, x, nullif(s, 'a0') FROM t WHERE k > ? ORDER BY x, id"},
+      {"off", "SELECT id, x, s FROM @t WHERE k > ? ORDER BY x, id"}};
+  const char *path = workload_create(2 * SMALL);
+  for (size_t i = 0; i < COUNT_OF(ways); i++)
+    for (enum fault fault = FAULT_ALLOCATION; fault <= FAULT_SQLITE_ALLOCATION; fault++) {
+      long turn = 0;
+      while (columns_survive(path, ways[i][0], ways[i][1], fault, turn))
+        turn += fault == FAULT_SQLITE_ALLOCATION && turn > 100 ? 5 : 1;
+      assert_true(turn > 5);
+    }
+}
+
 int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {SQL_ON_CPU(any_allocation_may_fail),
                                      SQL_ON_CPU(any_allocation_for_a_large_table_may_fail),
                                      SQL_ON_CPU(any_allocation_by_sqlite_may_fail),
                                      SQL_ON_CPU(any_thread_may_fail_to_start),
                                      SQL_ON_CPU(any_read_may_fail),
-                                     SQL_ON_CPU(any_step_of_a_refresh_may_fail)};
+                                     SQL_ON_CPU(any_step_of_a_refresh_may_fail),
+                                     SQL_ON_CPU(any_allocation_for_arrow_columns_may_fail)};
   cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
   return install_faults() ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_FAILURE;
 }
