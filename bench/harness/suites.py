@@ -1,8 +1,8 @@
 """The suites, in the order in which they run and are shown."""
 
-from . import live, unchanged
+from . import columns, live, unchanged
 
-SCRIPTED = (unchanged.SUITE, live.SUITE)
+SCRIPTED = (unchanged.SUITE, live.SUITE, columns.SUITE)
 
 HEADINGS = {
     "workloads": "The workloads",
