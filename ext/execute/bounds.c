@@ -93,9 +93,7 @@ static bool range_of_list(struct execution *execution, const struct datum *value
   if (count)
     *range = (struct test_range){.low = members[0], .high = members[count - 1]};
   if (count && range->high - range->low >= count) {
-    uint64_t *copy = job_allocate(&execution->job, count, sizeof *copy);
-    ok = copy && execution->kernels->upload(&execution->job, copy, members, count * sizeof *copy);
-    range->members = copy;
+    ok = (range->members = execution_upload(execution, members, count * sizeof *members));
     range->member_count = (uint32_t)count;
   }
   free(members);

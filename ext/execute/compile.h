@@ -1,6 +1,6 @@
 /* Turns expressions into programs for the kernels, with the data in hand.
  *
- * What a column really holds decides the road. Work on numbers, and tests of strings against
+ * What a column really holds decides how. Work on numbers, and tests of strings against
  * constants, become one program. Whatever needs more of a string than its rank is computed first,
  * and is an input of that program. */
 #ifndef GPUSORT_EXECUTE_COMPILE_H

@@ -110,10 +110,8 @@ static struct column *compute_table_rows(struct execution *execution,
                                          uint32_t count) {
   struct bindings chosen;
   struct array result;
-  uint32_t *list = rows ? execution_allocate_rows(execution, count) : NULL;
-  if ((rows &&
-       !(list && execution->kernels->upload(&execution->job, list, rows, count * sizeof *rows))) ||
-      !bindings_take(execution, bindings, NULL, count, &chosen))
+  const uint32_t *list = rows ? execution_upload(execution, rows, count * sizeof *rows) : NULL;
+  if ((rows && !list) || !bindings_take(execution, bindings, NULL, count, &chosen))
     return NULL;
   for (int i = 0; i < chosen.column_count; i++) {
     chosen.arrays[i] = array_of_cached(chosen.arrays[i].cached, bindings->arrays->table);

@@ -174,9 +174,8 @@ static bool find_groups(struct execution *execution, const struct keys *keys, co
   if (keys->count)
     return keys_split(execution, keys, order, groups);
   const uint32_t starts[] = {0, keys->relation->count};
-  *groups = (struct segments){1, NULL, execution_allocate_rows(execution, 2)};
-  return groups->starts &&
-         execution->kernels->upload(&execution->job, groups->starts, starts, sizeof starts);
+  *groups = (struct segments){1, NULL, execution_upload(execution, starts, sizeof starts)};
+  return groups->starts;
 }
 
 bool concat_of_groups(struct execution *execution, const struct function *function,

@@ -7,7 +7,7 @@
 /* A domain of fewer values is sooner made on the host, where it is then computed too. */
 enum { LEAST_ROWS = 64, LEAST_ON_DEVICE = 512 };
 
-/* Less one, and without NULL. */
+/* The number of values in the domain, less one. NULL is not counted. */
 static uint64_t last_place(const struct array *array) {
   if (array->tags & HAS_CODE)
     return dictionary_count(array->dictionary) - 1;

@@ -55,6 +55,11 @@ uint32_t *execution_allocate_rows(struct execution *execution, size_t count) {
   return job_allocate(&execution->job, count, sizeof(uint32_t));
 }
 
+void *execution_upload(struct execution *execution, const void *memory, size_t bytes) {
+  void *copy = job_allocate(&execution->job, bytes, 1);
+  return copy && execution->kernels->upload(&execution->job, copy, memory, bytes) ? copy : NULL;
+}
+
 void *execution_download(struct execution *execution, const void *memory, size_t bytes) {
   void *copy = job_allocate(&execution->host_job, bytes, 1);
   return copy && execution->kernels->download(&execution->job, copy, memory, bytes) ? copy : NULL;

@@ -50,6 +50,9 @@ void *execution_allocate(struct execution *execution, size_t count, size_t item_
 
 uint32_t *execution_allocate_rows(struct execution *execution, size_t count);
 
+/* A copy of the host's memory in the job. NULL on failure. */
+void *execution_upload(struct execution *execution, const void *memory, size_t bytes);
+
 /* A copy of the backend's memory in host_job. NULL on failure. */
 void *execution_download(struct execution *execution, const void *memory, size_t bytes);
 

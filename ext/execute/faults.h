@@ -1,5 +1,4 @@
-/* Errors in the data, worded once for the kernels' road and the row-by-row one. Each returns false.
- */
+/* Errors in the data, worded once for the executor and for the gpu_ aggregates. */
 #ifndef GPUSORT_EXECUTE_FAULTS_H
 #define GPUSORT_EXECUTE_FAULTS_H
 

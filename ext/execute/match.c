@@ -9,8 +9,8 @@
 #include "ext/execute/subprogram.h"
 
 enum {
-  /* Pairs that are tested at once. The kernel starts afresh for each lot, so a lot is also several
-   * times the rows of the two sides, if memory allows. */
+  /* A lot is the pairs that are tested at once. The kernel starts afresh for each lot, so a lot is
+   * also several times the rows of the two sides, if memory allows. */
   LEAST_LOT = 1 << 22,
   LOT_PER_ROW = 4,
   ROUND_GROWTH = 4,

@@ -7,14 +7,14 @@
 
 struct scalar_code {
   struct scalar_program program; /* but for its inputs, room and environment */
-  bool fits;                     /* if not, it is too deep or has too many inputs, and is void */
+  bool fits; /* if not, it is too deep or has too many inputs, and must not run */
   int input_count;
   const struct array *inputs[SCALAR_INPUTS];
 };
 
-/* Of the expression, and then of any conversion. A row that reaches a call which only the host can
- * make is odd. The code lives in the bindings' arena. NULL on failure.
- */
+/* The code computes the expression, and then any conversion of it. A row that reaches a call which
+ * only the host can make is marked odd, for the host to compute. The code lives in the bindings'
+ * arena. NULL on failure. */
 struct scalar_code *scalar_code_make(struct execution *execution, const struct bindings *bindings,
                                      const struct expr *expr, enum transform conversion);
 

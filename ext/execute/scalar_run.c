@@ -75,13 +75,6 @@ static bool fetch_strings(struct scalar_task *task) {
                                                results->string_bytes);
 }
 
-static void *upload(struct execution *execution, const void *from, size_t count,
-                    size_t item_bytes) {
-  void *copy = job_allocate(&execution->job, count, item_bytes);
-  return copy && execution->kernels->upload(&execution->job, copy, from, count * item_bytes) ? copy
-                                                                                             : NULL;
-}
-
 /* After a run on the CPU under a GPU. */
 static bool move_to_device(struct scalar_task *task, struct output out, uint32_t count) {
   struct execution *execution = task->execution;
@@ -89,8 +82,8 @@ static bool move_to_device(struct scalar_task *task, struct output out, uint32_t
   const struct kernels *kernels = execution->kernels;
   return kernels->upload(&execution->job, out.bits, task->out.bits, count * sizeof *out.bits) &&
          kernels->upload(&execution->job, out.tags, task->out.tags, count) &&
-         (results->odd_items =
-              upload(execution, results->odd_items, results->odd_count, sizeof(uint32_t)));
+         (results->odd_items = execution_upload(execution, results->odd_items,
+                                                results->odd_count * sizeof(uint32_t)));
 }
 
 /* Copies a column's values, with its strings added to the pool and their codes to match. */
@@ -126,9 +119,10 @@ static bool fill_odd_rows(struct scalar_task *task, const struct bindings *bindi
     return false;
   copy.tags = (uint8_t *)(copy.bits + count);
   task->results.tags |= answers->column->summary.tags;
-  const uint64_t *bits = recode_into_pool(task, answers->column, copy)
-                             ? upload(execution, copy.bits, count, sizeof *copy.bits + 1)
-                             : NULL;
+  const uint64_t *bits =
+      recode_into_pool(task, answers->column, copy)
+          ? execution_upload(execution, copy.bits, count * (sizeof *copy.bits + 1))
+          : NULL;
   return bits && execution->kernels->scatter(
                      &execution->job,
                      &(struct vector){.bits = bits, .tags = (const uint8_t *)(bits + count)}, items,

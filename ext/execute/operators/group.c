@@ -10,8 +10,8 @@
 static bool select_no_row(struct execution *execution, const struct relation *input,
                           struct relation *out) {
   const uint32_t none = ROW_NONE;
-  uint32_t *rows = execution_allocate_rows(execution, 1);
-  return rows && execution->kernels->upload(&execution->job, rows, &none, sizeof none) &&
+  const uint32_t *rows = execution_upload(execution, &none, sizeof none);
+  return rows &&
          relation_join(execution, input, &(struct relation){.count = 1, .in_order_of = NO_NODE},
                        &(struct row_pairs){1, .left = rows, .left_gaps = true}, out);
 }
