@@ -10,7 +10,7 @@ enum {
   LEAST_RANGE_ROWS = 16,
   RANGE_BYTES = 16 << 20, /* at most, unless that is too few rows */
   BLOCK_ROWS = 512,       /* whose bytes are checked while they are in the processor's cache */
-  AHEAD = 32              /* rows, for prefetching */
+  AHEAD = 64              /* rows, for prefetching */
 };
 
 enum { FOUND_TEXT = 1, FOUND_BLOB = 2, FOUND_INVALID = 4 };
@@ -33,41 +33,46 @@ struct conversion_to_arrow {
 
 static const struct entry NO_STRING;
 
-static bool is_utf16(const struct conversion_to_arrow *task, struct string string) {
-  return task->dictionary->encoding != ENCODING_UTF8 && !string.blob;
+/* The loops that follow codes and addresses do little else, so that many cache misses overlap. */
+static void prefetch(const void *address) {
+  __builtin_prefetch(address, 0, 2);
 }
 
-/* A NULL's code is 0, which is as good as any to prefetch. */
-static void find_entries(const struct conversion_to_arrow *task, size_t first, size_t end,
-                         size_t horizon) {
+/* A NULL's code is 0, which is as good as any to look up. */
+static void find_entries(const struct conversion_to_arrow *task, size_t first, size_t end) {
   const struct entry *const *entries = task->dictionary->entries;
-  const uint8_t *tags = task->tags;
   union word *words = task->words;
   for (size_t i = first; i < end; i++) {
-    __builtin_prefetch(entries + words[MINIMUM(i + AHEAD, horizon - 1)].code);
-    const struct entry *entry = entries[words[i].code];
-    __builtin_prefetch(entry);
-    words[i].entry = tags && tags[i] == TAG_NULL ? &NO_STRING : entry;
+    prefetch(entries + words[MINIMUM(i + AHEAD, end - 1)].code);
+    words[i].entry = entries[words[i].code];
   }
+  const uint8_t *tags = task->tags;
+  for (size_t i = first; tags && i < end; i++)
+    words[i].entry = tags[i] == TAG_NULL ? &NO_STRING : words[i].entry;
 }
 
 static void measure_range(void *context, size_t first, size_t end, int worker) {
   (void)worker;
   struct conversion_to_arrow *task = context;
+  const union word *words = task->words;
+  enum encoding encoding = task->dictionary->encoding;
   uint64_t bytes = 0;
-  unsigned found = 0;
-  for (size_t block = first; block < end; block += BLOCK_ROWS) {
-    size_t block_end = MINIMUM(block + BLOCK_ROWS, end);
-    find_entries(task, block, block_end, end);
-    for (size_t i = block; i < block_end; i++) {
-      struct string string = entry_string(task->words[i].entry);
-      bytes += is_utf16(task, string) ? utf16_to_utf8(string, task->dictionary->encoding, NULL)
-                                      : string.length;
-      found |= (unsigned)(task->words[i].entry != &NO_STRING) << string.blob;
-    }
+  size_t blobs = 0, nulls = 0;
+  find_entries(task, first, end);
+  for (size_t i = first; i < end; i++) {
+    prefetch(words[MINIMUM(i + AHEAD, end - 1)].entry);
+    struct string string = entry_string(words[i].entry);
+    bytes += string.length;
+    blobs += string.blob;
+    nulls += words[i].entry == &NO_STRING;
+  }
+  if (encoding != ENCODING_UTF8 && !blobs) {
+    bytes = 0;
+    for (size_t i = first; i < end; i++)
+      bytes += utf16_to_utf8(entry_string(words[i].entry), encoding, NULL);
   }
   task->starts[first / task->grain] = bytes;
-  task->found |= found;
+  task->found |= (blobs ? FOUND_BLOB : 0) | (blobs + nulls < end - first ? FOUND_TEXT : 0);
 }
 
 /* Most strings are short, and calling memcpy would take longer than copying them. */
@@ -94,7 +99,7 @@ static uint64_t copy_block(const struct conversion_to_arrow *task, size_t first,
   uint8_t *bytes = task->bytes;
   enum encoding encoding = task->dictionary->encoding;
   for (size_t i = first; i < end; i++) {
-    __builtin_prefetch(words[MINIMUM(i + AHEAD, horizon - 1)].entry);
+    prefetch(words[MINIMUM(i + AHEAD, horizon - 1)].entry);
     struct string string = entry_string(words[i].entry);
     words[i].offset = offset;
     if (encoding != ENCODING_UTF8 && !string.blob) {
