@@ -29,6 +29,22 @@ void *arrow_column_allocate(struct arrow_column *column, struct control *control
              : NULL;
 }
 
+static void drop_buffer(struct arrow_column *column, enum arrow_buffer buffer) {
+  backend_release(column->memory, column->buffers[buffer], column->sizes[buffer]);
+  column->buffers[buffer] = NULL;
+}
+
+static void destroy(struct arrow_column *column) {
+  struct backend *memory = column->memory;
+  for (int i = 0; i < ARROW_BUFFERS; i++)
+    drop_buffer(column, i);
+  if (memory && !column->keeps_pages)
+    memory->kernels->trim(memory);
+  if (memory)
+    memory->kernels->close(memory);
+  free(column);
+}
+
 struct arrow_column *arrow_column_create(struct control *control, uint32_t count,
                                          enum arrow_type usual) {
   struct arrow_column *column = malloc(sizeof *column);
@@ -40,7 +56,7 @@ struct arrow_column *arrow_column_create(struct control *control, uint32_t count
   if ((column->memory = cpu_backend_open(&control->status)) &&
       arrow_column_allocate(column, control, ARROW_WORDS, ((size_t)count + 1) * sizeof(uint64_t)))
     return column;
-  arrow_column_release(column);
+  destroy(column);
   return NULL;
 }
 
@@ -49,21 +65,9 @@ struct arrow_column *arrow_column_retain(struct arrow_column *column) {
   return column;
 }
 
-static void drop_buffer(struct arrow_column *column, enum arrow_buffer buffer) {
-  backend_release(column->memory, column->buffers[buffer], column->sizes[buffer]);
-  column->buffers[buffer] = NULL;
-}
-
 void arrow_column_release(struct arrow_column *column) {
-  if (!column || --column->references)
-    return;
-  for (int i = 0; i < ARROW_BUFFERS; i++)
-    drop_buffer(column, i);
-  if (column->memory && !column->keeps_pages)
-    column->memory->kernels->trim(column->memory);
-  if (column->memory)
-    column->memory->kernels->close(column->memory);
-  free(column);
+  if (column && --column->references == 0)
+    destroy(column);
 }
 
 struct survey {

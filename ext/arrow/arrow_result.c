@@ -47,6 +47,14 @@ static char *copy_name(const char *name) {
   return copy;
 }
 
+static void destroy(struct gpusort_result *result) {
+  for (int i = 0; result && i < result->count; i++) {
+    free(result->fields[i].name);
+    arrow_column_release(result->fields[i].column);
+  }
+  free(result);
+}
+
 /* It has names, and no columns yet. */
 static struct gpusort_result *create(sqlite3_stmt *statement, struct status *status) {
   int count = sqlite3_column_count(statement);
@@ -60,7 +68,7 @@ static struct gpusort_result *create(sqlite3_stmt *statement, struct status *sta
   for (int i = 0; ok && i < count; i++)
     ok = (result->fields[i].name = copy_name(sqlite3_column_name(statement, i)));
   if (!ok) {
-    arrow_result_release(result);
+    destroy(result);
     status_no_memory(status);
     return NULL;
   }
@@ -101,7 +109,7 @@ struct gpusort_result *arrow_result_of_engine(sqlite3_stmt *statement, struct re
       *unfit = control->status.code == STATUS_ERROR;
   }
   free(tags);
-  arrow_result_release(ok ? NULL : out);
+  destroy(ok ? NULL : out);
   return ok ? out : NULL;
 }
 
@@ -122,7 +130,7 @@ struct gpusort_result *arrow_result_of_columns(sqlite3_stmt *statement, struct c
     column_release(columns[i]);
     columns[i] = NULL;
   }
-  arrow_result_release(ok ? NULL : out);
+  destroy(ok ? NULL : out);
   return ok ? out : NULL;
 }
 
@@ -140,11 +148,6 @@ struct gpusort_result *arrow_result_retain(struct gpusort_result *result) {
 }
 
 void arrow_result_release(struct gpusort_result *result) {
-  if (!result || --result->references)
-    return;
-  for (int i = 0; i < result->count; i++) {
-    free(result->fields[i].name);
-    arrow_column_release(result->fields[i].column);
-  }
-  free(result);
+  if (result && --result->references == 0)
+    destroy(result);
 }

@@ -11,10 +11,10 @@
 #include "ext/vtab/connection.h"
 
 /* From inside a call of a SQL function, to which it reports any failure. The statement only reads,
- * and is left reset. `values` are those that are bound to it, or NULL if they are not at hand. NULL
- * on failure. */
+ * and is left reset. `known` has the values that are bound to it, or is NULL if they are not at
+ * hand. NULL on failure. */
 struct gpusort_result *fetch_columns(struct connection *connection, sqlite3_stmt *statement,
-                                     const struct values *values, sqlite3_context *context);
+                                     const struct values *known, sqlite3_context *context);
 
 /* Makes the function fail with SQLite's error, after a call of SQLite's has returned `code`. */
 void fetch_pass_on_error(sqlite3_context *context, int code);

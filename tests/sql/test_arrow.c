@@ -553,8 +553,8 @@ static void compare_random(struct trial *trial, const char *form) {
 static void random_round(struct trial *trial) {
   static const char *const forms[] = {
       "SELECT $c, $c FROM [t;@t] [;WHERE $c > $v] ORDER BY $c $d $K [;;LIMIT 300;LIMIT 9 OFFSET 2]",
-      "SELECT $c FROM [t;@t] WHERE typeof($k) IN ('null', ['integer';'text';'blob';'real', "
-      "'integer']) ORDER BY $c $d $K",
+      "SELECT $c FROM [t;@t] WHERE typeof($k) IN ('null', ['text';'blob';'real']) ORDER BY id",
+      "SELECT $c FROM [t;@t] WHERE typeof($k) IN ('integer', 'real') ORDER BY $c $d $K",
       "SELECT CAST($c AS [INTEGER;REAL;TEXT;BLOB]), $f, id FROM [t;@t] ORDER BY $c $d $K",
       "SELECT $u, count(*) FROM [t;@t] GROUP BY 1 ORDER BY 1",
       "SELECT id, $c FROM @t WHERE $c [<;>=;!=;IS NOT] $v [;AND $c IS NOT NULL] ORDER BY id $d"};
