@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { LONGEST_RUN = 32 }; /* so that checking one is a small task */
+
 void page_map_free(struct page_map *map) {
   if (!map)
     return;
@@ -18,7 +20,18 @@ size_t page_map_bytes(const struct page_map *map) {
          map->overflows.count * sizeof *map->overflows.items;
 }
 
+static bool continues(const struct mapped_overflow *run, const struct mapped_overflow *next) {
+  return !run->whole && !next->whole && run->leaf == next->leaf && run->last_link == next->page &&
+         run->page + run->count == next->page && run->count + next->count <= LONGEST_RUN;
+}
+
 bool overflow_list_add(struct overflow_list *list, struct mapped_overflow item) {
+  if (list->count && continues(&list->items[list->count - 1], &item)) {
+    struct mapped_overflow *last = &list->items[list->count - 1];
+    last->count += item.count;
+    last->last_link = item.last_link;
+    return true;
+  }
   if (list->count == list->capacity) {
     struct mapped_overflow *larger =
         realloc(list->items, (2 * list->capacity + 64) * sizeof *larger);
@@ -31,11 +44,18 @@ bool overflow_list_add(struct overflow_list *list, struct mapped_overflow item) 
   return true;
 }
 
-/* Of two visits to one page, the one that read it whole comes first. */
+/* Of the items that start at one page, the longest comes first, and then one that is whole. */
 static int compare_overflows(const void *left, const void *right) {
   const struct mapped_overflow *a = left, *b = right;
   uint64_t first = (uint64_t)a->page << 32 | a->leaf, second = (uint64_t)b->page << 32 | b->leaf;
-  return first == second ? b->whole - a->whole : first < second ? -1 : 1;
+  if (first != second)
+    return first < second ? -1 : 1;
+  return a->count != b->count ? (int)b->count - (int)a->count : b->whole - a->whole;
+}
+
+/* Whether every change that `b` would notice, `a` would too. */
+static bool covers(const struct mapped_overflow *a, const struct mapped_overflow *b) {
+  return a->page == b->page && a->leaf == b->leaf && a->count >= b->count && a->whole >= b->whole;
 }
 
 static bool is_ascending(const struct overflow_list *list) {
@@ -59,8 +79,7 @@ bool page_map_add_overflows(struct page_map *map, struct overflow_list *more) {
         j == more->count ||
         (i < known->count && compare_overflows(&known->items[i], &more->items[j]) <= 0);
     struct mapped_overflow next = from_known ? known->items[i++] : more->items[j++];
-    if (!all.count || all.items[all.count - 1].page != next.page ||
-        all.items[all.count - 1].leaf != next.leaf)
+    if (!all.count || !covers(&all.items[all.count - 1], &next))
       all.items[all.count++] = next;
   }
   free(known->items);

@@ -30,10 +30,16 @@ struct mapped_branch {
   uint32_t page, first_leaf, leaf_count;
 };
 
+/* An overflow page whose bytes were used, or a run of neighbouring ones that were only passed
+ * through, on the way to a later field. In a run, each page but the last links to the next. */
 struct mapped_overflow {
   uint32_t page, leaf; /* both page numbers */
-  bool whole;          /* or else only its link to the next was read, which is then digest.low */
-  struct digest digest;
+  uint32_t count;      /* of the pages */
+  bool whole;          /* it is of the first kind */
+  union {
+    struct digest digest; /* if whole */
+    uint32_t last_link;   /* if not */
+  };
 };
 
 struct overflow_list {
@@ -62,8 +68,12 @@ static inline uint32_t page_map_leaf_rows(const struct page_map *map, size_t lea
 void page_map_free(struct page_map *map); /* NULL is allowed */
 size_t page_map_bytes(const struct page_map *map);
 
-/* Both are false if out of memory, and then change nothing. The second may reorder `more`. */
+/* Both are false if out of memory, and then change nothing. */
+
+/* Joins the item to the list's last run if it can. */
 bool overflow_list_add(struct overflow_list *list, struct mapped_overflow item);
+
+/* It may reorder `more`. */
 bool page_map_add_overflows(struct page_map *map, struct overflow_list *more);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "ext/column/dictionary.h"
 #include "ext/column/hash.h"
+#include "ext/column/touch.h"
 #include "kernels/common/memory.h"
 
 #include <stdatomic.h>
@@ -12,16 +13,34 @@
  * first COMMON_STRINGS, among which are such as '', say nothing of how many others there are. */
 enum { TRIAL_STRINGS = 1 << 16, COMMON_STRINGS = 1 << 10, UNHASHED_STRINGS = 1 << 20 };
 
+/* Only worker 0 need make the whole trial. Until it finds that repeats are common, the others give
+ * up this early. */
+enum { SHORT_TRIAL_STRINGS = 1 << 13 };
+
 enum { CACHED_STRINGS = 2048 }; /* a table with fewer stays in the cache */
 
-enum { GRAIN = 1 << 18 /* rows: one huge page of bits */, SMALL_PAGE = 4096 };
+enum { GRAIN = 1 << 18 }; /* rows: one huge page of bits */
+
+/* With this many rows for each string, ranking costs less than a second pass over the rows would.
+ */
+enum { ROWS_TO_RANK = 256 };
+
+/* Rows with one tag. It is written only if the column turns out to have others, so a column of one
+ * type never touches the memory for its tags. */
+struct tag_run {
+  uint32_t first_row, count;
+  uint8_t tag;
+};
 
 /* One worker's share of one column. Until the end, a code is the worker above its own number. */
 struct lane {
   _Alignas(64) struct pool pool;
   struct hash_table seen;
   size_t repeats, rare_repeats, unhashed; /* the first two since the table last grew */
+  bool gave_up_early;
   struct summary summary;
+  struct tag_run *runs;
+  size_t run_count, run_capacity;
 };
 
 struct builder {
@@ -33,6 +52,7 @@ struct builder {
   atomic_size_t rows, string_bytes; /* so far */
   atomic_bool out_of_memory;
   struct lane *lanes;
+  atomic_bool *repeats_are_common; /* by column */
   struct output outputs[];
 };
 
@@ -101,13 +121,16 @@ struct builder *builder_open(struct control *control, int columns, int workers, 
   size_t lane_count = (size_t)columns * (size_t)workers;
   struct builder *builder = calloc(1, sizeof *builder + (size_t)columns * sizeof(struct output));
   struct lane *lanes = memory_allocate(lane_count * sizeof *lanes);
-  if (!builder || !lanes) {
+  atomic_bool *common = calloc((size_t)columns + 1, sizeof *common);
+  if (!builder || !lanes || !common) {
+    free(common);
     free(builder);
     free(lanes);
     status_no_memory(&control->status);
     return NULL;
   }
-  *builder = (struct builder){control, encoding, columns, workers, .lanes = lanes};
+  *builder = (struct builder){control, encoding,       columns,
+                              workers, .lanes = lanes, .repeats_are_common = common};
   for (size_t i = 0; i < lane_count; i++)
     lanes[i] = (struct lane){.summary = summary_empty()};
   if (reserve(builder, rows))
@@ -123,10 +146,12 @@ void builder_close(struct builder *builder) {
     for (int worker = 0; worker < builder->workers; worker++) {
       pool_clear(&lane_of(builder, worker, column)->pool);
       hash_clear(&lane_of(builder, worker, column)->seen);
+      free(lane_of(builder, worker, column)->runs);
     }
     free(builder->outputs[column].bits);
     free(builder->outputs[column].tags);
   }
+  free(builder->repeats_are_common);
   free(builder->lanes);
   free(builder);
 }
@@ -162,42 +187,108 @@ static bool remembering_pays(const struct builder *builder, const struct lane *l
          distinct < MINIMUM(builder->capacity / (size_t)builder->workers / 2, HASH_LIMIT);
 }
 
-static bool make_room_to_remember(struct builder *builder, struct lane *lane) {
+static void note_common_repeats(struct builder *builder, int column) {
+  if (!builder->repeats_are_common[column])
+    builder->repeats_are_common[column] = true;
+}
+
+static bool make_room_to_remember(struct builder *builder, int worker, int column) {
+  struct lane *lane = lane_of(builder, worker, column);
   size_t count = lane->seen.count;
-  if (!builder->distinct && count >= TRIAL_STRINGS && !remembering_pays(builder, lane)) {
+  bool short_trial = worker > 0 && !builder->repeats_are_common[column];
+  bool tried = !builder->distinct && count >= (short_trial ? SHORT_TRIAL_STRINGS : TRIAL_STRINGS);
+  if (tried && !remembering_pays(builder, lane)) {
     hash_clear(&lane->seen);
     lane->unhashed = UNHASHED_STRINGS;
+    lane->gave_up_early = short_trial;
   } else if (count >= HASH_LIMIT) {
     hash_clear(&lane->seen);
+  } else if (tried && !short_trial) {
+    note_common_repeats(builder, column);
   }
   lane->repeats = lane->rare_repeats = 0;
   return hash_grow(&lane->seen) || lack_memory(builder);
 }
 
-/* The string's number in its lane. ROW_NONE on failure. */
-static uint32_t look_up(struct builder *builder, struct lane *lane, struct string string,
-                        uint32_t hash) {
-  if (hash_is_full(&lane->seen) && !make_room_to_remember(builder, lane))
-    return ROW_NONE;
-  struct hash_slot *slot = hash_first(&lane->seen, hash);
-  for (; slot->hash; slot = hash_next(&lane->seen, slot)) {
-    const struct entry *entry = slot->pointer;
-    if (slot->hash == hash && entry->header == entry_header(string) &&
-        memcmp(entry->bytes, string.bytes, string.length) == 0) {
-      lane->repeats++;
-      lane->rare_repeats += slot->index >= COMMON_STRINGS;
-      return slot->index;
-    }
-  }
-  const struct entry *entry = append(builder, &lane->pool, string);
-  if (!entry)
-    return ROW_NONE;
-  *slot = (struct hash_slot){.pointer = entry, .hash = hash, .index = lane->pool.count - 1};
-  lane->seen.count++;
-  return slot->index;
+static inline bool words_differ(const uint8_t *a, const uint8_t *b, size_t bytes) {
+  return memcmp(a, b, bytes) != 0;
 }
 
-/* Leaves each string's hash in its bits, and starts to fetch what look_up will read. */
+/* Most strings that repeat are short, and a call of memcmp takes longer than comparing them. */
+static inline bool entry_holds(const struct entry *entry, struct string string) {
+  const uint8_t *a = entry->bytes, *b = string.bytes;
+  size_t length = string.length;
+  if (entry->header != entry_header(string))
+    return false;
+  if (length < 4)
+    return length == 0 ||
+           (a[0] == b[0] && a[length / 2] == b[length / 2] && a[length - 1] == b[length - 1]);
+  if (length < 8)
+    return !words_differ(a, b, 4) && !words_differ(a + length - 4, b + length - 4, 4);
+  for (size_t at = 0; at + 8 < length; at += 8)
+    if (words_differ(a + at, b + at, 8))
+      return false;
+  return !words_differ(a + length - 8, b + length - 8, 8);
+}
+
+/* The string's slot, or the empty one where it belongs. */
+static inline struct hash_slot *find_slot(const struct hash_table *seen, struct string string,
+                                          uint32_t hash) {
+  struct hash_slot *slot = hash_first(seen, hash);
+  while (slot->hash && !(slot->hash == hash && entry_holds(slot->pointer, string)))
+    slot = hash_next(seen, slot);
+  return slot;
+}
+
+static uint64_t lane_code(int worker, uint32_t number) {
+  return (uint64_t)worker << 32 | number;
+}
+
+/* Replaces each string's hash by its code. */
+static bool look_up_strings(struct builder *builder, int worker, int column,
+                            const struct string *strings, struct output values, size_t count) {
+  struct lane *lane = lane_of(builder, worker, column);
+  if (!lane->seen.slots && !hash_grow(&lane->seen))
+    return lack_memory(builder);
+  for (size_t i = 0; i < count; i++) {
+    if (values.tags[i] != TAG_CODE)
+      continue;
+    uint32_t hash = (uint32_t)values.bits[i];
+    struct hash_slot *slot = find_slot(&lane->seen, strings[i], hash);
+    if (slot->hash) {
+      lane->repeats++;
+      lane->rare_repeats += slot->index >= COMMON_STRINGS;
+      values.bits[i] = lane_code(worker, slot->index);
+      continue;
+    }
+    values.bits[i] = lane_code(worker, lane->pool.count);
+    const struct entry *entry = append(builder, &lane->pool, strings[i]);
+    if (!entry)
+      return false;
+    *slot = (struct hash_slot){.pointer = entry, .hash = hash, .index = lane->pool.count - 1};
+    lane->seen.count++;
+    if (hash_is_full(&lane->seen) && !make_room_to_remember(builder, worker, column))
+      return false;
+  }
+  if (lane->seen.count >= SHORT_TRIAL_STRINGS && lane->repeats > lane->seen.count)
+    note_common_repeats(builder, column);
+  return true;
+}
+
+/* Gives each string a new code, with no look for repeats. */
+static bool append_strings(struct builder *builder, int worker, struct pool *pool,
+                           const struct string *strings, struct output values, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (values.tags[i] != TAG_CODE)
+      continue;
+    values.bits[i] = lane_code(worker, pool->count);
+    if (!append(builder, pool, strings[i]))
+      return false;
+  }
+  return true;
+}
+
+/* Leaves each string's hash in its bits, and starts to fetch what find_slot will read. */
 static void hash_strings(const struct hash_table *seen, const struct string *strings,
                          struct output values, size_t count) {
   for (size_t i = 0; i < count; i++)
@@ -214,19 +305,25 @@ static void hash_strings(const struct hash_table *seen, const struct string *str
 bool builder_intern(struct builder *builder, int worker, int column, const struct string *strings,
                     struct output values, size_t count) {
   struct lane *lane = lane_of(builder, worker, column);
-  bool hashed = lane->unhashed < count;
-  lane->unhashed = hashed ? 0 : lane->unhashed - count;
-  if (hashed)
-    hash_strings(&lane->seen, strings, values, count);
-  for (size_t i = 0; i < count; i++) {
-    if (values.tags[i] != TAG_CODE)
-      continue;
-    uint32_t number = lane->pool.count;
-    if (hashed ? (number = look_up(builder, lane, strings[i], (uint32_t)values.bits[i])) == ROW_NONE
-               : !append(builder, &lane->pool, strings[i]))
-      return false;
-    values.bits[i] = (uint64_t)worker << 32 | number;
+  if (lane->unhashed >= count && !(lane->gave_up_early && builder->repeats_are_common[column])) {
+    lane->unhashed -= count;
+    return append_strings(builder, worker, &lane->pool, strings, values, count);
   }
+  lane->unhashed = 0;
+  hash_strings(&lane->seen, strings, values, count);
+  return look_up_strings(builder, worker, column, strings, values, count);
+}
+
+/* False if out of memory. */
+static bool put_off_tags(struct lane *lane, struct tag_run run) {
+  if (lane->run_count == lane->run_capacity) {
+    struct tag_run *larger = realloc(lane->runs, (2 * lane->run_capacity + 16) * sizeof *larger);
+    if (!larger)
+      return false;
+    lane->runs = larger;
+    lane->run_capacity = 2 * lane->run_capacity + 16;
+  }
+  lane->runs[lane->run_count++] = run;
   return true;
 }
 
@@ -234,11 +331,14 @@ void builder_store(struct builder *builder, int worker, int column, size_t first
                    struct output values, size_t count) {
   struct control alone = {.threads = 1}; /* with no interrupt to notice, nothing can fail */
   struct vector vector = {.bits = values.bits, .tags = values.tags};
+  struct lane *lane = lane_of(builder, worker, column);
   struct summary summary;
   column_summarize(&alone, vector, (uint32_t)count, &summary);
-  summary_merge(&lane_of(builder, worker, column)->summary, &summary);
+  summary_merge(&lane->summary, &summary);
   memcpy(builder->outputs[column].bits + first_row, values.bits, count * sizeof *values.bits);
-  memcpy(builder->outputs[column].tags + first_row, values.tags, count);
+  if (count == 0 || tags_are_mixed(lane->summary.tags) ||
+      !put_off_tags(lane, (struct tag_run){(uint32_t)first_row, (uint32_t)count, values.tags[0]}))
+    memcpy(builder->outputs[column].tags + first_row, values.tags, count);
 }
 
 void builder_announce(struct builder *builder, size_t rows) {
@@ -246,26 +346,20 @@ void builder_announce(struct builder *builder, size_t rows) {
   control->rows_ready(control->listener, builder->outputs, rows, builder->capacity);
 }
 
-struct touching {
-  const struct builder *builder;
-  size_t rows, ranges;
-};
-
-static void touch(void *context, size_t task, int worker) {
-  (void)worker;
-  const struct touching *touching = context;
-  struct output output = touching->builder->outputs[task / touching->ranges];
-  size_t first = task % touching->ranges * GRAIN;
-  size_t end = MINIMUM(first + GRAIN, touching->rows);
-  for (size_t row = first; row < end; row += SMALL_PAGE / sizeof *output.bits)
-    output_set(output, row, value_null());
-}
-
-bool builder_touch(struct builder *builder, uint64_t rows) {
+bool builder_touch(struct builder *builder, uint64_t rows, const bool *mixed) {
+  struct block *blocks = malloc((2 * (size_t)builder->columns + 1) * sizeof *blocks);
+  if (!blocks)
+    return status_no_memory(&builder->control->status);
+  size_t count = 0;
   rows = MINIMUM(rows, builder->capacity);
-  struct touching touching = {builder, rows, divide_up(rows, GRAIN)};
-  return rows < GRAIN || control_each(builder->control, touching.ranges * (size_t)builder->columns,
-                                      touch, &touching);
+  for (int i = 0; i < builder->columns; i++) {
+    blocks[count++] = (struct block){builder->outputs[i].bits, rows * sizeof(uint64_t)};
+    if (mixed[i])
+      blocks[count++] = (struct block){builder->outputs[i].tags, rows};
+  }
+  bool ok = blocks_touch(builder->control, blocks, count);
+  free(blocks);
+  return ok;
 }
 
 bool builder_extend(struct builder *builder, uint64_t rows) {
@@ -296,36 +390,73 @@ void builder_repeat(struct builder *builder, int column, uint32_t row, uint32_t 
   output.tags[row] = output.tags[earlier_row];
 }
 
+struct tag_writing {
+  const struct builder *builder;
+  int column;
+};
+
+static void write_tags(void *context, size_t task, int worker) {
+  (void)worker;
+  const struct tag_writing *writing = context;
+  const struct lane *lane = lane_of(writing->builder, (int)task, writing->column);
+  uint8_t *tags = writing->builder->outputs[writing->column].tags;
+  for (size_t i = 0; i < lane->run_count; i++)
+    memset(tags + lane->runs[i].first_row, lane->runs[i].tag, lane->runs[i].count);
+}
+
+static bool finish_tags(struct builder *builder, int index, uint32_t rows) {
+  struct control alone = {.threads = 1};
+  return control_each(rows < GRAIN ? &alone : builder->control, (size_t)builder->workers,
+                      write_tags, &(struct tag_writing){builder, index});
+}
+
 struct renumbering {
-  struct output values;
+  uint64_t *bits;
+  const uint8_t *tags;   /* NULL if all are codes */
+  const uint32_t *ranks; /* by code, or NULL */
   uint32_t first_codes[CONTROL_MAX_THREADS];
 };
 
 static void renumber(void *context, size_t first, size_t end, int worker) {
   (void)worker;
   const struct renumbering *renumbering = context;
-  struct output values = renumbering->values;
+  uint64_t *bits = renumbering->bits;
+  const uint8_t *tags = renumbering->tags;
+  const uint32_t *ranks = renumbering->ranks;
   for (size_t i = first; i < end; i++)
-    if (values.tags[i] == TAG_CODE)
-      values.bits[i] = renumbering->first_codes[values.bits[i] >> 32] + (uint32_t)values.bits[i];
+    if (!tags || tags[i] == TAG_CODE) {
+      uint32_t code = renumbering->first_codes[bits[i] >> 32] + (uint32_t)bits[i];
+      bits[i] = ranks ? ranks[code] : code;
+    }
 }
 
-/* Joins the workers' strings into one dictionary. */
+/* Joins the workers' strings into one dictionary. If they are few, it is ranked while the codes
+ * have to be rewritten anyway, which saves a copy of the column when it is first used as a key. */
 static bool finish_strings(struct builder *builder, int index, struct column *column) {
-  struct renumbering renumbering = {builder->outputs[index], {0}};
+  struct control *control = builder->control;
+  struct renumbering renumbering = {(uint64_t *)column->values.bits, .tags = column->values.tags};
   struct pool *pool = &lane_of(builder, 0, index)->pool;
-  uint32_t first_workers_count = pool->count;
+  uint32_t first_workers_count = pool->count, *ranks = NULL;
   for (int worker = 1; worker < builder->workers; worker++) {
     renumbering.first_codes[worker] = pool->count;
     pool_merge(pool, &lane_of(builder, worker, index)->pool);
   }
-  column->summary.low[TAG_CODE] = 0;
-  column->summary.high[TAG_CODE] = pool->count - 1;
-  if (pool->count > first_workers_count &&
-      !control_ranges(builder->control, column->count, GRAIN, renumber, &renumbering))
+  bool codes_change = pool->count > first_workers_count;
+  struct dictionary *joined = dictionary_from_pool(control, pool, builder->encoding);
+  column->dictionary = joined;
+  if (joined && joined->count <= column->count / ROWS_TO_RANK) {
+    column->dictionary = dictionary_rank(control, joined, COLLATION_BINARY, &ranks);
+    dictionary_release(joined);
+    renumbering.ranks = ranks;
+    codes_change = true;
+  }
+  if (!column->dictionary)
     return false;
-  column->dictionary = dictionary_from_pool(builder->control, pool, builder->encoding);
-  return column->dictionary;
+  column->summary.low[TAG_CODE] = 0;
+  column->summary.high[TAG_CODE] = column->dictionary->count - 1;
+  bool ok = !codes_change || control_ranges(control, column->count, GRAIN, renumber, &renumbering);
+  free(ranks);
+  return ok;
 }
 
 /* A block that cannot shrink is still good. */
@@ -343,17 +474,17 @@ static struct column *finish_column(struct builder *builder, int index, uint32_t
   *column = (struct column){.references = 1, .count = rows, .summary = summary_empty()};
   for (int worker = 0; worker < builder->workers; worker++)
     summary_merge(&column->summary, &lane_of(builder, worker, index)->summary);
-  if (column->summary.tags & HAS_CODE && !finish_strings(builder, index, column)) {
-    column_release(column);
-    return NULL;
-  }
+  bool ok = !tags_are_mixed(column->summary.tags) || finish_tags(builder, index, rows);
   struct output *output = &builder->outputs[index];
   bool spare = rows < builder->capacity;
   column->values.bits = spare ? shrink(output->bits, rows * sizeof *output->bits) : output->bits;
   column->values.tags = spare ? shrink(output->tags, rows) : output->tags;
   *output = (struct output){0};
   column_drop_tags(column);
-  return column;
+  if (ok && (!(column->summary.tags & HAS_CODE) || finish_strings(builder, index, column)))
+    return column;
+  column_release(column);
+  return NULL;
 }
 
 bool builder_finish(struct builder *builder, uint64_t rows, struct column **out) {

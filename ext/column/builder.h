@@ -19,6 +19,15 @@ bool column_fits(struct control *control, size_t bytes);
 bool column_summarize(struct control *control, struct vector values, uint32_t count,
                       struct summary *summary);
 
+/* Whether a set of HAS_ bits has more than one. */
+static inline bool tags_are_mixed(unsigned tags) {
+  return tags & (tags - 1);
+}
+
+static inline bool tags_are_alike(const uint8_t *tags, size_t count) {
+  return count == 0 || memcmp(tags, tags + 1, count - 1) == 0;
+}
+
 /* Drops the tags if the summary shows them all alike. */
 void column_drop_tags(struct column *column);
 
@@ -38,9 +47,9 @@ bool builder_finish(struct builder *builder, uint64_t rows, struct column **out)
 
 /* For the calling thread alone. */
 
-/* Takes the page faults for about this many rows now, on all threads. Workers that write side by
- * side would queue for each huge page. */
-bool builder_touch(struct builder *builder, uint64_t rows);
+/* Takes the page faults for about this many rows now; see touch.h. mixed[i] says that column i is
+ * likely to need its tags. */
+bool builder_touch(struct builder *builder, uint64_t rows, const bool *mixed);
 /* Makes room for rows below `rows`. */
 bool builder_extend(struct builder *builder, uint64_t rows);
 bool builder_set(struct builder *builder, int column, uint32_t row, const struct datum *datum);

@@ -68,14 +68,14 @@ struct column *column_create(struct control *control, uint32_t count, struct dic
 
 bool column_summarize(struct control *control, struct vector values, uint32_t count,
                       struct summary *summary) {
-  if (values.tags && count > 0 && memcmp(values.tags, values.tags + 1, count - 1) == 0)
+  if (values.tags && count > 0 && tags_are_alike(values.tags, count))
     values = (struct vector){.bits = values.bits, .tag = values.tags[0]};
   return cpu_summarize(&(struct job){.control = control}, &values, count, summary);
 }
 
 void column_drop_tags(struct column *column) {
   unsigned tags = column->summary.tags;
-  if (tags & (tags - 1))
+  if (tags_are_mixed(tags))
     return;
   free((void *)column->values.tags);
   column->values.tags = NULL;

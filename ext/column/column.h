@@ -55,6 +55,6 @@ uint32_t dictionary_search(const struct dictionary *dictionary, struct string st
 
 /* Facts about the strings, worked out once. */
 enum { STRINGS_TEXT = 1, STRINGS_BLOB = 2, STRINGS_MAY_BE_NUMBERS = 4, STRINGS_MAY_TELL_TIME = 8 };
-unsigned dictionary_contents(struct dictionary *dictionary);
+unsigned dictionary_contents(const struct dictionary *dictionary);
 
 #endif

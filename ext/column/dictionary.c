@@ -1,5 +1,6 @@
 #include "ext/column/dictionary.h"
 
+#include "ext/column/touch.h"
 #include "kernels/common/atomic.h"
 #include "kernels/common/memory.h"
 
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 
 enum { SMALLEST_CHUNK = 512, LARGEST_CHUNK = 4 << 20, PARALLEL_ENTRIES = 1 << 16 };
+enum { PREFETCH_BYTES = 2048 };
 
 static bool add_chunk(struct pool *pool, size_t size, size_t wanted) {
   size_t usual = MINIMUM(MAXIMUM(wanted, SMALLEST_CHUNK), LARGEST_CHUNK);
@@ -130,6 +132,7 @@ static void list_chunks(void *context, size_t first, size_t end, int worker) {
     const struct chunk *chunk = listing->chunks[i];
     const struct entry **entries = listing->dictionary->entries + chunk->first_code;
     for (size_t at = 0; at < chunk->used;) {
+      __builtin_prefetch(chunk->bytes + MINIMUM(at + PREFETCH_BYTES, chunk->used));
       struct string string = entry_string(*entries++ = (const struct entry *)(chunk->bytes + at));
       at += entry_size(string.length);
       contents |= contents_of(string, listing->dictionary->encoding, contents);
@@ -151,7 +154,9 @@ static bool list_entries(struct control *control, struct dictionary *dictionary)
   for (size_t i = count; i-- > 0; last = last->previous)
     listing.chunks[i] = last;
   size_t grain = dictionary->count < PARALLEL_ENTRIES ? count + 1 : 1;
-  bool ok = control_ranges(control, count, grain, list_chunks, &listing);
+  struct block entries = {dictionary->entries, dictionary->count * sizeof *dictionary->entries};
+  bool ok = blocks_touch(control, &entries, 1) &&
+            control_ranges(control, count, grain, list_chunks, &listing);
   dictionary->contents = listing.contents;
   dictionary->longest = (uint32_t)listing.longest;
   free(listing.chunks);
@@ -219,6 +224,6 @@ uint32_t dictionary_search(const struct dictionary *dictionary, struct string st
   return low;
 }
 
-unsigned dictionary_contents(struct dictionary *dictionary) {
+unsigned dictionary_contents(const struct dictionary *dictionary) {
   return dictionary->contents;
 }

@@ -107,6 +107,11 @@ struct dictionary *dictionary_from_pool(struct control *control, struct pool *po
 struct dictionary *dictionary_derive(const struct dictionary *other, uint32_t count,
                                      struct status *status);
 
+/* A ranked dictionary of the same strings, and in *ranks each old code's new one, for the caller to
+ * free. NULL on failure. */
+struct dictionary *dictionary_rank(struct control *control, const struct dictionary *dictionary,
+                                   enum collation collation, uint32_t **ranks);
+
 /* Puts copies of the entries in the dictionary's store, and their addresses in their place. Sets
  * *extent to one that covers them. False if out of memory. */
 bool dictionary_store_more(const struct dictionary *dictionary, const struct entry **entries,

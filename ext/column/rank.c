@@ -10,8 +10,9 @@
 
 enum { GRAIN = 1 << 16, PREFETCH_DISTANCE = 16 };
 
-/* A task that reads whole strings takes this many, or fewer if they are long. */
-enum { TASK_STRINGS = 1 << 15, TASK_BYTES = 2 << 20 };
+/* A task that reads whole strings takes this many, or fewer if they are long or some threads would
+ * have none. */
+enum { TASK_STRINGS = 1 << 15, TASK_BYTES = 2 << 20, LEAST_TASK_STRINGS = 1 << 12 };
 
 /* About the most that sorting and numbering hold at once, for each string. */
 enum { SCRATCH_BYTES = 48 };
@@ -60,6 +61,7 @@ static bool sort_codes(struct control *control, struct ranking *ranking) {
   uint32_t count = dictionary->count;
   size_t average_bytes = dictionary_bytes(dictionary) / (count + 1);
   uint32_t grain = (uint32_t)MINIMUM(TASK_BYTES / (average_bytes + 1) + 1, TASK_STRINGS);
+  grain = MINIMUM(grain, MAXIMUM(count / (uint32_t)control->threads, LEAST_TASK_STRINGS));
   if (ranking->collation == COLLATION_BINARY)
     return entries_sort(control, dictionary->entries, count, grain, ranking->codes,
                         ranking->starts);
@@ -102,7 +104,7 @@ static void assign_ranks(void *context, size_t first, size_t end, int worker) {
   }
 }
 
-static bool rank_dictionary(struct control *control, struct ranking *ranking) {
+static bool sort_and_number(struct control *control, struct ranking *ranking) {
   uint32_t count = ranking->dictionary->count;
   size_t ranges = divide_up(count, GRAIN);
   if (!column_fits(control, (size_t)count * SCRATCH_BYTES))
@@ -126,18 +128,30 @@ static bool rank_dictionary(struct control *control, struct ranking *ranking) {
   return control_ranges(control, count, GRAIN, assign_ranks, ranking);
 }
 
+struct dictionary *dictionary_rank(struct control *control, const struct dictionary *dictionary,
+                                   enum collation collation, uint32_t **ranks) {
+  struct ranking ranking = {dictionary, .collation = collation};
+  bool ok = sort_and_number(control, &ranking);
+  free(ranking.codes);
+  free(ranking.starts);
+  free(ranking.first_ranks);
+  if (ok) {
+    *ranks = ranking.ranks;
+    return ranking.ranked;
+  }
+  free(ranking.ranks);
+  dictionary_release(ranking.ranked);
+  return NULL;
+}
+
 struct column *column_rank(struct control *control, const struct column *column,
                            enum collation collation) {
   if (dictionary_is_ranked(column->dictionary, collation))
     return column_retain((struct column *)column);
-  struct ranking ranking = {column->dictionary, .collation = collation};
-  bool ok = rank_dictionary(control, &ranking);
-  free(ranking.codes);
-  free(ranking.starts);
-  free(ranking.first_ranks);
-  struct column *ranked =
-      ok ? column_map_codes(control, column, ranking.ranks, ranking.ranked) : NULL;
-  free(ranking.ranks);
-  dictionary_release(ranking.ranked);
+  uint32_t *ranks = NULL;
+  struct dictionary *dictionary = dictionary_rank(control, column->dictionary, collation, &ranks);
+  struct column *ranked = dictionary ? column_map_codes(control, column, ranks, dictionary) : NULL;
+  free(ranks);
+  dictionary_release(dictionary);
   return ranked;
 }

@@ -4,6 +4,7 @@
 
 #include "ext/column/builder.h"
 #include "ext/column/dictionary.h"
+#include "ext/column/touch.h"
 #include "kernels/common/memory.h"
 
 enum { ROW_GRAIN = 1 << 16, SEARCH_GRAIN = 1 << 12 };
@@ -19,9 +20,9 @@ static void map_rows(void *context, size_t first, size_t end, int worker) {
   const struct mapping mapping = *(const struct mapping *)context;
   for (size_t row = first; row < end; row++) {
     struct value value = vector_at(&mapping.values, row);
-    if (value.tag == TAG_CODE)
-      value.bits = mapping.codes[value.bits];
-    output_set(mapping.out, row, value);
+    mapping.out.bits[row] = value.tag == TAG_CODE ? mapping.codes[value.bits] : value.bits;
+    if (mapping.values.tags)
+      mapping.out.tags[row] = value.tag;
   }
 }
 
@@ -29,8 +30,17 @@ struct column *column_map_codes(struct control *control, const struct column *co
                                 const uint32_t *codes, struct dictionary *dictionary) {
   struct mapping mapping = {column->values, .codes = codes};
   struct column *mapped = column_create(control, column->count, dictionary, &mapping.out);
-  if (!mapped || (control_ranges(control, column->count, ROW_GRAIN, map_rows, &mapping) &&
-                  column_seal(control, mapped)))
+  if (!mapped)
+    return NULL;
+  if (!column->values.tags) {
+    free(mapping.out.tags);
+    mapped->values = (struct vector){mapping.out.bits, .tag = column->values.tag};
+  }
+  const struct block blocks[] = {{mapping.out.bits, column->count * sizeof *mapping.out.bits},
+                                 {(void *)mapped->values.tags, column->count}};
+  if (blocks_touch(control, blocks, mapped->values.tags ? 2 : 1) &&
+      control_ranges(control, column->count, ROW_GRAIN, map_rows, &mapping) &&
+      column_seal(control, mapped))
     return mapped;
   column_release(mapped);
   return NULL;

@@ -122,7 +122,8 @@ static bool splice_values(struct control *control, const struct splice *splice, 
                            old->count,
                            old->spare_rows},
                  after;
-  if (!splice_storage(control, &request, &before, reuse, splice->rows, tags & (tags - 1), &after))
+  if (!splice_storage(control, &request, &before, reuse, splice->rows, tags_are_mixed(tags),
+                      &after))
     return false;
   if (!before.items.bits)
     old->values = (struct vector){.tag = old->values.tag};

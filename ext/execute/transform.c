@@ -21,7 +21,7 @@ bool transform_matters(enum transform transform, unsigned tags,
   if (transform >= TRANSFORM_RANK)
     return !dictionary_is_ranked(dictionary, (enum collation)(transform - TRANSFORM_RANK));
   return transform != TRANSFORM_NUMERIC_AFFINITY ||
-         dictionary_contents((struct dictionary *)dictionary) & STRINGS_MAY_BE_NUMBERS;
+         dictionary_contents(dictionary) & STRINGS_MAY_BE_NUMBERS;
 }
 
 static struct column *rank_column(struct execution *execution, const struct column *column,

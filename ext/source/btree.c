@@ -17,13 +17,14 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { READS_PER_BATCH = 2 };
+enum { READS_PER_BATCH = 2, LEAST_ROWS_TO_TOUCH = 1 << 18 };
 
 struct batch {
   bool posted;
   atomic_bool stored;
   size_t rows, first_row;
   int64_t first_rowid, last_rowid;
+  struct overflow_list overflows;
 };
 
 struct worker {
@@ -40,7 +41,9 @@ struct load {
   uint64_t row_limit;   /* an undamaged table has no more */
   bool dense;           /* and this one seems to have just that many */
   size_t announced;     /* the leading batches that worker 0 has seen stored */
+  uint64_t likely_rows;
   size_t batch_pages, batch_count;
+  size_t early_batches; /* decoded before the workers started */
   int worker_count;
   struct worker *workers;
   struct batch *batches;
@@ -92,13 +95,13 @@ static bool sample_leaf(struct load *load, size_t index, uint32_t *cells) {
 }
 
 /* The span of rowids bounds the rows, and for most tables is their number. */
-static bool size_table(struct load *load, uint64_t *likely_rows) {
+static bool size_table(struct load *load) {
   size_t leaves = load->map->leaf_count;
   uint32_t page_size = load->tree->file.page_size, first_cells, middle_cells, last_cells;
   load->dense = !load->mapping && !load->scan.request->spans;
   load->row_limit =
       load->mapping ? (uint64_t)leaves * (page_cell_limit(page_size) + 1) : load->map->rows;
-  *likely_rows = load->map->rows;
+  load->likely_rows = load->map->rows;
   if (!load->mapping || load->batch_count == 1)
     return true;
   if (!sample_leaf(load, 0, &first_cells))
@@ -109,8 +112,8 @@ static bool size_table(struct load *load, uint64_t *likely_rows) {
   uint64_t last = (uint64_t)leaf_rowid(load->page.bytes, page_size, MAXIMUM(last_cells, 1) - 1);
   if (!load->tree->without_rowid && last - first < load->row_limit)
     load->row_limit = last - first + 1;
-  *likely_rows = (uint64_t)leaves * MINIMUM(first_cells, middle_cells);
-  load->dense = load->row_limit <= *likely_rows + *likely_rows / 4;
+  load->likely_rows = (uint64_t)leaves * MINIMUM(first_cells, middle_cells);
+  load->dense = load->row_limit <= load->likely_rows + load->likely_rows / 4;
   return true;
 }
 
@@ -206,7 +209,8 @@ static bool store_held(struct load *load, struct worker *worker) {
   return true;
 }
 
-static bool load_batch(struct load *load, struct worker *worker, size_t index) {
+/* Leaves the batch's rows held. */
+static bool decode_batch(struct load *load, struct worker *worker, size_t index) {
   struct leaf_reader *reader = &worker->reader;
   struct batch *batch = &load->batches[index];
   size_t rows = 0;
@@ -228,8 +232,10 @@ static bool load_batch(struct load *load, struct worker *worker, size_t index) {
     batch->first_rowid = reader->rowids[0];
     batch->last_rowid = reader->rowids[rows - 1];
   }
+  batch->overflows = reader->overflows;
+  reader->overflows = (struct overflow_list){0};
   worker->held = batch;
-  return load->placed <= index || store_held(load, worker);
+  return true;
 }
 
 /* The first worker to fail gives the cause; the others fail because it did. */
@@ -241,15 +247,39 @@ static void stop(struct load *load, const struct worker *worker) {
   pthread_mutex_unlock(&load->mutex);
 }
 
-static void run_batch(void *context, size_t task, int worker) {
+static void run_batch(void *context, size_t task, int number) {
   struct load *load = context;
-  if (!load->scan.stopped && !load_batch(load, &load->workers[worker], task))
-    stop(load, &load->workers[worker]);
+  struct worker *worker = &load->workers[number];
+  size_t index = load->early_batches + task;
+  if (!load->scan.stopped &&
+      !(decode_batch(load, worker, index) && (load->placed <= index || store_held(load, worker))))
+    stop(load, worker);
 }
 
-/* False only on an interrupt. */
+/* A large table's first batch is decoded before the others start, to see which columns need memory
+ * for their tags. */
+static bool touch_memory(struct load *load) {
+  if (load->likely_rows < LEAST_ROWS_TO_TOUCH)
+    return true;
+  struct worker *worker = load->workers;
+  if (!decode_batch(load, worker, load->early_batches++)) {
+    stop(load, worker);
+    return true;
+  }
+  int columns = load->scan.request->count;
+  bool *mixed = malloc((size_t)columns + 1);
+  for (int i = 0; mixed && i < columns; i++)
+    mixed[i] = !tags_are_alike(leaf_reader_column(&worker->reader, i).tags, worker->held->rows);
+  bool ok = mixed ? builder_touch(load->scan.builder, load->likely_rows, mixed)
+                  : status_no_memory(&load->scan.control->status);
+  free(mixed);
+  return ok;
+}
+
+/* A worker's failure is left for conclude to report. */
 static bool run_batches(struct load *load) {
-  if (!control_each(load->scan.control, load->batch_count, run_batch, load))
+  if (!touch_memory(load) ||
+      !control_each(load->scan.control, load->batch_count - load->early_batches, run_batch, load))
     return false;
   for (int i = 0; i < load->worker_count && !load->failed; i++)
     if (!store_held(load, &load->workers[i]))
@@ -257,10 +287,11 @@ static bool run_batches(struct load *load) {
   return true;
 }
 
+/* In the order of the batches, the pages usually need no sorting. */
 static bool map_overflows(const struct load *load, struct btree_result *result) {
-  struct overflow_list *all = &load->workers[0].reader.overflows;
-  for (int i = 1; i < load->worker_count; i++) {
-    const struct overflow_list *more = &load->workers[i].reader.overflows;
+  struct overflow_list *all = &load->batches[0].overflows;
+  for (size_t i = 1; i < load->batch_count; i++) {
+    const struct overflow_list *more = &load->batches[i].overflows;
     for (size_t j = 0; j < more->count; j++)
       if (!overflow_list_add(all, more->items[j]))
         return false;
@@ -306,11 +337,9 @@ static bool prepare_workers(struct load *load) {
   for (int i = 0; i < workers; i++)
     load->workers[i] = (struct worker){.reader = {&load->scan, .worker = i}};
   load->worker_count = workers;
-  uint64_t likely_rows;
-  return size_table(load, &likely_rows) &&
+  return size_table(load) &&
          (load->scan.builder =
-              builder_open(control, request->count, workers, load->row_limit, request->encoding)) &&
-         builder_touch(load->scan.builder, likely_rows);
+              builder_open(control, request->count, workers, load->row_limit, request->encoding));
 }
 
 static void order_by_position(const struct btree_field *fields, int count, int *order) {
@@ -335,6 +364,8 @@ bool btree_load(struct control *control, const struct btree_request *request, st
             conclude(&load, out, result);
   for (int i = 0; i < load.worker_count; i++)
     leaf_reader_close(&load.workers[i].reader);
+  for (size_t i = 0; load.batches && i < load.batch_count; i++)
+    free(load.batches[i].overflows.items);
   builder_close(load.scan.builder);
   pthread_mutex_destroy(&load.mutex);
   free(load.workers);

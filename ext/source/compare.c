@@ -17,6 +17,7 @@ enum { TASK_BYTES = 1 << 20 };
 
 struct page_worker {
   _Alignas(64) struct buffer pages;
+  struct overflow_reader chains;
   struct status status;
 };
 
@@ -34,10 +35,6 @@ struct map_comparison {
   uint8_t *changed; /* the leaves of those that differ */
   struct page_worker *workers;
 };
-
-uint8_t *page_set_create(uint32_t page_count) {
-  return calloc(page_count / 8 + 1, 1);
-}
 
 static bool is_in_file(const struct map_comparison *comparison, uint32_t page) {
   return page <= comparison->tree->file.page_count;
@@ -87,18 +84,30 @@ static void digest_leaves(void *context, size_t first, size_t end, int number) {
   }
 }
 
-static void digest_overflows(void *context, size_t first, size_t end, int number) {
-  const struct map_comparison *comparison = context;
+/* False on failure too. */
+static bool overflow_is_unchanged(const struct map_comparison *comparison,
+                                  struct page_worker *worker, const struct mapped_overflow *old) {
   const struct btree_file *file = &comparison->tree->file;
-  struct page_worker *worker = &comparison->workers[number];
-  for (size_t i = first; i < end && worker->status.code == STATUS_OK; i++) {
-    const struct mapped_overflow *old = &comparison->old->overflows.items[comparison->unread[i]];
-    struct digest digest;
-    comparison->differs[i] =
-        !is_in_file(comparison, old->page) ||
-        !overflow_read(file, old->page, old->whole, &worker->pages, &digest, &worker->status) ||
-        !digests_match(digest, old->digest);
+  for (uint32_t page = old->page, left = old->count; left > 0; page++, left--) {
+    if (!may_differ(comparison, page))
+      continue;
+    const uint8_t *bytes =
+        is_in_file(comparison, page)
+            ? overflow_read(&worker->chains, file, page, old->whole, left, &worker->status)
+            : NULL;
+    if (!bytes || (old->whole ? !digests_match(digest_of(bytes, file->page_size), old->digest)
+                              : load_32(bytes) != (left > 1 ? page + 1 : old->last_link)))
+      return false;
   }
+  return true;
+}
+
+static void compare_overflows(void *context, size_t first, size_t end, int number) {
+  const struct map_comparison *comparison = context;
+  struct page_worker *worker = &comparison->workers[number];
+  for (size_t i = first; i < end && worker->status.code == STATUS_OK; i++)
+    comparison->differs[i] = !overflow_is_unchanged(
+        comparison, worker, &comparison->old->overflows.items[comparison->unread[i]]);
 }
 
 static bool read_unread(struct map_comparison *comparison, control_range *range) {
@@ -132,13 +141,21 @@ static bool fill_leaves(struct map_comparison *comparison) {
   return column_rows_can_be_numbered(&comparison->control->status, rows);
 }
 
+static bool any_may_differ(const struct map_comparison *comparison,
+                           const struct mapped_overflow *run) {
+  for (uint32_t i = 0; i < run->count; i++)
+    if (may_differ(comparison, run->page + i))
+      return true;
+  return false;
+}
+
 static bool check_overflows(struct map_comparison *comparison) {
   const struct overflow_list *list = &comparison->old->overflows;
   comparison->unread_count = 0;
   for (size_t i = 0; i < list->count; i++)
-    if (may_differ(comparison, list->items[i].page))
+    if (any_may_differ(comparison, &list->items[i]))
       comparison->unread[comparison->unread_count++] = (uint32_t)i;
-  if (!read_unread(comparison, digest_overflows))
+  if (!read_unread(comparison, compare_overflows))
     return false;
   for (size_t i = 0; i < comparison->unread_count; i++) {
     uint32_t leaf = list->items[comparison->unread[i]].leaf;
@@ -224,8 +241,10 @@ bool btree_compare(struct control *control, const struct btree *tree, const stru
              status_no_memory(&control->status)) &&
             match_leaves(&comparison) && fill_leaves(&comparison) && check_overflows(&comparison) &&
             (*spans = find_spans(&comparison));
-  for (size_t i = 0; comparison.workers && i < threads; i++)
+  for (size_t i = 0; comparison.workers && i < threads; i++) {
     free(comparison.workers[i].pages.bytes);
+    free(comparison.workers[i].chains.pages.bytes);
+  }
   free(comparison.workers);
   free(comparison.changed);
   free(comparison.differs);

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "ext/source/leaf.h"
+#include "ext/source/page.h"
 
 enum {
   HEADER_PAGE_SIZE = 16,

@@ -5,8 +5,6 @@
 #include "ext/column/hash.h"
 #include "ext/source/digest.h"
 
-enum { DEPTH_LIMIT = 20 /* SQLite's own */ };
-
 /* The pages at one depth are held as if they were the leaves. */
 struct descent {
   const struct btree *tree;

@@ -10,35 +10,6 @@
 
 enum { TYPE_REAL = 7, TYPE_ONE = 9, TYPE_FIRST_STRING = 12, PAGES_BETWEEN_POLLS = 256 };
 
-bool page_read(const struct btree_file *file, uint32_t page, void *to, size_t bytes,
-               struct status *status) {
-  uint64_t offset = (uint64_t)(page - 1) * file->page_size;
-  if (page < 2 || offset + bytes > (uint64_t)file->page_count * file->page_size)
-    return page_is_damaged(status, page, "is out of range");
-  return file->read(file->context, to, bytes, offset, status);
-}
-
-bool buffer_reserve(struct buffer *buffer, size_t bytes, struct status *status) {
-  if (!buffer->bytes || bytes > buffer->capacity) {
-    free(buffer->bytes);
-    buffer->capacity = bytes + bytes / 4;
-    if (!(buffer->bytes = malloc(buffer->capacity + PAGE_PADDING)))
-      return status_no_memory(status);
-  }
-  memset(buffer->bytes + bytes, 0, PAGE_PADDING);
-  return true;
-}
-
-bool overflow_read(const struct btree_file *file, uint32_t page, bool whole, struct buffer *buffer,
-                   struct digest *digest, struct status *status) {
-  if (!buffer_reserve(buffer, file->page_size, status) ||
-      !page_read(file, page, buffer->bytes, whole ? file->page_size : 4, status))
-    return false;
-  *digest = whole ? digest_of(buffer->bytes, file->page_size)
-                  : (struct digest){load_32(buffer->bytes), 0};
-  return true;
-}
-
 INLINED uint64_t read_varint(const uint8_t **cursor) {
   const uint8_t *at = *cursor;
   uint64_t number = 0;
@@ -88,29 +59,44 @@ struct spill {
   uint64_t gathered; /* where the field in the reader's value buffer starts; 0 for none */
 };
 
-/* Moves to the next page, and reads no more than its link if it ends before `wanted`. */
-static bool spill_advance(struct leaf_reader *reader, struct spill *spill, uint64_t wanted) {
+/* In a sound file, no page is visited twice. That bounds the time that a damaged one takes. */
+static bool count_visit(struct leaf_reader *reader, uint32_t page) {
   struct leaf_scan *scan = reader->scan;
-  const struct btree_file *file = &scan->request->tree.file;
-  size_t visited = ++scan->overflow_pages;
-  if (visited > file->page_count)
-    return page_is_damaged(&reader->status, spill->next_page, "is in a chain that is used twice");
-  if (reader->worker == 0 && visited % PAGES_BETWEEN_POLLS == 0 &&
-      !control_continue(scan->control)) {
+  size_t visited = ++reader->overflow_pages;
+  bool polls = visited % PAGES_BETWEEN_POLLS == 0;
+  if (polls)
+    visited = atomic_fetch_add(&scan->overflow_pages, PAGES_BETWEEN_POLLS) + PAGES_BETWEEN_POLLS;
+  if (visited > scan->request->tree.file.page_count)
+    return page_is_damaged(&reader->status, page, "is in a chain that is used twice");
+  if (polls && reader->worker == 0 && !control_continue(scan->control)) {
     reader->status = scan->control->status;
     return false;
   }
-  spill->start = spill->end;
-  spill->end += file->page_size - 4;
-  struct mapped_overflow visit = {spill->next_page, reader->leaf, .whole = spill->end > wanted};
-  if (scan->stopped || !overflow_read(file, visit.page, visit.whole, &reader->overflow_page,
-                                      &visit.digest, &reader->status))
+  return !scan->stopped;
+}
+
+/* Moves to the next page, on the way to the record's bytes from `start` to `end`. Of a page that
+ * ends before those, only the link is used. */
+static bool spill_advance(struct leaf_reader *reader, struct spill *spill, uint64_t start,
+                          uint64_t end) {
+  const struct btree_file *file = &reader->scan->request->tree.file;
+  uint32_t number = spill->next_page;
+  if (!count_visit(reader, number))
     return false;
-  if (!overflow_list_add(&reader->overflows, visit))
-    return status_no_memory(&reader->status);
-  spill->next_page = load_32(reader->overflow_page.bytes);
-  spill->piece = reader->overflow_page.bytes + 4;
-  return true;
+  spill->start = spill->end;
+  spill->end += file->page_size - LINK_BYTES;
+  bool whole = spill->end > start;
+  const uint8_t *page =
+      overflow_read(&reader->chains, file, number, whole,
+                    (uint32_t)divide_up(end - spill->start, file->page_size), &reader->status);
+  if (!page)
+    return false;
+  spill->next_page = load_32(page);
+  spill->piece = page + LINK_BYTES;
+  struct mapped_overflow visit = {number, reader->leaf, 1, whole, .last_link = spill->next_page};
+  if (whole)
+    visit.digest = digest_of(page, file->page_size);
+  return overflow_list_add(&reader->overflows, visit) || status_no_memory(&reader->status);
 }
 
 /* The record's bytes from `start` on, in the buffer if they span pages. NULL on failure. */
@@ -126,7 +112,7 @@ static const uint8_t *spill_read(struct leaf_reader *reader, struct spill *spill
     return NULL;
   for (uint64_t at = start; at < start + size;) {
     while (spill->end <= at)
-      if (!spill_advance(reader, spill, at))
+      if (!spill_advance(reader, spill, at, start + size))
         return NULL;
     uint64_t part = MINIMUM(spill->end, start + size) - at;
     memcpy(buffer->bytes + (at - start), spill->piece + (at - spill->start), part);
@@ -470,7 +456,7 @@ void leaf_reader_close(struct leaf_reader *reader) {
   free(reader->cells.bytes);
   free(reader->strings.bytes);
   free(reader->staging.bytes);
-  free(reader->overflow_page.bytes);
+  free(reader->chains.pages.bytes);
   free(reader->header.bytes);
   free(reader->value.bytes);
   free(reader->interior.bytes);

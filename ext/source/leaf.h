@@ -3,55 +3,9 @@
 #define GPUSORT_SOURCE_LEAF_H
 
 #include "ext/column/builder.h"
-#include "ext/source/btree.h"
+#include "ext/source/overflow.h"
 
 #include <stdatomic.h>
-
-/* Every buffer has this many readable bytes to spare, so that bounds can be checked after a varint
- * or a number has been loaded. */
-enum { PAGE_PADDING = 32 };
-
-enum { PAGE_INDEX_INTERIOR = 2, PAGE_INTERIOR = 5, PAGE_INDEX_LEAF = 10, PAGE_LEAF = 13 };
-enum { INTERIOR_HEADER = 12, LEAF_HEADER = 8 };
-
-static inline uint32_t load_16(const uint8_t *bytes) {
-  return (uint32_t)bytes[0] << 8 | bytes[1];
-}
-
-static inline uint32_t load_32(const uint8_t *bytes) {
-  return load_16(bytes) << 16 | load_16(bytes + 2);
-}
-
-static inline uint32_t page_cell_count(const uint8_t *page) {
-  return load_16(page + 3);
-}
-
-/* A cell takes at least four bytes, and two more point to it. */
-static inline uint32_t page_cell_limit(uint32_t page_size) {
-  return (page_size - LEAF_HEADER) / 6;
-}
-
-static inline bool page_is_damaged(struct status *status, uint32_t page, const char *fault) {
-  status_fail(status, STATUS_CORRUPT, "database disk image is malformed: page %u %s", page, fault);
-  return false;
-}
-
-/* Reads the start of a page that is not the first, or several pages. */
-bool page_read(const struct btree_file *file, uint32_t page, void *to, size_t bytes,
-               struct status *status);
-
-/* Memory that is reused, and grows. Zeroed, it is empty. */
-struct buffer {
-  uint8_t *bytes;
-  size_t capacity;
-};
-
-/* The contents are lost if it grows. */
-bool buffer_reserve(struct buffer *buffer, size_t bytes, struct status *status);
-
-/* Reads an overflow page into the buffer, whole or just its link, and gives the digest of that. */
-bool overflow_read(const struct btree_file *file, uint32_t page, bool whole, struct buffer *buffer,
-                   struct digest *digest, struct status *status);
 
 /* The bytes that an index b-tree's cell has in its page, from the size of its record on. */
 uint32_t index_cell_bytes(const uint8_t *cell, uint32_t page_size);
@@ -63,7 +17,7 @@ struct leaf_scan {
   const int *order; /* the request's fields by position */
   struct builder *builder;
   atomic_bool stopped;
-  atomic_size_t overflow_pages; /* visited so far */
+  atomic_size_t overflow_pages; /* visited so far, less the last few of each worker */
 };
 
 /* One worker's state. Zeroed but for the first two members, it is ready. */
@@ -78,9 +32,11 @@ struct leaf_reader {
   size_t rows, capacity;
   struct output staged;
   int64_t *rowids;
-  struct buffer pages, cells, strings, staging, overflow_page, header, value, interior;
-  uint32_t leaf, interior_page;   /* the one being decoded, and the one in `interior` */
-  struct overflow_list overflows; /* all that it has read */
+  struct buffer pages, cells, strings, staging, header, value, interior;
+  uint32_t leaf, interior_page; /* the one being decoded, and the one in `interior` */
+  struct overflow_reader chains;
+  size_t overflow_pages;          /* visited so far */
+  struct overflow_list overflows; /* those of the batch, for the caller to take */
   struct value *defaults;         /* by column, so that a string gets its code once; may be NULL */
 };
 

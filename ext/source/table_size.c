@@ -4,15 +4,9 @@
 
 #include "ext/column/hash.h"
 #include "ext/source/database_file.h"
-#include "ext/source/leaf.h"
+#include "ext/source/page.h"
 
-enum {
-  DEPTH_LIMIT = 20,
-  LEAST_ROW_BYTES = 6,
-  USUAL_ROW_BYTES = 40,
-  TEMP_DATABASE = 1,
-  KNOWN_MS = 100
-};
+enum { LEAST_ROW_BYTES = 6, USUAL_ROW_BYTES = 40, TEMP_DATABASE = 1, KNOWN_MS = 100 };
 
 /* Follows one path from the root, and takes each page for typical of its depth. The log is passed
  * over, so a page may be an old one or none of the table's. That can only spoil the estimate. */

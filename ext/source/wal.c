@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "ext/source/leaf.h"
+#include "ext/source/page.h"
 
 /* Words of the index's first region. Its header is there twice. */
 enum {

@@ -2,7 +2,7 @@
  *
  * The input is a database file whose table has its root on page 2, so a small real one is a good
  * seed. Only a few bytes of page 1 count: they give the page size and choose the fields. */
-#include "ext/source/leaf.h"
+#include "ext/source/page.h"
 
 #include <stdlib.h>
 

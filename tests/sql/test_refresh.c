@@ -129,6 +129,36 @@ static void a_change_in_an_overflow_page_alone_is_seen(void **state) {
   }
 }
 
+/* The pages of `kind` are only passed through. Its chains are in one piece at first. Then they are
+ * written again, in place or into the holes that another table has left. */
+static void chains_are_followed_wherever_their_pages_lie(void **state) {
+  for (int variant = 0; variant < 4; variant++) {
+    struct live live =
+        open_live(state, variant % 2 ? "WAL" : "DELETE", variant / 2 ? "WITHOUT ROWID" : "");
+    sql_run(live.writer,
+            "UPDATE t SET kind = printf('%.*c', id * 3, 'k') WHERE id % 4000 = 0;" SERIES(
+                900) "INSERT INTO other SELECT zeroblob(3000 + i % 5 * 4000) FROM c");
+    sql_define(live.db, "v", "SELECT id, name FROM t WHERE name > '' AND id % 2000 = 0");
+    sql_define(live.db, "inside", "SELECT sum(instr(kind, 'x')), sum(length(kind)) FROM t");
+    assert_reads(live, "", "all: not in the cache");
+    sql_run(live.writer, "DELETE FROM other WHERE rowid % 3");
+    assert_like_stock(live.db, "SELECT * FROM @v");
+    assert_contains(last_read(live.db), "nothing");
+    for (int turn = 0; turn < 6; turn++) {
+      sql_run(
+          live.writer,
+          sql_format(
+              "UPDATE t SET x = iif(%d, 256 * x + 256, x), name = '%d' || substr(name, 2), kind "
+              "= 'x' || substr(kind, 2) WHERE id %% 12000 = %d",
+              turn % 2, turn, turn % 3 * 4000));
+      assert_like_stock(live.db, "SELECT * FROM @v");
+      assert_contains(last_read(live.db), "changed pages");
+      if (turn >= 3)
+        assert_like_stock(live.db, "SELECT * FROM @inside");
+    }
+  }
+}
+
 static void a_default_that_changes_with_no_leaf_is_seen(void **state) {
   struct live live = open_live(state, "WAL", "");
   sql_run(live.writer, "ALTER TABLE t ADD COLUMN d DEFAULT 1");
@@ -383,6 +413,7 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(a_restarted_log_is_made_up_for_by_comparing),
       SQL_ON_BOTH_BACKENDS(temporary_ddl_keeps_everything),
       SQL_ON_BOTH_BACKENDS(a_change_in_an_overflow_page_alone_is_seen),
+      SQL_ON_BOTH_BACKENDS(chains_are_followed_wherever_their_pages_lie),
       SQL_ON_CPU(a_default_that_changes_with_no_leaf_is_seen),
       SQL_ON_BOTH_BACKENDS(computed_columns_are_computed_for_the_changed_rows_alone),
       SQL_ON_BOTH_BACKENDS(ranks_and_strings_follow_on_both_backends),

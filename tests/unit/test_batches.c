@@ -2,7 +2,7 @@
  * once they are in place. */
 #include "tests/support/source_rig.h"
 
-#include "ext/source/leaf.h"
+#include "ext/source/page.h"
 
 #include <time.h>
 #include <unistd.h>

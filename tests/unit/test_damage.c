@@ -1,7 +1,7 @@
 /* Damaged pages and failed reads end in an error, never in a crash or a loop. */
 #include "tests/support/source_rig.h"
 
-#include "ext/source/leaf.h"
+#include "ext/source/page.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -140,6 +140,43 @@ static void rows_cannot_share_an_overflow_chain(void **state) {
   sqlite3_free(image.bytes);
 }
 
+/* The one chain runs from page 3 to the end of the file, and only the field behind it is read. */
+static void every_link_that_was_followed_is_watched(void **state) {
+  struct site *site = *state;
+  enum { LINKS = 80 };
+  site_run(site->db,
+           "PRAGMA page_size = %d; CREATE TABLE t(a, b); INSERT INTO t VALUES (zeroblob(%d), 7)",
+           PAGE, LINKS * (PAGE - 4) + 40);
+  struct image image = copy_image(site);
+  struct btree tree = {{read_image, &image, PAGE, ROOT + LINKS}, ROOT, false};
+  struct page_map *map = NULL, *later;
+  struct btree_request request = {tree, ENCODING_UTF8, &(struct btree_field){.position = 1},
+                                  1,    &map,          NULL};
+  struct column *column;
+  assert_done(site, btree_load(&site->control, &request, &column, &(struct btree_result){0}));
+  assert_int_equal(column->values.bits[0], 7);
+  assert_true(image.reads < LINKS / 4);
+  for (uint32_t page = ROOT + 1; page <= ROOT + LINKS; page++)
+    for (int variant = 0; variant < 4; variant++) {
+      bool in_link = variant % 2;
+      uint8_t *byte = page_at(&image, page) + (in_link ? 3 : 4);
+      uint8_t *written = variant / 2 ? page_set_create(ROOT + LINKS) : NULL;
+      struct spans *spans;
+      if (written)
+        page_set_add(written, page);
+      *byte ^= 1;
+      assert_done(site, btree_compare(&site->control, &tree, map, written, &later, &spans));
+      *byte ^= 1;
+      assert_int_equal(spans_gap_rows(spans), in_link || page == ROOT + LINKS);
+      spans_release(spans);
+      page_map_free(later);
+      free(written);
+    }
+  column_release(column);
+  page_map_free(map);
+  sqlite3_free(image.bytes);
+}
+
 static void random_damage_is_survived(void **state) {
   struct site *site = *state;
   fill(site, 120);
@@ -188,9 +225,11 @@ static void both_readers_call_a_damaged_file_corrupt(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      SITE_TEST(each_kind_of_damage_is_named), SITE_TEST(rows_cannot_share_an_overflow_chain),
-      SITE_TEST(random_damage_is_survived), SITE_TEST(any_read_may_fail),
-      SITE_TEST(both_readers_call_a_damaged_file_corrupt)};
+  const struct CMUnitTest tests[] = {SITE_TEST(each_kind_of_damage_is_named),
+                                     SITE_TEST(rows_cannot_share_an_overflow_chain),
+                                     SITE_TEST(every_link_that_was_followed_is_watched),
+                                     SITE_TEST(random_damage_is_survived),
+                                     SITE_TEST(any_read_may_fail),
+                                     SITE_TEST(both_readers_call_a_damaged_file_corrupt)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 /* Ranks and comparisons of strings, against stock SQLite's ORDER BY. */
+#include "ext/column/builder.h"
 #include "tests/support/source_rig.h"
 
 static const char *const collations[] = {"BINARY", "NOCASE", "RTRIM"};
@@ -89,6 +90,36 @@ static void mostly_distinct_strings(void **state) {
                 "host_memory_limit");
 }
 
+static void few_strings_are_ranked_as_they_are_loaded(void **state) {
+  struct site *site = *state;
+  fill(site, 90000,
+       "CASE i % 7 WHEN 0 THEN NULL WHEN 1 THEN i WHEN 2 THEN CAST(i % 3 AS BLOB) "
+       "ELSE printf('%.*c', i % 11, char(iif(i % 2, 65, 97))) || i % 2 END");
+  assert_true(dictionary_is_ranked(site->columns[0]->dictionary, COLLATION_BINARY));
+  for (int collation = 0; collation < COLLATION_OTHER; collation++)
+    assert_ranks(site, (enum collation)collation);
+}
+
+/* Worker 1 sees no repeat in its short trial. Worker 0 goes on until the strings come round. */
+static void one_worker_finds_repeats_for_the_others(void **state) {
+  struct site *site = *state;
+  enum { PERIOD = 20000, ROWS = 20 * PERIOD };
+  struct builder *builder = builder_open(&site->control, 1, 2, ROWS, ENCODING_UTF8);
+  assert_done(site, builder_extend(builder, ROWS));
+  for (uint32_t row = 0; row < ROWS; row++) {
+    uint32_t number = row / 2 % PERIOD;
+    struct datum datum = {value_make(TAG_CODE, 0), {(uint8_t *)&number, sizeof number, true}};
+    assert_true(builder_put(builder, row % 2, 0, row, &datum));
+  }
+  struct column *column;
+  assert_done(site, builder_finish(builder, ROWS, &column));
+  assert_in_range(dictionary_count(column->dictionary), 2 * PERIOD, 5 * PERIOD);
+  for (uint32_t row = 0; row < ROWS; row++)
+    assert_memory_equal(column_at(column, row).string.bytes, &(uint32_t){row / 2 % PERIOD}, 4);
+  column_release(column);
+  builder_close(builder);
+}
+
 static void long_shared_prefixes(void **state) {
   struct site *site = *state;
   fill(site, 1500, "printf('%.*c', i * 7 % 1000, 'a')");
@@ -127,9 +158,12 @@ static void contents_tell_text_blobs_and_numbers_apart(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      SITE_TEST(every_collation_in_every_encoding), SITE_TEST(mostly_distinct_strings),
-      SITE_TEST(long_shared_prefixes), SITE_TEST(search_places_strings_that_are_absent),
-      SITE_TEST(contents_tell_text_blobs_and_numbers_apart)};
+  const struct CMUnitTest tests[] = {SITE_TEST(every_collation_in_every_encoding),
+                                     SITE_TEST(mostly_distinct_strings),
+                                     SITE_TEST(few_strings_are_ranked_as_they_are_loaded),
+                                     SITE_TEST(one_worker_finds_repeats_for_the_others),
+                                     SITE_TEST(long_shared_prefixes),
+                                     SITE_TEST(search_places_strings_that_are_absent),
+                                     SITE_TEST(contents_tell_text_blobs_and_numbers_apart)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

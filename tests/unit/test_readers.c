@@ -51,6 +51,19 @@ static void records_of_every_size_around_the_overflow_thresholds(void **state) {
   assert_columns(site, site->columns, 1, "SELECT c FROM t");
 }
 
+/* Enough rows that the first batch is decoded before the others. */
+static void a_second_type_may_turn_up_in_any_row(void **state) {
+  struct site *site = *state;
+  site_run(site->db,
+           "CREATE TABLE t(never, first, middle, last, halves);" SERIES
+           "INSERT INTO t SELECT i, nullif(i, 1), iif(i = 200000, 0.5, 'a'), iif(i = 400000, 'NA', "
+           "i), iif(i < 200000, i, i + 0.5) FROM series",
+           400000);
+  site_use(site, "t");
+  assert_loads(site, NULL);
+  assert_null(site->columns[0]->values.tags);
+}
+
 static void a_header_may_be_longer_than_its_page_holds(void **state) {
   struct site *site = *state;
   sqlite3_str *names = sqlite3_str_new(NULL), *values = sqlite3_str_new(NULL);
@@ -319,6 +332,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       SITE_TEST(every_page_size_encoding_and_vacuum_mode),
       SITE_TEST(records_of_every_size_around_the_overflow_thresholds),
+      SITE_TEST(a_second_type_may_turn_up_in_any_row),
       SITE_TEST(a_header_may_be_longer_than_its_page_holds),
       SITE_TEST(rows_older_than_a_column_get_its_default),
       SITE_TEST(stored_columns_are_found_among_virtual_ones),
