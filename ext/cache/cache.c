@@ -122,19 +122,17 @@ void cache_use_gpu(struct cache *cache, struct backend *gpu) {
 void cache_close(struct cache *cache) {
   cache_evict_own(cache);
   store_lock();
-  for (struct cached *cached = first; cached; cached = cached->next) {
+  for (struct cached *cached = first; cached; cached = cached->next)
     cached->payer = cached->payer == &cache->host_budget ? NULL : cached->payer;
-    copies_forget_payer(cached, &cache->device_budget);
-  }
+  copies_forget_payer(&cache->device_budget);
   store_unlock();
 }
 
 void cache_choose_device(struct cache *cache, int device) {
   store_lock();
-  for (struct cached *cached = first; cached; cached = cached->next) {
+  for (struct cached *cached = first; cached; cached = cached->next)
     copies_release(cached, cache->device, &cache->device_budget, !cached->holders);
-    copies_forget_payer(cached, &cache->device_budget);
-  }
+  copies_forget_payer(&cache->device_budget);
   cache->device = device;
   cache->device_budget.own = 0;
   cache->device_budget.process = &device_totals[device];

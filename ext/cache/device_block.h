@@ -6,6 +6,7 @@
 #include "ext/cache/store.h"
 
 struct device_block {
+  struct device_block *previous, *next; /* in the process */
   int references;
   uint8_t *memory;
   size_t bytes, used;
@@ -24,7 +25,7 @@ struct device_copy {
   struct device_block *blocks[BLOCK_COUNT]; /* NULL where there is none */
 };
 
-/* NULL on failure. */
+/* It takes the lock. NULL on failure. */
 struct device_block *device_block_allocate(struct job *job, size_t bytes);
 
 /* Both take the lock. The first gives zeroes if there is no copy on the job's device. */

@@ -2,13 +2,21 @@
 
 #include "ext/cache/device_block.h"
 
+/* While a column follows a change, it has blocks that no cached column leads to. */
+static struct device_block *first_block;
+
 /* Takes over the memory, also on failure. */
 static struct device_block *wrap(struct job *job, void *memory, size_t bytes) {
   struct backend *backend = job->backend;
   struct device_block *block = memory ? malloc(sizeof *block) : NULL;
   if (block) {
     *block = (struct device_block){
-        1, memory, bytes, 0, backend, backend->budget, backend->budget->process};
+        .references = 1, memory, bytes, 0, backend, backend->budget, backend->budget->process};
+    store_lock();
+    if ((block->next = first_block))
+      first_block->previous = block;
+    first_block = block;
+    store_unlock();
   } else if (memory) {
     backend_release(backend, memory, bytes);
     status_no_memory(&job->control->status);
@@ -33,6 +41,9 @@ static void release_blocks(struct device_copy *copy, bool on_own_backend) {
                                                                   block->bytes);
     budget_charge(block->payer ? block->payer : &(struct budget){.process = block->total},
                   -(ptrdiff_t)block->bytes);
+    *(block->previous ? &block->previous->next : &first_block) = block->next;
+    if (block->next)
+      block->next->previous = block->previous;
     free(block);
   }
 }
@@ -63,11 +74,10 @@ bool copies_release(struct cached *cached, int device, const struct budget *paye
   return found;
 }
 
-void copies_forget_payer(struct cached *cached, const struct budget *payer) {
-  for (struct device_copy *copy = cached->copies; copy; copy = copy->next)
-    for (int i = 0; i < BLOCK_COUNT; i++)
-      if (copy->blocks[i] && copy->blocks[i]->payer == payer)
-        copy->blocks[i]->payer = NULL;
+void copies_forget_payer(const struct budget *payer) {
+  for (struct device_block *block = first_block; block; block = block->next)
+    if (block->payer == payer)
+      block->payer = NULL;
 }
 
 static struct device_copy *find_copy(const struct cached *cached, int device) {

@@ -77,7 +77,9 @@ void table_set_latest(struct stored_table *table, struct table_version *version)
  * there are none, and with `really` unset it only finds that out. */
 enum { ANY_DEVICE = -1 };
 bool copies_release(struct cached *cached, int device, const struct budget *payer, bool really);
-void copies_forget_payer(struct cached *cached, const struct budget *payer);
 size_t copies_bytes(const struct cached *cached, int device);
+
+/* From now on, only the process pays for what that budget has on a device. */
+void copies_forget_payer(const struct budget *payer);
 
 #endif
