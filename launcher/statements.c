@@ -32,7 +32,7 @@ int sqlite3_prepare16_v3(sqlite3 *db, const void *zSql, int nByte, unsigned prep
   int sqlite3_##name(sqlite3_stmt *pStmt) {                                                        \
     const struct library *library = CALLERS_LIBRARY;                                               \
     struct tracked *tracked = tracked_find(pStmt);                                                 \
-    if (tracked && !tracked->in_sqlite)                                                                             \
+    if (tracked && !tracked->in_sqlite)                                                            \
       return tracked_##name(tracked);                                                              \
     this_thread.depth++;                                                                           \
     int code = library->name(pStmt);                                                               \
@@ -43,13 +43,13 @@ int sqlite3_prepare16_v3(sqlite3 *db, const void *zSql, int nByte, unsigned prep
 RUN(step)
 RUN(reset)
 RUN(finalize)
-    // clang-format on
 
-    /* The statement that has the present row. */
-    static inline sqlite3_stmt *row_of(sqlite3_stmt *statement) {
+/* The statement that has the present row. */
+static inline sqlite3_stmt *row_of(sqlite3_stmt *statement) {
   const struct tracked *tracked = tracked_find(statement);
   return tracked && tracked->substitute && tracked->running ? tracked->substitute : statement;
 }
+// clang-format on
 
 int sqlite3_stmt_busy(sqlite3_stmt *pStmt) {
   const struct library *library = CALLERS_LIBRARY;

@@ -19,6 +19,7 @@ struct mention {
   bool in_subquery;   /* of an expression, as opposed to one in a FROM */
   bool first_only;    /* it is in an EXISTS or a scalar subquery, which may stop at a row */
   bool optional;      /* it is in a subquery that SQLite may never need, as under CASE */
+  bool seldom; /* it is in a subquery that runs for each group, or each row that a LIMIT keeps */
 };
 
 struct outline {
@@ -32,6 +33,7 @@ struct outline {
   const char **names; /* of the tables and views that it looks for in the schema */
   bool combines;      /* rows, by an aggregate, a window, GROUP BY or DISTINCT */
   bool has_window;
+  bool tests_for_null;
   bool qualifies_view; /* by the name of its database */
   bool calls_application;
   bool may_pass_pointer; /* a parameter goes straight to one of the application's functions */

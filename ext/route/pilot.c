@@ -142,13 +142,16 @@ void pilot_pass_gate(sqlite3_context *context, int count, sqlite3_value **argume
   pilot->passed_ms = engine_now_ms();
 }
 
-/* Leaving out rows would change what a subquery gives, or put off the row at which SQLite stops. */
+/* Leaving out rows would change what a subquery gives, or put off the row at which SQLite stops. In
+ * a left join it makes rows of NULLs, which a test for NULL may pass on to work that is not real.
+ */
 static bool may_thin(const struct stock_plan *plan, const struct outline *outline,
                      const struct stock_loop *loop, bool may_stop) {
   const struct stock_level *level = &plan->levels[loop->level];
   return loop->mention && !loop->ambiguous && !level->in_subquery && !level->repeated &&
-         loop->kind != LOOP_POINT && loop->mention->size.rows >= FEWEST_THINNED_ROWS &&
-         !stock_loop_may_skip(loop) && stock_loop_finishes(plan, outline, loop, may_stop);
+         !(loop->left_joined && outline->tests_for_null) && loop->kind != LOOP_POINT &&
+         loop->mention->size.rows >= FEWEST_THINNED_ROWS && !stock_loop_may_skip(loop) &&
+         stock_loop_finishes(plan, outline, loop, may_stop);
 }
 
 /* The first long loop of a level is thinned, and so is every index that would take long to build.
@@ -166,7 +169,8 @@ static bool thin_level(struct pilot *pilot, const struct stock_plan *plan,
       gate->thins = true;
       gate->finishes_build = stock_cost_is_mostly_building(loop);
       gate->leads = !weight;
-      weight = MAXIMUM(weight, 1) * THINNING;
+      /* A row goes on from a left join whether or not its match has been left out. */
+      weight = MAXIMUM(weight, 1) * (loop->left_joined ? 1 : THINNING);
       promising |= loop->kind != LOOP_RANGE || pilot->known_ms >= LEAST_KNOWN_MS;
     }
     gate->weight = weight;
@@ -184,18 +188,32 @@ static bool place_gate(struct gate *gate, const struct stock_plan *plan,
       continue;
     loops++;
     points += loop->kind == LOOP_POINT && loop->constraints;
-    repeated += plan->levels[loop->level].repeated;
+    const struct stock_level *level = &plan->levels[loop->level];
+    repeated += level->repeated || (loop->ambiguous && !loop->outermost && !level->in_subquery);
     gate->builds |= loop->kind == LOOP_BUILD;
   }
-  gate->inherits = loops && repeated == loops && !gate->builds;
+  gate->inherits = loops && repeated == loops && !gate->builds && !mention->seldom;
   return !loops || points < loops;
 }
 
-/* A probe's sample has already shown what one loop over a table with rowids does. The application's
- * functions may have effects. */
+/* A probe's sample has already shown what one loop over a table with rowids does. */
 static bool may_find_more(const struct stock_plan *plan, const struct outline *outline) {
-  return !outline->calls_application &&
-         (plan->loop_count > 1 || (outline->count == 1 && outline->mentions->size.without_rowid));
+  return plan->loop_count > 1 || (outline->count == 1 && outline->mentions->size.without_rowid);
+}
+
+/* Only a gate can stop a pilot run, and a loop over a subquery's rows has none. One pass over those
+ * takes no longer than making them did, but one such loop inside another may. */
+static bool can_be_stopped(const struct stock_plan *plan) {
+  int ungated = 0;
+  bool nested = false;
+  for (int i = 0; i < plan->loop_count; i++) {
+    const struct stock_loop *loop = &plan->loops[i];
+    if (loop->mention || strcmp(loop->text, "MULTI-INDEX OR") == 0)
+      continue;
+    ungated++;
+    nested |= !loop->outermost || plan->levels[loop->level].repeated;
+  }
+  return !plan->recurses && !plan->reads_virtual_table && !(nested && ungated > 1);
 }
 
 static sqlite3_stmt *prepare_pilot(struct pilot *pilot, const struct prober *prober,
@@ -223,7 +241,9 @@ static sqlite3_stmt *prepare_pilot(struct pilot *pilot, const struct prober *pro
 double pilot_run(const struct prober *prober, const struct stock_plan *plan, bool may_stop,
                  double known_ms, double goal_ms) {
   struct pilot pilot = {prober->outline->count, .goal_ms = goal_ms, .known_ms = known_ms};
-  if (!may_find_more(plan, prober->outline))
+  /* The application's functions may have effects. */
+  if (prober->outline->calls_application || !may_find_more(plan, prober->outline) ||
+      !can_be_stopped(plan))
     return 0;
   sqlite3_stmt *statement = prepare_pilot(&pilot, prober, plan, may_stop);
   bool ok = statement && values_bind(prober->values, statement, prober->status);

@@ -17,6 +17,14 @@ static const double EXAMINATION_MS = 500;
 /* Binding and a first load take about this long even for few rows. */
 static const double FIRST_RUN_MS = 1;
 
+/* Binding may show that the statement should stay after all. So it waits until this run and the
+ * earlier ones together take SQLite long enough to hide it. */
+static const double BINDING_EARNED_MS = 4;
+
+/* Even a short pilot run is much to add to a run of under FIRST_RUN_MS. So a statement has no more
+ * after this many such runs in a row, unless a probe finds that its values are of another kind. */
+enum { MOST_QUICK_PILOTS = 3 };
+
 /* The least that an instruction of SQLite's takes. */
 static const double STEP_MS = 5e-6;
 
@@ -163,10 +171,12 @@ static bool estimate_stock(struct route *route, const struct values *values,
 bool route_stock_takes(struct route *route, const struct values *values, double ms,
                        struct status *status) {
   struct examination *found = &route->examination;
+  const struct experience *past = &route->experience;
   struct arena scratch = {0};
   if (route_stock_ms(route, values) >= ms)
     return true;
-  if (found->pilot_fell_short || route->experience.stock_values == values->hash)
+  if (found->pilot_fell_short || past->stock_values == values->hash ||
+      (past->quick_runs >= MOST_QUICK_PILOTS && found->cost.ms < FIRST_RUN_MS))
     return false;
   double found_ms = pilot_run(
       &(struct prober){route->connection->db, &scratch, &found->outline, values, status, NULL},
@@ -186,7 +196,8 @@ bool route_is_promising(struct route *route, const struct values *values, struct
     return true;
   if (!estimate_stock(route, values, status))
     return false;
-  double floor_ms = route->vtab ? KERNEL_FLOOR_MS : FIRST_RUN_MS;
+  double floor_ms =
+      route->vtab ? KERNEL_FLOOR_MS : MAXIMUM(FIRST_RUN_MS, BINDING_EARNED_MS - past->credit_ms);
   bool slow = route_stock_takes(route, values, MAXIMUM(floor_ms, past->least_ms / 2), status);
   double stock_ms = route_stock_ms(route, values);
   if (!slow)
@@ -299,6 +310,8 @@ void route_passed_through(struct route *route, uint64_t values, double first_row
   struct experience *past = &route->experience;
   past->stock_values = values;
   past->stock_ms = MAXIMUM(first_row_ms, steps * STEP_MS);
+  past->quick_runs =
+      past->stock_ms < FIRST_RUN_MS ? MINIMUM(past->quick_runs + 1, MOST_QUICK_PILOTS) : 0;
   past->credit_ms += past->stock_ms >= FIRST_RUN_MS ? past->stock_ms : 0;
   history_add(&route->connection->history,
               &(struct record){.name = route->sql,

@@ -36,6 +36,7 @@ struct experience {
   double kernel_ms; /* of the last in the kernels, apart from loading; 0 before the first */
   double least_ms;  /* that a run there was last expected to take, with nothing to load */
   double credit_ms; /* spent in SQLite where the kernels might have been quicker */
+  int quick_runs;   /* in SQLite, since the last there that was not */
   int failures;     /* since the kernels last gave an answer */
 };
 

@@ -95,11 +95,13 @@ static bool may_skip_rows(const struct prober *prober, const struct stock_loop *
 
 double stock_cost_once_reached(const struct prober *prober, const struct stock_plan *plan,
                                const struct stock_loop *loop, bool may_stop) {
-  if (!counts(plan, prober->outline, loop, may_stop))
-    return 0;
   if (loop->kind == LOOP_BUILD)
     return building_ms(loop);
-  bool scans = loop->kind == LOOP_SCAN && loop->mention->optional && !may_skip_rows(prober, loop);
+  /* Under DISTINCT, SQLite may leave an inner loop at its first match. */
+  bool scans = loop->kind == LOOP_SCAN &&
+               (loop->outermost ? loop->mention->optional : !loop->mention->select->distinct) &&
+               stock_loop_finishes(plan, prober->outline, loop, may_stop) &&
+               !may_skip_rows(prober, loop);
   return scans ? reading_ns(loop, loop->mention->size.rows) / 1e6 : 0;
 }
 

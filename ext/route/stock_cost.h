@@ -18,8 +18,8 @@ const char *stock_cost_objection(const struct stock_plan *plan, const struct out
 bool stock_cost_has_large_scan(const struct stock_plan *plan, const struct outline *outline,
                                bool may_stop);
 
-/* What a loop that SQLite may never reach will take if it does: the building of its index, or the
- * scan of a subquery's table. Otherwise 0. */
+/* What a loop that SQLite may never reach will take if it does: the building of its index, or one
+ * scan of its table, in a subquery or an inner loop. Otherwise 0. */
 double stock_cost_once_reached(const struct prober *prober, const struct stock_plan *plan,
                                const struct stock_loop *loop, bool may_stop);
 

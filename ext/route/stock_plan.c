@@ -12,7 +12,7 @@ static const char *after_name(const char *text, const struct mention *mention) {
   const char *in_database = after(after(text, mention->size.database), ".");
   const char *rest = after(in_database ? in_database : text, mention_name(mention));
   return rest && (!*rest || after(rest, " USING ") || after(rest, " (") ||
-                  after(rest, " LEFT-JOIN"))
+                  after(rest, " LEFT-JOIN") || after(rest, " EXISTS"))
              ? rest
              : NULL;
 }
@@ -66,6 +66,8 @@ static void read_access(sqlite3 *db, struct workspace *work, const struct outlin
   if (index)
     loop->index =
         workspace_copy(work, index, constraints ? (size_t)(constraints - index) : strlen(index));
+  loop->left_joined =
+      strstr(loop->text, " LEFT-JOIN") || (loop->mention && loop->mention->source->join.keeps_left);
   loop->partial = after(access, "AUTOMATIC PARTIAL ");
   if (after(access, "AUTOMATIC "))
     loop->kind = LOOP_BUILD;
@@ -92,6 +94,14 @@ static struct stock_level level_under(const struct stock_level *parent, int id, 
                               .repeated = repeats && (parent->repeated || !parent->in_subquery)};
 }
 
+/* A recent SQLite plans EXISTS as a loop of the outer query: "SEARCH t EXISTS USING ...". */
+static bool is_exists_loop(const struct outline *outline, const char *name) {
+  for (int i = 0; outline && i < outline->count; i++)
+    if (after(after_name(name, &outline->mentions[i]), " EXISTS"))
+      return true;
+  return false;
+}
+
 static void read_line(sqlite3 *db, struct workspace *work, const struct outline *outline, int id,
                       int parent, const char *text, struct stock_plan *plan) {
   struct stock_loop loop = {find_level(work, plan, parent), .text = text};
@@ -99,9 +109,16 @@ static void read_line(sqlite3 *db, struct workspace *work, const struct outline 
   const char *name = searched ? searched : after(text, "SCAN ");
   if (!name)
     APPEND(work, plan->levels, plan->level_count, level_under(&plan->levels[loop.level], id, text));
+  if (is_exists_loop(outline, name)) {
+    APPEND(work, plan->levels, plan->level_count,
+           level_under(&plan->levels[loop.level], id, "CORRELATED SCALAR SUBQUERY "));
+    loop.level = plan->level_count - 1;
+  }
   struct stock_level *level = &plan->levels[loop.level];
   const char *sorter = after(text, "USE TEMP B-TREE FOR ");
   plan->sorts |= strstr(text, "TEMP B-TREE") || after(text, "MERGE");
+  plan->recurses |= after(text, "RECURSIVE STEP") != NULL;
+  plan->reads_virtual_table |= strstr(text, " VIRTUAL TABLE ") != NULL;
   plan->sorted_groupings += after(sorter, "GROUP BY") != NULL;
   level->groups |= after(sorter, "GROUP BY") != NULL;
   level->orders |= after(sorter, "ORDER BY") != NULL;

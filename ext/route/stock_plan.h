@@ -23,6 +23,7 @@ struct stock_loop {
   bool outermost;                /* in its level */
   const char *index;             /* NULL for the table's own b-tree */
   bool covering;
+  bool left_joined;
   bool partial;            /* a built index leaves out the rows that fail a filter */
   const char *constraints; /* of a range, like "(a=? AND b>?)" */
 };
@@ -42,6 +43,7 @@ struct stock_plan {
   int filtered_count;
   const struct mention **filtered; /* those that it makes a Bloom filter of */
   int sorted_groupings;
+  bool recurses, reads_virtual_table;
   bool sorts;          /* anything, even in part */
   bool in_table_order; /* every table is read in the order of its rowids */
   bool follows_values; /* other values could give another plan */

@@ -29,6 +29,10 @@ static void work_in_inner_loops_and_subqueries_is_found(void **state) {
       "SELECT count(x) FROM few LEFT JOIN t ON k = b AND x < 0 GROUP BY b",
       "SELECT sum((SELECT sum(x) FROM t WHERE k = b)) FROM keyed",
       "SELECT max(total + n) FROM again",
+      "SELECT count(*) FROM few WHERE EXISTS (SELECT 1 FROM t WHERE k = b AND x + a < 0)",
+      "SELECT a, (SELECT sum(x) FROM t WHERE k = b) AS s FROM few ORDER BY s, a LIMIT 1",
+      "SELECT sum(x) FROM few CROSS JOIN t ON k = b UNION ALL SELECT sum(x) FROM keyed CROSS JOIN "
+      "t ON k = b",
       "WITH c AS (SELECT * FROM totals) SELECT sum(total) FROM c;"};
   sqlite3 *db = open_tables(state);
   for (size_t i = 0; i < COUNT_OF(slow); i++)
@@ -49,12 +53,59 @@ static void the_values_of_a_run_are_those_of_its_pilot(void **state) {
 static void work_that_sqlite_would_not_do_is_not_found(void **state) {
   static const char *const quick[] = {
       "SELECT sum((SELECT sum(x) FROM t WHERE k = b)) FROM few WHERE a < 0",
-      "SELECT sum((SELECT sum(x) FROM t WHERE ts = -a)) FROM few",
-      "SELECT DISTINCT x FROM few CROSS JOIN t ON k = b LIMIT 3", "SELECT sum(n) FROM totals",
+      "SELECT sum((SELECT sum(x) FROM t WHERE ts = -a)) FROM few WHERE a < 300",
+      "SELECT sum(x) FROM few LEFT JOIN few AS f ON f.a = few.a LEFT JOIN t ON k = few.b AND f.a "
+      "IS NULL",
+      "SELECT DISTINCT x FROM few CROSS JOIN t ON k = b LIMIT 3",
+      "SELECT sum(n) FROM totals",
       "SELECT count(*) FROM few WHERE a < 0 AND b IN (SELECT x + few.a FROM t)"};
   sqlite3 *db = open_tables(state);
   for (size_t i = 0; i < COUNT_OF(quick); i++)
     assert_contains(sql_format("%s: %s", quick[i], verdict(db, quick[i])), "stays in SQLite");
+}
+
+static int count_pilot(unsigned event, void *pilots, void *statement, void *unused) {
+  (void)event, (void)unused;
+  const char *sql = sqlite3_sql(statement);
+  *(int *)pilots += strstr(sql, "gpu_gate") && !strstr(sql, "EXPLAIN");
+  return 0;
+}
+
+static int pilots_of(sqlite3 *db, const char *sql) {
+  int pilots = 0;
+  sqlite3_trace_v2(db, SQLITE_TRACE_STMT, count_pilot, &pilots);
+  answer_free((struct answer[]){answer_of(db, routed(db, sql), NULL)});
+  sqlite3_trace_v2(db, 0, NULL, NULL);
+  return pilots;
+}
+
+static void there_is_no_pilot_where_no_gate_could_stop_it(void **state) {
+  static const char *const heads[] = {
+      "WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c WHERE i < 9)",
+      "WITH c AS (SELECT 1 FROM pragma_compile_options)",
+      "WITH d AS MATERIALIZED (SELECT DISTINCT b FROM few), c AS (SELECT 1 FROM d, d AS e)"};
+  const char *select = "SELECT count(*), (SELECT count(*) FROM c) FROM few CROSS JOIN t ON ts = a";
+  sqlite3 *db = open_tables(state);
+  assert_true(pilots_of(db, sql_format("WITH c AS (SELECT 1) %s", select)) > 0);
+  for (size_t i = 0; i < COUNT_OF(heads); i++)
+    assert_int_equal(pilots_of(db, sql_format("%s %s", heads[i], select)), 0);
+}
+
+/* Only a run that is held up for a millisecond brings the pilots back. */
+static void a_statement_that_is_always_quick_soon_has_no_pilots(void **state) {
+  sqlite3 *db = open_tables(state);
+  int pilots = 0;
+  sql_run(db, "DELETE FROM few WHERE a > 1500; VACUUM");
+  sqlite3_stmt *statement =
+      sql_prepare(db, routed(db, "SELECT count(*) FROM few CROSS JOIN t ON ts = a WHERE a = ?"));
+  sqlite3_trace_v2(db, SQLITE_TRACE_STMT, count_pilot, &pilots);
+  for (int i = 0; i < 300; i++) {
+    sqlite3_bind_int(statement, 1, i);
+    assert_int_equal(sqlite3_step(statement), SQLITE_ROW);
+    sqlite3_reset(statement);
+  }
+  sqlite3_trace_v2(db, 0, NULL, NULL);
+  assert_in_range(pilots, 1, 250);
 }
 
 static void count_call(sqlite3_context *context, int count, sqlite3_value **arguments) {
@@ -89,6 +140,8 @@ int main(void) {
       SQL_ON_CPU(work_in_inner_loops_and_subqueries_is_found),
       SQL_ON_BOTH_BACKENDS(the_values_of_a_run_are_those_of_its_pilot),
       SQL_ON_CPU(work_that_sqlite_would_not_do_is_not_found),
+      SQL_ON_CPU(there_is_no_pilot_where_no_gate_could_stop_it),
+      SQL_ON_CPU(a_statement_that_is_always_quick_soon_has_no_pilots),
       SQL_ON_CPU(a_pilot_calls_none_of_the_applications_functions),
       SQL_ON_CPU(a_pilot_leaves_no_error_and_its_gate_is_of_no_use_outside)};
   return cmocka_run_group_tests(tests, NULL, NULL);
