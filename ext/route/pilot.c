@@ -31,6 +31,10 @@ static const double TRUSTED_SHARE = 0.6;
  * that the thread was not running. */
 static const double GATE_MS = 60e-6, LONGEST_STEP_MS = 0.03;
 
+/* The least that SQLite takes over a row. So short a step cannot be told from the gate's own time.
+ */
+static const double SHORTEST_STEP_MS = 20e-6;
+
 struct gate {
   bool thins;
   bool leads;    /* it is the first in its nest of loops that thins */
@@ -85,9 +89,9 @@ static bool is_over(const struct pilot *pilot) {
 }
 
 static void count_step(struct pilot *pilot, double now_ms) {
-  double step_ms = MINIMUM(MAXIMUM(now_ms - pilot->passed_ms - GATE_MS, 0), LONGEST_STEP_MS);
-  pilot->row_ms += step_ms;
-  pilot->weighted_row_ms += step_ms * pilot->weight * TRUSTED_SHARE;
+  double step_ms = MINIMUM(now_ms - pilot->passed_ms - GATE_MS, LONGEST_STEP_MS);
+  pilot->row_ms += MAXIMUM(step_ms, SHORTEST_STEP_MS);
+  pilot->weighted_row_ms += MAXIMUM(step_ms * TRUSTED_SHARE, SHORTEST_STEP_MS) * pilot->weight;
 }
 
 static void begin_row(struct pilot *pilot) {

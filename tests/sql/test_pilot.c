@@ -31,8 +31,8 @@ static void work_in_inner_loops_and_subqueries_is_found(void **state) {
       "SELECT max(total + n) FROM again",
       "SELECT count(*) FROM few WHERE EXISTS (SELECT 1 FROM t WHERE k = b AND x + a < 0)",
       "SELECT a, (SELECT sum(x) FROM t WHERE k = b) AS s FROM few ORDER BY s, a LIMIT 1",
-      "SELECT sum(x) FROM few CROSS JOIN t ON k = b UNION ALL SELECT sum(x) FROM keyed CROSS JOIN "
-      "t ON k = b",
+      ("SELECT sum(x) FROM few CROSS JOIN t ON k = b UNION ALL "
+       "SELECT sum(x) FROM keyed CROSS JOIN t ON k = b"),
       "WITH c AS (SELECT * FROM totals) SELECT sum(total) FROM c;"};
   sqlite3 *db = open_tables(state);
   for (size_t i = 0; i < COUNT_OF(slow); i++)
@@ -46,7 +46,7 @@ static void the_values_of_a_run_are_those_of_its_pilot(void **state) {
       routed(db, "SELECT sum((SELECT count(x) + ? FROM t WHERE k = b + ?)) FROM few WHERE a > ?");
   assert_same_answers(answer_of(db, sql, "1, 10, 0"), answer_of(db, "SELECT 3000", NULL));
   assert_contains(last_run(db), "sqlite");
-  assert_same_answers(answer_of(db, sql, "1, 0, 1000"), answer_of(db, "SELECT 2000 * 20001", NULL));
+  assert_same_answers(answer_of(db, sql, "1, 0, 10"), answer_of(db, "SELECT 2990 * 20001", NULL));
   assert_string_equal(last_run(db), "kernels");
 }
 
@@ -54,8 +54,8 @@ static void work_that_sqlite_would_not_do_is_not_found(void **state) {
   static const char *const quick[] = {
       "SELECT sum((SELECT sum(x) FROM t WHERE k = b)) FROM few WHERE a < 0",
       "SELECT sum((SELECT sum(x) FROM t WHERE ts = -a)) FROM few WHERE a < 300",
-      "SELECT sum(x) FROM few LEFT JOIN few AS f ON f.a = few.a LEFT JOIN t ON k = few.b AND f.a "
-      "IS NULL",
+      ("SELECT sum(x) FROM few LEFT JOIN few AS f ON f.a = few.a "
+       "LEFT JOIN t ON k = few.b AND f.a IS NULL"),
       "SELECT DISTINCT x FROM few CROSS JOIN t ON k = b LIMIT 3",
       "SELECT sum(n) FROM totals",
       "SELECT count(*) FROM few WHERE a < 0 AND b IN (SELECT x + few.a FROM t)"};
