@@ -63,7 +63,7 @@ void cached_free_if_unused(struct cached *cached) {
   *(cached->previous ? &cached->previous->next : &first) = cached->next;
   if (cached->next)
     cached->next->previous = cached->previous;
-  copies_release(cached, ANY_DEVICE, NULL, true);
+  copies_release(cached, ANY_DEVICE, NULL);
   if (cached->payer)
     budget_charge(cached->payer, -(ptrdiff_t)cached->host_bytes);
   else
@@ -91,12 +91,12 @@ static bool reclaim(void *owner, struct backend *backend) {
     if (!cached->holders && (!oldest || cached->used_at < oldest->used_at) &&
         (backend->on_host
              ? (cached->table->lasting || cached->derived) && (!payer || cached->payer == payer)
-             : copies_release(cached, cache->device, payer, false)))
+             : copies_exist(cached, cache->device, payer)))
       oldest = cached;
   if (oldest && backend->on_host)
     cached_unlist(oldest);
   else if (oldest)
-    copies_release(oldest, cache->device, payer, true);
+    copies_release(oldest, cache->device, payer);
   store_unlock();
   return oldest;
 }
@@ -131,7 +131,8 @@ void cache_close(struct cache *cache) {
 void cache_choose_device(struct cache *cache, int device) {
   store_lock();
   for (struct cached *cached = first; cached; cached = cached->next)
-    copies_release(cached, cache->device, &cache->device_budget, !cached->holders);
+    if (!cached->holders)
+      copies_release(cached, cache->device, &cache->device_budget);
   copies_forget_payer(&cache->device_budget);
   cache->device = device;
   cache->device_budget.own = 0;

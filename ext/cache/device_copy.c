@@ -55,15 +55,23 @@ void device_copy_discard(struct job *job, struct device_copy *copy) {
   store_unlock();
 }
 
-bool copies_release(struct cached *cached, int device, const struct budget *payer, bool really) {
-  bool found = false;
+static bool is_chosen(const struct device_copy *copy, int device, const struct budget *payer) {
+  const struct device_block *strings = copy->blocks[BLOCK_STRINGS];
+  return (device == ANY_DEVICE || copy->device == device) &&
+         (!payer || copy->blocks[BLOCK_BITS]->payer == payer ||
+          (strings && strings->payer == payer));
+}
+
+bool copies_exist(const struct cached *cached, int device, const struct budget *payer) {
+  const struct device_copy *copy = cached->copies;
+  while (copy && !is_chosen(copy, device, payer))
+    copy = copy->next;
+  return copy;
+}
+
+void copies_release(struct cached *cached, int device, const struct budget *payer) {
   for (struct device_copy **link = &cached->copies, *copy; (copy = *link);) {
-    bool chosen = device == ANY_DEVICE || copy->device == device;
-    if (payer)
-      chosen &= copy->blocks[BLOCK_BITS]->payer == payer ||
-                (copy->blocks[BLOCK_STRINGS] && copy->blocks[BLOCK_STRINGS]->payer == payer);
-    found |= chosen;
-    if (!chosen || !really) {
+    if (!is_chosen(copy, device, payer)) {
       link = &copy->next;
       continue;
     }
@@ -71,7 +79,6 @@ bool copies_release(struct cached *cached, int device, const struct budget *paye
     release_blocks(copy, cached_is_nameless(cached));
     free(copy);
   }
-  return found;
 }
 
 void copies_forget_payer(const struct budget *payer) {

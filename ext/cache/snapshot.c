@@ -115,8 +115,9 @@ static void follow_owner(struct snapshot *snapshot, const struct cached *cached)
   snapshot->scope.own_functions |= cached->owner && !cached->derived;
 }
 
-struct cached *snapshot_find_stale(struct snapshot *snapshot, const char *name, bool derived,
-                                   struct spans **spans) {
+/* Finds a stale column if there is a place for its spans, and otherwise one that is up to date. */
+static struct cached *find_and_hold(struct snapshot *snapshot, const char *name, bool derived,
+                                    struct spans **spans) {
   store_lock();
   const struct listed *listed = *find_listed(snapshot, snapshot->version, name, derived);
   struct cached *cached = listed && !listed->spans == !spans ? listed->cached : NULL;
@@ -132,10 +133,15 @@ struct cached *snapshot_find_stale(struct snapshot *snapshot, const char *name, 
 }
 
 struct cached *snapshot_find(struct snapshot *snapshot, const char *name, bool derived) {
-  return snapshot_find_stale(snapshot, name, derived, NULL);
+  return find_and_hold(snapshot, name, derived, NULL);
 }
 
-static bool can_bequeath(const struct table_version *version) {
+struct cached *snapshot_find_stale(struct snapshot *snapshot, const char *name, bool derived,
+                                   struct spans **spans) {
+  return find_and_hold(snapshot, name, derived, spans);
+}
+
+static bool can_be_inherited_from(const struct table_version *version) {
   return version && version->mapped;
 }
 
@@ -144,7 +150,7 @@ bool snapshot_has(const struct snapshot *snapshot, const char *name, bool up_to_
   struct table_version *version = snapshot->version, *latest = snapshot->table->latest;
   const struct listed *listed = *find_listed(snapshot, version, name, false);
   bool has = listed && (!up_to_date || !listed->spans);
-  if (!listed && !up_to_date && !version->counted && can_bequeath(latest))
+  if (!listed && !up_to_date && !version->counted && can_be_inherited_from(latest))
     has = (listed = *find_listed(snapshot, latest, name, false)) && !listed->untraced;
   store_unlock();
   return has;
@@ -152,7 +158,7 @@ bool snapshot_has(const struct snapshot *snapshot, const char *name, bool up_to_
 
 bool snapshot_can_inherit(const struct snapshot *snapshot) {
   store_lock();
-  bool can = snapshot->version->counted || can_bequeath(snapshot->table->latest);
+  bool can = snapshot->version->counted || can_be_inherited_from(snapshot->table->latest);
   store_unlock();
   return can;
 }
@@ -264,9 +270,10 @@ struct table_version *snapshot_predecessor(struct snapshot *snapshot, bool for_c
                                            const struct page_map **map) {
   store_lock();
   struct table_version *latest = snapshot->table->latest;
-  latest = !snapshot->version->counted && can_bequeath(latest) && (latest->columns || for_count)
-               ? latest
-               : NULL;
+  latest =
+      !snapshot->version->counted && can_be_inherited_from(latest) && (latest->columns || for_count)
+          ? latest
+          : NULL;
   if (latest) {
     latest->references++;
     *map = latest->map;

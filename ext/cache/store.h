@@ -73,10 +73,11 @@ void cached_unlist(struct cached *cached);
 void version_release(struct stored_table *table, struct table_version *version);
 void table_set_latest(struct stored_table *table, struct table_version *version); /* or NULL */
 
-/* Releases the column's copies on a device; with a payer, only if that pays for them. False if
- * there are none, and with `really` unset it only finds that out. */
+/* The column's copies on a device; with a payer, only those that it pays for. */
 enum { ANY_DEVICE = -1 };
-bool copies_release(struct cached *cached, int device, const struct budget *payer, bool really);
+bool copies_exist(const struct cached *cached, int device, const struct budget *payer);
+void copies_release(struct cached *cached, int device, const struct budget *payer);
+
 size_t copies_bytes(const struct cached *cached, int device);
 
 /* From now on, only the process pays for what that budget has on a device. */

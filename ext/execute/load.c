@@ -43,6 +43,8 @@ static bool is_complete(const struct wanted *wanted) {
   return wanted->count == 0 && wanted->snapshot->counted;
 }
 
+/* Compares the table's pages with those of its latest version, and takes over that one's columns.
+ */
 static bool inherit(struct wanted *wanted) {
   struct execution *execution = wanted->execution;
   const struct query *query = execution->query;
@@ -90,7 +92,7 @@ static bool check_rowids(struct execution *execution, const struct stale_column 
   return true;
 }
 
-/* These lack the same rows, which are read in one pass. */
+/* These stale columns lack the same rows, which are read in one pass. */
 static bool refresh_together(struct wanted *wanted, struct stale_column *stale, const int *columns,
                              int count) {
   struct execution *execution = wanted->execution;
@@ -119,6 +121,7 @@ static bool refresh_together(struct wanted *wanted, struct stale_column *stale, 
   return ok;
 }
 
+/* Brings the wanted columns that are stale up to date, in groups that lack the same rows. */
 static bool refresh_stale(struct wanted *wanted) {
   struct execution *execution = wanted->execution;
   struct stale_column *stale = execution_allocate(execution, (size_t)wanted->count, sizeof *stale);

@@ -42,9 +42,7 @@ static bool select_reads_row(const struct read_request *request, int column, boo
   return find_opcode(program, opcodes, reads, status);
 }
 
-/* A result that is no longer a column is named by its whole text, quotes and all, so a shorter name
- * proves consent. With PRAGMA short_column_names off every name is long, and the program decides.
- */
+/* Where a result's name does not prove consent, the statement's program decides. */
 bool sql_reader_authorize(const struct read_request *request, bool *allowed,
                           struct status *status) {
   const struct schema *schema = &request->table->schema;
@@ -52,10 +50,8 @@ bool sql_reader_authorize(const struct read_request *request, bool *allowed,
   bool ok = statement;
   for (int i = 0; ok && i < request->count; i++) {
     int column = request->columns[i];
-    const char *name = sqlite3_column_name(statement, i);
-    size_t quoted =
-        strlen(schema->table) + strlen(schema->columns[column].name) + strlen("\"\".\"\"");
-    allowed[column] = name && strlen(name) < quoted;
+    allowed[column] =
+        sqlite_result_is_column(statement, i, schema->table, schema->columns[column].name);
     ok = allowed[column] || select_reads_row(request, column, &allowed[column], status);
   }
   sqlite3_finalize(statement);

@@ -77,6 +77,12 @@ const char *sqlite_text(sqlite3_stmt *statement, int column, struct status *stat
   return text;
 }
 
+bool sqlite_result_is_column(sqlite3_stmt *statement, int index, const char *table,
+                             const char *column) {
+  const char *name = sqlite3_column_name(statement, index);
+  return name && strlen(name) < strlen(table) + strlen(column) + strlen("\"\".\"\"");
+}
+
 bool sqlite_was_refused(sqlite3 *db, struct status *status) {
   if (status->code != STATUS_HOST || (status->host_code & 0xff) != SQLITE_AUTH)
     return false;

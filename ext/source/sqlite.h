@@ -47,6 +47,12 @@ bool sqlite_next(sqlite3_stmt *statement, bool *ok, struct status *status);
 /* A column of the current row as UTF-8, with "" for NULL. NULL if out of memory. */
 const char *sqlite_text(sqlite3_stmt *statement, int column, struct status *status);
 
+/* Whether a result that was written "table"."column" is still that column. One that an authorizer
+ * has replaced by NULL is named by its whole text, quotes and all, so a shorter name is proof. With
+ * PRAGMA short_column_names off every name is long, and this is always false. */
+bool sqlite_result_is_column(sqlite3_stmt *statement, int index, const char *table,
+                             const char *column);
+
 /* The one word or number that `PRAGMA database.name` reports; "" if an authorizer withholds it. */
 enum { PRAGMA_WORD_BYTES = 24 };
 bool sqlite_pragma(sqlite3 *db, const char *database, const char *name,

@@ -2,13 +2,8 @@
 
 #include "ext/source/source.h"
 
-/* A result that is still a column is named after the column. One that the authorizer has replaced
- * by NULL is named by its whole text, quotes and all. */
-static bool is_column(sqlite3_stmt *statement, int index, const char *table, const char *column) {
-  const char *name = sqlite3_column_name(statement, index);
-  return name && strlen(name) < strlen(table) + strlen(column) + strlen("\"\".\"\"");
-}
-
+/* The first result is one that no authorizer is asked about. It shows whether names can be trusted.
+ */
 bool view_authorize(sqlite3 *db, const struct schema *view, struct view_column *columns, int count,
                     struct status *status) {
   sqlite3_str *text = sqlite3_str_new(NULL);
@@ -20,13 +15,13 @@ bool view_authorize(sqlite3 *db, const struct schema *view, struct view_column *
   sqlite3_stmt *statement = sqlite_prepare_text(db, status, text);
   if (!statement && status->code == STATUS_HOST && status->host_code == SQLITE_ERROR)
     status->code = STATUS_ERROR;
-  bool ok = statement && (is_column(statement, 0, "gpusort control", "c") ||
+  bool ok = statement && (sqlite_result_is_column(statement, 0, "gpusort control", "c") ||
                           status_fail(status, STATUS_ERROR,
                                       "cannot tell what the authorizer hides of the view %s.%s; "
                                       "turn PRAGMA short_column_names on",
                                       view->database, view->table));
   for (int i = 0; ok && i < count; i++)
-    columns[i].hidden = !is_column(statement, i + 1, view->table, columns[i].name);
+    columns[i].hidden = !sqlite_result_is_column(statement, i + 1, view->table, columns[i].name);
   sqlite3_finalize(statement);
   return ok;
 }
