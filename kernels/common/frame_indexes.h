@@ -60,6 +60,8 @@ HOST_DEVICE void sum_frame(const struct frame_pass *pass, uint32_t item) {
  * has beaten. The best from any place on is then the first bit from there. For whole blocks, level
  * k of `spans` has the best of each 2^k in a row, and two such spans cover any run. */
 
+enum { LONG_RANGE_BLOCKS = 8 };
+
 HOST_DEVICE bool later_value_wins(const struct frame_pass *pass, struct value earlier,
                                   struct value later) {
   if (!pass->values.tags) {
@@ -104,16 +106,27 @@ HOST_DEVICE void double_spans(const struct frame_pass *pass, uint32_t block) {
   *spans = better_item(pass, halves[0], halves[(size_t)1 << (pass->level - 1)]);
 }
 
+/* Of blocks `first` to end - 1. */
+HOST_DEVICE uint32_t best_in_blocks(const struct frame_pass *pass, uint32_t first, uint32_t end) {
+  int level = bit_width((end - first) >> 1);
+  const uint32_t *spans = pass->spans + (size_t)level * pass->block_count;
+  return better_item(pass, spans[first], spans[end - (1U << level)]);
+}
+
+/* The best of all the blocks that a long range touches is usually within the range, and then its
+ * two ends need no search of their own. */
 HOST_DEVICE uint32_t best_in_range(const struct frame_pass *pass, uint32_t first, uint32_t last) {
   uint32_t low = first / FRAME_BLOCK + 1, high = last / FRAME_BLOCK;
   if (low > high)
     return best_in_block(pass, first, last);
-  uint32_t best = best_in_block(pass, first, low * FRAME_BLOCK - 1);
-  if (low < high) {
-    int level = bit_width((high - low) >> 1);
-    const uint32_t *spans = pass->spans + (size_t)level * pass->block_count;
-    best = better_item(pass, best, better_item(pass, spans[low], spans[high - (1U << level)]));
+  if (high - low >= LONG_RANGE_BLOCKS) {
+    uint32_t around = best_in_blocks(pass, low - 1, high + 1);
+    if (first <= around && around <= last)
+      return around;
   }
+  uint32_t best = best_in_block(pass, first, low * FRAME_BLOCK - 1);
+  if (low < high)
+    best = better_item(pass, best, best_in_blocks(pass, low, high));
   return better_item(pass, best, best_in_block(pass, high * FRAME_BLOCK, last));
 }
 
