@@ -164,7 +164,8 @@ struct kernels {
    * A narrow range is found by selection. */
   bool (*order)(struct job *job, const struct key_layout *keys, uint32_t count, uint32_t first,
                 uint32_t wanted, uint32_t *items);
-  /* Starts a segment wherever an item's key differs from the one before. */
+  /* Starts a segment wherever an item's key differs from the one before. Items with equal keys
+   * must be neighbours, as they are after a sort. */
   bool (*split)(struct job *job, const struct key_layout *keys, uint32_t count,
                 struct segments *segments);
 

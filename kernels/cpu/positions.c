@@ -2,6 +2,8 @@
 #include "kernels/common/positions.h"
 #include "kernels/cpu/marks.h"
 
+/* A block that ends on the key that came before it holds no other, and is not read. That spares a
+ * cache miss for each item of a long segment. */
 static void mark_changes(const void *context, size_t first, size_t end, struct marks *marks) {
   const struct key_layout *keys = context;
   uint64_t previous[KEY_FIELD_LIMIT];
@@ -13,7 +15,8 @@ static void mark_changes(const void *context, size_t first, size_t end, struct m
     size_t count = block_size(first, end);
     memset(changed, 0, count);
     changed[0] = first == 0;
-    for (int i = 0; i < keys->field_count; i++) {
+    bool one_key = first && key_compare(keys, first - 1, first + count - 1) == 0;
+    for (int i = 0; !one_key && i < keys->field_count; i++) {
       const struct key_field *field = &keys->fields[i];
       previous[i] = block_mark_changes(block_read(&field->vector, first, end, &buffer), field,
                                        previous[i], count, changed);

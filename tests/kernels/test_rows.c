@@ -158,7 +158,7 @@ static void compose_and_invert_renumber(void **state) {
   }
 }
 
-/* Two columns in runs, and the segments that the kernel finds for the first `key_count`. */
+/* Two columns in sorted runs, and the segments that the kernel finds for the first `key_count`. */
 struct runs {
   uint32_t count;
   struct value *columns[2];
@@ -172,10 +172,20 @@ static bool starts_run(const struct runs *runs, int key_count, uint32_t item) {
   return item == 0;
 }
 
+static int compare_pairs(const void *left, const void *right) {
+  const struct value *a = left, *b = right;
+  int order = value_compare(a[0], b[0]);
+  return order ? order : value_compare(a[1], b[1]);
+}
+
 static struct runs split_runs(struct job *job, uint32_t count, int kind, uint64_t run_length) {
   struct runs runs = {.count = count};
   struct key_layout keys = {0};
   uint64_t seed = count + run_length;
+  struct value *pairs = sample_array(count, 2 * sizeof *pairs);
+  for (size_t i = 0; i < 2 * (size_t)count; i++)
+    pairs[i] = i >= 2 && random_below(&seed, run_length) ? pairs[i - 2] : sample_value(kind, &seed);
+  qsort(pairs, count, 2 * sizeof *pairs, compare_pairs);
   for (int key = 0; key <= 2; key++) {
     size_t mark = job->block_count;
     assert_ran(job, job->backend->kernels->split(job, &keys, count, &runs.found[key]));
@@ -183,12 +193,13 @@ static struct runs split_runs(struct job *job, uint32_t count, int kind, uint64_
     if (key == 2)
       break;
     struct value *column = runs.columns[key] = sample_array(count, sizeof *column);
-    for (uint32_t i = 0; i < count; i++)
-      column[i] = i && random_below(&seed, run_length) ? column[i - 1] : sample_value(kind, &seed);
+    for (size_t i = 0; i < count; i++)
+      column[i] = pairs[2 * i + (size_t)key];
     struct vector vector = sample_vector(job, column, count, key);
     struct summary summary = rig_summary(column, count);
     key_layout_add(&keys, &vector, &summary, kind % 2, key);
   }
+  free(pairs);
   return runs;
 }
 
@@ -273,7 +284,7 @@ static void expect_neighbours(struct job *job, const struct runs *runs, int key_
 static void ranks_shifts_and_ends_stay_within_partitions(void **state) {
   struct job *job = rig_job(state);
   for (size_t i = 0; i < 2 * LENGTH_OF(counts); i++) {
-    struct runs runs = split_runs(job, counts[i / 2], SAMPLE_SMALL_INTEGERS, i % 2 ? 3 : 700);
+    struct runs runs = split_runs(job, counts[i / 2], SAMPLE_NONZERO_REALS, i % 2 ? 3 : 700);
     for (int key_count = 0; key_count <= 1; key_count++) {
       for (int function = RANK_ROW_NUMBER; function <= RANK_DENSE_RANK; function++)
         expect_ranks(job, &runs, key_count, function);
