@@ -120,8 +120,17 @@ void job_end(struct job *job) {
   job->block_capacity = 0;
 }
 
+/* One name may be part of another, as "rank" is of "rank sort". */
+static bool is_noted(const char *notes, const char *kernel) {
+  size_t length = strlen(kernel);
+  for (const char *at = notes; (at = strstr(at, kernel)); at++)
+    if ((at == notes || (at - notes >= 2 && at[-2] == ',')) && (!at[length] || at[length] == ','))
+      return true;
+  return false;
+}
+
 void job_note(struct job *job, const char *kernel) {
   size_t length = strlen(job->notes);
-  if (!strstr(job->notes, kernel))
+  if (!is_noted(job->notes, kernel))
     snprintf(job->notes + length, sizeof job->notes - length, "%s%s", length ? ", " : "", kernel);
 }

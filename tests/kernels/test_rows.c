@@ -294,6 +294,16 @@ static void ranks_shifts_and_ends_stay_within_partitions(void **state) {
   }
 }
 
+static void a_kernel_is_noted_once_even_if_its_name_is_part_of_another(void **state) {
+  (void)state;
+  const char *const names[] = {"rank sort", "string ranks", "rank", "sort",
+                               "rank sort", "rank",         "sort"};
+  struct job job = {0};
+  for (size_t i = 0; i < LENGTH_OF(names); i++)
+    job_note(&job, names[i]);
+  assert_string_equal(job.notes, "rank sort, string ranks, rank, sort");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       ON_BOTH_BACKENDS(summaries_are_the_tightest),
@@ -304,6 +314,7 @@ int main(void) {
       ON_BOTH_BACKENDS(no_row_passes_through_compose_and_reads_as_null),
       ON_BOTH_BACKENDS(compose_and_invert_renumber),
       ON_BOTH_BACKENDS(split_starts_a_segment_where_any_key_changes),
-      ON_BOTH_BACKENDS(ranks_shifts_and_ends_stay_within_partitions)};
+      ON_BOTH_BACKENDS(ranks_shifts_and_ends_stay_within_partitions),
+      cmocka_unit_test(a_kernel_is_noted_once_even_if_its_name_is_part_of_another)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
