@@ -1,6 +1,8 @@
 /* The one interface to the kernels, which the CPU and CUDA backends both implement.
  *
  * Throughout:
+ * - An item is a position in a kernel's input, and a place is a position in some order of the
+ * items. A row is a position in a stored array, which a vector's `rows` can give for each item.
  * - Arrays are in the backend's memory, and structs and counts on the host. The caller allocates
  *   outputs, except where their size is the answer: those come from the job.
  * - Calls take effect in order, but may return before the work is done. Only results on the host

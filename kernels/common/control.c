@@ -33,12 +33,12 @@ static void *help(void *argument) {
   return NULL;
 }
 
-bool control_each(struct control *control, size_t count, control_task *task, void *context) {
+static bool run_loop(struct control *control, int threads, size_t count, control_task *task,
+                     void *context) {
   struct loop loop = {task, context, count, 0, 1};
   pthread_t helpers[CONTROL_MAX_THREADS];
   size_t started = 0;
-  while (started + 1 < MINIMUM(count, (size_t)control->threads) &&
-         atomic_load(&loop.next_task) < count &&
+  while (started + 1 < MINIMUM(count, (size_t)threads) && atomic_load(&loop.next_task) < count &&
          pthread_create(&helpers[started], NULL, help, &loop) == 0)
     started++;
 
@@ -49,6 +49,10 @@ bool control_each(struct control *control, size_t count, control_task *task, voi
   while (started)
     pthread_join(helpers[--started], NULL);
   return finished;
+}
+
+bool control_each(struct control *control, size_t count, control_task *task, void *context) {
+  return run_loop(control, control->threads, count, task, context);
 }
 
 struct ranges {
@@ -65,8 +69,14 @@ static void run_range(void *context, size_t task, int worker) {
 
 bool control_ranges(struct control *control, size_t count, size_t grain, control_range *range,
                     void *context) {
+  return control_ranges_on(control, control->threads, count, grain, range, context);
+}
+
+bool control_ranges_on(struct control *control, int threads, size_t count, size_t grain,
+                       control_range *range, void *context) {
   struct ranges ranges = {range, context, count, grain};
-  return control_each(control, divide_up(count, grain), run_range, &ranges);
+  return run_loop(control, MINIMUM(threads, control->threads), divide_up(count, grain), run_range,
+                  &ranges);
 }
 
 int control_processors(void) {

@@ -45,6 +45,10 @@ typedef void control_range(void *context, size_t first, size_t end, int worker);
 bool control_ranges(struct control *control, size_t count, size_t grain, control_range *range,
                     void *context);
 
+/* The same on no more than `threads` threads. */
+bool control_ranges_on(struct control *control, int threads, size_t count, size_t grain,
+                       control_range *range, void *context);
+
 /* The processors that this process may use. */
 int control_processors(void);
 

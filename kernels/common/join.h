@@ -7,20 +7,6 @@
 
 BEGIN_C
 
-/* ---- Keys of two layouts ---- */
-
-/* key_compare across layouts, over the fields that `a` has. */
-HOST_DEVICE int join_compare(const struct key_layout *a, size_t a_item, const struct key_layout *b,
-                             size_t b_item) {
-  for (int i = 0; i < a->field_count; i++) {
-    uint64_t left = key_field_at(&a->fields[i], a_item),
-             right = key_field_at(&b->fields[i], b_item);
-    if (left != right)
-      return left < right ? -1 : 1;
-  }
-  return 0;
-}
-
 /* ---- Tables, which give the least item that has a key ---- */
 
 enum join_form {
@@ -209,7 +195,7 @@ HOST_DEVICE uint32_t join_search(const struct join_sorted *sorted, const struct 
     uint64_t key = sorted->leading[middle] >> ignored;
     int order = (bound > key) - (bound < key);
     if (order == 0 && bounds->width > 64)
-      order = join_compare(bounds, item, right, sorted->items[middle]);
+      order = key_compare_across(bounds, item, right, sorted->items[middle]);
     if (order + or_equal > 0)
       low = middle + 1;
     else

@@ -76,15 +76,22 @@ HOST_DEVICE uint64_t key_window(const struct key_layout *layout, size_t item, in
   return window;
 }
 
-/* Negative, zero or positive as item a sorts before, with or after item b. */
-HOST_DEVICE int key_compare(const struct key_layout *layout, size_t a, size_t b) {
-  for (int i = 0; i < layout->field_count; i++) {
-    uint64_t left = key_field_at(&layout->fields[i], a);
-    uint64_t right = key_field_at(&layout->fields[i], b);
+/* Negative, zero or positive as a's item sorts before, with or after b's, on the fields that `a`
+ * has. The two layouts were built from the same summaries. */
+HOST_DEVICE int key_compare_across(const struct key_layout *a, size_t a_item,
+                                   const struct key_layout *b, size_t b_item) {
+  for (int i = 0; i < a->field_count; i++) {
+    uint64_t left = key_field_at(&a->fields[i], a_item);
+    uint64_t right = key_field_at(&b->fields[i], b_item);
     if (left != right)
       return left < right ? -1 : 1;
   }
   return 0;
+}
+
+/* The same for two items of one layout. */
+HOST_DEVICE int key_compare(const struct key_layout *layout, size_t a, size_t b) {
+  return key_compare_across(layout, a, layout, b);
 }
 
 END_C

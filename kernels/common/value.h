@@ -1,7 +1,7 @@
 /* The one form in which kernels see data: 64 bits and a tag.
  *
- * Text and blobs are codes in a dictionary that kernels never see. Wherever a kernel compares
- * codes, the dictionary is ranked, so that they compare as the strings do. */
+ * Text and blobs are codes in a dictionary, whose strings only kernels/scalar reads. Wherever a
+ * kernel compares codes, the dictionary is ranked, so that they compare as the strings do. */
 #ifndef GPUSORT_COMMON_VALUE_H
 #define GPUSORT_COMMON_VALUE_H
 

@@ -1,34 +1,6 @@
 /* The CPU's kernels `join` and `first_of_pairs`. */
 #include "kernels/cpu/join.h"
 
-enum { FILL_GRAIN = 2 << 20 };
-
-bool cpu_join_ranges(struct job *job, bool threaded, size_t count, size_t grain,
-                     control_range *range, void *context) {
-  struct control control = *job->control;
-  control.threads = threaded ? control.threads : 1;
-  if (control_ranges(&control, count, grain, range, context))
-    return true;
-  job->control->status = control.status;
-  return false;
-}
-
-struct filling {
-  char *memory;
-  int byte;
-};
-
-static void fill_range(void *context, size_t first, size_t end, int worker) {
-  (void)worker;
-  const struct filling *filling = context;
-  memset(filling->memory + first, filling->byte, end - first);
-}
-
-bool cpu_join_fill(struct job *job, void *memory, int byte, size_t bytes) {
-  struct filling filling = {memory, byte};
-  return control_ranges(job->control, bytes, FILL_GRAIN, fill_range, &filling);
-}
-
 bool cpu_join(struct job *job, const struct join_request *request, struct join_pairs *pairs) {
   static const struct join_steps steps = {.swap_ratio = 4,
                                           .build = cpu_join_build,
@@ -61,6 +33,6 @@ static void lower_range(void *context, size_t first, size_t end, int worker) {
 bool cpu_first_of_pairs(struct job *job, const uint32_t *lefts, const uint32_t *rights,
                         uint32_t pair_count, bool again, uint32_t count, uint32_t *out) {
   struct lowering pairs = {lefts, rights, out};
-  return (again || cpu_join_fill(job, out, 0xff, count * sizeof *out)) &&
+  return (again || cpu_fill(job, out, 0xff, count * sizeof *out)) &&
          control_ranges(job->control, pair_count, BLOCK_GRAIN, lower_range, &pairs);
 }

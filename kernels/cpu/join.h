@@ -19,13 +19,6 @@ bool cpu_join_pick_first(struct job *job, const struct join_matches *matches, ui
 bool cpu_join_count_pairs(struct job *job, struct join_expansion *expansion, bool *unmatched);
 bool cpu_join_write_pairs(struct job *job, const struct join_expansion *expansion);
 
-/* control_ranges, on the calling thread alone unless `threaded`. */
-bool cpu_join_ranges(struct job *job, bool threaded, size_t count, size_t grain,
-                     control_range *range, void *context);
-
-/* memset, on all threads. */
-bool cpu_join_fill(struct job *job, void *memory, int byte, size_t bytes);
-
 /* *least = MINIMUM(*least, item), while other threads do the same. Returns what was there. */
 static inline uint32_t lower_shared(uint32_t *least, uint32_t item) {
   uint32_t seen = __atomic_load_n(least, __ATOMIC_RELAXED);

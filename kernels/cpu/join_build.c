@@ -176,18 +176,19 @@ static void choose_form(struct join_table *table, int width, uint32_t probe_coun
 
 static bool over_items(struct job *job, struct building *building, control_range *range,
                        bool threaded) {
-  return cpu_join_ranges(job, threaded, building->table.count, BLOCK_GRAIN, range, building);
+  return control_ranges_on(job->control, threaded ? CONTROL_MAX_THREADS : 1, building->table.count,
+                           BLOCK_GRAIN, range, building);
 }
 
 static bool build_ranked(struct job *job, struct building *building) {
   const struct join_table *table = &building->table;
   struct ranking ranking = {table->filter, 0};
   if (!over_items(job, building, mark_keys, building->shared) ||
-      !cpu_join_ranges(job, false, table->filter_words, BLOCK_GRAIN, rank_words, &ranking))
+      !control_ranges_on(job->control, 1, table->filter_words, BLOCK_GRAIN, rank_words, &ranking))
     return false;
   if (ranking.distinct == table->count)
     return over_items(job, building, place_items, true);
-  return cpu_join_fill(job, table->items, 0xff, ranking.distinct * sizeof *table->items) &&
+  return cpu_fill(job, table->items, 0xff, ranking.distinct * sizeof *table->items) &&
          over_items(job, building, lower_items, building->shared);
 }
 
@@ -202,12 +203,12 @@ bool cpu_join_build(struct job *job, const struct key_layout *keys, uint32_t pro
 
   bool shared = job->control->threads > 1 && table->count >= SHARED_BUILD_ITEMS;
   struct building building = {*table, keys, shared, false};
-  if (!cpu_join_fill(job, table->filter, 0, table->filter_words * sizeof *table->filter))
+  if (!cpu_fill(job, table->filter, 0, table->filter_words * sizeof *table->filter))
     return false;
   bool built =
       table->form == JOIN_RANKED
           ? build_ranked(job, &building)
-          : cpu_join_fill(job, table->slots, 0xff, words * sizeof *table->slots) &&
+          : cpu_fill(job, table->slots, 0xff, words * sizeof *table->slots) &&
                 over_items(job, &building, table->form == JOIN_HASHED ? insert_items : lower_items,
                            shared);
   *table->unique = !building.repeated;

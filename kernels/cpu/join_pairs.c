@@ -32,7 +32,7 @@ static void find_runs_in_range(void *context, size_t first, size_t end, int work
 bool cpu_join_find_runs(struct job *job, const uint32_t *ids, uint32_t count, uint32_t run_count,
                         struct join_run *runs) {
   struct run_finding finding = {ids, count, runs};
-  return cpu_join_fill(job, runs, 0, run_count * sizeof *runs) &&
+  return cpu_fill(job, runs, 0, run_count * sizeof *runs) &&
          control_ranges(job->control, count, BLOCK_GRAIN, find_runs_in_range, &finding);
 }
 

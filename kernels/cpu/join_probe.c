@@ -96,8 +96,9 @@ static inline uint32_t look_up(const struct prober *prober, size_t item, uint64_
   for (size_t slot = join_home_slot(table, hash); table->slots[slot] != UINT64_MAX;
        slot = join_next_slot(table, slot)) {
     uint32_t other = join_slot_item(table, table->slots[slot], signature);
-    if (other != ROW_NONE && (!compare || join_compare(prober->probe->keys, item,
-                                                       prober->probe->table_keys, other) == 0))
+    if (other != ROW_NONE &&
+        (!compare ||
+         key_compare_across(prober->probe->keys, item, prober->probe->table_keys, other) == 0))
       return other;
   }
   return ROW_NONE;
@@ -237,7 +238,7 @@ static void lower_found(void *context, size_t first, size_t end, int worker) {
 
 bool cpu_join_probe_least(struct job *job, const struct join_probe *probe, uint32_t *least) {
   struct probing probing = {probe, least, 0};
-  return cpu_join_fill(job, least, 0xff, probe->table->count * sizeof *least) &&
+  return cpu_fill(job, least, 0xff, probe->table->count * sizeof *least) &&
          control_ranges(job->control, probe->count, BLOCK_GRAIN, lower_found, &probing);
 }
 
@@ -307,10 +308,10 @@ static bool select_matched(struct job *job, const struct join_probe *probe,
   hits->count = hits->matched = selecting.before[ranges];
 
   if (hits->count < count) {
+    int threads = hits->count > 2 * BLOCK_GRAIN ? CONTROL_MAX_THREADS : 1;
     if (!(hits->items = job_allocate(job, hits->count, sizeof *hits->items)) ||
         !(hits->found = job_allocate(job, hits->count, sizeof *hits->found)) ||
-        !cpu_join_ranges(job, hits->count > 2 * BLOCK_GRAIN, count, BLOCK_GRAIN, collect_range,
-                         &selecting))
+        !control_ranges_on(job->control, threads, count, BLOCK_GRAIN, collect_range, &selecting))
       return false;
     job_release(job, selecting.found);
   }

@@ -6,6 +6,8 @@
 
 bool cpu_copy(struct job *job, void *to, const void *from, size_t bytes);
 bool cpu_clear(struct job *job, void *memory, size_t bytes);
+/* memset, on all threads. */
+bool cpu_fill(struct job *job, void *memory, int byte, size_t bytes);
 bool cpu_summarize(struct job *job, const struct vector *values, uint32_t count,
                    struct summary *summary);
 bool cpu_gather(struct job *job, const struct vector *values, uint32_t count, struct output out);

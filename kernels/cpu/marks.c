@@ -105,10 +105,8 @@ bool marks_find(struct job *job, marks_marker *marker, const void *context, uint
     return false;
   found->starts[found->count] = count;
   /* A short list is not worth starting threads for. */
-  if (!with_ids && found->count + words <= BLOCK_GRAIN)
-    for (size_t first = 0; first < count; first += BLOCK_GRAIN)
-      list_range(&search, first, MINIMUM(first + BLOCK_GRAIN, (size_t)count), 0);
-  else if (!control_ranges(job->control, count, BLOCK_GRAIN, list_range, &search))
+  int threads = !with_ids && found->count + words <= BLOCK_GRAIN ? 1 : CONTROL_MAX_THREADS;
+  if (!control_ranges_on(job->control, threads, count, BLOCK_GRAIN, list_range, &search))
     return false;
   job_release(job, search.words);
   return true;

@@ -41,18 +41,12 @@ void slot_table_prefetch(const struct slot_tables *tables, int worker, const uin
 
 bool slot_tables_fill(struct job *job, struct slot_tables *tables, uint32_t slot_count,
                       size_t entry_bytes, uint32_t count, control_range *range, void *context) {
-  struct control *control = job->control;
-  int threads = control->threads;
   size_t useful = MINIMUM(count / 2 / slot_count, count / REDUCE_CHUNK);
-  tables->count = (int)MAXIMUM(MINIMUM(useful, (size_t)threads), 1);
+  tables->count = (int)MAXIMUM(MINIMUM(useful, (size_t)job->control->threads), 1);
   tables->entry_bytes = entry_bytes;
   tables->table_bytes = slot_count * entry_bytes + (tables->count > 1 ? TABLE_PADDING : 0);
   size_t bytes = (size_t)tables->count * tables->table_bytes;
   tables->memory = job_allocate(job, bytes, 1);
-  if (!tables->memory || !cpu_clear(job, tables->memory, bytes))
-    return false;
-  control->threads = tables->count;
-  bool finished = control_ranges(control, count, REDUCE_CHUNK, range, context);
-  control->threads = threads;
-  return finished;
+  return tables->memory && cpu_clear(job, tables->memory, bytes) &&
+         control_ranges_on(job->control, tables->count, count, REDUCE_CHUNK, range, context);
 }

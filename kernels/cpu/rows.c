@@ -2,7 +2,7 @@
 #include "kernels/cpu/block.h"
 #include "kernels/cpu/kernels.h"
 
-enum { COPY_GRAIN = 1 << 20, CLEAR_GRAIN = 4 << 20 };
+enum { COPY_GRAIN = 1 << 20, FILL_GRAIN = 2 << 20 };
 
 struct copying {
   char *to;
@@ -20,13 +20,24 @@ bool cpu_copy(struct job *job, void *to, const void *from, size_t bytes) {
   return control_ranges(job->control, bytes, COPY_GRAIN, copy_range, &copying);
 }
 
-static void clear_range(void *memory, size_t first, size_t end, int worker) {
+struct filling {
+  char *memory;
+  int byte;
+};
+
+static void fill_range(void *context, size_t first, size_t end, int worker) {
   (void)worker;
-  memset((char *)memory + first, 0, end - first);
+  const struct filling *filling = context;
+  memset(filling->memory + first, filling->byte, end - first);
+}
+
+bool cpu_fill(struct job *job, void *memory, int byte, size_t bytes) {
+  struct filling filling = {memory, byte};
+  return control_ranges(job->control, bytes, FILL_GRAIN, fill_range, &filling);
 }
 
 bool cpu_clear(struct job *job, void *memory, size_t bytes) {
-  return control_ranges(job->control, bytes, CLEAR_GRAIN, clear_range, memory);
+  return cpu_fill(job, memory, 0, bytes);
 }
 
 struct summarizing {

@@ -155,7 +155,6 @@ struct backend *cuda_backend_create(const struct cuda_device *device, struct sta
   backend->compute_capability = device->description.compute_capability;
   backend->limit = SIZE_MAX;
   runtime->device = device;
-  runtime->shared.device = device->number;
   runtime->shared.multiprocessors = device->multiprocessors;
   runtime->shared.shared_memory_limit = (size_t)device->shared_memory_limit;
 

@@ -56,20 +56,18 @@ static void copy_range(void *context, size_t first, size_t end, int worker) {
 
 static bool copy_through_ring(struct job *job, void *to, const void *from, size_t bytes,
                               bool upload) {
-  struct control control = *job->control;
   size_t useful = bytes / BYTES_PER_THREAD_STARTED + 1;
-  control.threads = (int)MINIMUM(useful, (size_t)MINIMUM(control.threads, (int)COPY_THREADS));
+  int threads = (int)MINIMUM(useful, (size_t)MINIMUM(job->control->threads, (int)COPY_THREADS));
   struct copy copy = {cuda_runtime_of(job->backend),
                       (char *)to,
                       (const char *)from,
                       upload,
-                      control.threads,
+                      threads,
                       {},
                       {cudaSuccess}};
-  bool finished = control_ranges(&control, bytes, CUDA_SLOT_BYTES, copy_range, &copy);
+  bool finished =
+      control_ranges_on(job->control, threads, bytes, CUDA_SLOT_BYTES, copy_range, &copy);
   copy.runtime->ring_turn += copy.turns[0];
-  if (!finished)
-    job->control->status = control.status;
   return finished && cuda_check(job, copy.error, upload ? "upload" : "download");
 }
 

@@ -6,21 +6,21 @@ enum { FILL_WORDS = 8 };
 static __global__ void fill_words(uint32_t *words, uint32_t word, size_t count) {
   wait_for_predecessor();
   trigger_successor();
-  size_t first = (size_t)blockIdx.x * TILE_THREADS * FILL_WORDS + threadIdx.x;
+  size_t first = (size_t)blockIdx.x * MAP_THREADS * FILL_WORDS + threadIdx.x;
   for (int j = 0; j < FILL_WORDS; j++)
-    if (first + j * TILE_THREADS < count)
-      words[first + j * TILE_THREADS] = word;
+    if (first + j * MAP_THREADS < count)
+      words[first + j * MAP_THREADS] = word;
 }
 
 bool cuda_join_fill(struct job *job, void *words, uint32_t word, size_t count) {
-  return cuda_launch(job, "clearing a table", thread_each(divide_up(count, FILL_WORDS)), fill_words,
+  return cuda_launch(job, "clearing a table", map_shape(divide_up(count, FILL_WORDS)), fill_words,
                      (uint32_t *)words, word, count);
 }
 
 static __global__ void read_leading(const __grid_constant__ struct key_layout keys,
                                     struct join_sorted sorted) {
   wait_for_predecessor();
-  size_t i = thread_item();
+  size_t i = map_index();
   if (i < sorted.count)
     sorted.leading[i] = key_window(&keys, sorted.items[i], 0, min(keys.width, 64));
 }
@@ -31,7 +31,7 @@ static __global__ void search_bound(const __grid_constant__ struct key_layout ri
                                     struct join_sorted sorted, bool high, bool excluded,
                                     uint32_t count, struct join_run *runs) {
   wait_for_predecessor();
-  size_t i = thread_item();
+  size_t i = map_index();
   if (i < count)
     (high ? runs[i].end : runs[i].start) =
         join_search(&sorted, &right, &bounds, i, high != excluded);
@@ -40,11 +40,11 @@ static __global__ void search_bound(const __grid_constant__ struct key_layout ri
 static bool search(struct job *job, const struct join_request *request,
                    const struct join_sorted *sorted, struct join_run *runs) {
   uint32_t count = request->left_count;
-  return cuda_launch(job, "a range join", thread_each(sorted->count), read_leading, *request->right,
+  return cuda_launch(job, "a range join", map_shape(sorted->count), read_leading, *request->right,
                      *sorted) &&
-         cuda_launch(job, "a range join", thread_each(count), search_bound, *request->right,
+         cuda_launch(job, "a range join", map_shape(count), search_bound, *request->right,
                      *request->left, *sorted, false, request->low_excluded, count, runs) &&
-         cuda_launch(job, "a range join", thread_each(count), search_bound, *request->right,
+         cuda_launch(job, "a range join", map_shape(count), search_bound, *request->right,
                      *request->left_high, *sorted, true, request->high_excluded, count, runs);
 }
 
@@ -66,7 +66,7 @@ bool cuda_join(struct job *job, const struct join_request *request, struct join_
 static __global__ void lower_firsts(const uint32_t *lefts, const uint32_t *rights, uint32_t count,
                                     uint32_t *out) {
   wait_for_predecessor();
-  size_t i = thread_item();
+  size_t i = map_index();
   if (i >= count)
     return;
   if (!lefts)
@@ -78,6 +78,6 @@ static __global__ void lower_firsts(const uint32_t *lefts, const uint32_t *right
 bool cuda_first_of_pairs(struct job *job, const uint32_t *lefts, const uint32_t *rights,
                          uint32_t pair_count, bool again, uint32_t count, uint32_t *out) {
   return (again || cuda_join_fill(job, out, ROW_NONE, count)) &&
-         cuda_launch(job, "first_of_pairs", thread_each(pair_count), lower_firsts, lefts, rights,
+         cuda_launch(job, "first_of_pairs", map_shape(pair_count), lower_firsts, lefts, rights,
                      pair_count, out);
 }

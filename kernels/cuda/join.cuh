@@ -20,15 +20,6 @@ bool cuda_join_write_pairs(struct job *job, const struct join_expansion *expansi
 /* Sets `count` words. Unlike cudaMemsetAsync, it overlaps with the launches on either side. */
 bool cuda_join_fill(struct job *job, void *words, uint32_t word, size_t count);
 
-/* For kernels in which each thread has one item. */
-static inline launch_shape thread_each(size_t count) {
-  return {divide_up(count, TILE_THREADS), TILE_THREADS};
-}
-
-static __device__ __forceinline__ size_t thread_item(void) {
-  return (size_t)blockIdx.x * TILE_THREADS + threadIdx.x;
-}
-
 /* atomicMin, but looking first, so that the many items of one key do not queue at its address. */
 static __device__ __forceinline__ void lower_shared(uint32_t *least, uint32_t item) {
   if (item < __ldcg(least))

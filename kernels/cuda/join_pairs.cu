@@ -8,7 +8,7 @@ enum { PIECE_PAIRS = 8 * TILE_ITEMS, SCAN_THREADS = 1024, SCAN_ITEMS = 4 };
 
 static __global__ void find_runs(const uint32_t *ids, uint32_t count, struct join_run *runs) {
   wait_for_predecessor();
-  size_t i = thread_item();
+  size_t i = map_index();
   if (i >= count)
     return;
   if (i == 0 || ids[i - 1] != ids[i])
@@ -20,19 +20,19 @@ static __global__ void find_runs(const uint32_t *ids, uint32_t count, struct joi
 bool cuda_join_find_runs(struct job *job, const uint32_t *ids, uint32_t count, uint32_t run_count,
                          struct join_run *runs) {
   return cuda_join_fill(job, runs, 0, 2 * (size_t)run_count) &&
-         cuda_launch(job, "finding runs", thread_each(count), find_runs, ids, count, runs);
+         cuda_launch(job, "finding runs", map_shape(count), find_runs, ids, count, runs);
 }
 
 static __global__ void pick_first(struct join_matches matches, uint32_t *out) {
   wait_for_predecessor();
-  size_t i = thread_item();
+  size_t i = map_index();
   if (i < matches.count)
     out[i] = join_first_match(&matches, i);
 }
 
 bool cuda_join_pick_first(struct job *job, const struct join_matches *matches, uint32_t *out) {
-  return cuda_launch(job, "picking first matches", thread_each(matches->count), pick_first,
-                     *matches, out);
+  return cuda_launch(job, "picking first matches", map_shape(matches->count), pick_first, *matches,
+                     out);
 }
 
 /* ---- Counting ---- */

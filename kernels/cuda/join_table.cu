@@ -34,7 +34,7 @@ read_keys(const struct key_layout &layout, struct strip strip, uint64_t (&keys)[
 
 static __device__ __noinline__ bool same_key(const struct key_layout &a, uint32_t a_item,
                                              const struct key_layout &b, uint32_t b_item) {
-  return join_compare(&a, a_item, &b, b_item) == 0;
+  return key_compare_across(&a, a_item, &b, b_item) == 0;
 }
 
 /* The kernels are compiled for each way of looking a key up. */

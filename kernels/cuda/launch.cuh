@@ -24,7 +24,6 @@ enum { CUDA_ZEROED_BYTES = 1024 };
 
 struct cuda_backend {
   struct backend base;
-  int device;
   int multiprocessors;
   size_t shared_memory_limit; /* for one block that opts in */
   cudaStream_t streams[CUDA_STREAMS];
@@ -77,6 +76,17 @@ struct launch_shape {
   size_t shared_bytes = 0;
   int stream = 0;
 };
+
+/* For a kernel with a thread for each of `count` items. The last block may reach past them. */
+enum { MAP_THREADS = 256 };
+
+static inline launch_shape map_shape(size_t count) {
+  return {divide_up(count, MAP_THREADS), MAP_THREADS};
+}
+
+static __device__ __forceinline__ size_t map_index(void) {
+  return (size_t)blockIdx.x * MAP_THREADS + threadIdx.x;
+}
 
 /* Whether launches may overlap: the setting is on, and the code that the card runs was compiled for
  * 9.0 or later, so that it holds the wait. */

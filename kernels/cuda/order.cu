@@ -3,11 +3,9 @@
 #include "kernels/cuda/kernels.cuh"
 #include "kernels/cuda/order.cuh"
 
-enum { THREADS = 256 };
-
 static __global__ void count_up(order_task task) {
   wait_for_predecessor();
-  size_t i = (size_t)blockIdx.x * THREADS + threadIdx.x;
+  size_t i = map_index();
   if (i < task.wanted)
     task.out[i] = task.first + (uint32_t)i;
 }
@@ -23,7 +21,7 @@ bool cuda_order(struct job *job, const struct key_layout *keys, uint32_t count, 
                 uint32_t wanted, uint32_t *items) {
   order_task task = {NULL, count, bit_width((count - 1) | 1), first, wanted, items};
   if (wanted == 0 || keys->width == 0)
-    return cuda_launch(job, "count_up", {divide_up(wanted, THREADS), THREADS}, count_up, task);
+    return cuda_launch(job, "count_up", map_shape(wanted), count_up, task);
 
   size_t mark = job->block_count;
   for (uint32_t before = 0; task.count != before;) {

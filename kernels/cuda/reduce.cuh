@@ -6,7 +6,7 @@
 #include "kernels/common/groups.h"
 #include "kernels/cuda/kernels.cuh"
 
-enum { BATCH = 4, MAP_THREADS = 256 };
+enum { BATCH = 4 };
 
 #define FOR_BATCH(i) _Pragma("unroll") for (int i = 0; i < BATCH; i++)
 
@@ -47,15 +47,6 @@ static __device__ __forceinline__ uint32_t batch_places(size_t first, uint32_t s
 /* Cuts items into at most `most_chunks` chunks of whole tiles, and returns their size. */
 static inline size_t chunk_size_for(size_t count, size_t tile, size_t most_chunks) {
   return MAXIMUM(divide_up(count, tile * most_chunks), 1) * tile;
-}
-
-/* A thread for each of `count` outputs. */
-static inline launch_shape map_shape(size_t count) {
-  return {divide_up(count, MAP_THREADS), MAP_THREADS};
-}
-
-static __device__ __forceinline__ size_t map_index(void) {
-  return (size_t)blockIdx.x * MAP_THREADS + threadIdx.x;
 }
 
 /* CUDA's atomics take this type, which is not uint64_t. */

@@ -90,7 +90,8 @@ const char *sql_for_stock(const char *pattern);
 void assert_like_stock(sqlite3 *db, const char *pattern);
 void assert_like_stock_in_any_order(sqlite3 *db, const char *pattern);
 
-/* The SELECT, whole inside gpusort(...), has stock's answer; or else both fail with one message. */
+/* The SELECT, whole inside gpusort(...), has stock's answer; or else both fail with one message.
+ * So it also passes if a mistake in the SELECT makes one row fail, and then compares no rows. */
 void assert_select_like_stock(sqlite3 *db, const char *select);
 
 /* Whether two queries pass the check of assert_like_stock. If not, shows how they differ. */
