@@ -106,9 +106,10 @@ OUT_OF_LINE struct term bind_aggregate(struct scope *scope, const struct syntax 
         "an aggregate cannot be used in FILTER or in an aggregate; compute it in a nested SELECT");
   if (!name_has_gpu_prefix(call->text))
     bind_note_call(scope, builtin, call->count);
-  bool above_windows = scope->above_windows;
+  bool above_windows = scope->above_windows, above_one_group = scope->above_one_group;
   int own_reads = scope->own_reads, outer_reads = scope->outer_reads;
   scope->above_windows = false;
+  scope->above_one_group = above_one_group && call->window;
   const struct term *arguments = bind_operands(scope, call);
   struct function function = bind_function(scope, call, builtin, arguments);
   if (!call->window && scope->own_reads == own_reads && scope->outer_reads > outer_reads)
@@ -122,6 +123,7 @@ OUT_OF_LINE struct term bind_aggregate(struct scope *scope, const struct syntax 
                          : term_derive(add_to_group(scope, call, function), call, arguments);
   term.stage = call->window ? STAGE_WINDOWS : STAGE_GROUPS;
   scope->above_windows = above_windows;
+  scope->above_one_group = above_one_group;
   /* SQLite hands an aggregate to a window as a column, and a column always has a collation. */
   if (!call->window && above_windows && !term.collation)
     term.collation = "BINARY";

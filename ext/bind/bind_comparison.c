@@ -1,6 +1,12 @@
 /* Comparisons, with SQLite's affinities and collations spelled out. */
 #include "ext/bind/binder.h"
 
+unsigned may_change_under(enum affinity affinity) {
+  if (affinity == AFFINITY_TEXT)
+    return MAY_BE_NUMBER;
+  return affinity >= AFFINITY_NUMERIC ? MAY_SPELL_NUMBER : 0;
+}
+
 static enum affinity comparison_affinity(enum affinity left, enum affinity right) {
   if (left == AFFINITY_NONE || right == AFFINITY_NONE || MAXIMUM(left, right) >= AFFINITY_NUMERIC)
     return MAXIMUM(left, right);
@@ -49,10 +55,20 @@ const struct expr *bind_comparison(struct scope *scope, enum operation operation
   return (left->width ? compare_rows : compare)(scope, operation, left, right);
 }
 
+/* SQLite's parser decides this, before names are resolved. From 3.46 it knows the functions. */
+static bool is_seen_as_constant(const struct scope *scope, const struct syntax *syntax,
+                                const struct expr *expr) {
+  return expr->constant && syntax_is_constant(syntax) &&
+         (!syntax->calls || scope->binder->catalog->dialect->version >= 3046000);
+}
+
 /* Only the left operand's affinity and collation count, unless the list is one constant. */
-const struct expr *bind_in_list(struct scope *scope, const struct term *terms, int count) {
+const struct expr *bind_in_list(struct scope *scope, const struct syntax *in,
+                                const struct term *terms) {
+  int count = in->count;
   const char *collation = terms[0].collation;
-  if (count == 2 && terms[1].expr->constant && terms[1].collates && !terms[0].collates)
+  if (count == 2 && terms[1].collates && !terms[0].collates &&
+      is_seen_as_constant(scope, in->operands[1], terms[1].expr))
     collation = terms[1].collation;
   const struct expr **operands = workspace_allocate(scope->work, count, sizeof *operands);
   unsigned listed = 0;

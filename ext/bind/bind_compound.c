@@ -23,7 +23,11 @@ static int width_of(const struct compound *compound) {
 }
 
 /* SQLite leaves open which arm's affinity a column has. It is the first's that has one, unless that
- * could change another's values. */
+ * could change another's values, of which `may` is known. */
+static enum affinity harmless_affinity(enum affinity first, unsigned may) {
+  return may & may_change_under(first) ? AFFINITY_BLOB : first;
+}
+
 static struct term merge_column(const struct compound *compound, int column) {
   struct term merged = {.stored = true};
   unsigned may = 0;
@@ -34,10 +38,7 @@ static struct term merge_column(const struct compound *compound, int column) {
     merged.stored &= term->stored;
     may |= term->expr->may;
   }
-  if (may & (merged.affinity == AFFINITY_TEXT      ? MAY_BE_NUMBER
-             : merged.affinity >= AFFINITY_NUMERIC ? MAY_SPELL_NUMBER
-                                                   : 0))
-    merged.affinity = AFFINITY_BLOB;
+  merged.affinity = harmless_affinity(merged.affinity, may);
   return merged;
 }
 
@@ -142,19 +143,31 @@ OUT_OF_LINE static struct bound_rows combine(const struct compound *compound) {
   return unite(scope, pending);
 }
 
+/* NULL if the name means no column of the arm's FROM, or several. */
+static const struct scope_column *input_named(struct scope *arm, const struct syntax *name) {
+  bool ambiguous = false;
+  const struct scope_column *input =
+      name->kind == SYNTAX_NAME ? scope_search_inputs(arm, name, &ambiguous).column : NULL;
+  return ambiguous ? NULL : input;
+}
+
+/* Two columns may have one value in this arm, and still differ in the others. */
+static bool same_column(void *arm, const struct syntax *result, const struct syntax *key) {
+  const struct scope_column *input = input_named(arm, result);
+  return input ? input == input_named(arm, key) : names_equal(result->text, key->text);
+}
+
 /* The result of one arm that a term of ORDER BY spells, or -1. */
 static int find_in_arm(struct scope *arm, const struct syntax *key) {
   const struct scope_column *alias = scope_find_alias(arm, key);
   if (alias)
     return (int)(alias - arm->results.items);
-  struct scope_input input =
-      key->kind == SYNTAX_NAME ? scope_find_input(arm, key) : (struct scope_input){0};
-  const struct expr *expr = input.column ? scope_read_input(arm, input, key->table).expr : NULL;
+  const struct scope_column *input = input_named(arm, key);
   for (int i = 0; i < arm->results.count; i++) {
     const struct scope_column *result = &arm->results.items[i];
     workspace_spend(arm->work, key->count + 1);
-    if (result->term.expr == expr ||
-        (result->syntax && syntax_equal(syntax_without_collate(result->syntax), key)))
+    if (result->syntax ? syntax_equal(syntax_without_collate(result->syntax), key, same_column, arm)
+                       : input && result->starred == input)
       return i;
   }
   return -1;
@@ -179,15 +192,31 @@ static struct sort_key bind_key(const struct compound *compound, const struct sy
   return scope_key(scope, term, key);
 }
 
-/* Whether a column of REAL affinity has integers to convert. From 3.41, a CAST's converts none. */
+/* Whether SQLite, which goes by its form alone, thinks that a result might be text. */
+static bool looks_like_text(const struct scope_column *result) {
+  if (result->term.affinity != AFFINITY_NONE || !result->syntax)
+    return result->term.affinity < AFFINITY_NUMERIC && (result->syntax || result->starred);
+  enum syntax_kind kind = syntax_without_collate(result->syntax)->kind;
+  return kind == SYNTAX_CALL || kind == SYNTAX_STRING || kind == SYNTAX_PARAMETER ||
+         kind == SYNTAX_NAME || kind == SYNTAX_SUBQUERY;
+}
+
+/* Whether a column of REAL affinity has integers to convert. Before 3.41 the affinity must be the
+ * first arm's. From then on it may be any arm's, but converts nothing if the first arm is a CAST or
+ * if some arm might be text, as count(*) might to SQLite. */
 static bool converts_integers(const struct compound *compound, int column) {
-  if (compound->scope->binder->catalog->dialect->version >= 3041000 &&
-      !compound->arms[0]->results.items[column].term.stored)
+  const struct term *first = &compound->arms[0]->results.items[column].term;
+  bool any_arm = compound->scope->binder->catalog->dialect->version >= 3041000;
+  bool first_is_real = first->affinity == AFFINITY_REAL, all_real = true;
+  if (any_arm ? first_is_real && !first->stored : !first_is_real)
     return false;
-  for (int i = 0; i < compound->arm_count; i++)
-    if (compound->arms[i]->results.items[column].term.affinity != AFFINITY_REAL)
-      return true;
-  return false;
+  for (int i = 0; i < compound->arm_count; i++) {
+    const struct scope_column *result = &compound->arms[i]->results.items[column];
+    if (any_arm && looks_like_text(result))
+      return false;
+    all_real &= result->term.affinity == AFFINITY_REAL;
+  }
+  return !all_real;
 }
 
 /* As SQLite does on reading a column of REAL affinity. Only numbers sort before infinity. */
@@ -264,11 +293,13 @@ static void bind_values_as_union(struct scope *scope, struct node *values) {
   }
 }
 
-void bind_values(struct scope *scope) {
+/* As with a compound's arms, an expression takes the affinity and the collation from the last row,
+ * and FROM takes them from the first. */
+void bind_values(struct scope *scope, enum purpose purpose) {
   const struct syntax *rows = scope->select->values;
   struct node *values = make_node(scope->planner, NODE_VALUES, NULL);
   int width = values->column_count = rows->operands[0]->count;
-  struct term *first = workspace_allocate(scope->work, width, sizeof *first);
+  struct term *columns = workspace_allocate(scope->work, width, sizeof *columns);
   unsigned *may = workspace_allocate(scope->work, width, sizeof *may);
   bool constant = true;
   values->row_count = rows->count;
@@ -278,7 +309,8 @@ void bind_values(struct scope *scope) {
   for (int i = 0; i < rows->count * width; i++) {
     struct term term =
         bind_before(scope, rows->operands[i / width]->operands[i % width], STAGE_GROUPS, "VALUES");
-    first[i % width] = i < width ? term : first[i % width];
+    if (i < width || purpose >= AS_SET)
+      columns[i % width] = term;
     may[i % width] |= (values->outputs[i] = term.expr)->may;
     constant &= term.expr->constant;
   }
@@ -287,9 +319,14 @@ void bind_values(struct scope *scope) {
   scope->top = values;
   for (int i = 0; i < width; i++) {
     values->output_names[i] = workspace_format(scope->work, "column%d", i + 1);
-    first[i].expr = make_column(scope->planner, values, i, may[i], NULL, NULL);
-    first[i].is_truth = first[i].stored = false;
+    columns[i].expr = make_column(scope->planner, values, i, may[i], NULL, NULL);
+    columns[i].is_truth = columns[i].stored = false;
+    if (purpose < AS_SET)
+      columns[i].affinity = harmless_affinity(columns[i].affinity, may[i]);
+    /* From 3.46, SQLite reads several rows of constants as it would a table's columns. */
+    if (scope->binder->catalog->dialect->version >= 3046000 && rows->count > 1 && constant)
+      columns[i].collates = false;
     scope_add_result(scope->work, &scope->results,
-                     (struct scope_column){values->output_names[i], .term = first[i]});
+                     (struct scope_column){values->output_names[i], .term = columns[i]});
   }
 }

@@ -213,7 +213,7 @@ OUT_OF_LINE static struct term bind_operator(struct scope *scope, const struct s
   case SYNTAX_IN:
     if (syntax->count == 1)
       return bind_empty_in(scope, syntax);
-    expr = bind_in_list(scope, terms, syntax->count);
+    expr = bind_in_list(scope, syntax, terms);
     break;
   case SYNTAX_CASE:
     expr = bind_case(scope, terms, syntax->count);

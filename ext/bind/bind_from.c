@@ -2,7 +2,7 @@
  *
  * The sources come first, with the columns that USING merges, because a star among the results
  * needs them. The ON clauses come after the results, whose aliases they may use if no join is an
- * outer one. */
+ * outer one and they are not inside parentheses. */
 #include "ext/bind/binder.h"
 
 /* For one list of sources, as FROM has, or as parentheses inside it have. */
@@ -224,6 +224,7 @@ static const struct node *join_all(struct scope *scope, const struct join_plan *
         item->nested ? join_all(scope, item->nested) : scope->sources[item->first].rows.top;
     scope->first_visible = plan->first;
     scope->end_visible = plan->end;
+    scope->bars_aliases = scope->has_outer_join || from != &scope->select->from;
     scope->top = next;
     if (joined)
       join_pair(scope, &from->items[i].join, item->join, joined, next,
@@ -237,10 +238,8 @@ static const struct node *join_all(struct scope *scope, const struct join_plan *
 
 void bind_joins(struct scope *scope, struct join_plan *joins) {
   if (scope->source_count) {
-    struct scope_columns results = scope->results;
-    scope->results.count = scope->has_outer_join ? 0 : results.count;
     join_all(scope, joins);
-    scope->results = results;
+    scope->bars_aliases = false;
     return;
   }
   struct node *one_row = make_node(scope->planner, NODE_VALUES, NULL);

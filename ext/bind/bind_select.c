@@ -37,9 +37,10 @@ static void expand_star(struct scope *scope, const char *table, struct scope_col
       /* SQLite expands such a column to its bare name, even under `table.*`. */
       if (source->before_right_join && input.column->used_later)
         input = scope_find_input(scope, &(struct syntax){.kind = SYNTAX_NAME, .text = name});
-      scope_add_result(
-          scope->work, results,
-          (struct scope_column){name, name, .term = scope_read_input(scope, input, false)});
+      scope_add_result(scope->work, results,
+                       (struct scope_column){name, name,
+                                             .term = scope_read_input(scope, input, false),
+                                             .starred = input.column});
     }
   }
   if (!found)
@@ -214,8 +215,10 @@ static void bind_clauses(struct scope *scope, struct join_plan *joins, enum purp
   scope->above_windows = false;
   const struct window_pass *passes = scope->passes;
   int pass_count = scope->pass_count;
+  scope->above_one_group = false;
   bind_joins(scope, joins);
   struct node *where = bind_filter(scope, select->where, STAGE_GROUPS, "WHERE");
+  scope->above_one_group = scope->one_group;
   struct node *having = bind_filter(scope, select->having, STAGE_WINDOWS, "HAVING");
   /* For EXISTS, and for IN, only a limit makes the order matter. */
   bool all_rows = !select->limit && (purpose == AS_SET || purpose == AS_EXISTENCE);
@@ -228,7 +231,7 @@ static void bind_clauses(struct scope *scope, struct join_plan *joins, enum purp
   for (int i = pass_count - 1; i >= 0; i--)
     if (i == 0 || passes[i].node != passes[i - 1].node)
       bind_on_top(scope, passes[i].node);
-  if (select->distinct && !(all_rows && purpose == AS_EXISTENCE))
+  if (select->distinct && purpose != AS_EXISTENCE) /* SQLite drops it there, even before OFFSET */
     add_distinct(scope);
   if (sort->key_count && !all_rows)
     bind_on_top(scope, sort);
@@ -236,13 +239,38 @@ static void bind_clauses(struct scope *scope, struct join_plan *joins, enum purp
     choose_group_row(scope);
 }
 
+static bool calls_aggregate(const struct syntax *syntax) {
+  const struct builtin *builtin = syntax->kind == SYNTAX_CALL && !syntax->window
+                                      ? builtin_find(syntax->text, syntax->count)
+                                      : NULL;
+  bool found = builtin && builtin->form == BUILTIN_AGGREGATE;
+  for (int i = 0; !found && i < syntax->count; i++)
+    found = calls_aggregate(syntax->operands[i]);
+  return found;
+}
+
+static bool has_one_group(const struct syntax_select *select) {
+  for (int i = 0; select->group.count == 0 && i < select->result_count; i++)
+    if (select->results[i].expr && calls_aggregate(select->results[i].expr))
+      return true;
+  return false;
+}
+
+/* Whether SQLite would merge it into an aggregate SELECT that has it in FROM. */
+static bool can_be_flattened(const struct scope *scope) {
+  const struct syntax_select *select = scope->select;
+  return select->from.count && !select->distinct && !select->limit && !select->windowed &&
+         !select->group.count && !scope->one_group;
+}
+
 void bind_simple_select(struct scope *scope, enum purpose purpose) {
   workspace_limit(scope->work, ++scope->binder->select_count, LIMIT_SELECTS, "SELECTs");
   struct join_plan *joins = bind_from(scope);
   scope->group = make_node(scope->planner, NODE_GROUP, NULL);
   scope->above_windows = scope->select->windowed;
+  scope->above_one_group = scope->one_group = has_one_group(scope->select);
   if (scope->select->values) {
-    bind_values(scope);
+    bind_values(scope, purpose);
   } else {
     bind_results(scope, purpose != AS_VIEW);
     bind_clauses(scope, joins, purpose);
@@ -269,6 +297,8 @@ struct bound_rows bind_select(struct binder *binder, const struct syntax_select 
   workspace_limit(scope->work, ++binder->nesting, LIMIT_NESTING, "nested SELECTs");
   add_common_tables(scope);
   (select->arm_count ? bind_compound : bind_simple_select)(scope, purpose);
+  for (int i = 0; !can_be_flattened(scope) && i < scope->results.count; i++)
+    scope->results.items[i].term.unflattened = true;
   binder->nesting--;
   return (struct bound_rows){scope->top, scope->results};
 }

@@ -6,13 +6,10 @@
 static struct term term_of_table(struct planner *planner, const struct schema *schema,
                                  const struct node *scan, int position) {
   const struct schema_column *column = &schema->columns[position];
-  unsigned excluded = column->affinity == AFFINITY_TEXT      ? MAY_BE_NUMBER
-                      : column->affinity >= AFFINITY_NUMERIC ? MAY_SPELL_NUMBER
-                                                             : 0;
-  struct term term = {
-      .expr = make_column(planner, scan, position, MAY_BE_ANYTHING & ~excluded, NULL, NULL),
-      .affinity = column->affinity,
-      .stored = true};
+  unsigned may = MAY_BE_ANYTHING & ~may_change_under(column->affinity);
+  struct term term = {.expr = make_column(planner, scan, position, may, NULL, NULL),
+                      .affinity = column->affinity,
+                      .stored = true};
   /* The rowid has no collation, not even BINARY, under any of its names. */
   if (position != schema->rowid)
     term.collation = column->collation == COLLATION_OTHER ? column->collation_name
@@ -57,7 +54,8 @@ OUT_OF_LINE static struct bound_rows seen_from_outside(struct scope *scope, stru
     const struct term *term = &rows.columns.items[i].term;
     struct scope_column column = {.name = names.count ? names.items[i] : rows.columns.items[i].name,
                                   .term = {term->expr, term->collation ? term->collation : "BINARY",
-                                           term->affinity, .stored = term->stored}};
+                                           term->affinity, .stored = term->stored,
+                                           .unflattened = term->unflattened}};
     if (names.count)
       scope_add_result(scope->work, &seen.columns, column);
     else

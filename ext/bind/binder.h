@@ -29,7 +29,7 @@ void bind_limit(struct scope *scope, enum purpose purpose);
 /* bind_compound.c: both leave their results in the scope. */
 
 void bind_compound(struct scope *scope, enum purpose purpose);
-void bind_values(struct scope *scope);
+void bind_values(struct scope *scope, enum purpose purpose);
 
 /* bind_source.c */
 
@@ -77,12 +77,16 @@ struct term term_derive(const struct expr *expr, const struct syntax *syntax,
 
 /* bind_comparison.c */
 
+/* The MAY_ bits of the values that an affinity converts. */
+unsigned may_change_under(enum affinity affinity);
+
 /* Of two values, or of two row values. */
 const struct expr *bind_comparison(struct scope *scope, enum operation operation,
                                    const struct term *left, const struct term *right);
 
 /* terms[0] IN (the others), of which there is at least one. */
-const struct expr *bind_in_list(struct scope *scope, const struct term *terms, int count);
+const struct expr *bind_in_list(struct scope *scope, const struct syntax *in,
+                                const struct term *terms);
 
 /* bind_call.c */
 

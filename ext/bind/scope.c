@@ -1,6 +1,8 @@
 /* Looking up names and collations. */
 #include "ext/bind/scope.h"
 
+#include "ext/bind/binder.h"
+
 struct scope *scope_open(struct binder *binder, const struct syntax_select *select,
                          struct environment environment) {
   struct planner *planner = binder->plan->planner;
@@ -61,18 +63,27 @@ static struct scope_column *find_in_source(struct scope *scope, const struct sco
   return NULL;
 }
 
-struct scope_input scope_find_input(struct scope *scope, const struct syntax *name) {
+struct scope_input scope_search_inputs(struct scope *scope, const struct syntax *name,
+                                       bool *ambiguous) {
   struct scope_input found = {0};
   for (int rowid = 0; !found.column && rowid <= name_is_rowid(name->text); rowid++)
     for (int i = scope->first_visible; i < scope->end_visible; i++) {
       struct scope_column *column = find_in_source(scope, &scope->sources[i], name, rowid);
       if (column && found.column && !column->omitted)
-        WORKSPACE_FAIL(scope->work,
-                       "ambiguous column name \"%.100s\"; put its table's name or alias before it",
-                       name->text);
+        *ambiguous = true;
       if (column && !found.column)
         found = (struct scope_input){&scope->sources[i], column};
     }
+  return found;
+}
+
+struct scope_input scope_find_input(struct scope *scope, const struct syntax *name) {
+  bool ambiguous = false;
+  struct scope_input found = scope_search_inputs(scope, name, &ambiguous);
+  if (ambiguous)
+    WORKSPACE_FAIL(scope->work,
+                   "ambiguous column name \"%.100s\"; put its table's name or alias before it",
+                   name->text);
   return found;
 }
 
@@ -91,11 +102,25 @@ static void authorize(struct scope *scope, const struct schema *view, struct sco
     column->term.expr = make_value(scope->planner, value_null());
 }
 
+/* A group with no rows has NULL in every column of FROM. A table's column turns NULL by itself, but
+ * a nested SELECT's 1 or coalesce(x, 0) would not. */
+static const struct expr *null_if_no_rows(struct scope *scope, const struct expr *value) {
+  if (value->kind == EXPR_COLUMN && value->node >= scope->first_id)
+    return value;
+  const struct expr *rows =
+      scope_add_function(scope, scope->group, (struct function){.kind = FUNCTION_COUNT});
+  return make_choice(scope->planner, &rows, &value, 1, make_value(scope->planner, value_null()));
+}
+
 struct term scope_read_input(struct scope *scope, struct scope_input input, bool qualified) {
   const struct schema *schema = input.source->schema;
   if (schema && schema->view && !input.column->authorized)
     authorize(scope, schema, input.column);
-  return input.column->merged && !qualified ? *input.column->merged : input.column->term;
+  struct term term =
+      input.column->merged && !qualified ? *input.column->merged : input.column->term;
+  if (scope->above_one_group && term.unflattened)
+    term.expr = null_if_no_rows(scope, term.expr);
+  return term;
 }
 
 const struct scope_column *scope_find_alias(struct scope *scope, const struct syntax *name) {
@@ -108,6 +133,25 @@ const struct scope_column *scope_find_alias(struct scope *scope, const struct sy
       return result;
   }
   return NULL;
+}
+
+/* A result that is computed from the one group cannot serve below it too, as in WHERE, since it
+ * has a value even if there are no rows. So there it is bound again. */
+OUT_OF_LINE static struct term read_alias(struct scope *scope, const struct scope_column *result) {
+  if (scope->bars_aliases)
+    WORKSPACE_FAIL(scope->work,
+                   "the alias \"%.100s\" is not supported in ON beside an outer join or inside "
+                   "parentheses; repeat its expression",
+                   result->alias);
+  if (!scope->one_group || scope->above_one_group || result->term.stage != STAGE_ROWS)
+    return result->term;
+  if (result->starred)
+    return result->starred->term;
+  int count = scope->results.count;
+  scope->results.count = 0; /* a result sees no alias */
+  struct term term = bind_term(scope, result->syntax);
+  scope->results.count = count;
+  return term;
 }
 
 /* Inside a subquery, a value of `owner` is the same for every row. */
@@ -131,7 +175,7 @@ bool scope_resolve(struct scope *scope, const struct syntax *name, struct term *
     const struct scope_column *alias = input.column ? NULL : scope_find_alias(owner, name);
     if (!input.column && !alias)
       continue;
-    *term = alias ? alias->term : scope_read_input(owner, input, name->table);
+    *term = alias ? read_alias(owner, alias) : scope_read_input(owner, input, name->table);
     owner->own_reads++;
     correlate(scope, owner, term);
     return true;

@@ -30,6 +30,8 @@ struct term {
   bool is_truth; /* SQLite sees the word TRUE or FALSE, which after IS tests truth, not equality */
   bool stored;   /* it is a table's column, and so keeps its affinity as a result */
   enum stage stage;
+  bool
+      unflattened; /* it is a result of a SELECT that SQLite does not merge into an aggregate one */
   /* For a row value. The members above are then its first field's. */
   int width;
   const struct term *fields;
@@ -39,7 +41,8 @@ struct scope_column {
   const char *name;
   const char *alias; /* what later clauses of its own SELECT may call it, or NULL */
   struct term term;
-  const struct syntax *syntax; /* of a result that is no star */
+  const struct syntax *syntax;        /* of a result that is no star */
+  const struct scope_column *starred; /* of one that is: the column of FROM that it stands for */
   /* USING makes one column of two. The one on the right is `omitted` unless its table is named. The
    * one on the left then means `merged`, if that is not NULL. */
   bool omitted;
@@ -122,8 +125,11 @@ struct scope {
   struct subquery **subqueries;
 
   bool has_outer_join;
-  bool above_windows;              /* what is being bound is computed after some window */
-  bool in_window;                  /* it is part of an OVER clause */
+  bool bars_aliases;    /* what is being bound is an ON that may not use a result's alias */
+  bool one_group;       /* it aggregates with no GROUP BY, and so perhaps over no rows */
+  bool above_one_group; /* what is being bound is computed from that group */
+  bool above_windows;   /* what is being bound is computed after some window */
+  bool in_window;       /* it is part of an OVER clause */
   const struct expr *last_extreme; /* the column of the group's last min or max, or NULL */
   int open_aggregates, pass_count;
   struct window_pass *passes; /* in order of appearance, the reverse of the order they run in */
@@ -148,6 +154,11 @@ struct scope_input {
   struct scope_column *column;
 };
 
+/* Gives the first, and sets *ambiguous if there are several. */
+struct scope_input scope_search_inputs(struct scope *scope, const struct syntax *name,
+                                       bool *ambiguous);
+
+/* Fails if there are several. */
 struct scope_input scope_find_input(struct scope *scope, const struct syntax *name);
 
 /* Its value, as a name with or without its table means it. */

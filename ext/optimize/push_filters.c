@@ -192,9 +192,10 @@ static bool passes_through(const struct node *node, const struct expr *condition
   switch (node->kind) {
   case NODE_SORT:
     return !node->limit;
-  case NODE_GROUP:
+  case NODE_GROUP: /* with no keys, it would make a row even if the condition had dropped them all
+                    */
   case NODE_DISTINCT:
-    return tests_only_keys(condition, node->keys, node->key_count);
+    return node->key_count && tests_only_keys(condition, node->keys, node->key_count);
   case NODE_WINDOW:
     return tests_only_keys(condition, node->keys, node->partition_count);
   default:

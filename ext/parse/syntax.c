@@ -38,14 +38,23 @@ static bool texts_equal(const char *a, const char *b, bool exactly) {
   return a == b || (a && b && (exactly ? strcmp(a, b) == 0 : names_equal(a, b)));
 }
 
-bool syntax_equal(const struct syntax *a, const struct syntax *b) {
+bool syntax_equal(const struct syntax *a, const struct syntax *b, name_matcher *same_column,
+                  void *context) {
+  if (a->kind == SYNTAX_NAME && b->kind == SYNTAX_NAME)
+    return same_column(context, a, b);
   bool equal = a->kind == b->kind && a->operation == b->operation && a->affinity == b->affinity &&
                a->count == b->count && a->number == b->number && a->distinct == b->distinct &&
                a->filter == b->filter && a->window == b->window && a->select == b->select &&
                a->order.items == b->order.items &&
-               texts_equal(a->text, b->text, a->kind == SYNTAX_STRING) &&
-               (!a->table || !b->table || names_equal(a->table, b->table));
+               texts_equal(a->text, b->text, a->kind == SYNTAX_STRING);
   for (int i = 0; equal && i < a->count; i++)
-    equal = syntax_equal(a->operands[i], b->operands[i]);
+    equal = syntax_equal(a->operands[i], b->operands[i], same_column, context);
   return equal;
+}
+
+bool syntax_is_constant(const struct syntax *syntax) {
+  bool constant = !syntax->select && (syntax->kind != SYNTAX_NAME || syntax_spells_truth(syntax));
+  for (int i = 0; constant && i < syntax->count; i++)
+    constant = syntax_is_constant(syntax->operands[i]);
+  return constant;
 }

@@ -164,8 +164,14 @@ bool syntax_integer(const struct syntax *syntax, bool negated, int64_t *integer)
 /* Whether SQLite takes it for a column's position, as a term of ORDER BY or GROUP BY. */
 bool syntax_ordinal(const struct syntax *syntax, int64_t *ordinal);
 
-/* Whether they are spelled alike, but for letter case. No window or subquery is like another. */
-bool syntax_equal(const struct syntax *a, const struct syntax *b);
+/* Whether they are spelled alike, but for letter case, with names that `same_column` pairs. No
+ * window or subquery is like another. */
+typedef bool name_matcher(void *context, const struct syntax *a, const struct syntax *b);
+bool syntax_equal(const struct syntax *a, const struct syntax *b, name_matcher *same_column,
+                  void *context);
+
+/* Whether it names no column and has no subquery. */
+bool syntax_is_constant(const struct syntax *syntax);
 
 const struct syntax *syntax_without_collate(const struct syntax *syntax);
 

@@ -64,6 +64,10 @@ void node_visit_leaves(const struct node *node, const uint8_t *used, expr_visito
                        void *context) {
   for (int i = 0; i < node->condition_count; i++)
     expr_visit_leaves(node->conditions[i], visit, context);
+  /* The sides of an IN are also computed apart, to look for NULLs, so they are leaves too. */
+  for (int i = 0; i < node->member_count; i++)
+    for (int side = 0; node->conditions[i]->constant && side < 2; side++)
+      visit(context, node->conditions[i]->operands[side]);
   for (int i = 0; i < node->key_count; i++)
     expr_visit_leaves(node->keys[i].expr, visit, context);
   for (int i = 0; i < node->function_count; i++)

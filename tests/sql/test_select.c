@@ -116,6 +116,74 @@ static void empty_input_gives_one_row_only_without_group_by(void **state) {
   }
 }
 
+/* t(k, x, s) has three rows, and e(k) has none. */
+static void assert_each_like_stock(void **state, const char *const *selects, size_t count) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE e(k); CREATE TABLE t(k INTEGER, x, s TEXT);"
+              "INSERT INTO t VALUES (1, 30, 'a'), (1, 10, 'A'), (3, -20, 'b')");
+  for (size_t i = 0; i < count; i++)
+    assert_select_like_stock(db, selects[i]);
+}
+
+static void a_test_of_a_label_drops_the_row_of_an_aggregate(void **state) {
+  static const char *const selects[] = {
+      "SELECT * FROM (SELECT 'all' AS label, count(*) FROM t UNION ALL SELECT 'none', count(*) "
+      "FROM e) WHERE label = 'none'",
+      "SELECT * FROM (SELECT 1 AS a, sum(x) FROM t UNION SELECT 2, 6) WHERE a = 2",
+      "SELECT * FROM t LEFT JOIN (SELECT 1 AS a, count(*) FROM t) ON a = 2",
+      "SELECT * FROM t LEFT JOIN (SELECT 1 AS a, count(*) FROM t) WHERE a = 2"};
+  assert_each_like_stock(state, selects, COUNT_OF(selects));
+}
+
+static void an_aggregate_of_no_rows_has_null_in_the_columns_of_from(void **state) {
+  static const char *const selects[] = {
+      "WITH p AS (SELECT 5 AS least) SELECT least, count(*) FROM t, p WHERE k > least",
+      "WITH p AS (SELECT 2 AS least) SELECT least AS a, sum(least) FROM t, p WHERE k > a",
+      "SELECT *, count(*) FROM (SELECT coalesce(sum(k), 0) FROM e GROUP BY k)",
+      "SELECT a, count(*) FROM (SELECT * FROM (SELECT DISTINCT 1 AS a FROM e))",
+      "SELECT count(*), (SELECT max(x) FROM t WHERE k = a) FROM (SELECT 1 AS a FROM e LIMIT 2)",
+      "SELECT a, count(*) FROM (SELECT 1 AS a FROM e)", /* flattened, so it stays 1 */
+      "SELECT count(*), 1 IN (SELECT k FROM t) AS found FROM e WHERE found",
+      "SELECT count(*), 1 IN (SELECT k FROM t) AS found FROM e ORDER BY sum(found)"};
+  assert_each_like_stock(state, selects, COUNT_OF(selects));
+}
+
+static void a_compound_is_ordered_by_the_column_that_is_named(void **state) {
+  static const char *const selects[] = {
+      "SELECT a, b FROM (SELECT 0 AS a, 0 AS b) UNION ALL SELECT k, x FROM t ORDER BY b",
+      "SELECT * FROM (SELECT 0 AS a, 0 AS b) z UNION ALL SELECT k, x FROM t ORDER BY z.b",
+      "SELECT +x, x FROM t UNION ALL SELECT -x, x + 1 FROM t ORDER BY x",
+      "SELECT a.x, b.x FROM t a JOIN t b USING (s) UNION SELECT k, x FROM t ORDER BY x, 1",
+      "SELECT -a.x, -b.x FROM t a JOIN t b USING (s) UNION SELECT k, -x FROM t ORDER BY -x, 1"};
+  assert_each_like_stock(state, selects, COUNT_OF(selects));
+}
+
+static void a_compounds_integers_become_real_as_in_stock(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(price REAL); INSERT INTO t VALUES (2.5)");
+  assert_select_like_stock(db, "SELECT * FROM (SELECT 0 UNION ALL SELECT price FROM t)");
+  assert_select_like_stock(db, "SELECT * FROM (SELECT count(*) FROM t UNION ALL SELECT * FROM t)");
+  assert_select_like_stock(db, "SELECT * FROM (SELECT * FROM t UNION ALL SELECT count(*) FROM t)");
+}
+
+static void a_constant_is_sought_in_a_select_of_constants(void **state) {
+  static const char *const selects[] = {
+      "SELECT 'a' IN (SELECT 'b' FROM t), 'a' IN (SELECT 'a' FROM t), 1.5 NOT IN (SELECT 1 + 1)",
+      "SELECT k FROM t WHERE 'x' NOT IN (SELECT 'y' FROM t b WHERE b.k = t.k)",
+      "SELECT (k, 'a') IN (SELECT 1, 'b'), (SELECT 1) + 1 IN (SELECT (SELECT 2) + 1) FROM t"};
+  assert_each_like_stock(state, selects, COUNT_OF(selects));
+}
+
+static void in_and_exists_have_sqlites_quirks(void **state) {
+  static const char *const selects[] = {
+      "SELECT s IN ('A' COLLATE NOCASE), s IN ((SELECT 'A') COLLATE NOCASE) FROM t",
+      "SELECT s IN (upper('a') COLLATE NOCASE), s IN (a COLLATE NOCASE) FROM t, (SELECT 'A' a)",
+      "SELECT s IN (VALUES ('a' COLLATE NOCASE), ('z')) FROM t",
+      "SELECT s IN (VALUES ('a'), ('z' COLLATE NOCASE)) FROM t",
+      "SELECT EXISTS (SELECT DISTINCT k FROM t LIMIT 1 OFFSET 2)"};
+  assert_each_like_stock(state, selects, COUNT_OF(selects));
+}
+
 static void an_imported_table_of_text_gives_stock_answers(void **state) {
   sqlite3 *db = sql_db(state);
   sql_run(db,
@@ -192,6 +260,12 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(arithmetic_overflows_to_real_and_divides_to_null),
       SQL_ON_BOTH_BACKENDS(large_expressions_give_stock_answers),
       SQL_ON_BOTH_BACKENDS(empty_input_gives_one_row_only_without_group_by),
+      SQL_ON_BOTH_BACKENDS(a_test_of_a_label_drops_the_row_of_an_aggregate),
+      SQL_ON_BOTH_BACKENDS(an_aggregate_of_no_rows_has_null_in_the_columns_of_from),
+      SQL_ON_BOTH_BACKENDS(a_compound_is_ordered_by_the_column_that_is_named),
+      SQL_ON_BOTH_BACKENDS(a_constant_is_sought_in_a_select_of_constants),
+      SQL_ON_BOTH_BACKENDS(a_compounds_integers_become_real_as_in_stock),
+      SQL_ON_BOTH_BACKENDS(in_and_exists_have_sqlites_quirks),
       SQL_ON_BOTH_BACKENDS(an_imported_table_of_text_gives_stock_answers),
       SQL_ON_BOTH_BACKENDS(what_is_outside_the_subset_fails_at_create),
       SQL_ON_BOTH_BACKENDS(a_quoted_select_is_run_unless_a_table_has_that_name),
