@@ -50,9 +50,10 @@ static void version(sqlite3_context *context, int count, sqlite3_value **argumen
 static void append_json_text(sqlite3_str *json, const char *key, const char *text) {
   sqlite3_str_appendf(json, ",\"%s\":%s", key, text ? "\"" : "null");
   for (const char *next = text; next && *next; next++)
-    sqlite3_str_appendf(
-        json, *next == '"' || *next == '\\' || (unsigned char)*next < ' ' ? "\\u%04x" : "%c",
-        *next);
+    if (*next == '"' || *next == '\\' || (unsigned char)*next < ' ')
+      sqlite3_str_appendf(json, "\\u%04x", *next);
+    else
+      sqlite3_str_appendchar(json, 1, *next);
   sqlite3_str_appendall(json, text ? "\"" : "");
 }
 

@@ -14,10 +14,8 @@ static void assert_aggregate(sqlite3 *db, const char *call, const char *values,
                            sql_format("SELECT %s OVER () FROM t LIMIT 1", call),
                            "SELECT * FROM gpu_grouped",
                            "SELECT * FROM gpu_windowed LIMIT 1"};
-  bool has_window = !strstr(call, "median") && !strstr(call, "percentile");
-  if (has_window)
-    sql_define(db, "windowed", sql_format("SELECT %s OVER () FROM t", call));
-  for (size_t i = 0; i < COUNT_OF(queries) - !has_window; i++)
+  sql_define(db, "windowed", sql_format("SELECT %s OVER () FROM t", call));
+  for (size_t i = 0; i < COUNT_OF(queries); i++)
     if (*expected == '!')
       assert_refused(db, queries[i], expected + 1);
     else
@@ -83,8 +81,8 @@ static void percentiles_interpolate(void **state) {
                                             {"gpu_percentile(x, 0)", "(30), (10), (20)", "10.0"},
                                             {"gpu_percentile(x, 12.5)", "(30), (10), (20)", "12.5"},
                                             {"gpu_percentile(x, 100)", "(30), (10), (20)", "30.0"},
-                                            {"gpu_median(x)", "(1), ('NA')", "!"},
-                                            {"gpu_median(x)", "(1), (9e999)", "!"}};
+                                            {"gpu_median(x)", "(1), ('NA')", "!percentile"},
+                                            {"gpu_median(x)", "(1), (9e999)", "!percentile"}};
   assert_examples(state, examples, COUNT_OF(examples));
 }
 

@@ -29,6 +29,7 @@ static sqlite3 *probed_table(void **state) {
 static int64_t rows_out(sqlite3 *db, const char *pattern) {
   int64_t before = sql_integer(db, "SELECT ifnull(max(id), 0) FROM gpu_stats");
   assert_like_stock(db, pattern);
+  assert_true(sql_integer(db, "SELECT ifnull(max(id), 0) FROM gpu_stats") > before);
   return sql_integer(
       db, sql_format("SELECT sum(rows_out) FROM gpu_stats WHERE id > %lld", (long long)before));
 }

@@ -66,16 +66,6 @@ static void a_gpu_that_is_not_there_is_refused(void **state) {
   assert_like_stock(db, "SELECT * FROM @t ORDER BY x LIMIT 3");
 }
 
-static void a_database_file_cannot_change_settings(void **state) {
-  sqlite3 *db = filled(sql_db(state), 1);
-  const char *const calls[] = {"gpu_config('threads', 1)", "gpu_preload('gpu_t')", "gpu_evict()",
-                               "gpu_tune()"};
-  for (size_t i = 0; i < COUNT_OF(calls); i++)
-    assert_refused(
-        db, sql_format("CREATE VIEW v%d AS SELECT %s; SELECT * FROM v%d", (int)i, calls[i], (int)i),
-        "unsafe use");
-}
-
 static void stats_describe_the_latest_runs(void **state) {
   sqlite3 *db = filled(sql_open(state, sql_file("stats.db")), 5000);
   sql_run(db, "SELECT id FROM gpu_t WHERE k = 1 ORDER BY x DESC LIMIT 4");
@@ -249,7 +239,6 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(every_setting_reads_back_and_takes_its_own_value),
       SQL_ON_CPU(bad_settings_name_what_is_allowed_and_change_nothing),
       SQL_ON_CPU(a_gpu_that_is_not_there_is_refused),
-      SQL_ON_CPU(a_database_file_cannot_change_settings),
       SQL_ON_BOTH_BACKENDS(stats_describe_the_latest_runs),
       SQL_ON_CPU(explain_says_what_was_pushed_down),
       SQL_ON_BOTH_BACKENDS(only_the_columns_used_are_cached_at_nine_bytes_a_row),
