@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "kernels/common/memory.h"
+
 bool page_read(const struct btree_file *file, uint32_t page, void *to, size_t bytes,
                struct status *status) {
   uint64_t offset = (uint64_t)(page - 1) * file->page_size;
@@ -10,11 +12,13 @@ bool page_read(const struct btree_file *file, uint32_t page, void *to, size_t by
   return file->read(file->context, to, bytes, offset, status);
 }
 
+/* It is aligned to a cache line. On some AMD processors, the kernel copies a file several times
+ * more slowly to where malloc puts a large block, 16 bytes into a page of memory. */
 bool buffer_reserve(struct buffer *buffer, size_t bytes, struct status *status) {
   if (!buffer->bytes || bytes > buffer->capacity) {
     free(buffer->bytes);
     buffer->capacity = bytes + bytes / 4;
-    if (!(buffer->bytes = malloc(buffer->capacity + PAGE_PADDING)))
+    if (!(buffer->bytes = memory_allocate(buffer->capacity + PAGE_PADDING)))
       return status_no_memory(status);
   }
   memset(buffer->bytes + bytes, 0, PAGE_PADDING);
