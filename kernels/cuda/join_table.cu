@@ -140,6 +140,31 @@ static struct prober prober_of(const struct join_probe *probe) {
   return {*probe->table, probe->count, *probe->keys, *probe->table_keys};
 }
 
+/* Drops the candidates whose keys are not the items'. A key of up to 64 bits is whole in `keys`, so
+ * only the table's side is read, and for all of a thread's items at once. */
+static __device__ __forceinline__ void confirm(const struct prober &prober, struct strip strip,
+                                               const uint64_t (&keys)[THREAD_ITEMS],
+                                               uint32_t (&candidates)[THREAD_ITEMS]) {
+  const struct key_layout &layout = prober.table_keys;
+  if (layout.width > 64) {
+    FOR_ITEMS(j) {
+      if (candidates[j] != ROW_NONE && !same_key(prober.keys, strip.item(j), layout, candidates[j]))
+        candidates[j] = ROW_NONE;
+    }
+    return;
+  }
+  uint64_t theirs[THREAD_ITEMS] = {};
+  for (int i = 0; i < layout.field_count; i++) {
+    const struct key_field &field = layout.fields[i];
+    struct value values[THREAD_ITEMS];
+    FOR_ITEMS(j)
+    values[j] = vector_at(&field.vector, candidates[j] == ROW_NONE ? 0 : candidates[j]);
+    FOR_ITEMS(j)
+    theirs[j] = (i ? theirs[j] << field.width : 0) + key_field_encode(&field, values[j]);
+  }
+  FOR_ITEMS(j) candidates[j] = theirs[j] == keys[j] ? candidates[j] : ROW_NONE;
+}
+
 /* Each round takes one step for all of a thread's items that are still searching, so that their
  * loads overlap. */
 template <enum lookup lookup>
@@ -167,11 +192,17 @@ static __device__ __forceinline__ void look_up(const struct prober &prober, stru
     while (searching) {
       uint64_t seen[THREAD_ITEMS];
       FOR_ITEMS(j) seen[j] = searching >> j & 1 ? table.slots[slots[j]] : UINT64_MAX;
+      uint32_t candidates[THREAD_ITEMS];
+      bool any = false;
       FOR_ITEMS(j) {
-        uint32_t item = join_slot_item(&table, seen[j], signatures[j]);
-        if (item != ROW_NONE &&
-            (lookup == HASHED || same_key(prober.keys, strip.item(j), prober.table_keys, item)))
-          found[j] = item;
+        candidates[j] = join_slot_item(&table, seen[j], signatures[j]);
+        any |= candidates[j] != ROW_NONE;
+      }
+      if (lookup == HASHED_AND_COMPARED && any)
+        confirm(prober, strip, keys, candidates);
+      FOR_ITEMS(j) {
+        if (candidates[j] != ROW_NONE)
+          found[j] = candidates[j];
         if (found[j] != ROW_NONE || seen[j] == UINT64_MAX)
           searching &= ~(1U << j);
         slots[j] = join_next_slot(&table, slots[j]);
