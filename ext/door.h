@@ -32,6 +32,9 @@ struct door {
   struct sqlite3_stmt *(*begin)(struct visit *visit, int *code);
   void (*passed)(struct visit *visit, double first_row_ms, long long rows);
 
+  /* It rises with each run of the kernels, through a route or a virtual table. */
+  long long (*kernel_runs)(const struct connection *connection);
+
   /* Why the last run was SQLite's, or NULL if it was the kernels'. */
   const char *(*reason)(const struct visit *visit);
 };

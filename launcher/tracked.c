@@ -70,6 +70,23 @@ void tracked_add(sqlite3 *db, sqlite3_stmt *statement, bool may_route) {
   launcher_unlock();
 }
 
+/* Only --report asks. */
+static long long kernel_runs(const struct session *session) {
+  if (!tally || !session->door.connection)
+    return 0;
+  session_enter(session);
+  long long runs = session->door.kernel_runs(session->door.connection);
+  session_leave(session);
+  return runs;
+}
+
+/* A statement that SQLite ran may still have read one of gpusort's tables. */
+static const char *reason_of_run(const struct tracked *tracked) {
+  if (!tracked->substitute && kernel_runs(tracked->session) > tracked->kernel_runs)
+    return NULL;
+  return tracked->visit ? tracked->session->door.reason(tracked->visit) : tracked->reason;
+}
+
 static void end_run(struct tracked *tracked) {
   const struct session *session = tracked->session;
   if (!tracked->running)
@@ -83,7 +100,7 @@ static void end_run(struct tracked *tracked) {
     session->door.passed(tracked->visit, tracked->first_row_ms, tracked->rows);
   if (tally)
     tally_add_run(tally, session->library->sql(tracked->original), tracked->ms,
-                  tracked->visit ? session->door.reason(tracked->visit) : tracked->reason);
+                  reason_of_run(tracked));
   session_leave(session);
 }
 
@@ -108,6 +125,7 @@ static int begin_run(struct tracked *tracked) {
   tracked->substitute = NULL;
   tracked->rows = 0;
   tracked->ms = 0;
+  tracked->kernel_runs = kernel_runs(session);
   if (tracked->visit && !this_thread.depth && !session->library->stmt_busy(tracked->original)) {
     session_enter(session);
     tracked->substitute = session->door.begin(tracked->visit, &code);

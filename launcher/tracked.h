@@ -15,6 +15,7 @@ struct tracked {
   bool in_sqlite; /* which resets a statement from inside sqlite3_step, to prepare it again */
   sqlite3_stmt *substitute; /* that has the present run's rows, or the last one's error; or NULL */
   long long rows;
+  long long kernel_runs; /* of the connection, when the run began */
   double first_row_ms, ms;
 };
 

@@ -317,6 +317,7 @@ void route_passed_through(struct route *route, uint64_t values, double first_row
               &(struct record){.name = route->sql,
                                .reason = {route->reason},
                                .rows_out = rows,
+                               .in_sqlite = true,
                                .report = &(struct report){.backend = "sqlite",
                                                           .run_ms = first_row_ms,
                                                           .reading.reason = "it ran in SQLite"}});

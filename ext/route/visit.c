@@ -188,8 +188,12 @@ static const char *reason(const struct visit *visit) {
   return visit->in_kernels ? NULL : visit->route->reason;
 }
 
+static long long kernel_runs(const struct connection *connection) {
+  return connection->history.kernel_runs;
+}
+
 void door_open(struct door *door, struct connection *connection) {
   connection->restricted = door->restricted;
-  *door = (struct door){door->restricted, connection, skim,   open_visit,
-                        close_visit,      begin,      passed, reason};
+  *door = (struct door){door->restricted, connection,  skim,  open_visit, close_visit, begin,
+                        passed,           kernel_runs, reason};
 }

@@ -22,6 +22,7 @@ static char *join(char *text, const char *const *parts) {
 }
 
 void history_add(struct history *history, const struct record *record) {
+  history->kernel_runs += !record->in_sqlite;
   char *name =
       malloc(strlen(record->name) + 1 + joined_bytes(record->plan) + joined_bytes(record->reason));
   if (!name)

@@ -19,6 +19,7 @@ struct history_entry {
 /* Zeroed, it is empty. Run number `id` is at id % HISTORY_LENGTH. */
 struct history {
   int64_t last_id;
+  int64_t kernel_runs; /* ever, as opposed to those that the router left to SQLite */
   struct history_entry entries[HISTORY_LENGTH];
 };
 
@@ -30,6 +31,7 @@ struct record {
   const char *plan[RECORD_PARTS], *reason[RECORD_PARTS];
   const char *reader;
   int64_t rows_out;
+  bool in_sqlite;
   const struct report *report;
 };
 

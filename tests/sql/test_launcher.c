@@ -255,6 +255,10 @@ static void the_report_says_where_each_statement_ran(void **state) {
   assert_contains(output, "200000\n");
   assert_contains(output, "HAVING sum(x) < 0;\n               1 run in the kernels\n");
   assert_contains(output, "DESC LIMIT 1\n               1 run in SQLite: an index answers it\n");
+  output =
+      launch_shell("--report", "CREATE VIRTUAL TABLE temp.g USING gpusort(SELECT sum(x) FROM t "
+                               "WHERE k > ?); SELECT * FROM g(3)");
+  assert_contains(output, "FROM g(3)\n               1 run in the kernels\n");
 }
 
 int main(int count, char **arguments) {
