@@ -339,3 +339,51 @@ double probe_matches(const struct prober *prober, const struct syntax_select *se
   append_terms(prober, text, select->where, is_any, NULL);
   return sample(prober, text, largest, tables > 1, thorough ? THOROUGH_SAMPLE : QUICK_SAMPLE);
 }
+
+/* A term is about that table alone if SQLite can prepare it so. */
+struct lone_table {
+  const struct prober *prober;
+  const char *select; /* up to the end of a WHERE */
+  bool has_subquery;
+};
+
+static bool filters_alone(void *context, const struct syntax *term) {
+  struct lone_table *table = context;
+  const struct prober *prober = table->prober;
+  table->has_subquery |= reads_of(term) & READS_MORE;
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendf(text, "%s AND ", table->select);
+  append_span(prober, text, term->start, term->end);
+  sqlite3_stmt *statement = sqlite_prepare_text(prober->db, prober->status, text);
+  sqlite3_finalize(statement);
+  probe_give_up(prober);
+  return statement;
+}
+
+double probe_own_matches(const struct prober *prober, const struct mention *mention) {
+  const struct syntax_select *select = mention->select;
+  char *head =
+      sqlite3_mprintf("SELECT count(*) FROM \"%w\".\"%w\" AS \"%w\" WHERE 1",
+                      mention->size.database, mention->source->table, mention_name(mention));
+  if (!head)
+    return 0;
+  struct lone_table table = {prober, head, false};
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendall(text, head);
+  append_terms(prober, text, select->where, filters_alone, &table);
+  for (int i = 0; i < select->from.count; i++)
+    append_terms(prober, text, select->from.items[i].join.on, filters_alone, &table);
+  sqlite3_free(head);
+  if (table.has_subquery) {
+    discard(text);
+    return 0;
+  }
+  sqlite3_stmt *spare = NULL, *probe = prepare_probe(prober, text, &spare);
+  bool ok = true;
+  double rows =
+      probe && sqlite_next(probe, &ok, prober->status) ? sqlite3_column_double(probe, 0) : 0;
+  sqlite3_reset(probe);
+  sqlite3_finalize(spare);
+  probe_give_up(prober);
+  return rows;
+}

@@ -44,4 +44,8 @@ double probe_range(const struct prober *prober, const struct stock_loop *loop);
 double probe_matches(const struct prober *prober, const struct syntax_select *select,
                      bool thorough);
 
+/* The rows of a small table that pass those of its SELECT's terms that read no other; or 0 if a
+ * term has a subquery. */
+double probe_own_matches(const struct prober *prober, const struct mention *mention);
+
 #endif

@@ -8,6 +8,9 @@ static const double ROW_NS = 35, BYTE_NS = 0.25, INDEX_ENTRY_NS = 30, LOOKUP_NS 
 /* From here on, a larger sample is a small part of the time. */
 static const double THOROUGH_MS = 20;
 
+/* A probe counts all the rows of a table up to this size. */
+enum { MOST_COUNTED_ROWS = 2000 };
+
 static bool counts(const struct stock_plan *plan, const struct outline *outline,
                    const struct stock_loop *loop, bool may_stop) {
   return loop->mention && (loop->kind == LOOP_BUILD ||
@@ -122,6 +125,34 @@ static void add_loop(const struct prober *prober, const struct stock_plan *plan,
   cost->matches += matches;
 }
 
+/* Whether the scan surely runs once for each row that the small table's own filters pass: as the
+ * next loop of their join, or as a subquery among the results of a SELECT that keeps every row. */
+static bool repeats_scan(const struct stock_plan *plan, const struct outline *outline,
+                         const struct stock_loop *outer, const struct stock_loop *scan) {
+  const struct syntax_select *select = outer->mention->select;
+  if (scan->kind != LOOP_SCAN || scan->ambiguous || !mention_is_large(scan->mention) ||
+      select != outline->select)
+    return false;
+  if (scan->level == outer->level)
+    return scan->mention->select == select && !select->distinct;
+  return plan->levels[scan->level].repeated && scan->outermost && scan->mention->aggregated &&
+         !scan->mention->optional && select->from.count == 1 && !select->group.count &&
+         !outer->mention->aggregated && !select->limit;
+}
+
+/* A pilot run could not thin so few rows. */
+static double repeated_scan_ms(const struct prober *prober, const struct stock_plan *plan,
+                               const struct stock_loop *outer) {
+  const struct stock_loop *scan = outer + 1;
+  if (outer->kind != LOOP_SCAN || outer->ambiguous ||
+      outer->mention->size.rows > MOST_COUNTED_ROWS || scan == plan->loops + plan->loop_count ||
+      !repeats_scan(plan, prober->outline, outer, scan) || may_skip_rows(prober, outer) ||
+      may_skip_rows(prober, scan))
+    return 0;
+  return probe_own_matches(prober, outer->mention) * reading_ns(scan, scan->mention->size.rows) /
+         1e6;
+}
+
 struct stock_cost stock_cost_estimate(const struct prober *prober, const struct stock_plan *plan,
                                       bool may_stop) {
   struct stock_cost cost = {0};
@@ -130,10 +161,12 @@ struct stock_cost stock_cost_estimate(const struct prober *prober, const struct 
     const struct stock_loop *loop = &plan->loops[i];
     if (!counts(plan, prober->outline, loop, may_stop))
       continue;
-    if (loop->kind == LOOP_BUILD)
+    if (loop->kind == LOOP_BUILD) {
       builds_ms += building_ms(loop);
-    else
+    } else {
       add_loop(prober, plan, loop, &cost);
+      cost.ms += repeated_scan_ms(prober, plan, loop);
+    }
   }
   /* An index is built only once a row reaches its loop, which a long outer loop makes likely. */
   cost.ms += MINIMUM(builds_ms, cost.ms * 10);

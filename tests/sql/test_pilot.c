@@ -108,6 +108,19 @@ static void a_statement_that_is_always_quick_soon_has_no_pilots(void **state) {
   assert_in_range(pilots, 1, 250);
 }
 
+static void a_scan_counts_once_for_each_row_of_a_small_table_that_reaches_it(void **state) {
+  sqlite3 *db = open_tables(state);
+  sql_run(db, "CREATE TEMP TABLE phases AS SELECT a AS low, a + 5 AS high FROM few LIMIT 200");
+  static const char *const shapes[] = {
+      "SELECT low, count(*) FROM phases p CROSS JOIN t ON x >= low AND x < p.high AND %s GROUP BY "
+      "1",
+      "SELECT low, (SELECT count(*) FROM t WHERE x > low) FROM phases WHERE %s ORDER BY high"};
+  for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+    assert_string_equal(verdict(db, sql_format(shapes[i], "low > 0")), "kernels");
+    assert_contains(verdict(db, sql_format(shapes[i], "low < 0")), "stays in SQLite");
+  }
+}
+
 static void count_call(sqlite3_context *context, int count, sqlite3_value **arguments) {
   (void)count, (void)arguments;
   sqlite3_result_int(context, ++*(int *)sqlite3_user_data(context));
@@ -142,6 +155,7 @@ int main(void) {
       SQL_ON_CPU(work_that_sqlite_would_not_do_is_not_found),
       SQL_ON_CPU(there_is_no_pilot_where_no_gate_could_stop_it),
       SQL_ON_CPU(a_statement_that_is_always_quick_soon_has_no_pilots),
+      SQL_ON_CPU(a_scan_counts_once_for_each_row_of_a_small_table_that_reaches_it),
       SQL_ON_CPU(a_pilot_calls_none_of_the_applications_functions),
       SQL_ON_CPU(a_pilot_leaves_no_error_and_its_gate_is_of_no_use_outside)};
   return cmocka_run_group_tests(tests, NULL, NULL);
