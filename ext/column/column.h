@@ -48,6 +48,11 @@ struct column *column_rank(struct control *control, const struct column *column,
 uint32_t dictionary_count(const struct dictionary *dictionary);
 struct string dictionary_at(const struct dictionary *dictionary, uint64_t code);
 
+/* The string of one of `count` items that are read in turn. Those of a large dictionary lie far
+ * apart, so it also starts to bring later ones into the processor's cache. */
+struct string dictionary_at_ahead(const struct dictionary *dictionary, const struct vector *codes,
+                                  size_t item, size_t count);
+
 bool dictionary_is_ranked(const struct dictionary *dictionary, enum collation collation);
 
 /* In a ranked dictionary, the number of strings before this one, and whether the next ties it. */

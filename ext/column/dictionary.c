@@ -204,6 +204,19 @@ struct string dictionary_at(const struct dictionary *dictionary, uint64_t code) 
   return entry_string(dictionary->entries[code]);
 }
 
+struct string dictionary_at_ahead(const struct dictionary *dictionary, const struct vector *codes,
+                                  size_t item, size_t count) {
+  enum { LEAST_STRINGS = 1 << 15, NEAR = 8, FAR = 16 };
+  if (dictionary->count >= LEAST_STRINGS && !codes->rows && item + FAR < count) {
+    struct value near = vector_at(codes, item + NEAR), far = vector_at(codes, item + FAR);
+    if (far.tag == TAG_CODE)
+      __builtin_prefetch(&dictionary->entries[far.bits]);
+    if (near.tag == TAG_CODE)
+      __builtin_prefetch(dictionary->entries[near.bits]);
+  }
+  return dictionary_at(dictionary, vector_at(codes, item).bits);
+}
+
 bool dictionary_is_ranked(const struct dictionary *dictionary, enum collation collation) {
   return collation != COLLATION_OTHER && dictionary->ranked == collation;
 }

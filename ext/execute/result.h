@@ -50,7 +50,8 @@ static inline bool result_read(struct result *result, int output, uint32_t row,
   const struct batch_column *column = &result->columns[output];
   datum->value = vector_at(&column->values, row - result->batch_first);
   if (datum->value.tag == TAG_CODE)
-    datum->string = dictionary_at(column->dictionary, datum->value.bits);
+    datum->string = dictionary_at_ahead(column->dictionary, &column->values,
+                                        row - result->batch_first, result->batch_count);
   return true;
 }
 
