@@ -56,7 +56,7 @@ uint32_t *order_rows(struct execution *execution, const struct relation *relatio
 /* Replaces a list of rows by the same in ascending order. */
 bool rows_sort(struct execution *execution, const uint32_t **rows, uint32_t count);
 
-/* The runs of equal keys among the rows, taken in `order`. */
+/* The runs of equal keys among the rows, taken in `order`, in which equal keys are neighbours. */
 bool keys_split(struct execution *execution, const struct keys *keys, const uint32_t *order,
                 struct segments *segments);
 

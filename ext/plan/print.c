@@ -176,12 +176,14 @@ static void print_cast(struct printer *printer, const struct expr *expr) {
 /* SQL has no operator that applies an affinity. But a comparison with a CAST applies NUMERIC, and
  * so tells whether the CAST is what the affinity would give; and only blobs sort from x'' on. A
  * subquery names a larger operand v, so that it is printed once. */
+/* SQLite 3.54 compares a long integer that ends in a NUL as a REAL, but casts it to an integer. */
 static void print_conversion(struct printer *printer, const struct expr *expr) {
   static const struct {
     const char *name, *sql;
   } forms[] = {
-      [CONVERT_NUMERIC_AFFINITY] =
-          {"numeric", "CASE WHEN v = CAST(v AS NUMERIC) THEN CAST(v AS NUMERIC) ELSE v END"},
+      [CONVERT_NUMERIC_AFFINITY] = {"numeric",
+                                    "CASE WHEN v = CAST(v AS NUMERIC) THEN CAST(v AS NUMERIC) "
+                                    "WHEN v = CAST(v AS REAL) THEN CAST(v AS REAL) ELSE v END"},
       [CONVERT_TEXT_AFFINITY] = {"text", "CASE WHEN v >= x'' THEN v ELSE CAST(v AS TEXT) END"},
       [CONVERT_OPERAND] = {"operand", "(v * 1)"},
       [CONVERT_ADDEND] = {"addend", "sum(v)"}};

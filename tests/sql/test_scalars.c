@@ -323,8 +323,17 @@ static void many_and_long_strings_are_built(void **state) {
   assert_select_like_stock(db, "SELECT length(s || s) FROM long");
 }
 
+static void a_long_integer_that_ends_in_a_nul_compares_as_in_stock(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db,
+          "CREATE TABLE t(i INT, s TEXT); INSERT INTO t SELECT column1, '-66050319876054189' || "
+          "char(0) FROM (VALUES (-66050319876054189), (-66050319876054190), (-66050319876054192))");
+  ASSERT_ALL_LIKE_STOCK(db, "i < lower(s)", "i = lower(s)", "i > lower(s)");
+}
+
 int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
+      SQL_ON_BOTH_BACKENDS(a_long_integer_that_ends_in_a_nul_compares_as_in_stock),
       SQL_ON_BOTH_BACKENDS(text_functions_match),
       SQL_ON_BOTH_BACKENDS(malformed_text_is_counted_as_the_host_counts_it),
       SQL_ON_BOTH_BACKENDS(operators_take_text_that_is_built),
