@@ -262,6 +262,20 @@ OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose 
   }
 }
 
+/* Under EXISTS, SQLite drops the DISTINCT of each arm whose rows go straight to the OFFSET. */
+OUT_OF_LINE static const struct syntax_select *arm_as_run(struct scope *scope, int arm,
+                                                          enum purpose purpose) {
+  const struct syntax_select *select = scope->select, *written = select->arms[arm].select;
+  if (purpose != AS_EXISTENCE || !written->distinct)
+    return written;
+  for (int i = arm; i < select->arm_count; i++)
+    if (select->arms[i].op != COMPOUND_UNION_ALL)
+      return written;
+  struct syntax_select *all = workspace_copy_list(scope->work, written, 1, sizeof *all);
+  all->distinct = false;
+  return all;
+}
+
 void bind_compound(struct scope *scope, enum purpose purpose) {
   const struct syntax_select *select = scope->select;
   struct compound compound = {
@@ -269,7 +283,7 @@ void bind_compound(struct scope *scope, enum purpose purpose) {
       .arms = workspace_allocate(scope->work, select->arm_count, sizeof *compound.arms)};
   for (int i = 0; i < select->arm_count; i++) {
     struct scope *arm = compound.arms[i] =
-        scope_open(scope->binder, select->arms[i].select, scope->environment);
+        scope_open(scope->binder, arm_as_run(scope, i, purpose), scope->environment);
     bind_simple_select(arm, purpose == AS_VIEW ? AS_VIEW : AS_NESTED);
     if (arm->results.count != width_of(&compound))
       WORKSPACE_FAIL(

@@ -224,6 +224,14 @@ OUT_OF_LINE static struct term bind_operator(struct scope *scope, const struct s
   return term_derive(expr, syntax, terms);
 }
 
+/* The number that a minus sign is part of, or NULL. From 3.46, SQLite reads - +1 as -1. */
+static const struct syntax *negated_number(const struct scope *scope, const struct syntax *minus) {
+  const struct syntax *operand = minus->operands[0];
+  while (operand->kind == SYNTAX_PLUS && scope->binder->catalog->dialect->version >= 3046000)
+    operand = operand->operands[0];
+  return operand->kind == SYNTAX_NUMBER ? operand : NULL;
+}
+
 OUT_OF_LINE static struct term bind_literal(struct scope *scope, const struct syntax *syntax) {
   switch (syntax->kind) {
   case SYNTAX_NULL:
@@ -231,7 +239,7 @@ OUT_OF_LINE static struct term bind_literal(struct scope *scope, const struct sy
   case SYNTAX_NUMBER:
     return (struct term){.expr = bind_number(scope, syntax, false)};
   case SYNTAX_MINUS:
-    return (struct term){.expr = bind_number(scope, syntax->operands[0], true)};
+    return (struct term){.expr = bind_number(scope, negated_number(scope, syntax), true)};
   case SYNTAX_STRING:
     return (struct term){.expr = bind_string(scope, syntax->text)};
   case SYNTAX_BLOB:
@@ -256,7 +264,7 @@ static struct term bind_any(struct scope *scope, const struct syntax *syntax) {
     return bind_exists(scope, syntax->select);
   default:
     if (syntax->kind <= SYNTAX_PARAMETER ||
-        (syntax->kind == SYNTAX_MINUS && syntax->operands[0]->kind == SYNTAX_NUMBER))
+        (syntax->kind == SYNTAX_MINUS && negated_number(scope, syntax)))
       return bind_literal(scope, syntax);
     if (is_in_select(scope, syntax))
       return bind_in(scope, syntax);

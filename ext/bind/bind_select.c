@@ -49,6 +49,27 @@ static void expand_star(struct scope *scope, const char *table, struct scope_col
                    table ? table : "");
 }
 
+/* Over no rows, SQLite computes a flattened result from NULLs: it runs the result's subqueries, and
+ * has NULL for each column of a SELECT that was not flattened. gpusort keeps no trace of either. */
+static enum flattening flattening_of(const struct scope *scope, struct term result, bool joins) {
+  if (joins || scope->flattening_read == FLATTENING_UNKNOWN)
+    return FLATTENING_UNKNOWN;
+  if (result.flattening || !scope->flattening_read || is_null_over_no_rows(result.expr))
+    return result.flattening;
+  return result.expr->constant ? scope->flattening_read : FLATTENING_UNKNOWN;
+}
+
+static void bind_result(struct scope *scope, struct scope_column *column) {
+  int own_reads = scope->own_reads, outer_reads = scope->outer_reads;
+  int subquery_count = scope->subquery_count;
+  scope->flattening_read = FLATTENED;
+  column->term = bind_term(scope, column->syntax);
+  column->term.flattening =
+      flattening_of(scope, column->term, scope->subquery_count > subquery_count);
+  column->reads_own = scope->own_reads > own_reads;
+  column->reads_outer = scope->outer_reads > outer_reads;
+}
+
 OUT_OF_LINE static void bind_results(struct scope *scope, bool nested) {
   struct scope_columns results = {0};
   for (int i = 0; i < scope->select->result_count; i++) {
@@ -58,10 +79,10 @@ OUT_OF_LINE static void bind_results(struct scope *scope, bool nested) {
       continue;
     }
     struct scope_column *column = workspace_allocate(scope->work, 1, sizeof *column);
-    column->term = bind_term(scope, result->expr);
+    column->syntax = result->expr;
+    bind_result(scope, column);
     column->name = result_name(scope, result, nested);
     column->alias = result->alias;
-    column->syntax = result->expr;
     scope_add_result(scope->work, &results, *column);
   }
   scope->results = results;
@@ -297,8 +318,13 @@ struct bound_rows bind_select(struct binder *binder, const struct syntax_select 
   workspace_limit(scope->work, ++binder->nesting, LIMIT_NESTING, "nested SELECTs");
   add_common_tables(scope);
   (select->arm_count ? bind_compound : bind_simple_select)(scope, purpose);
-  for (int i = 0; !can_be_flattened(scope) && i < scope->results.count; i++)
-    scope->results.items[i].term.unflattened = true;
+  for (int i = 0; i < scope->results.count; i++) {
+    struct term *result = &scope->results.items[i].term;
+    if (!can_be_flattened(scope))
+      result->flattening = NOT_FLATTENED;
+    else if (select->order.count && !result->flattening)
+      result->flattening = FLATTENED_IF_UNSORTED;
+  }
   binder->nesting--;
   return (struct bound_rows){scope->top, scope->results};
 }

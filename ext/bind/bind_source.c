@@ -55,7 +55,7 @@ OUT_OF_LINE static struct bound_rows seen_from_outside(struct scope *scope, stru
     struct scope_column column = {.name = names.count ? names.items[i] : rows.columns.items[i].name,
                                   .term = {term->expr, term->collation ? term->collation : "BINARY",
                                            term->affinity, .stored = term->stored,
-                                           .unflattened = term->unflattened}};
+                                           .flattening = term->flattening}};
     if (names.count)
       scope_add_result(scope->work, &seen.columns, column);
     else
@@ -116,6 +116,11 @@ static struct common_table *find_common_table(const struct scope *scope,
   return table;
 }
 
+static void doubt_flattening(struct term *term) {
+  if (term->flattening != NOT_FLATTENED && !is_null_over_no_rows(term->expr))
+    term->flattening = FLATTENING_UNKNOWN;
+}
+
 /* As in SQLite, its SELECT may read the columns around the place that names it. Only if it does not
  * can its rows be made once for all such places. */
 static struct bound_rows bind_common_table(struct scope *scope, struct common_table *table) {
@@ -133,6 +138,13 @@ static struct bound_rows bind_common_table(struct scope *scope, struct common_ta
     struct bound_rows rows = bind_select(scope->binder, syntax->select, environment, AS_NESTED);
     table->binding = false;
     rows = seen_from_outside(scope, rows, syntax->columns, syntax->name);
+    for (int i = 0; i < rows.columns.count; i++) {
+      struct term *term = &rows.columns.items[i].term;
+      if (syntax->materialized)
+        term->flattening = NOT_FLATTENED;
+      else if (syntax->named_twice) /* only some versions of SQLite flatten such a table */
+        doubt_flattening(term);
+    }
     if (!syntax->named_twice || (around && around->crossings != outer_reads))
       return rows;
     table->shared = rows;
@@ -166,6 +178,13 @@ void bind_source(struct scope *scope, const struct syntax_source *syntax, bool n
     if (!source.schema)
       longjmp(scope->work->escape, 1);
     (source.schema->view ? bind_view : bind_table)(scope, &source);
+  }
+  for (int i = 0; i < source.rows.columns.count; i++) {
+    struct term *term = &source.rows.columns.items[i].term;
+    if (nullable || syntax->join.keeps_right)
+      term->flattening = NOT_FLATTENED;
+    else if (term->flattening == FLATTENED_IF_UNSORTED && scope->select->from.count > 1)
+      doubt_flattening(term); /* in a join, that depends on which aggregates are called */
   }
   if (nullable && !has_only_own_columns(source.rows.columns, first_id))
     source.rows = bind_projection(scope, source.rows, source.name, false);

@@ -99,9 +99,10 @@ static const struct builtin builtins[] = {
     {"json_patch", 2, 2, .form = BUILTIN_TEXT},
     {"json_remove", 1, MANY, .form = BUILTIN_TEXT},
     {"json_type", 1, 2, .form = BUILTIN_TEXT},
+    {"json_extract", 0, 1, .form = BUILTIN_ANY},
     {"json_extract", 3, MANY, .form = BUILTIN_ANY},
     {"json_array_length", 1, 2, .form = BUILTIN_NUMBER},
-    {"json_valid", 1, 1, .form = BUILTIN_NUMBER},
+    {"json_valid", 1, 2, .form = BUILTIN_NUMBER},
 };
 
 bool name_has_gpu_prefix(const char *name) {

@@ -102,6 +102,16 @@ static void authorize(struct scope *scope, const struct schema *view, struct sco
     column->term.expr = make_value(scope->planner, value_null());
 }
 
+bool is_null_over_no_rows(const struct expr *expr) {
+  bool strict = expr->kind == EXPR_CONVERT || expr->kind == EXPR_CAST ||
+                (expr->kind == EXPR_OPERATION && expr->operation <= OP_GREATER_EQUAL &&
+                 expr->operation != OP_IS_NULL);
+  for (int i = 0; strict && !expr->constant && i < expr->operand_count; i++)
+    if (is_null_over_no_rows(expr->operands[i]))
+      return true;
+  return expr->kind == EXPR_COLUMN;
+}
+
 /* A group with no rows has NULL in every column of FROM. A table's column turns NULL by itself, but
  * a nested SELECT's 1 or coalesce(x, 0) would not. */
 static const struct expr *null_if_no_rows(struct scope *scope, const struct expr *value) {
@@ -118,7 +128,19 @@ struct term scope_read_input(struct scope *scope, struct scope_input input, bool
     authorize(scope, schema, input.column);
   struct term term =
       input.column->merged && !qualified ? *input.column->merged : input.column->term;
-  if (scope->above_one_group && term.unflattened)
+  if (term.flattening > scope->flattening_read &&
+      (term.flattening == FLATTENING_UNKNOWN || !is_null_over_no_rows(term.expr)))
+    scope->flattening_read = term.flattening;
+  if (!scope->above_one_group)
+    return term;
+  if (term.flattening == FLATTENING_UNKNOWN)
+    WORKSPACE_FAIL(scope->work,
+                   "the computed column \"%.100s\" is not supported beside an aggregate with no "
+                   "GROUP BY, since over no rows its value depends on SQLite's plan; put it in an "
+                   "aggregate, such as max()",
+                   input.column->name);
+  if (term.flattening == NOT_FLATTENED ||
+      (term.flattening == FLATTENED_IF_UNSORTED && !scope->select->order.count))
     term.expr = null_if_no_rows(scope, term.expr);
   return term;
 }
@@ -176,7 +198,8 @@ bool scope_resolve(struct scope *scope, const struct syntax *name, struct term *
     if (!input.column && !alias)
       continue;
     *term = alias ? read_alias(owner, alias) : scope_read_input(owner, input, name->table);
-    owner->own_reads++;
+    owner->own_reads += !alias || alias->starred || alias->reads_own;
+    owner->outer_reads += alias && alias->reads_outer;
     correlate(scope, owner, term);
     return true;
   }

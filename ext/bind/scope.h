@@ -21,6 +21,15 @@ struct binder {
 /* How far a SELECT must have got before a value is known. */
 enum stage { STAGE_ROWS, STAGE_GROUPS, STAGE_WINDOWS };
 
+/* Whether SQLite would merge a nested SELECT into an aggregate one that has it in FROM. Over no
+ * rows that shows: a merged result is computed from NULLs, and any other is NULL itself. */
+enum flattening {
+  FLATTENED,
+  FLATTENED_IF_UNSORTED, /* that is, if SQLite drops the nested ORDER BY */
+  NOT_FLATTENED,
+  FLATTENING_UNKNOWN /* its value over no rows is not one that gpusort can promise */
+};
+
 /* An expression, with what SQLite would let it bring to a comparison. */
 struct term {
   const struct expr *expr;
@@ -30,8 +39,7 @@ struct term {
   bool is_truth; /* SQLite sees the word TRUE or FALSE, which after IS tests truth, not equality */
   bool stored;   /* it is a table's column, and so keeps its affinity as a result */
   enum stage stage;
-  bool
-      unflattened; /* it is a result of a SELECT that SQLite does not merge into an aggregate one */
+  enum flattening flattening; /* of a nested SELECT's result */
   /* For a row value. The members above are then its first field's. */
   int width;
   const struct term *fields;
@@ -43,6 +51,7 @@ struct scope_column {
   struct term term;
   const struct syntax *syntax;        /* of a result that is no star */
   const struct scope_column *starred; /* of one that is: the column of FROM that it stands for */
+  bool reads_own, reads_outer; /* of a result: it names columns of its own FROM, or of one around */
   /* USING makes one column of two. The one on the right is `omitted` unless its table is named. The
    * one on the left then means `merged`, if that is not NULL. */
   bool omitted;
@@ -118,6 +127,8 @@ struct scope {
   int first_visible, end_visible; /* the sources in which names are looked up */
   struct scope_columns results;   /* empty until all are bound */
   int own_reads, outer_reads;     /* count the columns found here and outside */
+  enum flattening
+      flattening_read; /* the highest that matters, of the columns that a result reads */
 
   const struct node *top; /* of the plan so far */
   struct node *group;     /* always there; in the plan only if the SELECT aggregates */
@@ -160,6 +171,9 @@ struct scope_input scope_search_inputs(struct scope *scope, const struct syntax 
 
 /* Fails if there are several. */
 struct scope_input scope_find_input(struct scope *scope, const struct syntax *name);
+
+/* Whether it is sure to be NULL when all its columns are, so that flattening cannot show. */
+bool is_null_over_no_rows(const struct expr *expr);
 
 /* Its value, as a name with or without its table means it. */
 struct term scope_read_input(struct scope *scope, struct scope_input input, bool qualified);

@@ -117,24 +117,29 @@ static const struct syntax *parse_case(struct parser *parser) {
   return syntax;
 }
 
-/* A type's affinity is that of the first of these which its words contain. */
-OUT_OF_LINE static enum affinity parse_type(struct parser *parser) {
+/* A type's affinity is that of the first of these which its text contains. */
+static enum affinity affinity_of_type(struct parser *parser, const char *start, const char *end) {
   static const struct {
     const char *part;
     enum affinity affinity;
   } rules[] = {{"INT", AFFINITY_INTEGER}, {"CHAR", AFFINITY_TEXT}, {"CLOB", AFFINITY_TEXT},
                {"TEXT", AFFINITY_TEXT},   {"BLOB", AFFINITY_BLOB}, {"REAL", AFFINITY_REAL},
                {"FLOA", AFFINITY_REAL},   {"DOUB", AFFINITY_REAL}, {"", AFFINITY_NUMERIC}};
-  size_t rule = LENGTH_OF(rules) - 1;
-  while (token_is_bare_name(parser->token)) {
-    struct token token = parser_take(parser);
-    char *word = workspace_allocate(parser->work, token.length + 1, 1);
-    for (size_t i = 0; i < token.length; i++)
-      word[i] = (char)ascii_upper(token.start[i]);
-    for (size_t i = 0; i < rule; i++)
-      if (strstr(word, rules[i].part))
-        rule = i;
-  }
+  char *text = workspace_allocate(parser->work, end - start + 1, 1);
+  for (const char *at = start; at < end; at++)
+    text[at - start] = (char)ascii_upper(*at);
+  size_t rule = 0;
+  while (!strstr(text, rules[rule].part))
+    rule++;
+  return rules[rule].affinity;
+}
+
+/* SQLite reads all of a type's text, comments too, unless the first word is quoted. Then it reads
+ * only that. */
+OUT_OF_LINE static enum affinity parse_type(struct parser *parser) {
+  struct token first = parser->token, last = {.start = first.start};
+  while (token_is_bare_name(parser->token))
+    last = parser_take(parser);
   if (parser_accept(parser, "(")) {
     do {
       if (!parser_accept(parser, "+"))
@@ -143,9 +148,12 @@ OUT_OF_LINE static enum affinity parse_type(struct parser *parser) {
         parser_fail(parser, "a number");
       parser_take(parser);
     } while (parser_accept(parser, ","));
+    last = parser->token;
     parser_expect(parser, ")");
   }
-  return rules[rule].affinity;
+  if (last.length && first.kind != TOKEN_WORD)
+    last = first;
+  return affinity_of_type(parser, first.start, last.start + last.length);
 }
 
 static const struct syntax *parse_cast(struct parser *parser) {

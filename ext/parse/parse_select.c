@@ -212,7 +212,8 @@ OUT_OF_LINE static struct syntax_common_table *parse_with(struct parser *parser,
     if (parser_accept(parser, "("))
       table->columns = parse_names(parser);
     parser_expect(parser, "AS");
-    if (parser_accept(parser, "NOT") || token_is(parser->token, "MATERIALIZED"))
+    table->materialized = parser_accept(parser, "MATERIALIZED");
+    if (!table->materialized && parser_accept(parser, "NOT"))
       parser_expect(parser, "MATERIALIZED");
     parser_expect(parser, "(");
     table->select = parse_select(parser);

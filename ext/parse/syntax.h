@@ -102,7 +102,8 @@ struct syntax_common_table {
   const char *name;
   struct name_list columns; /* perhaps none */
   const struct syntax_select *select;
-  bool named_twice; /* or more, where it can be seen */
+  bool materialized; /* AS MATERIALIZED */
+  bool named_twice;  /* or more, where it can be seen */
 };
 
 enum compound_operator { COMPOUND_UNION_ALL, COMPOUND_UNION, COMPOUND_INTERSECT, COMPOUND_EXCEPT };

@@ -143,6 +143,13 @@ static void an_aggregate_of_no_rows_has_null_in_the_columns_of_from(void **state
       "SELECT a, count(*) FROM (SELECT * FROM (SELECT DISTINCT 1 AS a FROM e))",
       "SELECT count(*), (SELECT max(x) FROM t WHERE k = a) FROM (SELECT 1 AS a FROM e LIMIT 2)",
       "SELECT a, count(*) FROM (SELECT 1 AS a FROM e)", /* flattened, so it stays 1 */
+      "SELECT a, count(*) FROM (SELECT 1 AS a FROM e ORDER BY k)",
+      "SELECT a, count(*) FROM (SELECT 1 AS a FROM e ORDER BY k) ORDER BY 1",
+      "SELECT a, count(*) FROM e RIGHT JOIN (SELECT 1 AS a FROM e)",
+      "WITH p AS MATERIALIZED (SELECT 1 AS a FROM e) SELECT a, count(*) FROM p",
+      "WITH p AS (SELECT k + 1 AS a FROM e) SELECT p.a, count(*) FROM p, p q",
+      "SELECT a, count(*) FROM (SELECT b + 1 AS a FROM (SELECT DISTINCT 1 AS b FROM e))",
+      "SELECT a, count(*) FROM (SELECT k * rate AS a FROM e, (SELECT 2 AS rate))",
       "SELECT count(*), 1 IN (SELECT k FROM t) AS found FROM e WHERE found",
       "SELECT count(*), 1 IN (SELECT k FROM t) AS found FROM e ORDER BY sum(found)"};
   assert_each_like_stock(state, selects, COUNT_OF(selects));
@@ -180,7 +187,30 @@ static void in_and_exists_have_sqlites_quirks(void **state) {
       "SELECT s IN (upper('a') COLLATE NOCASE), s IN (a COLLATE NOCASE) FROM t, (SELECT 'A' a)",
       "SELECT s IN (VALUES ('a' COLLATE NOCASE), ('z')) FROM t",
       "SELECT s IN (VALUES ('a'), ('z' COLLATE NOCASE)) FROM t",
-      "SELECT EXISTS (SELECT DISTINCT k FROM t LIMIT 1 OFFSET 2)"};
+      "SELECT EXISTS (SELECT DISTINCT k FROM t LIMIT 1 OFFSET 2)",
+      "SELECT EXISTS (SELECT DISTINCT k FROM t UNION ALL SELECT 1 LIMIT 1 OFFSET 3)",
+      "SELECT EXISTS (SELECT 1 UNION SELECT 1 UNION ALL SELECT DISTINCT k FROM t LIMIT 3, 1)",
+      "SELECT EXISTS (SELECT DISTINCT k FROM t UNION SELECT 1 LIMIT 1 OFFSET 2)"};
+  assert_each_like_stock(state, selects, COUNT_OF(selects));
+}
+
+static void odd_spellings_mean_what_they_do_to_stock(void **state) {
+  static const char *const selects[] = {
+      "SELECT CAST(x || '.5' AS \"a\" \"int\"), CAST(x AS [text] int), CAST(x AS text [int]) FROM "
+      "t",
+      "SELECT CAST(x || '.5' AS a /* int */ b), CAST(x || '.5' AS a /* int */) FROM t",
+      "SELECT - +9223372036854775808, -(+ +9223372036854775808), - +x FROM t",
+      "SELECT json_extract(s), json_extract() FROM t"};
+  assert_each_like_stock(state, selects, COUNT_OF(selects));
+  if (sqlite3_libversion_number() >= 3045000)
+    assert_select_like_stock(sql_db(state), "SELECT json_valid('{' || s || ':1}', k) FROM t");
+}
+
+static void an_aggregate_of_an_alias_that_reads_its_own_from_is_the_subquerys(void **state) {
+  static const char *const selects[] = {
+      "SELECT (SELECT t.k + b.k AS z FROM t b GROUP BY b.k HAVING sum(z) > 4) FROM t",
+      "SELECT (SELECT 1 AS z FROM t b GROUP BY b.k HAVING sum(z) > t.k) FROM t",
+      "SELECT (SELECT sum(z) FROM (SELECT t.k AS z FROM t b)) FROM t"};
   assert_each_like_stock(state, selects, COUNT_OF(selects));
 }
 
@@ -266,6 +296,8 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_constant_is_sought_in_a_select_of_constants),
       SQL_ON_BOTH_BACKENDS(a_compounds_integers_become_real_as_in_stock),
       SQL_ON_BOTH_BACKENDS(in_and_exists_have_sqlites_quirks),
+      SQL_ON_BOTH_BACKENDS(odd_spellings_mean_what_they_do_to_stock),
+      SQL_ON_BOTH_BACKENDS(an_aggregate_of_an_alias_that_reads_its_own_from_is_the_subquerys),
       SQL_ON_BOTH_BACKENDS(an_imported_table_of_text_gives_stock_answers),
       SQL_ON_BOTH_BACKENDS(what_is_outside_the_subset_fails_at_create),
       SQL_ON_BOTH_BACKENDS(a_quoted_select_is_run_unless_a_table_has_that_name),
