@@ -1,8 +1,9 @@
 """Times a full sort into a pandas DataFrame and into an Arrow table, beside DuckDB.
 
 One Python process calls both engines, each through its own package and on its own file. SQLite
-with pandas.read_sql runs once, and its answer checks the others. The process is one of its own,
-which prints a figure on each line, so that its memory and its CUDA context end with it.
+with pandas.read_sql runs once, and its answer checks the others; if it is left out, DuckDB's
+does. The process is one of its own, which prints a figure on each line, so that its memory and its
+CUDA context end with it.
 """
 
 import importlib
@@ -35,7 +36,7 @@ TITLES = {FRAME: "a pandas DataFrame", ARROW: "an Arrow table"}
 # The least speed over DuckDB, by having a GPU and by rows.
 SPEEDUPS = {(False, 10**6): (FRAME, 1), (True, 10**7): (ARROW, 3)}
 
-LEAST_RUNS, MOST_RUNS = 5, 201
+LEAST_RUNS, MOST_RUNS = 3, 201
 
 _ROOT = Path(__file__).resolve().parents[2]
 
@@ -74,7 +75,7 @@ def _duckdb(path: str) -> dict[str, _Fetch]:
 
 
 def _measure(
-    package: str, path: str, duckdb_path: str, rows: int, seconds: float
+    package: str, path: str, duckdb_path: str, with_stock: bool, rows: int, seconds: float
 ) -> Iterator[Figure]:
     import pandas as pd
     import pyarrow as pa
@@ -82,17 +83,28 @@ def _measure(
     def figure(name: str, engine: str) -> Figure:
         return Figure("columns", rows, name, engine, "warm")
 
-    ms, stock = _time_once(lambda: pd.read_sql(QUERY, sqlite3.connect(path)))
-    yield figure(FRAME, "stock").timed([ms])
-    expected = _essence(stock)
-    del stock
+    references: dict[str, tuple[Any, Any]] = {}  # of the first engine to answer
+    if with_stock:
+        ms, stock = _time_once(lambda: pd.read_sql(QUERY, sqlite3.connect(path)))
+        yield figure(FRAME, "stock").timed([ms])
+        references["stock"] = _essence(stock)
+        del stock
 
     def timed(name: str, engine: str, fetch: _Fetch) -> Figure:
         fetch()
         samples = _repeat(fetch, seconds)
-        if _essence(fetch()) != expected:
-            return replace(figure(name, engine), error="wrong answer beside stock")
-        return replace(figure(name, engine).timed(samples), checked="stock")
+        found = _essence(fetch())
+        if not references:
+            references[engine] = found
+        [(peer, expected)] = references.items()
+        if found != expected:
+            return replace(figure(name, engine), error=f"wrong answer beside {peer}")
+        return replace(
+            figure(name, engine).timed(samples), checked=None if peer == engine else peer
+        )
+
+    for name, fetch in _duckdb(duckdb_path).items() if duckdb_path else ():
+        yield timed(name, "duckdb", fetch)
 
     sys.path.insert(0, package)
     gpusort = importlib.import_module("gpusort")
@@ -107,8 +119,6 @@ def _measure(
         found = timed(name, "auto", fetch)
         [[backend]] = db.execute("SELECT backend FROM gpu_stats ORDER BY id DESC LIMIT 1")
         yield replace(found, backend=backend)
-    for name, fetch in _duckdb(duckdb_path).items() if duckdb_path else ():
-        yield timed(name, "duckdb", fetch)
 
 
 def _prepare(bench: Bench, rows: int) -> tuple[Path, Path | None]:
@@ -133,7 +143,8 @@ def _run(bench: Bench, rows: int) -> None:
             shutil.copy(module, package)
         shutil.copy(bench.library, package / "gpusort.so")
         files = [folder, str(path.resolve()), str(duckdb_path.resolve() if duckdb_path else "")]
-        command = [sys.executable, "-m", __name__, json.dumps([*files, rows, bench.seconds])]
+        arguments = [*files, "stock" in bench.databases.peers, rows, bench.seconds]
+        command = [sys.executable, "-m", __name__, json.dumps(arguments)]
         limit = bench.timeout + 2 * bench.stock_timeout
         try:
             done = subprocess.run(command, cwd=_ROOT, capture_output=True, text=True, timeout=limit)
