@@ -62,13 +62,14 @@ static bool is_seen_as_constant(const struct scope *scope, const struct syntax *
          (!syntax->calls || scope->binder->catalog->dialect->version >= 3046000);
 }
 
-/* Only the left operand's affinity and collation count, unless the list is one constant. */
+/* Only the left operand's affinity and collation count. Before 3.54, a list of one constant could
+ * give its collation. */
 const struct expr *bind_in_list(struct scope *scope, const struct syntax *in,
                                 const struct term *terms) {
   int count = in->count;
   const char *collation = terms[0].collation;
-  if (count == 2 && terms[1].collates && !terms[0].collates &&
-      is_seen_as_constant(scope, in->operands[1], terms[1].expr))
+  if (scope->binder->catalog->dialect->version < 3054000 && count == 2 && terms[1].collates &&
+      !terms[0].collates && is_seen_as_constant(scope, in->operands[1], terms[1].expr))
     collation = terms[1].collation;
   const struct expr **operands = workspace_allocate(scope->work, count, sizeof *operands);
   unsigned listed = 0;

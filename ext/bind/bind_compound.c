@@ -201,18 +201,19 @@ static bool looks_like_text(const struct scope_column *result) {
          kind == SYNTAX_NAME || kind == SYNTAX_SUBQUERY;
 }
 
-/* Whether a column of REAL affinity has integers to convert. Before 3.41 the affinity must be the
- * first arm's. From then on it may be any arm's, but converts nothing if the first arm is a CAST or
- * if some arm might be text, as count(*) might to SQLite. */
+/* Whether a column of REAL affinity has integers to convert. Before 3.46 the affinity must be the
+ * first arm's. From 3.41 it converts nothing if the first arm is a CAST, or if some arm might be
+ * text, as count(*) might to SQLite. */
 static bool converts_integers(const struct compound *compound, int column) {
   const struct term *first = &compound->arms[0]->results.items[column].term;
-  bool any_arm = compound->scope->binder->catalog->dialect->version >= 3041000;
+  int version = compound->scope->binder->catalog->dialect->version;
+  bool is_wary = version >= 3041000;
   bool first_is_real = first->affinity == AFFINITY_REAL, all_real = true;
-  if (any_arm ? first_is_real && !first->stored : !first_is_real)
+  if (first_is_real ? is_wary && !first->stored : version < 3046000)
     return false;
   for (int i = 0; i < compound->arm_count; i++) {
     const struct scope_column *result = &compound->arms[i]->results.items[column];
-    if (any_arm && looks_like_text(result))
+    if (is_wary && looks_like_text(result))
       return false;
     all_real &= result->term.affinity == AFFINITY_REAL;
   }

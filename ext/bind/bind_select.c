@@ -34,8 +34,9 @@ static void expand_star(struct scope *scope, const char *table, struct scope_col
       const char *name = input.column->name;
       if (!table && input.column->omitted)
         continue;
-      /* SQLite expands such a column to its bare name, even under `table.*`. */
-      if (source->before_right_join && input.column->used_later)
+      /* SQLite expands such a column to its bare name, before 3.54 even under `table.*`. */
+      if (source->before_right_join && input.column->used_later &&
+          (!table || scope->binder->catalog->dialect->version < 3054000))
         input = scope_find_input(scope, &(struct syntax){.kind = SYNTAX_NAME, .text = name});
       scope_add_result(scope->work, results,
                        (struct scope_column){name, name,

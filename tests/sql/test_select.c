@@ -200,10 +200,11 @@ static void odd_spellings_mean_what_they_do_to_stock(void **state) {
       "t",
       "SELECT CAST(x || '.5' AS a /* int */ b), CAST(x || '.5' AS a /* int */) FROM t",
       "SELECT - +9223372036854775808, -(+ +9223372036854775808), - +x FROM t",
-      "SELECT json_extract(s), json_extract() FROM t"};
-  assert_each_like_stock(state, selects, COUNT_OF(selects));
-  if (sqlite3_libversion_number() >= 3045000)
-    assert_select_like_stock(sql_db(state), "SELECT json_valid('{' || s || ':1}', k) FROM t");
+      "SELECT json_extract(s), json_extract() FROM t",
+      "SELECT json_valid('{' || s || ':1}', k) FROM t"};
+  /* The last needs SQLite 3.45. */
+  assert_each_like_stock(state, selects,
+                         COUNT_OF(selects) - (sqlite3_libversion_number() < 3045000));
 }
 
 static void an_aggregate_of_an_alias_that_reads_its_own_from_is_the_subquerys(void **state) {
