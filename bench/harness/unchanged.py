@@ -216,6 +216,13 @@ def _goals(results: Results, rows: int) -> Iterator[Verdict]:
     def ms(name: str, engine: str) -> float | None:
         return results.ms(rows, name, engine)
 
+    def bytes_beyond_stock(name: str) -> int | None:
+        """SQLite's own page cache fills up meanwhile, in both processes."""
+        ours, stock = (results.find(rows, name, engine) for engine in (ROUTED, "stock"))
+        if ours and stock and ours.resident_bytes and stock.resident_bytes:
+            return ours.resident_bytes - stock.resident_bytes
+        return None
+
     speedup = ratio(ms(SUM, "stock"), ms(SUM, ROUTED))
     yield Verdict(SUM, "repeated, speed over stock", SUM_SPEEDUPS[results.has_gpu], False, speedup)
     for mode in ("cold", "warm"):
@@ -224,9 +231,8 @@ def _goals(results: Results, rows: int) -> Iterator[Verdict]:
     for name in LOOPS:
         slowdown = ratio(ms(name, ROUTED), ms(name, "stock"))
         yield Verdict(name, "time over stock", LOOP_OVER_STOCK, True, slowdown)
-    early, late = (results.find(rows, name, ROUTED) for name in (TENTH, ALL))
-    growth = ratio(late.resident_bytes, early.resident_bytes) if early and late else None
-    measure = f"memory after {min(STATEMENTS, rows):,} over that after a tenth"
+    growth = ratio(bytes_beyond_stock(ALL), bytes_beyond_stock(TENTH))
+    measure = f"memory beyond stock's, after {min(STATEMENTS, rows):,} over after a tenth"
     yield Verdict(ALL, measure, MEMORY_GROWTH, True, growth)
 
 
