@@ -196,8 +196,8 @@ static void in_and_exists_have_sqlites_quirks(void **state) {
 
 static void odd_spellings_mean_what_they_do_to_stock(void **state) {
   static const char *const selects[] = {
-      "SELECT CAST(x || '.5' AS \"a\" \"int\"), CAST(x AS [text] int), CAST(x AS text [int]) FROM "
-      "t",
+      ("SELECT CAST(x || '.5' AS \"a\" \"int\"), CAST(x AS [text] int), CAST(x AS text [int]) "
+       "FROM t"),
       "SELECT CAST(x || '.5' AS a /* int */ b), CAST(x || '.5' AS a /* int */) FROM t",
       "SELECT - +9223372036854775808, -(+ +9223372036854775808), - +x FROM t",
       "SELECT json_extract(s), json_extract() FROM t",
