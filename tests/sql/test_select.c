@@ -145,14 +145,15 @@ static void an_aggregate_of_no_rows_has_null_in_the_columns_of_from(void **state
       "SELECT a, count(*) FROM (SELECT 1 AS a FROM e)", /* flattened, so it stays 1 */
       "SELECT a, count(*) FROM (SELECT 1 AS a FROM e ORDER BY k)",
       "SELECT a, count(*) FROM (SELECT 1 AS a FROM e ORDER BY k) ORDER BY 1",
-      "SELECT a, count(*) FROM e RIGHT JOIN (SELECT 1 AS a FROM e)",
       "WITH p AS MATERIALIZED (SELECT 1 AS a FROM e) SELECT a, count(*) FROM p",
       "WITH p AS (SELECT k + 1 AS a FROM e) SELECT p.a, count(*) FROM p, p q",
       "SELECT a, count(*) FROM (SELECT b + 1 AS a FROM (SELECT DISTINCT 1 AS b FROM e))",
       "SELECT a, count(*) FROM (SELECT k * rate AS a FROM e, (SELECT 2 AS rate))",
       "SELECT count(*), 1 IN (SELECT k FROM t) AS found FROM e WHERE found",
-      "SELECT count(*), 1 IN (SELECT k FROM t) AS found FROM e ORDER BY sum(found)"};
-  assert_each_like_stock(state, selects, COUNT_OF(selects));
+      "SELECT count(*), 1 IN (SELECT k FROM t) AS found FROM e ORDER BY sum(found)",
+      "SELECT a, count(*) FROM e RIGHT JOIN (SELECT 1 AS a FROM e)"};
+  /* The last needs SQLite 3.39. */
+  assert_each_like_stock(state, selects, COUNT_OF(selects) - !stock_has_syntax_of_3_39());
 }
 
 static void a_compound_is_ordered_by_the_column_that_is_named(void **state) {
