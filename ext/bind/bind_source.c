@@ -138,9 +138,11 @@ static struct bound_rows bind_common_table(struct scope *scope, struct common_ta
     struct bound_rows rows = bind_select(scope->binder, syntax->select, environment, AS_NESTED);
     table->binding = false;
     rows = seen_from_outside(scope, rows, syntax->columns, syntax->name);
+    /* SQLite 3.38 flattens even a table that is marked MATERIALIZED. */
+    bool materialized = syntax->materialized && scope->binder->catalog->dialect->version >= 3039000;
     for (int i = 0; i < rows.columns.count; i++) {
       struct term *term = &rows.columns.items[i].term;
-      if (syntax->materialized)
+      if (materialized)
         term->flattening = NOT_FLATTENED;
       else if (syntax->named_twice) /* only some versions of SQLite flatten such a table */
         doubt_flattening(term);
