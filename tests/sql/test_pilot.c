@@ -55,7 +55,7 @@ static void work_that_sqlite_would_not_do_is_not_found(void **state) {
       "SELECT sum((SELECT sum(x) FROM t WHERE k = b)) FROM few WHERE a < 0",
       "SELECT sum((SELECT sum(x) FROM t WHERE ts = -a)) FROM few WHERE a < 300",
       ("SELECT sum(x) FROM few LEFT JOIN few AS f ON f.a = few.a "
-       "LEFT JOIN t ON k = few.b AND f.a IS NULL"),
+       "CROSS JOIN t ON k = few.b WHERE f.a IS NULL"),
       "SELECT DISTINCT x FROM few CROSS JOIN t ON k = b LIMIT 3",
       "SELECT sum(n) FROM totals",
       "SELECT count(*) FROM few WHERE a < 0 AND b IN (SELECT x + few.a FROM t)"};
