@@ -94,6 +94,14 @@ static void join_using(struct scope *scope, const struct syntax_join *syntax,
   left.column->merged = merged;
 }
 
+static bool is_named_earlier(struct scope *scope, struct name_list names, int index) {
+  workspace_spend(scope->work, index);
+  for (int i = 0; i < index; i++)
+    if (names_equal(names.items[i], names.items[index]))
+      return true;
+  return false;
+}
+
 OUT_OF_LINE static void begin_join(struct scope *scope, const struct syntax_join *syntax,
                                    const struct join_plan *plan, struct join_item *item) {
   item->join = make_node(scope->planner, NODE_JOIN, NULL);
@@ -103,7 +111,8 @@ OUT_OF_LINE static void begin_join(struct scope *scope, const struct syntax_join
   for (int i = plan->first; i < item->first; i++)
     scope->sources[i].before_right_join |= syntax->keeps_right;
   for (int i = 0; i < syntax->using.count; i++)
-    join_using(scope, syntax, plan, item, syntax->using.items[i]);
+    if (!is_named_earlier(scope, syntax->using, i))
+      join_using(scope, syntax, plan, item, syntax->using.items[i]);
   for (int i = item->first; syntax->natural && i < item->end; i++)
     for (int k = 0; k < scope->sources[i].rows.columns.count; k++)
       join_using(scope, syntax, plan, item, scope->sources[i].rows.columns.items[k].name);
@@ -128,6 +137,8 @@ static struct join_plan *bind_sources(struct scope *scope, const struct syntax_f
     else
       bind_source(scope, source, may_be_absent);
     item->end = plan->end = scope->source_count;
+    for (int k = item->first; item->nested && k < item->end; k++)
+      scope->sources[k].parenthesized = true;
     if (i > 0)
       begin_join(scope, &source->join, plan, item);
   }

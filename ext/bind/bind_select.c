@@ -26,7 +26,7 @@ static void expand_star(struct scope *scope, const char *table, struct scope_col
   bool found = false;
   for (int number = 0; number < scope->source_count; number++) {
     struct scope_source *source = &scope->sources[number];
-    if (!source_is_named(source, NULL, table))
+    if (!source_is_named(scope, source, NULL, table))
       continue;
     found = true;
     for (int i = 0; i < source->rows.columns.count; i++) {

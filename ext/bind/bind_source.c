@@ -174,6 +174,7 @@ void bind_source(struct scope *scope, const struct syntax_source *syntax, bool n
   } else if (syntax->select) {
     source.rows = bind_select(scope->binder, syntax->select, scope->environment, AS_NESTED);
     source.rows = seen_from_outside(scope, source.rows, (struct name_list){0}, NULL);
+    source.join = syntax->was_join ? &syntax->select->from : NULL;
   } else {
     source.schema = catalog->find(catalog->context, scope->work->arena, scope->environment.home,
                                   syntax->database, syntax->table, scope->work->status);

@@ -73,9 +73,11 @@ struct bound_rows {
 
 /* One item of FROM. */
 struct scope_source {
-  const char *name;            /* its alias, or else its table's name; or NULL */
-  const struct schema *schema; /* of a table or a view; otherwise NULL */
+  const char *name;               /* its alias, or else its table's name; or NULL */
+  const struct schema *schema;    /* of a table or a view; otherwise NULL */
+  const struct syntax_from *join; /* if it is a join that has an alias; otherwise NULL */
   struct bound_rows rows;
+  bool parenthesized; /* it is inside a join in parentheses */
   bool before_right_join;
 };
 
@@ -156,8 +158,10 @@ struct scope_columns scope_name_columns(struct workspace *work, const struct sch
 /* Adds a source, and makes it visible. */
 struct scope_source *scope_add_source(struct scope *scope, struct scope_source source);
 
-/* Whether `database`.`table`, of which either may be NULL, names the source. */
-bool source_is_named(const struct scope_source *source, const char *database, const char *table);
+/* Whether `database`.`table`, of which either may be NULL, names the source. Fails if it names a
+ * table inside the source, which SQLite can see and gpusort cannot. */
+bool source_is_named(struct scope *scope, const struct scope_source *source, const char *database,
+                     const char *table);
 
 /* A column of this SELECT's FROM. Both members are NULL if there is none. */
 struct scope_input {

@@ -282,10 +282,8 @@ static void examine(struct workspace *work, const char *sql, const struct schema
   if (parser.token.kind != TOKEN_END || parser.select_count > 1 || select->from.count != 1 ||
       !from->table)
     longjmp(work->escape, 1);
-  scope_add_source(&scope, (struct scope_source){from->alias ? from->alias : from->table,
-                                                 table,
-                                                 {NULL, scope_name_columns(work, table)},
-                                                 false});
+  scope_add_source(&scope, (struct scope_source){from->alias ? from->alias : from->table, table,
+                                                 .rows = {NULL, scope_name_columns(work, table)}});
   for (int i = 0; i < select->result_count; i++)
     APPEND(work, scope.results.items, scope.results.count,
            (struct scope_column){.alias = select->results[i].alias,

@@ -52,16 +52,18 @@ static void parse_parenthesized(struct parser *parser, struct syntax_source *sou
   parser_expect(parser, ")");
 }
 
-static void parse_source(struct parser *parser, struct syntax_source *source) {
+/* SQLite forgets an alias inside parentheses, as in `v, (t AS a)`, unless they begin the list. */
+static void parse_source(struct parser *parser, struct syntax_source *source, bool is_first) {
   if (parser_accept(parser, "("))
     parse_parenthesized(parser, source);
   else
     parse_table(parser, source);
   const char *alias = parse_alias(parser);
-  source->alias = alias ? alias : source->alias;
+  source->alias = alias || !is_first ? alias : source->alias;
   if (alias && source->nested.count) {
     source->select = select_all(parser, source->nested);
     source->nested.count = 0;
+    source->was_join = true;
   }
   if (token_is(parser->token, "INDEXED"))
     WORKSPACE_FAIL(parser->work,
@@ -129,7 +131,7 @@ struct syntax_from parse_from(struct parser *parser) {
     workspace_limit(parser->work, from.count + 1, LIMIT_SOURCES, "tables in a join");
     from.items = workspace_grow(parser->work, from.items, from.count, sizeof *from.items);
     struct syntax_source *source = &from.items[from.count++];
-    parse_source(parser, source);
+    parse_source(parser, source, from.count == 1);
     source->join = join;
     if (from.count > 1)
       parse_constraint(parser, &source->join);

@@ -93,6 +93,7 @@ struct syntax_from {
 struct syntax_source {
   const char *database, *table, *alias;
   const struct syntax_select *select;
+  bool was_join; /* a join that has an alias becomes a SELECT of all its columns */
   struct syntax_from nested;
   struct syntax_join join;
 };

@@ -45,6 +45,9 @@ static void joins_give_stocks_rows(void **state) {
       "SELECT * FROM cust c JOIN ord o ON o.name = c.name",
       "SELECT * FROM cust c JOIN ord o ON o.name IS c.name AND o.id >= c.id",
       "SELECT * FROM cust LEFT JOIN ord USING (name)",
+      "SELECT * FROM cust JOIN ord USING (id, ID)",
+      "SELECT * FROM cust LEFT JOIN ord USING (name, id, name)",
+      "SELECT * FROM cust FULL JOIN ord USING (id, id) FULL JOIN nobody USING (id, id)",
       "SELECT * FROM cust NATURAL LEFT JOIN ord",
       "SELECT * FROM cust NATURAL JOIN span",
       "SELECT * FROM cust RIGHT JOIN ord USING (id)",
@@ -74,6 +77,11 @@ static void subqueries_give_stocks_rows(void **state) {
       "SELECT id FROM cust c WHERE NOT EXISTS (SELECT 1 FROM ord WHERE cust = c.id)",
       "SELECT id, name IN (SELECT name FROM ord), name NOT IN (SELECT name FROM nobody) FROM cust",
       "SELECT id FROM cust WHERE id NOT IN (SELECT cust FROM ord)",
+      "SELECT (SELECT count(*) FROM span, (ord c) WHERE c.id > 2) FROM cust c",
+      "SELECT (SELECT count(*) FROM span, (ord o) WHERE ord.id > 2) FROM ord",
+      "SELECT (SELECT count(*) FROM (ord c), span WHERE c.id > 2) FROM cust c",
+      "SELECT (SELECT count(*) FROM (ord JOIN span) j WHERE j.id > cust.rowid) FROM cust",
+      "SELECT (SELECT count(*) FROM (SELECT rowid AS rowid FROM span) WHERE rowid > 2) FROM cust",
       "SELECT id FROM cust WHERE id NOT IN (SELECT cust FROM ord WHERE cust NOTNULL)",
       "SELECT id, (id, name) IN nobody, (id, name) IN (VALUES (1, 'ada'), (2, NULL)) FROM cust",
       "SELECT id, (at, id) > (20, 2), (at, qty) = (SELECT 50, 5), (at, id) BETWEEN (10, 5) AND "
@@ -123,6 +131,22 @@ static void compounds_and_common_tables_give_stocks_rows(void **state) {
   assert_each_like_sql(state, selects, COUNT_OF(selects));
 }
 
+static void a_name_that_versions_of_sqlite_bind_differently_is_refused(void **state) {
+  static const char *const subqueries[] = {
+      "rate JOIN (span JOIN cust) WHERE span.rowid > 2", "(ord JOIN cust) j WHERE rowid > 2",
+      "(SELECT * FROM ord) WHERE oid > 2", "spans span WHERE span._rowid_ > 2",
+      "rate JOIN ((span s JOIN ord) span JOIN cust) WHERE span.start > 2"};
+  sqlite3 *db = open_shop(state);
+  sql_run(db, "CREATE VIEW spans AS SELECT * FROM span");
+  for (size_t i = 0; i < COUNT_OF(subqueries); i++)
+    assert_refused(db,
+                   sql_format("CREATE VIRTUAL TABLE temp.no USING gpusort("
+                              "SELECT (SELECT count(*) FROM %s) FROM span)",
+                              subqueries[i]),
+                   "give the two tables different aliases");
+  assert_like_sql(db, "SELECT (SELECT count(*) FROM spans s WHERE span.rowid > 2) FROM span");
+}
+
 static void each_refusal_has_a_way_round(void **state) {
   static const struct {
     const char *refused, *message, *before, *instead;
@@ -142,6 +166,14 @@ static void each_refusal_has_a_way_round(void **state) {
                 "copy its rows to a temp table",
                 "CREATE TEMP TABLE j AS SELECT value FROM json_each('[1, 9]')",
                 "SELECT name FROM cust JOIN j ON value = id"},
+               {"SELECT (SELECT count(*) FROM (ord JOIN span) j WHERE ord.id > 2) FROM ord",
+                "leave out the join's alias", "",
+                "SELECT (SELECT count(*) FROM (ord JOIN span) WHERE ord.id > 2) FROM ord"},
+               {"SELECT ord.id FROM (cust JOIN ord ON cust = cust.id) ord",
+                "leave out the join's alias", "",
+                "SELECT ord.id FROM (cust JOIN ord ON cust = cust.id)"},
+               {"SELECT r.* FROM ((rate r JOIN span) i JOIN cust) j", "leave out the join's alias",
+                "", "SELECT r.* FROM ((rate r JOIN span) JOIN cust)"},
                {"SELECT (SELECT sum(c.id)) FROM cust c", "compute it in a nested SELECT", "",
                 "SELECT (SELECT total) FROM (SELECT sum(id) AS total FROM cust)"}};
   sqlite3 *db = open_shop(state);
@@ -303,6 +335,7 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(joins_give_stocks_rows),
       SQL_ON_BOTH_BACKENDS(subqueries_give_stocks_rows),
       SQL_ON_BOTH_BACKENDS(compounds_and_common_tables_give_stocks_rows),
+      SQL_ON_CPU(a_name_that_versions_of_sqlite_bind_differently_is_refused),
       SQL_ON_CPU(each_refusal_has_a_way_round),
       SQL_ON_BOTH_BACKENDS(a_temp_table_joins_attached_files_and_sees_each_change),
       SQL_ON_BOTH_BACKENDS(a_join_that_is_too_large_says_so),
