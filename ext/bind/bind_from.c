@@ -4,6 +4,7 @@
  * needs them. The ON clauses come after the results, whose aliases they may use if no join is an
  * outer one and they are not inside parentheses. */
 #include "ext/bind/binder.h"
+#include "ext/bind/doubts.h"
 
 /* For one list of sources, as FROM has, or as parentheses inside it have. */
 struct join_plan {
@@ -87,6 +88,13 @@ static void join_using(struct scope *scope, const struct syntax_join *syntax,
                         : sides[0];
   node_add_condition(scope->planner, item->join, bind_comparison(scope, OP_EQUAL, &key, sides + 1));
   right.column->omitted = true;
+  const char *repeat = right.source->join ? workspace_format(scope->work, "%s:1", name) : name;
+  if ((item->nested || right.source->join) &&
+      find_named(scope, item->first, item->end, repeat).column)
+    WORKSPACE_FAIL(
+        scope->work,
+        "USING cannot tell which \"%.100s\" of the join in parentheses is meant; write ON", name);
+  right.column->using_first = left.column->using_first = plan->first;
   if (!syntax->keeps_right)
     return;
   struct term *merged = workspace_allocate(scope->work, 1, sizeof *merged);
@@ -104,6 +112,7 @@ static bool is_named_earlier(struct scope *scope, struct name_list names, int in
 
 OUT_OF_LINE static void begin_join(struct scope *scope, const struct syntax_join *syntax,
                                    const struct join_plan *plan, struct join_item *item) {
+  refuse_doubtful_join(scope, plan->syntax, (int)(item - plan->items));
   item->join = make_node(scope->planner, NODE_JOIN, NULL);
   item->join->join = syntax->keeps_left && syntax->keeps_right   ? JOIN_FULL
                      : syntax->keeps_left || syntax->keeps_right ? JOIN_LEFT
@@ -113,9 +122,9 @@ OUT_OF_LINE static void begin_join(struct scope *scope, const struct syntax_join
   for (int i = 0; i < syntax->using.count; i++)
     if (!is_named_earlier(scope, syntax->using, i))
       join_using(scope, syntax, plan, item, syntax->using.items[i]);
-  for (int i = item->first; syntax->natural && i < item->end; i++)
-    for (int k = 0; k < scope->sources[i].rows.columns.count; k++)
-      join_using(scope, syntax, plan, item, scope->sources[i].rows.columns.items[k].name);
+  const struct scope_columns *columns = &scope->sources[item->first].rows.columns;
+  for (int i = 0; syntax->natural && i < columns->count; i++)
+    join_using(scope, syntax, plan, item, columns->items[i].name);
 }
 
 static struct join_plan *bind_sources(struct scope *scope, const struct syntax_from *from,

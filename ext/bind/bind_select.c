@@ -1,5 +1,6 @@
 /* Binding a SELECT: its result columns and their names, and its clauses as nodes. */
 #include "ext/bind/binder.h"
+#include "ext/bind/doubts.h"
 
 /* A view names a column reference as it was declared, and a nested SELECT as it was written. */
 static const char *result_name(struct scope *scope, const struct syntax_result *result,
@@ -24,9 +25,10 @@ static const char *result_name(struct scope *scope, const struct syntax_result *
 
 static void expand_star(struct scope *scope, const char *table, struct scope_columns *results) {
   bool found = false;
+  refuse_doubtful_star(scope, table);
   for (int number = 0; number < scope->source_count; number++) {
     struct scope_source *source = &scope->sources[number];
-    if (!source_is_named(scope, source, NULL, table))
+    if (!source_is_named(source, NULL, table))
       continue;
     found = true;
     for (int i = 0; i < source->rows.columns.count; i++) {

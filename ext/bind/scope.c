@@ -2,6 +2,7 @@
 #include "ext/bind/scope.h"
 
 #include "ext/bind/binder.h"
+#include "ext/bind/doubts.h"
 
 struct scope *scope_open(struct binder *binder, const struct syntax_select *select,
                          struct environment environment) {
@@ -42,35 +43,16 @@ struct scope_source *scope_add_source(struct scope *scope, struct scope_source s
   return &scope->sources[scope->source_count - 1];
 }
 
-static bool joins_table(struct scope *scope, const struct syntax_from *from, const char *table) {
-  workspace_spend(scope->work, from->count);
-  for (int i = 0; i < from->count; i++) {
-    const struct syntax_source *source = &from->items[i];
-    const char *name = source->alias ? source->alias : source->table;
-    if ((name && names_equal(name, table)) ||
-        joins_table(scope, source->was_join ? &source->select->from : &source->nested, table))
-      return true;
-  }
-  return false;
-}
-
-bool source_is_named(struct scope *scope, const struct scope_source *source, const char *database,
-                     const char *table) {
-  if (table && source->join && joins_table(scope, source->join, table))
-    WORKSPACE_FAIL(
-        scope->work,
-        "\"%.100s\" is inside a join that has an alias, and cannot be named from outside; "
-        "leave out the join's alias",
-        table);
+bool source_is_named(const struct scope_source *source, const char *database, const char *table) {
   if (database && (!source->schema || !names_equal(database, source->schema->database)))
     return false;
   return !table || (source->name && names_equal(table, source->name));
 }
 
-static struct scope_column *find_in_source(struct scope *scope, const struct scope_source *source,
-                                           const struct syntax *name, bool rowid) {
+struct scope_column *source_find_column(struct scope *scope, const struct scope_source *source,
+                                        const struct syntax *name, bool rowid) {
   const struct scope_columns *columns = &source->rows.columns;
-  if (!source_is_named(scope, source, name->database, name->table))
+  if (!source_is_named(source, name->database, name->table))
     return NULL;
   if (rowid)
     return source->schema && source->schema->rowid >= 0 ? &columns->items[source->schema->rowid]
@@ -78,7 +60,7 @@ static struct scope_column *find_in_source(struct scope *scope, const struct sco
   workspace_spend(scope->work, columns->count + strlen(name->text));
   for (int i = 0; i < columns->count; i++)
     if (names_equal(name->text, columns->items[i].name))
-      return columns->items[i].omitted && !name->table ? NULL : &columns->items[i];
+      return &columns->items[i];
   return NULL;
 }
 
@@ -87,10 +69,12 @@ struct scope_input scope_search_inputs(struct scope *scope, const struct syntax 
   struct scope_input found = {0};
   for (int rowid = 0; !found.column && rowid <= name_is_rowid(name->text); rowid++)
     for (int i = scope->first_visible; i < scope->end_visible; i++) {
-      struct scope_column *column = find_in_source(scope, &scope->sources[i], name, rowid);
-      if (column && found.column && !column->omitted)
+      struct scope_column *column = source_find_column(scope, &scope->sources[i], name, rowid);
+      if (!column || (column->omitted && !name->table && !rowid))
+        continue;
+      if (found.column && !column->omitted)
         *ambiguous = true;
-      if (column && !found.column)
+      if (!found.column)
         found = (struct scope_input){&scope->sources[i], column};
     }
   return found;
@@ -209,41 +193,13 @@ static void correlate(struct scope *scope, const struct scope *owner, struct ter
   }
 }
 
-static struct scope *enclosing(const struct scope *scope) {
+struct scope *scope_enclosing(const struct scope *scope) {
   return scope->environment.subquery ? scope->environment.subquery->outer : NULL;
 }
 
-/* Whether SQLite may or may not find the name in this FROM, depending on its version and build: the
- * rowid of a view, a nested SELECT or a join in parentheses; or the alias of such a join inside
- * another. */
-static bool is_in_doubt(struct scope *scope, const struct syntax *name) {
-  bool rowid = name_is_rowid(name->text), doubt = false;
-  for (int i = scope->first_visible; i < scope->end_visible; i++) {
-    const struct scope_source *source = &scope->sources[i];
-    if (!source_is_named(scope, source, name->database, name->table))
-      continue;
-    if (name->table && source->join && source->parenthesized)
-      return true;
-    if (!rowid || find_in_source(scope, source, name, false))
-      return false;
-    doubt |= source->parenthesized || !source->schema || source->schema->view;
-  }
-  return doubt;
-}
-
-static void refuse_if_further_out(struct scope *scope, const struct syntax *name) {
-  for (struct scope *outer = enclosing(scope); outer; outer = enclosing(outer))
-    if (scope_search_inputs(outer, name, &(bool){false}).column || scope_find_alias(outer, name))
-      WORKSPACE_FAIL(scope->work,
-                     "\"%.100s\" could be the subquery's or the enclosing query's, and versions of "
-                     "SQLite differ; give the two tables different aliases, and put one before it",
-                     name->text);
-}
-
 bool scope_resolve(struct scope *scope, const struct syntax *name, struct term *term) {
-  for (struct scope *owner = scope; owner; owner = enclosing(owner)) {
-    if (enclosing(owner) && is_in_doubt(owner, name))
-      refuse_if_further_out(owner, name);
+  for (struct scope *owner = scope; owner; owner = scope_enclosing(owner)) {
+    refuse_doubtful_name(owner, name);
     struct scope_input input = scope_find_input(owner, name);
     const struct scope_column *alias = input.column ? NULL : scope_find_alias(owner, name);
     if (!input.column && !alias)
@@ -260,6 +216,8 @@ bool scope_resolve(struct scope *scope, const struct syntax *name, struct term *
 const struct scope_column *scope_find_result(struct scope *scope, const struct syntax *term,
                                              bool ordering) {
   int64_t ordinal;
+  if (!ordering && term->kind == SYNTAX_NAME)
+    refuse_doubtful_name(scope, term);
   if (!syntax_ordinal(term, &ordinal))
     return ordering || (term->kind == SYNTAX_NAME && !scope_find_input(scope, term).column)
                ? scope_find_alias(scope, term)

@@ -56,6 +56,7 @@ struct scope_column {
    * one on the left then means `merged`, if that is not NULL. */
   bool omitted;
   const struct term *merged;
+  int using_first; /* the first source of the list in which a USING last named it */
   bool used_later; /* the USING of a join after its table's names it */
   bool authorized; /* of a view: the authorizer has been asked */
 };
@@ -158,10 +159,15 @@ struct scope_columns scope_name_columns(struct workspace *work, const struct sch
 /* Adds a source, and makes it visible. */
 struct scope_source *scope_add_source(struct scope *scope, struct scope_source source);
 
-/* Whether `database`.`table`, of which either may be NULL, names the source. Fails if it names a
- * table inside the source, which SQLite can see and gpusort cannot. */
-bool source_is_named(struct scope *scope, const struct scope_source *source, const char *database,
-                     const char *table);
+/* Whether `database`.`table`, of which either may be NULL, names the source. */
+bool source_is_named(const struct scope_source *source, const char *database, const char *table);
+
+/* The source's column of that name, or with `rowid` its rowid; or NULL. */
+struct scope_column *source_find_column(struct scope *scope, const struct scope_source *source,
+                                        const struct syntax *name, bool rowid);
+
+/* Of the SELECT whose subquery this is, or is in; or NULL. */
+struct scope *scope_enclosing(const struct scope *scope);
 
 /* A column of this SELECT's FROM. Both members are NULL if there is none. */
 struct scope_input {

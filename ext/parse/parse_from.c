@@ -135,6 +135,8 @@ struct syntax_from parse_from(struct parser *parser) {
     source->join = join;
     if (from.count > 1)
       parse_constraint(parser, &source->join);
+    else if (source->nested.count) /* parentheses around the first join mean nothing */
+      from = (struct syntax_from){source->nested.count, source->nested.items, .start = from.start};
   } while (parse_join(parser, &join));
   from.end = parser->token.start;
   return from;

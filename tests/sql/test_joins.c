@@ -49,6 +49,7 @@ static void joins_give_stocks_rows(void **state) {
       "SELECT * FROM cust LEFT JOIN ord USING (name, id, name)",
       "SELECT * FROM cust FULL JOIN ord USING (id, id) FULL JOIN nobody USING (id, id)",
       "SELECT * FROM cust NATURAL LEFT JOIN ord",
+      "SELECT * FROM ((ord JOIN cust USING (name)) NATURAL JOIN span), rate",
       "SELECT * FROM cust NATURAL JOIN span",
       "SELECT * FROM cust RIGHT JOIN ord USING (id)",
       "SELECT id, cust.id, ord.* FROM cust FULL JOIN ord USING (id) FULL JOIN nobody USING (id)",
@@ -79,6 +80,7 @@ static void subqueries_give_stocks_rows(void **state) {
       "SELECT id FROM cust WHERE id NOT IN (SELECT cust FROM ord)",
       "SELECT (SELECT count(*) FROM span, (ord c) WHERE c.id > 2) FROM cust c",
       "SELECT (SELECT count(*) FROM span, (ord o) WHERE ord.id > 2) FROM ord",
+      "SELECT (SELECT count(*) FROM (span JOIN rate ON id > 2) JOIN ord) FROM cust",
       "SELECT (SELECT count(*) FROM (ord c), span WHERE c.id > 2) FROM cust c",
       "SELECT (SELECT count(*) FROM (ord JOIN span) j WHERE j.id > cust.rowid) FROM cust",
       "SELECT (SELECT count(*) FROM (SELECT rowid AS rowid FROM span) WHERE rowid > 2) FROM cust",
@@ -126,25 +128,48 @@ static void compounds_and_common_tables_give_stocks_rows(void **state) {
       "WITH sums(who, total) AS (SELECT cust, sum(at) FROM ord GROUP BY 1) "
       "SELECT * FROM sums WHERE total = (SELECT max(total) FROM sums)",
       "WITH a AS NOT MATERIALIZED (SELECT id FROM cust), ord AS (SELECT id + 1 AS id FROM a) "
-      "SELECT * FROM ord JOIN a USING (id) JOIN main.ord USING (id)",
+      "SELECT * FROM ord JOIN a USING (id) JOIN main.ord AS stored USING (id)",
       "WITH RECURSIVE a AS (SELECT 1 AS n) SELECT * FROM a"};
   assert_each_like_sql(state, selects, COUNT_OF(selects));
 }
 
-static void a_name_that_versions_of_sqlite_bind_differently_is_refused(void **state) {
-  static const char *const subqueries[] = {
-      "rate JOIN (span JOIN cust) WHERE span.rowid > 2", "(ord JOIN cust) j WHERE rowid > 2",
-      "(SELECT * FROM ord) WHERE oid > 2", "spans span WHERE span._rowid_ > 2",
-      "rate JOIN ((span s JOIN ord) span JOIN cust) WHERE span.start > 2"};
+static void what_sqlite_may_bind_in_another_way_is_refused(void **state) {
+  static const struct {
+    const char *select, *message;
+  } cases[] = {
+      {"SELECT (SELECT count(*) FROM rate JOIN (span, cust) WHERE span.rowid > 2) FROM span",
+       "versions of SQLite differ"},
+      {"SELECT (SELECT count(*) FROM (ord, cust) j WHERE rowid > 2) FROM span", "differ"},
+      {"SELECT (SELECT count(*) FROM (SELECT * FROM ord) WHERE oid > 2) FROM span", "differ"},
+      {"SELECT (SELECT count(*) FROM spans span WHERE span._rowid_ > 2) FROM span", "differ"},
+      {"SELECT (SELECT count(*) FROM rate, ((span s, ord) j, cust) WHERE j.start > 2) FROM span j",
+       "differ"},
+      {"SELECT rowid FROM spans, (rate, (SELECT 1))", "differ"},
+      {"SELECT 7 AS rowid FROM spans WHERE rowid > 2", "differ"},
+      {"SELECT 7 AS oid FROM (rate, span) j GROUP BY oid", "differ"},
+      {"SELECT \"id:1\" FROM (cust, ord) j", "leave out the join's alias"},
+      {"SELECT * FROM rate, (cust, ord) ord", "leave out the join's alias"},
+      {"SELECT * FROM rate, (ord JOIN cust USING (name))", "name the columns"},
+      {"SELECT * FROM (ord NATURAL JOIN cust) j", "name the columns"},
+      {"SELECT ord.* FROM rate, (cust LEFT JOIN ord USING (id))", "name the columns"},
+      {"SELECT t.* FROM cust t NATURAL LEFT JOIN ord t", "two tables are named \"t\""},
+      {"SELECT t.id FROM cust t LEFT JOIN ord t USING (id)", "two tables are named \"t\""},
+      {"SELECT 1 FROM cust NATURAL JOIN (ord, nobody)", "write USING or ON"},
+      {"SELECT 1 FROM (ord, span) j NATURAL JOIN cust", "write USING or ON"},
+      {"SELECT 1 FROM cust JOIN (ord, nobody) USING (id)", "write ON"},
+      {"SELECT 1 FROM cust JOIN (ord, span FULL JOIN nobody USING (id)) USING (id)", "write ON"},
+      {"SELECT 1 FROM cust JOIN (ord, nobody) j USING (id)", "write ON"},
+      {"SELECT (SELECT count(*) FROM cust JOIN (ord JOIN span ON id > 2) USING (id)) FROM nobody",
+       "put its table's name before it"}};
   sqlite3 *db = open_shop(state);
   sql_run(db, "CREATE VIEW spans AS SELECT * FROM span");
-  for (size_t i = 0; i < COUNT_OF(subqueries); i++)
+  for (size_t i = 0; i < COUNT_OF(cases); i++)
     assert_refused(db,
-                   sql_format("CREATE VIRTUAL TABLE temp.no USING gpusort("
-                              "SELECT (SELECT count(*) FROM %s) FROM span)",
-                              subqueries[i]),
-                   "give the two tables different aliases");
+                   sql_format("CREATE VIRTUAL TABLE temp.no USING gpusort(%s)", cases[i].select),
+                   cases[i].message);
   assert_like_sql(db, "SELECT (SELECT count(*) FROM spans s WHERE span.rowid > 2) FROM span");
+  assert_like_sql(db, "SELECT r, name, ord.id, cust.id FROM rate, (ord JOIN cust USING (name))");
+  assert_like_sql(db, "SELECT * FROM cust JOIN (ord JOIN span ON ord.id > 2) USING (id)");
 }
 
 static void each_refusal_has_a_way_round(void **state) {
@@ -335,7 +360,7 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(joins_give_stocks_rows),
       SQL_ON_BOTH_BACKENDS(subqueries_give_stocks_rows),
       SQL_ON_BOTH_BACKENDS(compounds_and_common_tables_give_stocks_rows),
-      SQL_ON_CPU(a_name_that_versions_of_sqlite_bind_differently_is_refused),
+      SQL_ON_CPU(what_sqlite_may_bind_in_another_way_is_refused),
       SQL_ON_CPU(each_refusal_has_a_way_round),
       SQL_ON_BOTH_BACKENDS(a_temp_table_joins_attached_files_and_sees_each_change),
       SQL_ON_BOTH_BACKENDS(a_join_that_is_too_large_says_so),
