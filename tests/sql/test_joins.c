@@ -133,6 +133,15 @@ static void compounds_and_common_tables_give_stocks_rows(void **state) {
   assert_each_like_sql(state, selects, COUNT_OF(selects));
 }
 
+/* SQLite gets this one wrong. */
+static void a_union_ordered_by_a_collation_groups_only_its_arm(void **state) {
+  sqlite3 *db = open_shop(state);
+  const char *arms = "SELECT 9 AS at, 9 UNION SELECT at, count(*) FROM ord GROUP BY at";
+  sql_run(db, sql_format("CREATE VIRTUAL TABLE temp.g USING gpusort(%s ORDER BY 1 COLLATE NOCASE)",
+                         arms));
+  assert_rows(db, "SELECT * FROM g", sql_rows(db, sql_format("%s ORDER BY 1", arms)));
+}
+
 static void what_sqlite_may_bind_in_another_way_is_refused(void **state) {
   static const struct {
     const char *select, *message;
@@ -360,6 +369,7 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(joins_give_stocks_rows),
       SQL_ON_BOTH_BACKENDS(subqueries_give_stocks_rows),
       SQL_ON_BOTH_BACKENDS(compounds_and_common_tables_give_stocks_rows),
+      SQL_ON_CPU(a_union_ordered_by_a_collation_groups_only_its_arm),
       SQL_ON_CPU(what_sqlite_may_bind_in_another_way_is_refused),
       SQL_ON_CPU(each_refusal_has_a_way_round),
       SQL_ON_BOTH_BACKENDS(a_temp_table_joins_attached_files_and_sees_each_change),
