@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#define DOOR_POINTER "gpusort door 1"
+#define DOOR_POINTER "gpusort door 2"
 
 struct connection;
 struct sqlite3_stmt;
@@ -37,6 +37,10 @@ struct door {
 
   /* Why the last run was SQLite's, or NULL if it was the kernels'. */
   const char *(*reason)(const struct visit *visit);
+
+  /* The SELECT that gpu_query has run since this was last called, and why SQLite ran it if it did;
+   * or NULL. Both last until gpu_query is called again. */
+  const char *(*take_fetched)(struct connection *connection, const char **reason);
 };
 
 #endif

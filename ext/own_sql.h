@@ -5,4 +5,7 @@
 
 #define OWN_SQL "/* gpusort */ "
 
+/* Those that call gpu_query, or hand it parameters, begin with this. */
+#define FETCHING_SQL OWN_SQL "SELECT 1 "
+
 #endif

@@ -1,7 +1,10 @@
 #include "launcher/tracked.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
+
+#include "ext/own_sql.h"
 
 struct tracked *_Atomic tracked_buckets[TRACKED_BUCKETS];
 
@@ -80,11 +83,18 @@ static long long kernel_runs(const struct session *session) {
   return runs;
 }
 
-/* A statement that SQLite ran may still have read one of gpusort's tables. */
-static const char *reason_of_run(const struct tracked *tracked) {
-  if (!tracked->substitute && kernel_runs(tracked->session) > tracked->kernel_runs)
-    return NULL;
-  return tracked->visit ? tracked->session->door.reason(tracked->visit) : tracked->reason;
+/* gpusort.query reaches its SELECT through calls of gpu_query, which are reported as that SELECT. A
+ * statement that SQLite ran may still have read one of gpusort's tables. */
+static void report_run(const struct tracked *tracked) {
+  const struct session *session = tracked->session;
+  const struct door *door = &session->door;
+  const char *sql = session->library->sql(tracked->original);
+  const char *reason = tracked->visit ? door->reason(tracked->visit) : tracked->reason;
+  if (door->connection && strncmp(sql, FETCHING_SQL, strlen(FETCHING_SQL)) == 0 &&
+      !(sql = door->take_fetched(door->connection, &reason)))
+    return;
+  bool in_kernels = !tracked->substitute && kernel_runs(session) > tracked->kernel_runs;
+  tally_add_run(tally, sql, tracked->ms, in_kernels ? NULL : reason);
 }
 
 static void end_run(struct tracked *tracked) {
@@ -99,8 +109,7 @@ static void end_run(struct tracked *tracked) {
   if (tracked->visit && !tracked->substitute)
     session->door.passed(tracked->visit, tracked->first_row_ms, tracked->rows);
   if (tally)
-    tally_add_run(tally, session->library->sql(tracked->original), tracked->ms,
-                  reason_of_run(tracked));
+    report_run(tracked);
   session_leave(session);
 }
 

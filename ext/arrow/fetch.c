@@ -203,6 +203,17 @@ static bool find_route(struct fetch *fetch, const struct values *known, sqlite3_
   return true;
 }
 
+/* Short of memory, the run goes unreported. */
+static void note_fetched(const struct fetch *fetch) {
+  struct fetched *last = &fetch->connection->fetched;
+  sqlite3_free(last->sql);
+  sqlite3_free(last->reason);
+  last->sql = sqlite3_mprintf("%s", sqlite3_sql(fetch->statement));
+  last->reason =
+      sqlite3_mprintf("%s", fetch->route ? fetch->route->reason : "it has too many parameters");
+  last->is_new = last->sql && last->reason;
+}
+
 struct gpusort_result *fetch_columns(struct connection *connection, sqlite3_stmt *statement,
                                      const struct values *known, sqlite3_context *context) {
   struct fetch fetch = {
@@ -220,6 +231,7 @@ struct gpusort_result *fetch_columns(struct connection *connection, sqlite3_stmt
     arrow_result_limit_kept_pages(fetch.result, connection->engine.cpu->limit / KEPT_SHARE);
   for (int i = 0; i < MOST_VALUES; i++)
     sqlite3_value_free(copies[i]);
+  note_fetched(&fetch);
   route_release(fetch.route);
   return fetch.result;
 }

@@ -6,7 +6,7 @@
 #include "ext/parse/token.h"
 #include "include/gpusort.h"
 
-#define CALL_SQL OWN_SQL "SELECT 1 WHERE gpu_query()"
+#define CALL_SQL FETCHING_SQL "WHERE gpu_query()"
 
 static _Thread_local struct arrow_request *posted;
 
@@ -81,7 +81,7 @@ static void write_binding(struct arrow_request *request, sqlite3_context *contex
     return;
   int count = sqlite3_bind_parameter_count(statement);
   sqlite3_str *text = sqlite3_str_new(NULL);
-  sqlite3_str_appendall(text, OWN_SQL "SELECT 1 ");
+  sqlite3_str_appendall(text, FETCHING_SQL);
   for (int i = 1; i <= count; i++) {
     const char *name = sqlite3_bind_parameter_name(statement, i);
     sqlite3_str_appendf(text, "%s(%d, %s)", i > 1 ? ", " : "FROM (VALUES ", i, name ? name : "?");

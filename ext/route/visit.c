@@ -192,8 +192,16 @@ static long long kernel_runs(const struct connection *connection) {
   return connection->history.kernel_runs;
 }
 
+static const char *take_fetched(struct connection *connection, const char **why) {
+  struct fetched *last = &connection->fetched;
+  const char *sql = last->is_new ? last->sql : NULL;
+  last->is_new = false;
+  *why = last->reason;
+  return sql;
+}
+
 void door_open(struct door *door, struct connection *connection) {
   connection->restricted = door->restricted;
-  *door = (struct door){door->restricted, connection,  skim,  open_visit, close_visit, begin,
-                        passed,           kernel_runs, reason};
+  *door = (struct door){door->restricted, connection,  skim,   open_visit,  close_visit, begin,
+                        passed,           kernel_runs, reason, take_fetched};
 }

@@ -25,6 +25,8 @@ void connection_release(void *pointer) {
     return;
   vtab_forget_declarations(connection);
   history_clear(&connection->history);
+  sqlite3_free(connection->fetched.sql);
+  sqlite3_free(connection->fetched.reason);
   engine_close(&connection->engine);
   evaluator_close(connection->evaluator);
   function_list_clear(&connection->functions);

@@ -6,6 +6,12 @@
 #include "ext/source/function_list.h"
 #include "ext/vtab/history.h"
 
+/* The SELECT that gpu_query last ran, for the command's report. */
+struct fetched {
+  char *sql, *reason; /* from sqlite3_malloc */
+  bool is_new;
+};
+
 struct connection {
   sqlite3 *db;
   int references; /* one for each function and module registered */
@@ -24,8 +30,9 @@ struct connection {
   int open_scans;
   struct scan *last_started;  /* NULL once it has ended */
   const sqlite3_stmt *caller; /* of gpu_query: it reads nothing, and only waits for another */
-  bool dropping;              /* a gpusort table, so the columns that nobody else uses should go */
-  struct one_step *offering;  /* the cursor that last marked a value for an aggregate */
+  struct fetched fetched;
+  bool dropping;             /* a gpusort table, so the columns that nobody else uses should go */
+  struct one_step *offering; /* the cursor that last marked a value for an aggregate */
 };
 
 struct connection *connection_open(sqlite3 *db, struct status *status);

@@ -134,6 +134,15 @@ class RoutingTest(unittest.TestCase):
         )
         self.assertEqual(done.stdout, f"{self.expected} (1,)\n" * 4)
 
+    def test_the_report_names_a_query_into_columns_by_its_own_sql(self):
+        done = self.launch(
+            f"import gpusort, sqlite3; db = sqlite3.connect({self.path!r})\n"
+            f"gpusort.query(db, {GROUPS!r}, (5,)); gpusort.query(db, 'SELECT 42')"
+        )
+        self.assertRegex(done.stderr, r"GROUP BY k\s+1 run in the kernels")
+        self.assertRegex(done.stderr, r"SELECT 42\s+1 run in SQLite: it reads no table")
+        self.assertNotIn("SELECT 1 ", done.stderr)
+
     def test_the_report_says_that_a_hidden_sqlite_was_not_seen(self):
         done = self.launch("import apsw; apsw.Connection('').execute('SELECT 1')")
         self.assertIn("saw no SQLite", done.stderr)
