@@ -147,9 +147,10 @@ static void default_policies_are_allowed(void **state) {
   }
 }
 
-int main(void) {
+int main(int argument_count, char **arguments) {
   const struct CMUnitTest tests[] = {
       ON_BOTH_BACKENDS(differences_follow_offsets_partitions_and_sqlite_arithmetic),
       ON_GPU(every_policy_gives_the_same_answer), cmocka_unit_test(default_policies_are_allowed)};
+  cmocka_set_test_filter(argument_count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -289,7 +289,7 @@ static void percentiles_skip_nulls_and_interpolate(void **state) {
   }
 }
 
-int main(void) {
+int main(int argument_count, char **arguments) {
   const struct CMUnitTest tests[] = {
       ON_BOTH_BACKENDS(every_form_is_exact_for_any_values),
       ON_BOTH_BACKENDS(any_number_of_groups_and_any_skew),
@@ -298,5 +298,6 @@ int main(void) {
       ON_BOTH_BACKENDS(an_interrupt_stops_a_sum_of_many_passes),
       ON_BOTH_BACKENDS(percentiles_skip_nulls_and_interpolate),
   };
+  cmocka_set_test_filter(argument_count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -550,7 +550,6 @@ int main(int argument_count, char **arguments) {
       ON_BOTH_BACKENDS(small_memory_limits_fail_cleanly),
       ON_BOTH_BACKENDS(small_and_large_lists_of_pairs_give_their_least),
       ON_BOTH_BACKENDS(copies_take_any_alignment)};
-  if (argument_count > 1)
-    cmocka_set_test_filter(arguments[1]);
+  cmocka_set_test_filter(argument_count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
