@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { DEVICE_COUNT = 64, WAIT_NS = 10000000 };
+enum { DEVICE_COUNT = 64, SEAT_COUNT = 64, WAIT_NS = 10000000 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
 static struct cached *first;
 static uint64_t uses;
 static size_t host_total, device_totals[DEVICE_COUNT];
+static int caches_in_seat[SEAT_COUNT];
 
 /* The child has only the thread that forked, so nobody is waiting or uploading there. */
 static void after_fork_in_child(void) {
@@ -52,7 +53,12 @@ void store_charge(ptrdiff_t bytes) {
   budget_charge(&(struct budget){.process = &host_total}, bytes);
 }
 
-void cached_hold(struct cached *cached) {
+static uint64_t bit_of(const struct cache *cache) {
+  return UINT64_C(1) << cache->seat;
+}
+
+void cached_hold(struct cached *cached, const struct cache *user) {
+  cached->users |= bit_of(user);
   cached->holders++;
   cached->used_at = ++uses;
 }
@@ -81,6 +87,11 @@ void cached_let_go(struct cached *cached) {
   store_unlock();
 }
 
+/* For a column that is listed, as any is that nobody holds. */
+static bool can_be_made_again(const struct cached *cached) {
+  return cached->derived || cached->table->lasting;
+}
+
 /* Under a limit of its own, a connection evicts only what it pays for. */
 static bool reclaim(void *owner, struct backend *backend) {
   const struct cache *cache = owner;
@@ -89,9 +100,8 @@ static bool reclaim(void *owner, struct backend *backend) {
   store_lock();
   for (struct cached *cached = first; cached; cached = cached->next)
     if (!cached->holders && (!oldest || cached->used_at < oldest->used_at) &&
-        (backend->on_host
-             ? (cached->table->lasting || cached->derived) && (!payer || cached->payer == payer)
-             : copies_exist(cached, cache->device, payer)))
+        (backend->on_host ? can_be_made_again(cached) && (!payer || cached->payer == payer)
+                          : copies_exist(cached, cache->device, payer)))
       oldest = cached;
   if (oldest && backend->on_host)
     cached_unlist(oldest);
@@ -113,6 +123,12 @@ void cache_open(struct cache *cache, struct backend *cpu) {
   *cache = (struct cache){cpu, .host_budget = {0, &host_total, true},
                           .device_budget = {0, device_totals, true}};
   adopt_backend(cache, cpu, &cache->host_budget);
+  store_lock();
+  for (int seat = 1; seat < SEAT_COUNT; seat++)
+    if (caches_in_seat[seat] < caches_in_seat[cache->seat])
+      cache->seat = seat;
+  caches_in_seat[cache->seat]++;
+  store_unlock();
 }
 
 void cache_use_gpu(struct cache *cache, struct backend *gpu) {
@@ -122,8 +138,11 @@ void cache_use_gpu(struct cache *cache, struct backend *gpu) {
 void cache_close(struct cache *cache) {
   cache_evict_own(cache);
   store_lock();
-  for (struct cached *cached = first; cached; cached = cached->next)
+  uint64_t vacated = --caches_in_seat[cache->seat] ? 0 : bit_of(cache);
+  for (struct cached *cached = first; cached; cached = cached->next) {
     cached->payer = cached->payer == &cache->host_budget ? NULL : cached->payer;
+    cached->users &= ~vacated;
+  }
   copies_forget_payer(&cache->device_budget);
   store_unlock();
 }
@@ -174,7 +193,7 @@ struct cached *cache_add(struct cache *cache, struct column_label label, struct 
   store_lock();
   if ((cached->next = first))
     first->previous = cached;
-  cached_hold(first = cached);
+  cached_hold(first = cached, cache);
   store_unlock();
   if (fit_in_host_limit(cache, status))
     return cached;
@@ -199,8 +218,22 @@ void cache_evict_own(const struct cache *cache) {
   store_lock();
   for (struct cached *cached = first, *next; cached; cached = next) {
     next = cached->next;
-    if (cached->owner == cache && cached->listings && (cached->derived || cached->table->lasting))
+    if (cached->owner == cache && cached->listings && can_be_made_again(cached))
       cached_unlist(cached);
   }
   store_unlock();
+}
+
+bool cache_evict_used(const struct cache *cache) {
+  bool evicted = false;
+  store_lock();
+  for (struct cached *cached = first, *next; cached; cached = next) {
+    next = cached->next;
+    if (cached->users & bit_of(cache) && !cached->holders && can_be_made_again(cached)) {
+      cached_unlist(cached);
+      evicted = true;
+    }
+  }
+  store_unlock();
+  return evicted;
 }

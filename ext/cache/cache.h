@@ -16,6 +16,7 @@
 struct cache {
   struct backend *cpu;
   int device;
+  int seat; /* its bit in a column's `users`. Beyond 64 connections, some have the same */
   struct budget host_budget, device_budget;
 };
 
@@ -47,7 +48,7 @@ struct cached {
   struct cached *previous, *next; /* in the process */
   struct stored_table *table;     /* while it has listings */
   int holders, listings;
-  uint64_t used_at;
+  uint64_t used_at, users;
   struct budget *payer; /* NULL once that connection has closed */
   size_t host_bytes;
   struct device_copy *copies;
@@ -83,5 +84,10 @@ void cache_fit(struct cache *cache, struct backend *backend);
 
 /* Drops the columns that only this connection may use. */
 void cache_evict_own(const struct cache *cache);
+
+/* Drops the columns that this connection has used, and that no query holds. False if there are
+ * none.
+ */
+bool cache_evict_used(const struct cache *cache);
 
 #endif

@@ -122,7 +122,7 @@ static struct cached *find_and_hold(struct snapshot *snapshot, const char *name,
   const struct listed *listed = *find_listed(snapshot, snapshot->version, name, derived);
   struct cached *cached = listed && !listed->spans == !spans ? listed->cached : NULL;
   if (cached) {
-    cached_hold(cached);
+    cached_hold(cached, snapshot->cache);
     follow_owner(snapshot, cached);
     snapshot->untraced |= listed->untraced;
     if (spans)

@@ -62,7 +62,7 @@ void store_wake(void);
 /* Bytes on the host that no connection pays for. Negative ones are given back. */
 void store_charge(ptrdiff_t bytes);
 
-void cached_hold(struct cached *cached);
+void cached_hold(struct cached *cached, const struct cache *user);
 void cached_free_if_unused(struct cached *cached);
 
 /* Takes the column out of one version, or out of all. */

@@ -1,5 +1,6 @@
 #include "ext/execute/engine.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -62,8 +63,15 @@ void engine_trim(struct engine *engine) {
   gpu_pool_trim();
 }
 
-bool engine_open(struct engine *engine, struct status *status) {
-  *engine = (struct engine){0};
+void engine_release_memory(struct engine *engine) {
+  bool evicted = cache_evict_used(&engine->cache);
+  engine_trim(engine);
+  if (evicted)
+    malloc_trim(0);
+}
+
+bool engine_open(struct engine *engine, heap_gauge *heap_left, struct status *status) {
+  *engine = (struct engine){.heap_left = heap_left};
   if (!settings_init(&engine->defaults, status) || !(engine->cpu = cpu_backend_open(status)))
     return false;
   engine->settings = engine->defaults;

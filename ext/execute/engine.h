@@ -8,6 +8,9 @@
 #include "ext/execute/settings.h"
 #include "kernels/kernels.h"
 
+/* The bytes that the host's limit on its own heap has left, or SIZE_MAX if it has no limit. */
+typedef size_t heap_gauge(void);
+
 struct engine {
   struct settings settings, defaults;
   struct backend *cpu;
@@ -16,10 +19,11 @@ struct engine {
   int open_executions; /* any may hold a column that has a copy there */
   uint32_t executions; /* so far */
   struct cache cache;
+  heap_gauge *heap_left;
   double waited_ms; /* on the CPU, for work that was big enough for a GPU */
 };
 
-bool engine_open(struct engine *engine, struct status *status);
+bool engine_open(struct engine *engine, heap_gauge *heap_left, struct status *status);
 void engine_close(struct engine *engine); /* after every snapshot and result */
 
 /* Sets a setting, and makes the backends follow it. */
@@ -33,6 +37,9 @@ void engine_rest(struct engine *engine);
 
 /* Returns memory that is not in use to the system. */
 void engine_trim(struct engine *engine);
+
+/* The same, after dropping the cached columns that this connection has used and no query holds. */
+void engine_release_memory(struct engine *engine);
 
 enum effort {
   EFFORT_SCAN,   /* filters and sums */

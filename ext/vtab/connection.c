@@ -4,6 +4,12 @@
 
 #include "ext/vtab/vtab.h"
 
+static size_t heap_left(void) {
+  sqlite3_int64 limit = sqlite3_hard_heap_limit64(-1);
+  sqlite3_int64 left = limit - sqlite3_memory_used();
+  return limit > 0 ? (size_t)MAXIMUM(left, 0) : SIZE_MAX;
+}
+
 struct connection *connection_open(sqlite3 *db, struct status *status) {
   struct connection *connection = calloc(1, sizeof *connection);
   if (!connection) {
@@ -12,7 +18,7 @@ struct connection *connection_open(sqlite3 *db, struct status *status) {
   }
   connection->db = connection->functions.db = db;
   connection->references = 1;
-  if (engine_open(&connection->engine, status) &&
+  if (engine_open(&connection->engine, heap_left, status) &&
       (connection->evaluator = evaluator_open(db, status)))
     return connection;
   connection_release(connection);
@@ -102,12 +108,10 @@ static bool is_interrupted(void *host) {
 }
 
 void watched_control_begin(struct watched_control *watched, const struct connection *connection) {
-  watched->control.status.code = STATUS_OK;
-  watched->control.threads = connection->engine.settings.threads;
-  watched->control.room = SIZE_MAX;
-  watched->control.interrupted = is_interrupted;
-  watched->control.host = watched;
-  watched->control.rows_ready = NULL;
+  watched->control = (struct control){.threads = connection->engine.settings.threads,
+                                      .room = SIZE_MAX,
+                                      .interrupted = is_interrupted,
+                                      .host = watched};
   watched->db = connection->db;
   watched->probes[0] = watched->probes[1] = NULL;
   watched->progress_ms = engine_now_ms();
