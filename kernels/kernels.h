@@ -123,8 +123,9 @@ struct kernels {
   void (*release_shared)(struct backend *backend, void *block, size_t bytes);
   /* Waits for the work that is queued, and notices no interrupt. False if any of it failed. */
   bool (*finish)(struct backend *backend);
-  /* Returns pooled memory that is not in use to the system. */
-  void (*trim)(struct backend *backend);
+  /* Returns pooled memory that is not in use to the system, apart from about `kept_bytes`. The host
+   * lets the system take even that if it runs short. */
+  void (*trim)(struct backend *backend, size_t kept_bytes);
   void (*close)(struct backend *backend);
   /* The host side of a copy is finished with on return. */
   bool (*upload)(struct job *job, void *to, const void *from_host, size_t bytes);
@@ -229,14 +230,24 @@ struct backend *cpu_backend_open(struct status *status);
 /* "avx512", "avx2" or "portable": the vector code that this processor runs. */
 const char *cpu_vector_level(void);
 
-/* CUDA starts once for each device in a process, and only when asked to. */
-enum gpu_state { GPU_NOT_STARTED, GPU_STARTING, GPU_READY, GPU_UNAVAILABLE };
+/* CUDA starts on a device only when asked to, and then serves the whole process until gpu_stop. */
+enum gpu_state {
+  GPU_NOT_STARTED,
+  /* Likewise, but the program has loaded CUDA itself and not yet started it. A start would fix
+   * which devices the program sees, and leave its forked children without CUDA. */
+  GPU_LEFT_TO_PROGRAM,
+  GPU_STARTING,
+  GPU_READY,
+  GPU_UNAVAILABLE
+};
 
 struct gpu_description {
   char name[256];
   int compute_capability; /* 90 for 9.0 */
   int driver_version, runtime_version;
-  size_t total_bytes, free_bytes; /* when it started */
+  bool integrated; /* its memory is the host's */
+  size_t total_bytes;
+  size_t usable_bytes; /* now: those that are free, and those that gpusort has */
 };
 
 /* Whether this build has CUDA code in it. */
@@ -251,6 +262,10 @@ void gpu_start_in_background(int device);
 /* Starts CUDA or waits for it. Both fail with STATUS_DEVICE and the reason that there is no GPU. */
 bool gpu_describe(int device, struct gpu_description *description, struct status *status);
 struct backend *gpu_backend_open(int device, struct status *status);
+
+/* Gives up every card, and cuts short any start. Every backend must be closed, and no other thread
+ * may use these functions meanwhile. CUDA can then be started again. */
+void gpu_stop(void);
 
 END_C
 

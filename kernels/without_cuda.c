@@ -29,3 +29,5 @@ struct backend *gpu_backend_open(int device, struct status *status) {
   unavailable(status);
   return NULL;
 }
+
+void gpu_stop(void) {}

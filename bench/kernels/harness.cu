@@ -91,6 +91,7 @@ static int run_sections(const std::vector<std::string> &names, const std::vector
   struct control control = {};
   control.threads = MINIMUM(control_processors(), CONTROL_MAX_THREADS);
   struct gpu_description gpu;
+  cudaSetDevice(0); /* so that the kernels share the context in which their peers run */
   struct backend *backend =
       gpu_describe(0, &gpu, &control.status) ? gpu_backend_open(0, &control.status) : NULL;
   if (!backend) {

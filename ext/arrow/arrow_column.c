@@ -3,30 +3,17 @@
 #include <stdlib.h>
 
 #include "ext/arrow/arrow_strings.h"
+#include "kernels/common/memory.h"
 #include "kernels/kernels.h"
 
-enum {
-  SMALL_PAGE = 4096,
-  HUGE_PAGE = 2 << 20,
-  GRAIN = 1 << 18 /* rows; a multiple of 8, so that no byte of a bitmap is shared */
-};
+enum { GRAIN = 1 << 18 }; /* rows; a multiple of 8, so that no byte of a bitmap is shared */
 
-static void touch(void *memory, size_t first, size_t end, int worker) {
-  (void)worker;
-  for (; first < end; first += SMALL_PAGE)
-    ((volatile uint8_t *)memory)[first] = 0;
-}
-
-/* Threads that write side by side would each clear the same huge page, so first they take one each.
- */
 void *arrow_column_allocate(struct arrow_column *column, struct control *control,
                             enum arrow_buffer buffer, size_t bytes) {
   column->sizes[buffer] = bytes;
   void *memory = column->buffers[buffer] =
       backend_allocate(column->memory, bytes, &control->status);
-  return memory && (bytes <= HUGE_PAGE || control_ranges(control, bytes, HUGE_PAGE, touch, memory))
-             ? memory
-             : NULL;
+  return memory && memory_touch(control, &(struct memory_block){memory, bytes}, 1) ? memory : NULL;
 }
 
 static void drop_buffer(struct arrow_column *column, enum arrow_buffer buffer) {
@@ -38,10 +25,10 @@ static void destroy(struct arrow_column *column) {
   struct backend *memory = column->memory;
   for (int i = 0; i < ARROW_BUFFERS; i++)
     drop_buffer(column, i);
-  if (memory && !column->keeps_pages)
-    memory->kernels->trim(memory);
-  if (memory)
+  if (memory) {
+    memory->kernels->trim(memory, column->keeps_pages ? SIZE_MAX : 0);
     memory->kernels->close(memory);
+  }
   free(column);
 }
 

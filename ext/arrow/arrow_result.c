@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ext/arrow/unicode.h"
+#include "ext/execute/leftovers.h"
 #include "ext/route/route.h"
 #include "ext/source/table.h"
 #include "kernels/common/memory.h"
@@ -108,7 +109,7 @@ struct gpusort_result *arrow_result_of_engine(sqlite3_stmt *statement, struct re
                                           field->name)))
       *unfit = control->status.code == STATUS_ERROR;
   }
-  free(tags);
+  memory_release(tags);
   destroy(ok ? NULL : out);
   return ok ? out : NULL;
 }
@@ -138,8 +139,9 @@ void arrow_result_limit_kept_pages(struct gpusort_result *result, size_t most_by
   size_t bytes = 0;
   for (int i = 0; i < result->count; i++)
     bytes += backend_used(result->fields[i].column->memory);
+  struct leftovers leftovers = leftovers_after(LEFTOVERS_OF_RESULTS, bytes, control_now_ms());
   for (int i = 0; i < result->count; i++)
-    result->fields[i].column->keeps_pages = bytes <= most_bytes;
+    result->fields[i].column->keeps_pages = bytes <= MINIMUM(most_bytes, leftovers.kept_bytes);
 }
 
 struct gpusort_result *arrow_result_retain(struct gpusort_result *result) {

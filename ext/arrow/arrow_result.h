@@ -29,7 +29,8 @@ struct gpusort_result *arrow_result_of_engine(sqlite3_stmt *statement, struct re
 struct gpusort_result *arrow_result_of_columns(sqlite3_stmt *statement, struct column **columns,
                                                struct control *control);
 
-/* If the result is larger than this, freeing it gives its pages back to the system. */
+/* If the result is larger than this, or than those just before it, freeing it gives its pages back
+ * to the system. */
 void arrow_result_limit_kept_pages(struct gpusort_result *result, size_t most_bytes);
 
 struct gpusort_result *arrow_result_retain(struct gpusort_result *result);

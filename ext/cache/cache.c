@@ -131,7 +131,10 @@ void cache_open(struct cache *cache, struct backend *cpu) {
   store_unlock();
 }
 
-void cache_use_gpu(struct cache *cache, struct backend *gpu) {
+void cache_use_gpu(struct cache *cache, struct backend *gpu, bool integrated) {
+  size_t *total = integrated ? &host_total : &device_totals[cache->device];
+  if (cache->device_budget.process != total) /* other threads read it once this one has copies */
+    cache->device_budget.process = total;
   adopt_backend(cache, gpu, &cache->device_budget);
 }
 
@@ -160,21 +163,17 @@ void cache_choose_device(struct cache *cache, int device) {
 }
 
 void cache_fit(struct cache *cache, struct backend *backend) {
-  while (backend_used(backend) > backend->limit && reclaim(cache, backend)) {
-  }
+  while (backend_used(backend) > backend->limit && reclaim(cache, backend))
+    backend->kernels->trim(backend, 0);
 }
 
 static bool fit_in_host_limit(struct cache *cache, struct status *status) {
-  struct backend *cpu = cache->cpu;
-  if (backend_used(cpu) > cpu->limit / 2)
-    cpu->kernels->trim(cpu);
-  cache_fit(cache, cpu);
-  size_t used = backend_used(cpu);
-  return used <= cpu->limit ||
-         status_fail(status, STATUS_LIMIT,
-                     "the query's columns need at least %zu bytes, and host_memory_limit is "
-                     "%zu; raise it with gpu_config",
-                     used, cpu->limit);
+  if (backend_used(cache->cpu) > cache->cpu->limit / 2)
+    cache->cpu->kernels->trim(cache->cpu, 0);
+  cache_fit(cache, cache->cpu);
+  size_t used = backend_used(cache->cpu);
+  return used <= cache->cpu->limit ||
+         backend_fail_limit(cache->cpu, "the query's columns need at least", used, status);
 }
 
 struct cached *cache_add(struct cache *cache, struct column_label label, struct column *column,
@@ -201,9 +200,14 @@ struct cached *cache_add(struct cache *cache, struct column_label label, struct 
   return NULL;
 }
 
-size_t cache_room(const struct cache *cache) {
+static size_t cache_room(const struct cache *cache) {
   size_t used = backend_used(cache->cpu);
   return cache->cpu->limit - MINIMUM(used, cache->cpu->limit);
+}
+
+void cache_offer_room(const struct cache *cache, struct control *control) {
+  control->room = cache_room(cache);
+  control->room_source = cache->cpu->limit_source;
 }
 
 bool cache_make_room(struct cache *cache) {

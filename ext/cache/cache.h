@@ -29,8 +29,9 @@ void cache_close(struct cache *cache);
 /* Releases its unused copies on the device so far, and leaves the rest to the process. */
 void cache_choose_device(struct cache *cache, int device);
 
-/* A backend on that device is charged to the cache from now on. */
-void cache_use_gpu(struct cache *cache, struct backend *gpu);
+/* A backend on that device is charged to the cache from now on. An integrated one's bytes count
+ * among the host's. */
+void cache_use_gpu(struct cache *cache, struct backend *gpu, bool integrated);
 
 /* What a computed column's values depend on, besides its inputs. */
 struct function_scope {
@@ -73,8 +74,8 @@ struct cached *cache_add(struct cache *cache, struct column_label label, struct 
 
 void cached_let_go(struct cached *cached); /* NULL is allowed */
 
-/* The bytes that new columns may take. */
-size_t cache_room(const struct cache *cache);
+/* Sets the control's room to the bytes that new columns may take. */
+void cache_offer_room(const struct cache *cache, struct control *control);
 
 /* Evicts until that has at least doubled, as far as possible. False if nothing could go. */
 bool cache_make_room(struct cache *cache);

@@ -73,7 +73,7 @@ bool device_strings_upload(struct job *job, const struct dictionary *dictionary,
             (copy->blocks[BLOCK_ADDRESSES] = device_block_allocate(job, address_bytes)) &&
             (copy->blocks[BLOCK_STRINGS] = device_block_allocate(job, bytes)) &&
             upload(job, &relocation, copy);
-  free(relocation.addresses);
+  memory_release(relocation.addresses);
   free(relocation.placements);
   return ok;
 }

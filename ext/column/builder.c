@@ -2,7 +2,6 @@
 
 #include "ext/column/dictionary.h"
 #include "ext/column/hash.h"
-#include "ext/column/touch.h"
 #include "kernels/common/memory.h"
 
 #include <stdatomic.h>
@@ -41,6 +40,7 @@ struct lane {
   struct summary summary;
   struct tag_run *runs;
   size_t run_count, run_capacity;
+  size_t unadmitted_rows;
 };
 
 struct builder {
@@ -50,6 +50,8 @@ struct builder {
   bool distinct;
   size_t capacity;
   atomic_size_t rows, string_bytes; /* so far */
+  atomic_size_t room;               /* the control's, which only its own thread may read */
+  pthread_t thread;
   atomic_bool out_of_memory;
   struct lane *lanes;
   atomic_bool *repeats_are_common; /* by column */
@@ -69,12 +71,32 @@ static size_t bytes_needed(const struct builder *builder) {
 }
 
 static bool within_limits(const struct builder *builder) {
-  return builder->rows <= COLUMN_ROW_LIMIT && bytes_needed(builder) <= builder->control->room;
+  return builder->rows <= COLUMN_ROW_LIMIT && bytes_needed(builder) <= builder->room &&
+         !builder->out_of_memory;
+}
+
+/* The room must not grow, since it keeps the rows within the capacity. */
+static void expect_strings(struct builder *builder) {
+  if (!pthread_equal(pthread_self(), builder->thread))
+    return;
+  control_expect_memory(builder->control, builder->string_bytes);
+  builder->room = MINIMUM(builder->room, builder->control->room);
 }
 
 static bool lack_memory(struct builder *builder) {
   builder->out_of_memory = true;
   return false;
+}
+
+/* The capacity may be far more than the rows, so their memory is admitted as they come. A refusal
+ * is noticed with the next rows or at the finish. */
+static void admit_rows(struct builder *builder, struct lane *lane, size_t count) {
+  size_t bytes = (lane->unadmitted_rows += count) * sizeof(uint64_t);
+  if (bytes < MEMORY_LEAST_ADMITTED)
+    return;
+  lane->unadmitted_rows = 0;
+  if (!memory_admit(bytes))
+    lack_memory(builder);
 }
 
 bool builder_explain(struct builder *builder) {
@@ -99,15 +121,20 @@ static void move_rows(void *context, size_t first, size_t end, int worker) {
 
 static bool reserve(struct builder *builder, uint64_t rows) {
   struct control *control = builder->control;
+  control_expect_memory(control, MINIMUM(rows, COLUMN_ROW_LIMIT) * row_bytes(builder));
+  builder->room = control->room;
   size_t affordable = control->room / MAXIMUM(row_bytes(builder), 1);
   size_t capacity = MINIMUM(MINIMUM(rows, COLUMN_ROW_LIMIT), affordable);
+  if (!within_limits(builder))
+    return builder_explain(builder);
   for (int i = 0; i < builder->columns; i++) {
-    struct move move = {{memory_allocate(capacity * sizeof(uint64_t)), memory_allocate(capacity)},
+    struct move move = {{memory_reserve(capacity * sizeof(uint64_t)), memory_reserve(capacity)},
                         builder->outputs[i]};
     bool ok = ((move.to.bits && move.to.tags) || status_no_memory(&control->status)) &&
+              memory_secure(control, move.to.bits, builder->capacity * sizeof(uint64_t)) &&
               control_ranges(control, builder->capacity, GRAIN, move_rows, &move);
-    free(move.from.bits);
-    free(move.from.tags);
+    memory_release(move.from.bits);
+    memory_release(move.from.tags);
     builder->outputs[i] = move.to;
     if (!ok)
       return false;
@@ -129,8 +156,13 @@ struct builder *builder_open(struct control *control, int columns, int workers, 
     status_no_memory(&control->status);
     return NULL;
   }
-  *builder = (struct builder){control, encoding,       columns,
-                              workers, .lanes = lanes, .repeats_are_common = common};
+  *builder = (struct builder){control,
+                              encoding,
+                              columns,
+                              workers,
+                              .thread = pthread_self(),
+                              .lanes = lanes,
+                              .repeats_are_common = common};
   for (size_t i = 0; i < lane_count; i++)
     lanes[i] = (struct lane){.summary = summary_empty()};
   if (reserve(builder, rows))
@@ -148,8 +180,8 @@ void builder_close(struct builder *builder) {
       hash_clear(&lane_of(builder, worker, column)->seen);
       free(lane_of(builder, worker, column)->runs);
     }
-    free(builder->outputs[column].bits);
-    free(builder->outputs[column].tags);
+    memory_release(builder->outputs[column].bits);
+    memory_release(builder->outputs[column].tags);
   }
   free(builder->repeats_are_common);
   free(builder->lanes);
@@ -176,6 +208,7 @@ static inline const struct entry *append(struct builder *builder, struct pool *p
   if (pool->bytes == before)
     return entry;
   builder->string_bytes += pool->bytes - before;
+  expect_strings(builder);
   return within_limits(builder) ? entry : NULL;
 }
 
@@ -335,6 +368,7 @@ void builder_store(struct builder *builder, int worker, int column, size_t first
   struct summary summary;
   column_summarize(&alone, vector, (uint32_t)count, &summary);
   summary_merge(&lane->summary, &summary);
+  admit_rows(builder, lane, count);
   memcpy(builder->outputs[column].bits + first_row, values.bits, count * sizeof *values.bits);
   if (count == 0 || tags_are_mixed(lane->summary.tags) ||
       !put_off_tags(lane, (struct tag_run){(uint32_t)first_row, (uint32_t)count, values.tags[0]}))
@@ -347,17 +381,17 @@ void builder_announce(struct builder *builder, size_t rows) {
 }
 
 bool builder_touch(struct builder *builder, uint64_t rows, const bool *mixed) {
-  struct block *blocks = malloc((2 * (size_t)builder->columns + 1) * sizeof *blocks);
+  struct memory_block *blocks = malloc((2 * (size_t)builder->columns + 1) * sizeof *blocks);
   if (!blocks)
     return status_no_memory(&builder->control->status);
   size_t count = 0;
   rows = MINIMUM(rows, builder->capacity);
   for (int i = 0; i < builder->columns; i++) {
-    blocks[count++] = (struct block){builder->outputs[i].bits, rows * sizeof(uint64_t)};
+    blocks[count++] = (struct memory_block){builder->outputs[i].bits, rows * sizeof(uint64_t)};
     if (mixed[i])
-      blocks[count++] = (struct block){builder->outputs[i].tags, rows};
+      blocks[count++] = (struct memory_block){builder->outputs[i].tags, rows};
   }
-  bool ok = blocks_touch(builder->control, blocks, count);
+  bool ok = memory_touch(builder->control, blocks, count);
   free(blocks);
   return ok;
 }
@@ -376,7 +410,9 @@ bool builder_put(struct builder *builder, int worker, int column, uint32_t row,
                                                (struct output){&value.bits, &value.tag}, 1))
     return false;
   output_set(builder->outputs[column], row, value);
-  summary_add(&lane_of(builder, worker, column)->summary, value);
+  struct lane *lane = lane_of(builder, worker, column);
+  summary_add(&lane->summary, value);
+  admit_rows(builder, lane, 1);
   return true;
 }
 
@@ -455,7 +491,7 @@ static bool finish_strings(struct builder *builder, int index, struct column *co
   column->summary.low[TAG_CODE] = 0;
   column->summary.high[TAG_CODE] = column->dictionary->count - 1;
   bool ok = !codes_change || control_ranges(control, column->count, GRAIN, renumber, &renumbering);
-  free(ranks);
+  memory_release(ranks);
   return ok;
 }
 

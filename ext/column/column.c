@@ -14,8 +14,8 @@ void column_release(struct column *column) {
   if (!column || --column->references > 0)
     return;
   dictionary_release(column->dictionary);
-  free((void *)column->values.bits);
-  free((void *)column->values.tags);
+  memory_release(column->values.bits);
+  memory_release(column->values.tags);
   free(column);
 }
 
@@ -39,23 +39,26 @@ bool column_rows_can_be_numbered(struct status *status, uint64_t rows) {
 }
 
 bool column_fits(struct control *control, size_t bytes) {
+  const struct limit_source *source =
+      control->room_source ? control->room_source : &LIMIT_HOST_SETTING;
   return bytes <= control->room ||
          status_fail(&control->status, STATUS_LIMIT,
-                     "the columns need at least %zu bytes, and host_memory_limit leaves room for "
-                     "%zu; raise it with gpu_config",
-                     bytes, control->room);
+                     "the columns need at least %zu bytes, and %s leaves room for %zu; %s", bytes,
+                     source->name, control->room, source->remedy);
 }
 
 struct column *column_create(struct control *control, uint32_t count, struct dictionary *dictionary,
                              struct output *out) {
-  if (!column_fits(control, count * (sizeof *out->bits + sizeof *out->tags)))
+  size_t bytes = count * (sizeof *out->bits + sizeof *out->tags);
+  control_expect_memory(control, bytes);
+  if (!column_fits(control, bytes))
     return NULL;
   struct column *column = malloc(sizeof *column);
   *out = (struct output){memory_allocate(count * sizeof *out->bits), memory_allocate(count)};
   if (!column || !out->bits || !out->tags) {
     free(column);
-    free(out->bits);
-    free(out->tags);
+    memory_release(out->bits);
+    memory_release(out->tags);
     status_no_memory(&control->status);
     return NULL;
   }
@@ -77,7 +80,7 @@ void column_drop_tags(struct column *column) {
   unsigned tags = column->summary.tags;
   if (tags_are_mixed(tags))
     return;
-  free((void *)column->values.tags);
+  memory_release(column->values.tags);
   column->values.tags = NULL;
   column->values.tag = (uint8_t)bit_width(tags >> 1);
 }

@@ -1,6 +1,5 @@
 #include "ext/column/dictionary.h"
 
-#include "ext/column/touch.h"
 #include "kernels/common/atomic.h"
 #include "kernels/common/memory.h"
 
@@ -38,7 +37,7 @@ void *pool_add_block(struct pool *pool, size_t bytes, uint32_t count) {
 void pool_clear(struct pool *pool) {
   for (struct chunk *chunk = pool->chunk, *previous; chunk; chunk = previous) {
     previous = chunk->previous;
-    free(chunk);
+    memory_release(chunk);
   }
   *pool = (struct pool){0};
 }
@@ -58,7 +57,7 @@ static struct dictionary *create(struct store *store, uint32_t count, enum encod
   const struct entry **entries = memory_allocate(count * sizeof *entries);
   if (!store || !dictionary || !entries) {
     free(dictionary);
-    free(entries);
+    memory_release(entries);
     status_no_memory(status);
     return NULL;
   }
@@ -154,8 +153,9 @@ static bool list_entries(struct control *control, struct dictionary *dictionary)
   for (size_t i = count; i-- > 0; last = last->previous)
     listing.chunks[i] = last;
   size_t grain = dictionary->count < PARALLEL_ENTRIES ? count + 1 : 1;
-  struct block entries = {dictionary->entries, dictionary->count * sizeof *dictionary->entries};
-  bool ok = blocks_touch(control, &entries, 1) &&
+  struct memory_block entries = {dictionary->entries,
+                                 dictionary->count * sizeof *dictionary->entries};
+  bool ok = memory_touch(control, &entries, 1) &&
             control_ranges(control, count, grain, list_chunks, &listing);
   dictionary->contents = listing.contents;
   dictionary->longest = (uint32_t)listing.longest;
@@ -188,7 +188,7 @@ void dictionary_release(struct dictionary *dictionary) {
     pthread_mutex_destroy(&dictionary->store->mutex);
     free(dictionary->store);
   }
-  free(dictionary->entries);
+  memory_release(dictionary->entries);
   free(dictionary);
 }
 

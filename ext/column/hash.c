@@ -2,8 +2,6 @@
 
 #include "kernels/common/memory.h"
 
-#include <stdlib.h>
-
 bool hash_grow(struct hash_table *table) {
   struct hash_table grown = {NULL, MAXIMUM(table->capacity * 2, 64), table->count};
   grown.slots = memory_allocate(grown.capacity * sizeof *grown.slots);
@@ -18,13 +16,13 @@ bool hash_grow(struct hash_table *table) {
       slot = hash_next(&grown, slot);
     *slot = table->slots[i];
   }
-  free(table->slots);
+  memory_release(table->slots);
   *table = grown;
   return true;
 }
 
 void hash_clear(struct hash_table *table) {
-  free(table->slots);
+  memory_release(table->slots);
   *table = (struct hash_table){0};
 }
 

@@ -75,7 +75,7 @@ static bool sort_codes(struct control *control, struct ranking *ranking) {
   for (int i = 0; ranking->pools && i < control->threads; i++)
     pool_clear(&ranking->pools[i]);
   free(ranking->pools);
-  free(ranking->keys);
+  memory_release(ranking->keys);
   return ok;
 }
 
@@ -132,14 +132,14 @@ struct dictionary *dictionary_rank(struct control *control, const struct diction
                                    enum collation collation, uint32_t **ranks) {
   struct ranking ranking = {dictionary, .collation = collation};
   bool ok = sort_and_number(control, &ranking);
-  free(ranking.codes);
-  free(ranking.starts);
+  memory_release(ranking.codes);
+  memory_release(ranking.starts);
   free(ranking.first_ranks);
   if (ok) {
     *ranks = ranking.ranks;
     return ranking.ranked;
   }
-  free(ranking.ranks);
+  memory_release(ranking.ranks);
   dictionary_release(ranking.ranked);
   return NULL;
 }
@@ -151,7 +151,7 @@ struct column *column_rank(struct control *control, const struct column *column,
   uint32_t *ranks = NULL;
   struct dictionary *dictionary = dictionary_rank(control, column->dictionary, collation, &ranks);
   struct column *ranked = dictionary ? column_map_codes(control, column, ranks, dictionary) : NULL;
-  free(ranks);
+  memory_release(ranks);
   dictionary_release(dictionary);
   return ranked;
 }

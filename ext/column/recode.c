@@ -4,7 +4,6 @@
 
 #include "ext/column/builder.h"
 #include "ext/column/dictionary.h"
-#include "ext/column/touch.h"
 #include "kernels/common/memory.h"
 
 enum { ROW_GRAIN = 1 << 16, SEARCH_GRAIN = 1 << 12 };
@@ -33,12 +32,13 @@ struct column *column_map_codes(struct control *control, const struct column *co
   if (!mapped)
     return NULL;
   if (!column->values.tags) {
-    free(mapping.out.tags);
+    memory_release(mapping.out.tags);
     mapped->values = (struct vector){mapping.out.bits, .tag = column->values.tag};
   }
-  const struct block blocks[] = {{mapping.out.bits, column->count * sizeof *mapping.out.bits},
-                                 {(void *)mapped->values.tags, column->count}};
-  if (blocks_touch(control, blocks, mapped->values.tags ? 2 : 1) &&
+  const struct memory_block blocks[] = {
+      {mapping.out.bits, column->count * sizeof *mapping.out.bits},
+      {(void *)mapped->values.tags, column->count}};
+  if (memory_touch(control, blocks, mapped->values.tags ? 2 : 1) &&
       control_ranges(control, column->count, ROW_GRAIN, map_rows, &mapping) &&
       column_seal(control, mapped))
     return mapped;
@@ -72,7 +72,7 @@ struct column *column_recode(struct control *control, const struct column *colum
   bool ok = (translation.codes || status_no_memory(&control->status)) &&
             control_ranges(control, count, SEARCH_GRAIN, translate, &translation);
   struct column *recoded = ok ? column_map_codes(control, column, translation.codes, ranked) : NULL;
-  free(translation.codes);
+  memory_release(translation.codes);
   return recoded;
 }
 

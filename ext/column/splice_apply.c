@@ -50,8 +50,8 @@ static bool splice_storage(struct control *control, const struct splice_request 
     *out = (struct storage){items, count, capacity - count};
     return true;
   }
-  free(items.bits);
-  free(items.tags);
+  memory_release(items.bits);
+  memory_release(items.tags);
   return false;
 }
 
@@ -75,7 +75,7 @@ static struct dictionary *extend(struct control *control, const struct splice *s
   }
   if (!before.items.bits)
     old->entries = NULL;
-  free(dictionary->entries);
+  memory_release(dictionary->entries);
   dictionary->entries = (const struct entry **)after.items.bits;
   dictionary->count = after.count;
   dictionary->spare_entries = after.spare;

@@ -226,7 +226,7 @@ bool splice_plan(struct control *control, const struct column *old, const struct
 
 void splice_clear(struct splice *splice) {
   free((void *)splice->values.pieces);
-  free((void *)splice->values.codes);
+  memory_release(splice->values.codes);
   free((void *)splice->entries.pieces);
   free((void *)splice->entries.fresh.bits);
   column_release(splice->fresh);

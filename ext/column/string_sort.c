@@ -284,6 +284,6 @@ bool entries_sort(struct control *control, const struct entry *const *entries, u
   bool ok = control_ranges(control, count, grain, find_bytes, &sort);
   choose_digits(&sort);
   ok = ok && sort_long_runs(control, &sort) && sort_short_runs(control, &sort);
-  free(sort.depths);
+  memory_release(sort.depths);
   return ok;
 }

@@ -2,15 +2,11 @@
 
 #include <malloc.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "ext/execute/gpu_pool.h"
-
-/* Starting CUDA takes a core for some 300 ms, so a process must have waited a little first. */
-static const double START_AFTER_MS = 10;
-
-/* Work this long follows a load that is long enough for CUDA to start meanwhile. */
-static const double START_BEFORE_MS = 100;
+#include "ext/execute/gpu_start.h"
+#include "ext/execute/leftovers.h"
+#include "ext/execute/memory_limit.h"
 
 /* Rough rates, for deciding whether an upload pays. */
 static const double UPLOAD_BYTES_PER_MS = 10e6;
@@ -23,26 +19,10 @@ static const size_t WORKING_BYTES[] = {[EFFORT_SCAN] = 1, [EFFORT_SELECT] = 4, [
  * does. */
 enum { SELECT_OVER_SCAN = 4 };
 
-/* A limit that is at its default is for the whole process. */
-static void set_host_limit(struct engine *engine) {
-  engine->cpu->limit = (size_t)engine->settings.host_memory_limit;
-  engine->cache.host_budget.limits_process =
-      engine->settings.host_memory_limit == engine->defaults.host_memory_limit;
-}
-
-static bool set_gpu_limit(struct engine *engine, struct status *status) {
-  struct gpu_description card;
-  if (!gpu_describe(engine->settings.device, &card, status))
-    return false;
-  size_t limit = (size_t)engine->settings.gpu_memory_limit;
-  engine->gpu->limit = limit ? limit : card.free_bytes / 2;
-  engine->cache.device_budget.limits_process = !limit;
-  return true;
-}
-
-static void apply_limit(struct engine *engine, struct backend *backend) {
+static void follow_new_limit(struct engine *engine, struct backend *backend) {
+  memory_limit_apply(engine);
   cache_fit(&engine->cache, backend);
-  backend->kernels->trim(backend);
+  backend->kernels->trim(backend, 0);
 }
 
 static void return_gpu(struct engine *engine) {
@@ -56,11 +36,25 @@ void engine_rest(struct engine *engine) {
     return_gpu(engine);
 }
 
-void engine_trim(struct engine *engine) {
-  engine->cpu->kernels->trim(engine->cpu);
+static void trim_gpus(struct engine *engine, size_t kept_bytes) {
   if (engine->gpu)
-    engine->gpu->kernels->trim(engine->gpu);
-  gpu_pool_trim();
+    engine->gpu->kernels->trim(engine->gpu, kept_bytes);
+  gpu_pool_trim(kept_bytes);
+}
+
+void engine_end_work(struct engine *engine, const struct job *job, double began_ms) {
+  size_t host_bytes = job->backend->on_host ? job->total_bytes : 0;
+  struct leftovers host = leftovers_after(LEFTOVERS_ON_HOST, host_bytes, began_ms);
+  struct leftovers gpu = leftovers_after(LEFTOVERS_ON_GPU, job->total_bytes - host_bytes, began_ms);
+  engine->cpu->kernels->trim(engine->cpu, host.kept_bytes);
+  if (gpu.may_be_more)
+    trim_gpus(engine, gpu.kept_bytes);
+  engine_rest(engine);
+}
+
+void engine_trim(struct engine *engine) {
+  engine->cpu->kernels->trim(engine->cpu, 0);
+  trim_gpus(engine, 0);
 }
 
 void engine_release_memory(struct engine *engine) {
@@ -76,7 +70,7 @@ bool engine_open(struct engine *engine, heap_gauge *heap_left, struct status *st
     return false;
   engine->settings = engine->defaults;
   cache_open(&engine->cache, engine->cpu);
-  set_host_limit(engine);
+  memory_limit_apply(engine);
   gpu_pool_join();
   return true;
 }
@@ -90,16 +84,41 @@ void engine_close(struct engine *engine) {
   engine->cpu->kernels->close(engine->cpu);
 }
 
-struct backend *engine_gpu(struct engine *engine, struct status *status) {
-  if (engine->gpu || !(engine->gpu = gpu_pool_borrow(engine->settings.device, status)))
+static bool may_start_cuda(const struct engine *engine, struct status *status) {
+  return engine->settings.backend == BACKEND_GPU ||
+         gpu_current_state(engine->settings.device) != GPU_LEFT_TO_PROGRAM ||
+         status_fail(status, STATUS_DEVICE,
+                     "no GPU: the program has loaded CUDA, and has not started it yet");
+}
+
+bool engine_describe_gpu(const struct engine *engine, struct gpu_description *card,
+                         struct status *status) {
+  return may_start_cuda(engine, status) && gpu_describe(engine->settings.device, card, status);
+}
+
+static bool learn_card(struct engine *engine, struct status *status) {
+  struct gpu_description card;
+  if (!gpu_describe(engine->settings.device, &card, status))
+    return false;
+  settings_adopt_card(&engine->settings, &engine->defaults, card.compute_capability);
+  engine->card_is_integrated = card.integrated;
+  engine->gpu_reach = (struct reach){card.usable_bytes, 0};
+  return engine->knows_card = true;
+}
+
+static struct backend *borrow_gpu(struct engine *engine, struct status *status) {
+  if (engine->gpu)
     return engine->gpu;
-  cache_use_gpu(&engine->cache, engine->gpu);
-  if (!engine->knows_card)
-    settings_adopt_card(&engine->settings, &engine->defaults, engine->gpu->compute_capability);
-  engine->knows_card = true;
-  if (!set_gpu_limit(engine, status))
-    return_gpu(engine);
+  if ((!engine->knows_card && !learn_card(engine, status)) ||
+      !(engine->gpu = gpu_pool_borrow(engine->settings.device, status)))
+    return NULL;
+  cache_use_gpu(&engine->cache, engine->gpu, engine->card_is_integrated);
+  memory_limit_apply(engine);
   return engine->gpu;
+}
+
+struct backend *engine_gpu(struct engine *engine, struct status *status) {
+  return may_start_cuda(engine, status) ? borrow_gpu(engine, status) : NULL;
 }
 
 static bool change_device(struct engine *engine, int device, struct status *status) {
@@ -110,7 +129,7 @@ static bool change_device(struct engine *engine, int device, struct status *stat
   if (engine->settings.backend == BACKEND_GPU && !gpu_describe(device, &card, status))
     return false;
   cache_choose_device(&engine->cache, device);
-  gpu_pool_trim();
+  gpu_pool_trim(0);
   engine->settings.device = device;
   engine->knows_card = false;
   return engine->settings.backend != BACKEND_GPU || engine_gpu(engine, status);
@@ -123,19 +142,17 @@ static bool configure(struct engine *engine, int setting, const char *text, stru
   if (wanted.device != before.device)
     return change_device(engine, wanted.device, status);
   bool asks_for_gpu = wanted.backend == BACKEND_GPU && setting == setting_find("backend", status);
-  if (asks_for_gpu && !engine_gpu(engine, status))
+  if (asks_for_gpu && !borrow_gpu(engine, status))
     return false;
 
   setting_set(&engine->settings, setting, text, status);
-  if (wanted.host_memory_limit != before.host_memory_limit) {
-    set_host_limit(engine);
-    apply_limit(engine, engine->cpu);
-  }
+  if (wanted.host_memory_limit != before.host_memory_limit)
+    follow_new_limit(engine, engine->cpu);
   if (wanted.gpu_memory_limit == before.gpu_memory_limit || !engine->knows_card)
     return true;
-  if (!engine_gpu(engine, status) || !set_gpu_limit(engine, status))
+  if (!engine_gpu(engine, status))
     return false;
-  apply_limit(engine, engine->gpu);
+  follow_new_limit(engine, engine->gpu);
   return true;
 }
 
@@ -154,11 +171,16 @@ static bool choose(struct choice *choice, struct backend *backend, const char *r
 }
 
 /* Past the limit the CPU is the faster choice: it reads a column in less time than a copy to the
- * GPU takes, and streaming would pay for that copy in every query. */
+ * GPU takes, and streaming would pay for that copy in every query. Other programs take and free the
+ * card's memory, so the limit is reviewed before a large upload, and before it turns a query away.
+ */
 static bool choose_gpu_if_it_fits(struct engine *engine, const struct workload *work,
                                   struct choice *choice, const char *reason) {
-  size_t working = (size_t)work->rows * WORKING_BYTES[work->effort];
-  if (work->bytes + working > engine->gpu->limit)
+  size_t copies = engine->card_is_integrated && !engine->settings.gpu_memory_limit ? 2 : 1;
+  size_t needed = copies * work->bytes + (size_t)work->rows * WORKING_BYTES[work->effort];
+  if (work->upload_bytes >= MUCH_MEMORY || needed > engine->gpu->limit)
+    memory_limit_review_gpu(engine);
+  if (needed > engine->gpu->limit)
     return choose(choice, engine->cpu, "too large for gpu_memory_limit");
   return choose(choice, engine->gpu, reason);
 }
@@ -188,16 +210,15 @@ static bool choose_automatically(struct engine *engine, const struct workload *w
 
   enum gpu_state state = gpu_current_state(engine->settings.device);
   choice->deserves_gpu = state != GPU_UNAVAILABLE;
-  if (state == GPU_NOT_STARTED && expected_ms(engine, work) >= START_BEFORE_MS) {
-    gpu_start_in_background(engine->settings.device);
-    state = GPU_STARTING;
-  }
+  const char *objection = state == GPU_NOT_STARTED ? gpu_start_if_earned(engine->settings.device,
+                                                                         expected_ms(engine, work))
+                                                   : NULL;
   if (state == GPU_NOT_STARTED || state == GPU_STARTING)
-    return choose(choice, engine->cpu,
-                  state == GPU_STARTING ? "CUDA is starting" : "CUDA has not started");
+    return choose(choice, engine->cpu, objection ? objection : "CUDA is starting");
   struct status status;
   struct gpu_description card;
-  if (!gpu_describe(engine->settings.device, &card, &status) || !engine_gpu(engine, &status))
+  if ((state != GPU_READY && !engine_describe_gpu(engine, &card, &status)) ||
+      !engine_gpu(engine, &status))
     return choose(choice, engine->cpu, status.message);
   if (!upload_pays(engine, work))
     return choose(choice, engine->cpu, "an upload would cost more than it saves so far");
@@ -226,12 +247,6 @@ bool engine_fall_back(struct engine *engine, struct status *status, struct choic
   return true;
 }
 
-void engine_waited(struct engine *engine, double milliseconds) {
-  engine->waited_ms += milliseconds;
-  if (engine->waited_ms >= START_AFTER_MS && engine->settings.backend == BACKEND_AUTO)
-    gpu_start_in_background(engine->settings.device);
-}
-
 void report_add_job(struct report *report, const struct choice *choice, const struct job *job) {
   report->backend = job->backend->on_host ? "cpu" : "gpu";
   memcpy(report->reason, choice->reason, sizeof report->reason);
@@ -240,10 +255,4 @@ void report_add_job(struct report *report, const struct choice *choice, const st
     snprintf(report->kernels + length, sizeof report->kernels - length, "%s%s", length ? ", " : "",
              job->notes);
   report->peak_bytes = MAXIMUM(report->peak_bytes, job->peak_bytes);
-}
-
-double engine_now_ms(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }

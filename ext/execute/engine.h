@@ -11,6 +11,11 @@
 /* The bytes that the host's limit on its own heap has left, or SIZE_MAX if it has no limit. */
 typedef size_t heap_gauge(void);
 
+/* Of one kind of memory, for the process. See memory_limit.h. */
+struct reach {
+  size_t bytes, least_share;
+};
+
 struct engine {
   struct settings settings, defaults;
   struct backend *cpu;
@@ -20,7 +25,10 @@ struct engine {
   uint32_t executions; /* so far */
   struct cache cache;
   heap_gauge *heap_left;
-  double waited_ms; /* on the CPU, for work that was big enough for a GPU */
+  struct reach host_reach, gpu_reach;
+  double host_reach_ms;  /* when that was found */
+  bool minds_host_reach; /* the latest query has expected much memory */
+  bool card_is_integrated;
 };
 
 bool engine_open(struct engine *engine, heap_gauge *heap_left, struct status *status);
@@ -29,11 +37,17 @@ void engine_close(struct engine *engine); /* after every snapshot and result */
 /* Sets a setting, and makes the backends follow it. */
 bool engine_configure(struct engine *engine, int setting, const char *text, struct status *status);
 
-/* Starts CUDA or waits for it. NULL, with STATUS_DEVICE, if there is no GPU. */
+/* Both start CUDA or wait for it, and fail with STATUS_DEVICE if there is no GPU. Unless the
+ * backend is set to gpu, they also fail while the start is left to the program. */
+bool engine_describe_gpu(const struct engine *engine, struct gpu_description *card,
+                         struct status *status);
 struct backend *engine_gpu(struct engine *engine, struct status *status);
 
 /* Gives that backend back, unless an execution is open. */
 void engine_rest(struct engine *engine);
+
+/* The same after a job has ended, whose memory goes back to the system as leftovers.h decides. */
+void engine_end_work(struct engine *engine, const struct job *job, double began_ms);
 
 /* Returns memory that is not in use to the system. */
 void engine_trim(struct engine *engine);
@@ -69,9 +83,6 @@ bool engine_choose(struct engine *engine, const struct workload *work, struct ch
 /* After a GPU run has failed: true if the CPU should take over, with `choice` saying why. */
 bool engine_fall_back(struct engine *engine, struct status *status, struct choice *choice);
 
-/* Reports how long a query took that deserved a GPU. Enough of that starts CUDA. */
-void engine_waited(struct engine *engine, double milliseconds);
-
 /* How much of its tables a query had to decode, and why. Zeroed, it is nothing, for no reason. */
 struct reading {
   enum read_amount { READ_NOTHING, READ_CHANGED_PAGES, READ_ALL } amount;
@@ -96,6 +107,8 @@ struct report {
 
 void report_add_job(struct report *report, const struct choice *choice, const struct job *job);
 
-double engine_now_ms(void);
+static inline double engine_now_ms(void) {
+  return control_now_ms();
+}
 
 #endif

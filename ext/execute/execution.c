@@ -2,12 +2,16 @@
 
 #include <stdlib.h>
 
+#include "ext/execute/memory_limit.h"
+
 bool execution_init(struct execution *execution, struct engine *engine, const struct query *query) {
   const struct plan *plan = query->plan;
   *execution = (struct execution){engine, query, query->control, .status = &query->control->status};
   execution->job = execution->host_job = (struct job){
       .backend = engine->cpu, .control = query->control, .policies = &execution->policies};
+  execution->began_ms = engine_now_ms();
   engine->open_executions++;
+  memory_limit_begin(engine, query->control);
   for (int i = 0; i < plan->table_count; i++)
     if (query->snapshots && query->snapshots[i])
       snapshot_count(query->snapshots[i]);
@@ -44,7 +48,7 @@ void execution_end(struct execution *execution) {
   free(execution->held);
   arena_clear(&execution->arena);
   execution->engine->open_executions--;
-  engine_rest(execution->engine);
+  engine_end_work(execution->engine, &execution->job, execution->began_ms);
 }
 
 void *execution_allocate(struct execution *execution, size_t count, size_t item_bytes) {

@@ -34,7 +34,7 @@ struct execution {
   bool inexact;       /* some row may not meet a constraint */
   bool random_access; /* output is read sparsely, so a cached column is not worth gathering */
   const uint32_t *copied_rows, *host_rows; /* the last list that was copied to the host */
-  double load_ms;
+  double began_ms, load_ms;
   struct reading reading;
 };
 
@@ -101,7 +101,7 @@ static inline struct cached *execution_adopt_nameless(struct execution *executio
 /* Repeats a call that builds columns, with more of the cache evicted each time they do not fit. */
 #define WITH_ROOM(execution, result, call)                                                         \
   do {                                                                                             \
-    (execution)->control->room = cache_room(&(execution)->engine->cache);                          \
+    cache_offer_room(&(execution)->engine->cache, (execution)->control);                           \
     (result) = (call);                                                                             \
   } while (!(result) && execution_made_room(execution))
 bool execution_made_room(struct execution *execution);

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "ext/execute/gpu_start.h"
+
 struct pooled {
   struct pooled *next;
   struct backend *backend;
@@ -12,6 +14,10 @@ struct pooled {
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct pooled *pool;
+
+/* Held while the last member gives up the cards, so that nobody joins meanwhile. A fork cannot wait
+ * for it, since the thread that starts CUDA may itself fork. */
+static pthread_mutex_t members_mutex = PTHREAD_MUTEX_INITIALIZER;
 static int members;
 
 static void lock(void) {
@@ -22,28 +28,43 @@ static void unlock(void) {
   pthread_mutex_unlock(&mutex);
 }
 
+static void after_fork_in_child(void) {
+  pthread_mutex_init(&members_mutex, NULL);
+  gpu_start_forget();
+  unlock();
+}
+
 static void watch_for_fork(void) {
-  pthread_atfork(lock, unlock, unlock);
+  pthread_atfork(lock, unlock, after_fork_in_child);
 }
 
 void gpu_pool_join(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, watch_for_fork);
-  lock();
+  pthread_mutex_lock(&members_mutex);
   members++;
-  unlock();
+  pthread_mutex_unlock(&members_mutex);
 }
 
-void gpu_pool_leave(void) {
+static void give_up_cards(void) {
   lock();
-  struct pooled *closing = --members ? NULL : pool;
-  pool = members ? pool : NULL;
+  struct pooled *closing = pool;
+  pool = NULL;
   unlock();
   for (struct pooled *next; closing; closing = next) {
     next = closing->next;
     closing->backend->kernels->close(closing->backend);
     free(closing);
   }
+  gpu_stop();
+  gpu_start_forget();
+}
+
+void gpu_pool_leave(void) {
+  pthread_mutex_lock(&members_mutex);
+  if (--members == 0)
+    give_up_cards();
+  pthread_mutex_unlock(&members_mutex);
 }
 
 struct backend *gpu_pool_borrow(int device, struct status *status) {
@@ -77,10 +98,10 @@ void gpu_pool_return(struct backend *backend) {
   unlock();
 }
 
-void gpu_pool_trim(void) {
+void gpu_pool_trim(size_t kept_bytes) {
   lock();
   for (struct pooled *pooled = pool; pooled; pooled = pooled->next)
     if (!pooled->lent)
-      pooled->backend->kernels->trim(pooled->backend);
+      pooled->backend->kernels->trim(pooled->backend, kept_bytes);
   unlock();
 }

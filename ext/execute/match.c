@@ -118,6 +118,7 @@ static size_t most_pairs(const struct execution *execution) {
 }
 
 static bool check_size(struct execution *execution, uint64_t rows, bool exact) {
+  const struct limit_source *source = execution->job.backend->limit_source;
   if (rows > COLUMN_ROW_LIMIT)
     return status_fail(execution->status, STATUS_ERROR,
                        "a join gives %s%" PRIu64 " rows, and at most %u can be numbered; check its "
@@ -126,9 +127,8 @@ static bool check_size(struct execution *execution, uint64_t rows, bool exact) {
   return rows <= most_pairs(execution) ||
          status_fail(execution->status, STATUS_LIMIT,
                      "a join gives %s%" PRIu64 " rows, which is too many for %s; check its "
-                     "conditions, or raise the limit with gpu_config",
-                     exact ? "" : "over ", rows,
-                     execution->job.backend->on_host ? "host_memory_limit" : "gpu_memory_limit");
+                     "conditions, or %s",
+                     exact ? "" : "over ", rows, source->name, source->remedy);
 }
 
 /* From the kernel's items to the two relations' rows. */

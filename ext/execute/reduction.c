@@ -1,5 +1,7 @@
 #include "ext/execute/reduction.h"
 
+#include "ext/execute/memory_limit.h"
+
 #include "kernels/common/exact_sum.h"
 
 struct reduction {
@@ -33,6 +35,7 @@ static bool reduce(struct engine *engine, struct control *control, struct reduct
   size_t bytes = (size_t)reduction->count * (sizeof(uint64_t) + 1);
   struct workload work = {.rows = reduction->count, .bytes = bytes, .upload_bytes = bytes};
   struct choice choice;
+  memory_limit_begin(engine, control);
   if (!engine_choose(engine, &work, &choice, &control->status))
     return false;
   bool ok;
@@ -42,6 +45,7 @@ static bool reduce(struct engine *engine, struct control *control, struct reduct
     if ((ok = reduce_on(&job, reduction)))
       report_add_job(report, &choice, &job);
     job_end(&job);
+    engine_end_work(engine, &job, start);
   } while (!ok && engine_fall_back(engine, &control->status, &choice));
   report->rows_in += reduction->count;
   report->run_ms += engine_now_ms() - start;

@@ -66,7 +66,7 @@ static struct cached *confirm(struct execution *execution, int table, struct sta
 bool stale_refresh(struct execution *execution, int table, struct stale_column *stale,
                    const struct column *patch, struct cached **refreshed) {
   struct splice splice;
-  execution->control->room = cache_room(&execution->engine->cache);
+  cache_offer_room(&execution->engine->cache, execution->control);
   bool ok = splice_plan(execution->control, stale->cached->column, stale->spans, patch, &splice);
   *refreshed = NULL;
   if (ok && splice.outcome != SPLICE_WASTEFUL)

@@ -4,6 +4,7 @@
 
 #include "ext/execute/execute.h"
 #include "ext/execute/faults.h"
+#include "ext/execute/gpu_start.h"
 #include "ext/execute/keys.h"
 #include "ext/execute/late_fetch.h"
 #include "ext/execute/ties.h"
@@ -332,7 +333,7 @@ void result_close(struct result *result, struct report *report) {
     snapshot->spending->waited_ms += waited ? stream->busy_ms : 0;
   }
   if (waited)
-    engine_waited(execution->engine, stream->busy_ms);
+    gpu_start_note_wait(stream->busy_ms);
   if (report) {
     report_add_job(report, &stream->choice, &execution->job);
     report->rows_in = rows_in;

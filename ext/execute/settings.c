@@ -6,9 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <unistd.h>
 
-#include "ext/execute/cgroup.h"
+#include "kernels/common/allowance.h"
 #include "kernels/common/control.h"
 
 /* A field of struct settings. With no choices it is a number from `least` to `most`; one that may
@@ -38,7 +37,7 @@ static const struct setting general[] = {
      1,
      CONTROL_MAX_THREADS},
     {{"gpu_memory_limit",
-      "bytes of GPU memory for columns and work; 0 is half of what is free when CUDA starts",
+      "bytes of GPU memory for columns and work; 0 is half of what is available",
       AT(gpu_memory_limit), NULL, 0},
      0,
      INT64_MAX},
@@ -200,9 +199,8 @@ static bool read_variable(struct settings *settings, const char *name, const cha
 }
 
 bool settings_init(struct settings *settings, struct status *status) {
-  struct allowance allowance = {control_processors(),
-                                (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
-  cgroup_restrict("", &allowance);
+  struct allowance allowance = allowance_without_cgroups();
+  allowance_restrict("", &allowance);
   *settings = (struct settings){.threads = allowance.processors,
                                 .cache_expressions = 1,
                                 .host_memory_limit = MAXIMUM(allowance.memory_bytes / 2, 1),

@@ -15,7 +15,7 @@ struct settings {
   int device;
   int threads;
   int cache_expressions;
-  int64_t gpu_memory_limit; /* 0 for half of what is free when CUDA starts */
+  int64_t gpu_memory_limit; /* 0 for half of what is available */
   int64_t host_memory_limit;
   struct policies policies;
 };

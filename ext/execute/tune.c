@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "ext/execute/memory_limit.h"
+
 enum {
   ROWS = 1 << 24, /* well past the GPU's cache */
   SMALLEST_CROSSOVER = 1 << 8,
@@ -191,6 +193,7 @@ bool engine_tune(struct engine *engine, struct control *control) {
   struct policies policies = engine->settings.policies;
   struct bench cpu = {.job = {.backend = engine->cpu, .control = control, .policies = &policies}};
   struct bench gpu = {.job = {.backend = engine->gpu, .control = control, .policies = &policies}};
+  memory_limit_begin(engine, control);
   uint64_t *host = job_allocate(&cpu.job, ROWS, sizeof *host), state = 1;
   for (size_t i = 0; host && i < ROWS; i++) {
     state = state * 6364136223846793005U + 1442695040888963407U;

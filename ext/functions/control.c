@@ -60,17 +60,17 @@ static void append_json_text(sqlite3_str *json, const char *key, const char *tex
 static void info(sqlite3_context *context, int count, sqlite3_value **arguments) {
   (void)count;
   (void)arguments;
-  const struct settings *settings = &connection_of(context)->engine.settings;
+  const struct engine *engine = &connection_of(context)->engine;
   struct gpu_description card;
   struct status status;
-  bool present = gpu_describe(settings->device, &card, &status);
+  bool present = engine_describe_gpu(engine, &card, &status);
 
   sqlite3_str *json = sqlite3_str_new(NULL);
   sqlite3_str_appendall(json, "{\"version\":\"" GPUSORT_VERSION "\"");
   append_json_text(json, "build", gpu_compiled() ? "cuda" : "cpu");
   append_json_text(json, "sqlite", sqlite3_libversion());
   append_json_text(json, "cpu_vector_level", cpu_vector_level());
-  sqlite3_str_appendf(json, ",\"threads\":%d", settings->threads);
+  sqlite3_str_appendf(json, ",\"threads\":%d", engine->settings.threads);
   append_json_text(json, "device", present ? card.name : NULL);
   if (present)
     sqlite3_str_appendf(json,
@@ -229,6 +229,7 @@ static void tune(sqlite3_context *context, int count, sqlite3_value **arguments)
   bool ok =
       has_gpu ? engine_tune(engine, &watched.control) : engine->settings.backend != BACKEND_GPU;
   watched_control_end(&watched);
+  engine_trim(engine);
   engine_rest(engine);
   if (!ok) {
     error_to_result(&watched.control.status, context);

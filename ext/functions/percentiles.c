@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "ext/execute/memory_limit.h"
 #include "ext/execute/reduction.h"
 #include "ext/functions/aggregate.h"
 #include "kernels/common/percentile.h"
@@ -59,14 +60,16 @@ static void put_in_order(struct percentile_state *state) {
 static bool make_room(struct percentile_state *state, struct status *status) {
   if (state->count < state->capacity)
     return true;
-  size_t limit = state->aggregate.binding->connection->engine.cpu->limit;
-  size_t capacity =
-      MINIMUM(state->capacity * 2 + 16, MINIMUM(limit / sizeof *state->numbers, ROW_NONE - 1));
+  struct engine *engine = &state->aggregate.binding->connection->engine;
+  size_t capacity = MINIMUM(state->capacity * 2 + 16, ROW_NONE - 1);
+  size_t limit = memory_limit_foresee(engine, capacity * sizeof *state->numbers);
+  const char *name = state->aggregate.binding->function->name;
   if (capacity <= state->count)
-    return status_fail(status, STATUS_LIMIT, "%s needs more than %s",
-                       state->aggregate.binding->function->name,
-                       capacity < ROW_NONE - 1 ? "host_memory_limit; raise it with gpu_config"
-                                               : "4294967294 values");
+    return status_fail(status, STATUS_LIMIT, "%s needs more than 4294967294 values", name);
+  capacity = MINIMUM(capacity, limit / sizeof *state->numbers);
+  if (capacity <= state->count)
+    return status_fail(status, STATUS_LIMIT, "%s needs more than %s; %s", name,
+                       engine->cpu->limit_source->name, engine->cpu->limit_source->remedy);
   uint64_t *larger = realloc(state->numbers, capacity * sizeof *larger);
   if (!larger)
     return status_no_memory(status);

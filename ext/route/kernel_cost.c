@@ -12,11 +12,6 @@ double kernel_cost_of_rows(double rows, int columns) {
   return rows * columns * RETURNED_NS / 1e6;
 }
 
-/* With a LIMIT, what only the output reads is fetched for the few rows that come out. */
-static bool has_few_rows(const struct plan *plan) {
-  return plan->root->inputs[0]->limit;
-}
-
 static double loading_ms(struct read_set *reads, const struct query *query, int table,
                          const uint8_t *usage, const struct table_size *size, double threads) {
   const struct schema *schema = query->plan->tables[table];
@@ -25,8 +20,7 @@ static double loading_ms(struct read_set *reads, const struct query *query, int 
   double value_ns = 0;
   for (int i = 0; i < schema_entry_count(schema); i++) {
     const char *name = schema->columns[i].name;
-    if (!usage[i] || (usage[i] == USED_AS_OUTPUT && has_few_rows(query->plan)) ||
-        snapshot_has(snapshot, name, true))
+    if (!kernel_cost_is_loaded(query->plan, usage[i]) || snapshot_has(snapshot, name, true))
       continue;
     if (snapshot_has(snapshot, name, false)) {
       stale++;

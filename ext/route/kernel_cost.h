@@ -16,6 +16,12 @@ bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
                           const struct outline *outline, const struct stock_cost *stock,
                           struct kernel_cost *cost);
 
+/* Whether the query loads a column that it uses in this way. With a LIMIT, what only the output
+ * reads is fetched for the few rows that come out. */
+static inline bool kernel_cost_is_loaded(const struct plan *plan, uint8_t usage) {
+  return usage && !(usage == USED_AS_OUTPUT && plan->root->inputs[0]->limit);
+}
+
 /* What a run takes however little it does. */
 #define KERNEL_FLOOR_MS 0.1
 

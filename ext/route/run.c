@@ -4,6 +4,7 @@
 
 #include "ext/execute/constants.h"
 #include "ext/route/kernel_cost.h"
+#include "ext/route/kernel_memory.h"
 
 /* A run may be expected to take this many times SQLite's least time. */
 static const double TOLERANCE = 1.1;
@@ -99,6 +100,11 @@ static bool is_worth_it(struct run *run, const struct values *values) {
   return true;
 }
 
+static bool will_fit(struct run *run) {
+  const struct examination *found = &run->route->examination;
+  return kernel_memory_suffices(&run->reads, &run->query, &found->outline, &found->cost);
+}
+
 static bool compute(struct run *run) {
   struct result *result = run->result =
       result_open(&run->route->connection->engine, &run->query, true);
@@ -137,7 +143,8 @@ struct run *run_open(struct route *route, const struct values *values, bool only
   *run = (struct run){route_retain(route), .prepared = route->vtab->prepared};
   route->open_runs++;
   read_set_begin(&run->reads, route->vtab);
-  if (prepare_query(run, values) && is_worth_it(run, values) && (only_weigh || execute(run)))
+  if (prepare_query(run, values) && is_worth_it(run, values) && will_fit(run) &&
+      (only_weigh || execute(run)))
     return run;
   *status = *status_of(run);
   result_close(run->result, NULL);

@@ -3,6 +3,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
+
+const struct limit_source LIMIT_HOST_SETTING = {"host_memory_limit", "raise it with gpu_config"},
+                          LIMIT_GPU_SETTING = {"gpu_memory_limit", "raise it with gpu_config"};
 
 struct loop {
   control_task *task;
@@ -16,6 +20,11 @@ bool control_continue(struct control *control) {
   if (control->interrupted && control->interrupted(control->host))
     return status_fail(&control->status, STATUS_INTERRUPTED, "interrupted");
   return true;
+}
+
+void control_expect_memory(struct control *control, size_t bytes) {
+  if (bytes >= MUCH_MEMORY && control->review_limits)
+    control->review_limits(control->reviewer, control);
 }
 
 static bool run_next_task(struct loop *loop, int worker) {
@@ -84,4 +93,10 @@ int control_processors(void) {
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
     return 1;
   return MINIMUM(CPU_COUNT(&allowed), CONTROL_MAX_THREADS);
+}
+
+double control_now_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }

@@ -14,20 +14,38 @@ enum { CONTROL_MAX_THREADS = 256 };
 
 struct output;
 
+/* What sets a limit on memory, for messages. */
+struct limit_source {
+  const char *name, *remedy;
+};
+
+extern const struct limit_source LIMIT_HOST_SETTING, LIMIT_GPU_SETTING;
+
 struct control {
   struct status status;
-  int threads;                     /* 1 to CONTROL_MAX_THREADS */
-  size_t room;                     /* the bytes that columns under construction may take */
-  bool (*interrupted)(void *host); /* may be NULL; only the calling thread asks */
+  int threads;                            /* 1 to CONTROL_MAX_THREADS */
+  size_t room;                            /* the bytes that columns under construction may take */
+  const struct limit_source *room_source; /* NULL for LIMIT_HOST_SETTING */
+  bool (*interrupted)(void *host);        /* may be NULL; only the calling thread asks */
   void *host;
   /* May be NULL. A reader that expects `total_rows` tells it, on the calling thread, how many rows
    * of its columns are written. */
   void (*rows_ready)(void *listener, const struct output *columns, size_t rows, size_t total_rows);
   void *listener;
+  /* May be NULL. See control_expect_memory. */
+  void (*review_limits)(void *reviewer, struct control *control);
+  void *reviewer;
 };
 
 /* False, with STATUS_INTERRUPTED, once the user has asked to stop. It costs about 100 ns. */
 bool control_continue(struct control *control);
+
+/* Work that takes less memory than this is not worth a look at how much the system has. */
+enum { MUCH_MEMORY = 16 << 20 };
+
+/* For the calling thread to say that the work will take so many bytes. If that is much, it may
+ * lower `room` and the backends' limits, and evict from the cache. */
+void control_expect_memory(struct control *control, size_t bytes);
 
 /* One task of a loop. `worker` is below control->threads, and 0 on the calling thread. */
 typedef void control_task(void *context, size_t task, int worker);
@@ -51,6 +69,9 @@ bool control_ranges_on(struct control *control, int threads, size_t count, size_
 
 /* The processors that this process may use. */
 int control_processors(void);
+
+/* On a clock that only goes forward. */
+double control_now_ms(void);
 
 END_C
 

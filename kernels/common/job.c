@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "kernels/common/memory.h"
+
 void budget_charge(struct budget *budget, ptrdiff_t bytes) {
   __atomic_fetch_add(&budget->own, (size_t)bytes, __ATOMIC_RELAXED);
   __atomic_fetch_add(budget->process, (size_t)bytes, __ATOMIC_RELAXED);
@@ -22,14 +24,17 @@ static void charge(struct backend *backend, ptrdiff_t bytes) {
     backend->used += (size_t)bytes;
 }
 
+bool backend_fail_limit(const struct backend *backend, const char *what, size_t bytes,
+                        struct status *status) {
+  return status_fail(status, STATUS_LIMIT, "%s %zu bytes, and %s is %zu; %s", what, bytes,
+                     backend->limit_source->name, backend->limit, backend->limit_source->remedy);
+}
+
 static void *allocate_within_limit(struct backend *backend, size_t bytes, struct status *status) {
   size_t used = backend_used(backend);
   if (used <= backend->limit && bytes <= backend->limit - used)
     return backend->kernels->allocate(backend, bytes, status);
-  status_fail(status, STATUS_LIMIT,
-              "the query needs at least %zu bytes, and %s is %zu; raise it with gpu_config",
-              used + bytes, backend->on_host ? "host_memory_limit" : "gpu_memory_limit",
-              backend->limit);
+  backend_fail_limit(backend, "the query needs at least", used + bytes, status);
   return NULL;
 }
 
@@ -62,12 +67,18 @@ void *job_allocate(struct job *job, size_t count, size_t item_bytes) {
     job->block_capacity = capacity;
   }
   size_t bytes = MAXIMUM(count * item_bytes, 1);
+  control_expect_memory(job->control, job->bytes + bytes);
   void *memory = backend_allocate(job->backend, bytes, &job->control->status);
-  if (memory) {
-    job->blocks[job->block_count++] = (struct job_block){memory, bytes, 0};
-    job->bytes += bytes;
-    job->peak_bytes = MAXIMUM(job->peak_bytes, job->bytes);
+  if (!memory)
+    return NULL;
+  if (job->backend->on_host && !memory_secure(job->control, memory, bytes)) {
+    backend_release(job->backend, memory, bytes);
+    return NULL;
   }
+  job->blocks[job->block_count++] = (struct job_block){memory, bytes, 0};
+  job->bytes += bytes;
+  job->total_bytes += bytes;
+  job->peak_bytes = MAXIMUM(job->peak_bytes, job->bytes);
   return memory;
 }
 

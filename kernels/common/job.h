@@ -25,7 +25,8 @@ struct backend {
   bool on_host;           /* its memory is ordinary memory */
   int compute_capability; /* 0 on the host */
   size_t used, limit;     /* bytes; the limit starts at SIZE_MAX */
-  struct budget *budget;  /* optional: it is charged in place of `used` */
+  const struct limit_source *limit_source;
+  struct budget *budget; /* optional: it is charged in place of `used` */
   /* Optional: releases something that the owner caches here. False when nothing is left. */
   bool (*reclaim)(void *owner, struct backend *backend);
   void *owner;
@@ -33,6 +34,11 @@ struct backend {
 
 /* The bytes that count against the limit. */
 size_t backend_used(const struct backend *backend);
+
+/* Records that `bytes` are more than the limit, and returns false. `what` needs them, and includes
+ * the verb: "the query needs at least". */
+bool backend_fail_limit(const struct backend *backend, const char *what, size_t bytes,
+                        struct status *status);
 
 /* Memory that outlives a job, counted against the limit. NULL on failure. */
 void *backend_allocate(struct backend *backend, size_t bytes, struct status *status);
@@ -52,6 +58,7 @@ struct job {
   struct job_block *blocks;
   size_t block_count, block_capacity;
   size_t bytes, peak_bytes;
+  size_t total_bytes; /* of all its blocks so far, released or not */
   char notes[160];
 };
 

@@ -64,7 +64,7 @@ static void close_backend(struct backend *backend) {
   struct cuda_runtime *runtime = cuda_runtime_of(backend);
   if (cuda_enter(runtime->device, NULL)) {
     if (runtime->shared.streams[0])
-      cuda_trim(backend);
+      cuda_trim(backend, 0);
     if (runtime->shared.zeroed)
       cudaFree(runtime->shared.zeroed);
     if (runtime->ring)
@@ -154,6 +154,7 @@ struct backend *cuda_backend_create(const struct cuda_device *device, struct sta
   backend->kernels = &cuda_kernels;
   backend->compute_capability = device->description.compute_capability;
   backend->limit = SIZE_MAX;
+  backend->limit_source = &LIMIT_GPU_SETTING;
   runtime->device = device;
   runtime->shared.multiprocessors = device->multiprocessors;
   runtime->shared.shared_memory_limit = (size_t)device->shared_memory_limit;

@@ -1,4 +1,4 @@
-/* Starts CUDA, once for each device, inside someone else's process.
+/* Starts CUDA on a device, and stops it again, inside someone else's process.
  *
  * The start always runs on a thread of its own, since it binds a context to the thread that makes
  * it. Exit and fork wait for that thread: both would otherwise meet a half-started driver. */
@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { DEVICE_LIMIT = 64, FORK_WAIT_SECONDS = 3, CONTEXT_API_VERSION = 12000 };
+enum { DEVICE_LIMIT = 64, FORK_WAIT_SECONDS = 3 };
 enum { OLDEST_CAPABILITY = 70, OLDEST_IN_CUDA_13 = 75 };
 
 struct start {
@@ -26,8 +26,8 @@ struct start {
 static struct start starts[DEVICE_LIMIT];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t start_ended = PTHREAD_COND_INITIALIZER;
-static int running_starts;
-static std::atomic<bool> forked, exiting;
+static int running_starts; /* and stops */
+static std::atomic<bool> forked, exiting, stopping, ever_started;
 static thread_local bool on_start_thread;
 static thread_local int entries; /* calls of cuda_enter that are still open */
 static thread_local cudaStreamCaptureMode hosts_capture_mode;
@@ -83,10 +83,14 @@ static bool fail_forked(struct status *status) {
                      "work in such a child");
 }
 
+static bool is_wanted(void) {
+  return !exiting && !stopping;
+}
+
 /* Judges one step of a start. */
 static bool step(cudaError_t error, struct status *status) {
   watch_for_exit();
-  if (exiting)
+  if (!is_wanted())
     return status_fail(status, STATUS_DEVICE, "no GPU: the process is exiting");
   return error == cudaSuccess ||
          status_fail(status, STATUS_DEVICE, "no GPU: %s", cudaGetErrorString(error));
@@ -111,35 +115,6 @@ static bool find_device(struct cuda_device *device, struct status *status) {
                       device->number, count - 1));
 }
 
-/* CUDA 12.4 cannot ask for a version, and gets the functions as they were in 12.4, which for ours
- * is as they were in 12.0. CUDA 13 deprecates that call. */
-template <typename Function>
-static cudaError_t find_in_driver(const char *name, Function **function) {
-#if CUDART_VERSION < 12050
-  cudaError_t error = cudaGetDriverEntryPoint(name, (void **)function, cudaEnableDefault, NULL);
-#else
-  cudaError_t error = cudaGetDriverEntryPointByVersion(name, (void **)function, CONTEXT_API_VERSION,
-                                                       cudaEnableDefault, NULL);
-#endif
-  return error || *function ? error : cudaErrorSymbolNotFound;
-}
-
-/* cudaSetDevice cannot put back "no device", nor a context that the application made, so calls
- * enter and leave through the driver's stack of contexts. */
-static cudaError_t open_context(struct cuda_device *device) {
-  CUresult (*current_context)(CUcontext *) = NULL;
-  cudaError_t error;
-  if ((error = cudaSetDevice(device->number)) ||
-      (error = find_in_driver("cuCtxGetCurrent", &current_context)) ||
-      (error = find_in_driver("cuCtxGetId", &device->identify_context)) ||
-      (error = find_in_driver("cuCtxPushCurrent", &device->push_context)) ||
-      (error = find_in_driver("cuCtxPopCurrent", &device->pop_context)))
-    return error;
-  bool found = !current_context(&device->context) &&
-               !device->identify_context(device->context, &device->context_id);
-  return found ? cudaSuccess : cudaErrorDeviceUninitialized;
-}
-
 static cudaError_t read_properties(struct cuda_device *device) {
   struct gpu_description *description = &device->description;
   cudaDeviceProp properties;
@@ -150,7 +125,9 @@ static cudaError_t read_properties(struct cuda_device *device) {
   device->multiprocessors = properties.multiProcessorCount;
   device->shared_memory_limit = (int)properties.sharedMemPerBlockOptin;
   device->has_pools = properties.memoryPoolsSupported;
-  return cudaMemGetInfo(&description->free_bytes, &description->total_bytes);
+  description->integrated = properties.integrated;
+  description->total_bytes = properties.totalGlobalMem;
+  return cudaSuccess;
 }
 
 static bool fail_without_code(const struct gpu_description *card, struct status *status) {
@@ -178,12 +155,36 @@ static bool check_code(struct cuda_device *device, struct status *status) {
  * fails here is left for that query to meet and report. */
 static void prepare(struct start *start) {
   cudaFuncAttributes attributes;
-  for (auto anchor = __start_gpusort_anchors; anchor < __stop_gpusort_anchors && !exiting; anchor++)
+  for (auto anchor = __start_gpusort_anchors; anchor < __stop_gpusort_anchors && is_wanted();
+       anchor++)
     cudaFuncGetAttributes(&attributes, *anchor);
   struct status ignored;
-  start->prepared = exiting ? NULL : cuda_backend_create(&start->device, &ignored);
+  start->prepared = is_wanted() ? cuda_backend_create(&start->device, &ignored) : NULL;
   if (void *block = start->prepared ? cuda_allocate(start->prepared, 1, &ignored) : NULL)
     cuda_release(start->prepared, block, 1);
+}
+
+static void give_up_card(struct start *start) {
+  struct cuda_device *device = &start->device;
+  if (start->prepared)
+    start->prepared->kernels->close(start->prepared);
+  start->prepared = NULL;
+  if (device->pool && cuda_enter(device, NULL)) {
+    cudaMemPoolDestroy(device->pool);
+    cudaGetLastError();
+    cuda_leave(device);
+  }
+  device->pool = NULL;
+  cuda_context_close(device);
+}
+
+/* Of a start or a stop. */
+static void end_change(struct start *start, enum gpu_state state) {
+  pthread_mutex_lock(&lock);
+  start->state = state;
+  running_starts--;
+  pthread_cond_broadcast(&start_ended);
+  pthread_mutex_unlock(&lock);
 }
 
 static void *run_start(void *argument) {
@@ -191,16 +192,14 @@ static void *run_start(void *argument) {
   struct cuda_device *device = &start->device;
   struct status *failure = &start->failure;
   on_start_thread = true;
-  bool ready = find_device(device, failure) && step(open_context(device), failure) &&
+  bool ready = find_device(device, failure) && step(cuda_context_open(device), failure) &&
                step(read_properties(device), failure) && check_code(device, failure) &&
                step(cuda_pool_create(device), failure);
   if (ready && start->in_background)
     prepare(start);
-  pthread_mutex_lock(&lock);
-  start->state = ready ? GPU_READY : GPU_UNAVAILABLE;
-  running_starts--;
-  pthread_cond_broadcast(&start_ended);
-  pthread_mutex_unlock(&lock);
+  if (!ready && !exiting)
+    give_up_card(start);
+  end_change(start, ready ? GPU_READY : stopping ? GPU_NOT_STARTED : GPU_UNAVAILABLE);
   return NULL;
 }
 
@@ -223,6 +222,7 @@ static void begin_start(int number, bool in_background) {
       pthread_detach(thread);
       start->state = GPU_STARTING;
       running_starts++;
+      ever_started = true;
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
   }
@@ -253,8 +253,10 @@ bool gpu_compiled(void) {
 }
 
 enum gpu_state gpu_current_state(int device) {
-  return forked || device < 0 || device >= DEVICE_LIMIT ? GPU_UNAVAILABLE
-                                                        : starts[device].state.load();
+  if (forked || device < 0 || device >= DEVICE_LIMIT)
+    return GPU_UNAVAILABLE;
+  return !ever_started && cuda_is_loaded_but_not_started() ? GPU_LEFT_TO_PROGRAM
+                                                           : starts[device].state.load();
 }
 
 void gpu_start_in_background(int device) {
@@ -265,7 +267,17 @@ void gpu_start_in_background(int device) {
 bool gpu_describe(int device, struct gpu_description *description, struct status *status) {
   if (!await_start(device, status))
     return false;
-  *description = starts[device].device.description;
+  const struct cuda_device *started = &starts[device].device;
+  if (!cuda_enter(started, status))
+    return false;
+  *description = started->description;
+  cudaError_t error = cuda_find_usable_bytes(started, &description->usable_bytes);
+  cudaGetLastError();
+  cuda_leave(started);
+  if (error) {
+    cuda_device_lost(started, error);
+    return await_start(device, status);
+  }
   return true;
 }
 
@@ -276,13 +288,35 @@ struct backend *gpu_backend_open(int device, struct status *status) {
   return prepared ? prepared : cuda_backend_create(&starts[device].device, status);
 }
 
+/* An exit frees everything by itself, and may have shut the runtime down already. */
+void gpu_stop(void) {
+  if (!ever_started || forked)
+    return;
+  stopping = true;
+  for (struct start &start : starts) {
+    pthread_mutex_lock(&lock);
+    while (running_starts)
+      pthread_cond_wait(&start_ended, &lock);
+    bool holds_card = start.device.context && !exiting;
+    running_starts += holds_card;
+    pthread_mutex_unlock(&lock);
+    if (holds_card) {
+      give_up_card(&start);
+      end_change(&start, GPU_NOT_STARTED);
+    }
+  }
+  stopping = false;
+}
+
+/* cudaSetDevice cannot put back "no device", nor a context that the application made, so calls
+ * enter and leave through the driver's stack of contexts. */
 bool cuda_enter(const struct cuda_device *device, struct status *status) {
   if (forked)
     return status && fail_forked(status);
   unsigned long long id;
-  CUresult error = device->identify_context(device->context, &id);
+  CUresult error = device->driver.identify_context(device->context, &id);
   if (!error)
-    error = id == device->context_id ? device->push_context(device->context)
+    error = id == device->context_id ? device->driver.push_context(device->context)
                                      : CUDA_ERROR_CONTEXT_IS_DESTROYED;
   if (error) {
     cuda_device_lost(device, (cudaError_t)error); /* the two APIs number their errors alike */
@@ -302,7 +336,7 @@ void cuda_leave(const struct cuda_device *device) {
   if (--entries == 0)
     cudaThreadExchangeStreamCaptureMode(&hosts_capture_mode);
   CUcontext ours;
-  device->pop_context(&ours);
+  device->driver.pop_context(&ours);
 }
 
 void cuda_device_lost(const struct cuda_device *device, cudaError_t error) {

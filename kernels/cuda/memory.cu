@@ -20,6 +20,20 @@ cudaError_t cuda_pool_create(struct cuda_device *device) {
   return cudaMemPoolSetAttribute(device->pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes);
 }
 
+static size_t pool_bytes(cudaMemPool_t pool, cudaMemPoolAttr which) {
+  uint64_t bytes = 0;
+  if (pool)
+    cudaMemPoolGetAttribute(pool, which, &bytes);
+  return bytes;
+}
+
+cudaError_t cuda_find_usable_bytes(const struct cuda_device *device, size_t *bytes) {
+  size_t free_bytes = 0, total_bytes;
+  cudaError_t error = cudaMemGetInfo(&free_bytes, &total_bytes);
+  *bytes = free_bytes + pool_bytes(device->pool, cudaMemPoolAttrReservedMemCurrent);
+  return error;
+}
+
 static void *take_spare(struct cuda_runtime *runtime, int index) {
   struct job_block *spare = &runtime->spares[index];
   void *memory = spare->memory;
@@ -54,7 +68,7 @@ void *cuda_allocate(struct backend *backend, size_t bytes, struct status *status
   cudaError_t error = obtain(runtime, &block, MAXIMUM(bytes, 1));
   if (error == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    cuda_trim(backend);
+    cuda_trim(backend, 0);
     error = obtain(runtime, &block, MAXIMUM(bytes, 1));
   }
   if (error) {
@@ -84,7 +98,7 @@ void cuda_release_shared(struct backend *backend, void *block, size_t) {
   }
 }
 
-void cuda_trim(struct backend *backend) {
+void cuda_trim(struct backend *backend, size_t kept_bytes) {
   struct cuda_runtime *runtime = cuda_runtime_of(backend);
   if (!cuda_enter(runtime->device, NULL))
     return;
@@ -92,7 +106,7 @@ void cuda_trim(struct backend *backend) {
     give_back(runtime, runtime->spares[--runtime->spare_count].memory);
   /* A pool gives up only blocks whose release the host has seen complete. */
   cudaStreamSynchronize(runtime->shared.streams[0]);
-  if (runtime->device->pool)
-    cudaMemPoolTrimTo(runtime->device->pool, 0);
+  if (cudaMemPool_t pool = runtime->device->pool)
+    cudaMemPoolTrimTo(pool, pool_bytes(pool, cudaMemPoolAttrUsedMemCurrent) + kept_bytes);
   cuda_leave(runtime->device);
 }

@@ -9,7 +9,19 @@
 
 enum { CUDA_SPARE_LIMIT = 64, CUDA_RING_SLOTS = 32, CUDA_SLOT_BYTES = 512 << 10 };
 
-/* Constant once the device has started. */
+/* The driver's functions that the runtime has no match for. */
+struct cuda_driver {
+  CUresult (*get_device)(CUdevice *, int);
+  CUresult (*primary_state)(CUdevice, unsigned *, int *);
+  CUresult (*create_context)(CUcontext *, unsigned, CUdevice);
+  CUresult (*destroy_context)(CUcontext);
+  CUresult (*current_context)(CUcontext *);
+  CUresult (*identify_context)(CUcontext, unsigned long long *);
+  CUresult (*push_context)(CUcontext);
+  CUresult (*pop_context)(CUcontext *);
+};
+
+/* Constant from the device's start until gpu_stop. */
 struct cuda_device {
   int number;
   struct gpu_description description;
@@ -17,10 +29,9 @@ struct cuda_device {
   bool code_waits;    /* the code that it runs holds wait_for_predecessor */
   cudaMemPool_t pool; /* for all its backends; NULL on a card without pools */
   CUcontext context;
+  bool owns_context;             /* or else it is the primary one, which the application uses too */
   unsigned long long context_id; /* a reset keeps the handle, but not this */
-  CUresult (*identify_context)(CUcontext, unsigned long long *);
-  CUresult (*push_context)(CUcontext);
-  CUresult (*pop_context)(CUcontext *);
+  struct cuda_driver driver;
 };
 
 struct cuda_runtime {
@@ -40,10 +51,17 @@ static inline struct cuda_runtime *cuda_runtime_of(struct backend *backend) {
   return (struct cuda_runtime *)backend;
 }
 
+/* Whether the process has loaded a library of CUDA's, and nothing has started the driver. */
+bool cuda_is_loaded_but_not_started(void);
+
+/* Gives the device a context, which is left current. Closing is allowed after a failure too. */
+cudaError_t cuda_context_open(struct cuda_device *device);
+void cuda_context_close(struct cuda_device *device);
+
 /* Makes the device current on this thread until cuda_leave, which restores whatever the application
  * had current, even if that was nothing. In a forked child it fails without calling CUDA. It also
- * fails once the application has reset the device, which frees our streams and memory. Calls may
- * nest, and `status` may be NULL. */
+ * fails once the application has reset a context that it shares, which frees our streams and
+ * memory. Calls may nest, and `status` may be NULL. */
 bool cuda_enter(const struct cuda_device *device, struct status *status);
 void cuda_leave(const struct cuda_device *device);
 
@@ -60,7 +78,10 @@ struct backend *cuda_backend_create(const struct cuda_device *device, struct sta
 void *cuda_allocate(struct backend *backend, size_t bytes, struct status *status);
 void cuda_release(struct backend *backend, void *block, size_t bytes);
 void cuda_release_shared(struct backend *backend, void *block, size_t bytes);
-void cuda_trim(struct backend *backend);
+void cuda_trim(struct backend *backend, size_t kept_bytes);
+
+/* These need the device to be current. */
 cudaError_t cuda_pool_create(struct cuda_device *device);
+cudaError_t cuda_find_usable_bytes(const struct cuda_device *device, size_t *bytes);
 
 #endif

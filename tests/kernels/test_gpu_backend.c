@@ -89,9 +89,72 @@ static void open_on_many_threads(unsigned in_background) {
     pthread_join(threads[i], NULL);
 }
 
-enum scenario { EXIT, FORK, THREADS };
-static void (*const scenarios[])(unsigned) = {exit_while_starting, fork_while_starting,
-                                              open_on_many_threads};
+static void *driver_function(const char *name) {
+  void *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+  REQUIRE(function);
+  return function;
+}
+
+static bool primary_context_is_active(void) {
+  unsigned flags;
+  int active, (*get_state)(int, unsigned *, int *) = driver_function("cuDevicePrimaryCtxGetState");
+  REQUIRE(get_state(0, &flags, &active) == 0);
+  return active;
+}
+
+static int start_driver(void) {
+  return ((int (*)(unsigned))driver_function("cuInit"))(0);
+}
+
+static void stop_while_starting(unsigned milliseconds) {
+  for (int round = 0; round < 2; round++) {
+    gpu_start_in_background(0);
+    usleep(milliseconds * 1000);
+    gpu_stop();
+    REQUIRE(gpu_current_state(0) == GPU_NOT_STARTED);
+  }
+  use_a_connection(NULL);
+  REQUIRE(gpu_current_state(0) == GPU_READY && !primary_context_is_active());
+}
+
+/* The program starts on the card before gpusort does, or after it. */
+static void stop_beside_the_program(unsigned program_is_first) {
+  int (*retain)(void **, int) = driver_function("cuDevicePrimaryCtxRetain");
+  int (*set_current)(void *) = driver_function("cuCtxSetCurrent");
+  int (*allocate)(uint64_t *, size_t) = driver_function("cuMemAlloc_v2");
+  int (*upload)(uint64_t, const void *, size_t) = driver_function("cuMemcpyHtoD_v2");
+  int (*download)(void *, uint64_t, size_t) = driver_function("cuMemcpyDtoH_v2");
+  void *context;
+  uint64_t memory, word = 7, found = 0;
+  if (!program_is_first)
+    use_a_connection(NULL);
+  REQUIRE(!start_driver() && !retain(&context, 0) && !set_current(context));
+  REQUIRE(!allocate(&memory, sizeof word) && !upload(memory, &word, sizeof word));
+  for (int round = 0; round < 2; round++) {
+    use_a_connection(NULL);
+    REQUIRE(gpu_current_state(0) == GPU_READY);
+    gpu_stop();
+    REQUIRE(!download(&found, memory, sizeof found) && found == word);
+  }
+}
+
+static void wait_for_the_program(unsigned unused) {
+  (void)unused;
+  REQUIRE(gpu_current_state(0) == GPU_NOT_STARTED);
+  driver_function("cuInit");
+  gpu_start_in_background(0);
+  REQUIRE(gpu_current_state(0) == GPU_LEFT_TO_PROGRAM);
+  pid_t child = fork();
+  if (child == 0)
+    _exit(start_driver() != 0);
+  REQUIRE(ends_well(child));
+  REQUIRE(start_driver() == 0 && gpu_current_state(0) == GPU_NOT_STARTED);
+}
+
+enum scenario { EXIT, FORK, THREADS, STOP, STOP_BESIDE, WAIT };
+static void (*const scenarios[])(unsigned) = {exit_while_starting,     fork_while_starting,
+                                              open_on_many_threads,    stop_while_starting,
+                                              stop_beside_the_program, wait_for_the_program};
 
 static void run_in_new_process(enum scenario scenario, unsigned argument) {
   char name[] = {(char)('0' + scenario), 0}, number[16];
@@ -119,6 +182,23 @@ static void connections_share_one_start(void **state) {
   run_in_new_process(THREADS, true);
 }
 
+static void cuda_starts_again_after_a_stop_at_any_moment(void **state) {
+  rig_job(state);
+  for (unsigned milliseconds = 0; milliseconds < 1500; milliseconds = milliseconds * 3 + 100)
+    run_in_new_process(STOP, milliseconds);
+}
+
+static void a_stop_leaves_the_programs_memory_alone(void **state) {
+  rig_job(state);
+  run_in_new_process(STOP_BESIDE, false);
+  run_in_new_process(STOP_BESIDE, true);
+}
+
+static void a_program_that_has_loaded_the_driver_is_left_to_start_it(void **state) {
+  rig_job(state);
+  run_in_new_process(WAIT, 0);
+}
+
 static void bad_device_numbers_are_refused(void **state) {
   (void)state;
   struct gpu_description description;
@@ -144,12 +224,6 @@ static void forked_child_may_only_close_what_it_inherits(void **state) {
   }
   assert_true(ends_well(child));
   assert_true(round_trip(job, 100, 1));
-}
-
-static void *driver_function(const char *name) {
-  void *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
-  REQUIRE(function);
-  return function;
 }
 
 static void *current_context(void) {
@@ -203,7 +277,7 @@ static void many_small_blocks_keep_their_own_bytes(void **state) {
       sample_expect_items(job, blocks[i], (uint32_t[]){i + round}, 1, "a block");
     job_rewind(job, 0);
   }
-  job->backend->kernels->trim(job->backend);
+  job->backend->kernels->trim(job->backend, 0);
   assert_true(round_trip(job, 4, 1));
 }
 
@@ -228,15 +302,19 @@ int main(int argument_count, char **arguments) {
     scenarios[arguments[1][0] - '0']((unsigned)strtoul(arguments[2], NULL, 10));
     return 0;
   }
-  const struct CMUnitTest tests[] = {cmocka_unit_test(exit_during_a_start_is_clean),
-                                     cmocka_unit_test(child_forked_during_a_start_has_no_gpu),
-                                     cmocka_unit_test(connections_share_one_start),
-                                     cmocka_unit_test(bad_device_numbers_are_refused),
-                                     ON_GPU(forked_child_may_only_close_what_it_inherits),
-                                     ON_GPU(the_hosts_context_stays_current),
-                                     ON_GPU(a_full_gpu_leaves_the_backend_usable),
-                                     ON_GPU(copies_keep_every_byte_at_any_size),
-                                     ON_GPU(many_small_blocks_keep_their_own_bytes),
-                                     ON_GPU(an_interrupt_stops_a_long_copy)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(exit_during_a_start_is_clean),
+      cmocka_unit_test(child_forked_during_a_start_has_no_gpu),
+      cmocka_unit_test(connections_share_one_start),
+      cmocka_unit_test(bad_device_numbers_are_refused),
+      ON_GPU(cuda_starts_again_after_a_stop_at_any_moment),
+      ON_GPU(a_stop_leaves_the_programs_memory_alone),
+      ON_GPU(a_program_that_has_loaded_the_driver_is_left_to_start_it),
+      ON_GPU(forked_child_may_only_close_what_it_inherits),
+      ON_GPU(the_hosts_context_stays_current),
+      ON_GPU(a_full_gpu_leaves_the_backend_usable),
+      ON_GPU(copies_keep_every_byte_at_any_size),
+      ON_GPU(many_small_blocks_keep_their_own_bytes),
+      ON_GPU(an_interrupt_stops_a_long_copy)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

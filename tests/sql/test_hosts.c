@@ -89,7 +89,8 @@ static void assert_child_visits(struct visit visit, sqlite3 *db, const char *exc
   assert_int_equal(status, 0);
 }
 
-/* This has to be the first case. It leaves it to a child to find out whether there is a GPU. */
+/* This has to be the first case. It leaves it to a child to find out whether there is a GPU. The
+ * child's first connection gives up the card, and its second has to start CUDA again. */
 static void a_child_forked_before_cuda_starts_can_use_the_gpu(void **state) {
   (void)state;
   const char *path = create_file(5000);
@@ -100,6 +101,7 @@ static void a_child_forked_before_cuda_starts_can_use_the_gpu(void **state) {
   assert_true(child >= 0);
   if (!child) {
     struct visit visit = plan_visit(path, "gpu", 1);
+    visit_run(&visit);
     visit_run(&visit);
     _exit(*visit.problem != 0);
   }

@@ -103,6 +103,13 @@ static void load_library(sqlite3 *db) {
     fail_on(sql_library(), error);
 }
 
+/* The card goes with the last connection, and starting it for each case would take minutes. */
+static void keep_gpu_started(void) {
+  static sqlite3 *keeper;
+  assert_int_equal(sqlite3_open(":memory:", &keeper), SQLITE_OK);
+  load_library(keeper);
+}
+
 const char *sql_gpu_missing(void) {
   static bool tried;
   static char reason[512];
@@ -114,6 +121,7 @@ const char *sql_gpu_missing(void) {
       sql_run(db, "CREATE TABLE t AS SELECT 2 AS x UNION ALL SELECT 1");
       sql_mirror(db, "t");
       assert_like_stock(db, "SELECT x FROM @t ORDER BY x");
+      keep_gpu_started();
     } else if (means_no_gpu(sqlite3_errmsg(db))) {
       snprintf(reason, sizeof reason, "%s", sqlite3_errmsg(db));
     } else {

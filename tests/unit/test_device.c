@@ -1,5 +1,10 @@
 /* The engine's handling of a GPU, against a stand-in that runs the CPU's kernels but has memory of
  * its own, starts when told to, and fails when told to. It tests no CUDA code. */
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "ext/execute/engine.h"
+#include "ext/execute/gpu_start.h"
 #include "kernels/cpu/kernels.h"
 #include "tests/support/columns.h"
 #include "tests/support/workload.h"
@@ -9,7 +14,10 @@ static struct {
   long countdown; /* backend calls until one fails */
   bool sticky;    /* and all after it */
   long blocks, copies;
-  size_t uploaded_bytes;
+  size_t uploaded_bytes, usable_bytes;
+  size_t kept_bytes; /* as its pool was last told */
+  bool integrated;
+  int stops;
   struct kernels kernels;
   const struct kernels *real;
 } card;
@@ -30,6 +38,11 @@ static void *allocate(struct backend *backend, size_t bytes, struct status *stat
 static void release(struct backend *backend, void *block, size_t bytes) {
   card.blocks--;
   card.real->release(backend, memset(block, 0xa5, bytes), bytes);
+}
+
+static void trim(struct backend *backend, size_t kept_bytes) {
+  (void)backend;
+  card.kept_bytes = kept_bytes;
 }
 
 static bool copy(struct job *job, void *to, const void *from, size_t bytes) {
@@ -108,6 +121,12 @@ enum gpu_state __wrap_gpu_current_state(int device);
 void __wrap_gpu_start_in_background(int device);
 bool __wrap_gpu_describe(int device, struct gpu_description *description, struct status *status);
 struct backend *__wrap_gpu_backend_open(int device, struct status *status);
+void __wrap_gpu_stop(void);
+
+void __wrap_gpu_stop(void) {
+  assert_int_equal(card.blocks, 0);
+  card.stops++;
+}
 
 enum gpu_state __wrap_gpu_current_state(int device) {
   (void)device;
@@ -123,8 +142,8 @@ bool __wrap_gpu_describe(int device, struct gpu_description *description, struct
   (void)device;
   (void)status;
   card.state = GPU_READY;
-  *description =
-      (struct gpu_description){.name = "stand-in", .total_bytes = 1 << 30, .free_bytes = 1 << 30};
+  *description = (struct gpu_description){
+      .name = "stand-in", .integrated = card.integrated, .usable_bytes = card.usable_bytes};
   return true;
 }
 
@@ -136,6 +155,7 @@ struct backend *__wrap_gpu_backend_open(int device, struct status *status) {
   card.kernels = *card.real;
   card.kernels.allocate = allocate;
   card.kernels.release = card.kernels.release_shared = release;
+  card.kernels.trim = trim;
   card.kernels.splice = failing_splice;
   card.kernels.upload = upload;
   card.kernels.download = copy;
@@ -178,7 +198,8 @@ static const char LAST_RUN[] =
 static sqlite3 *connect_to(const char *path, const char *backend, enum gpu_state state) {
   card.state = state;
   card.countdown = -1;
-  card.sticky = false;
+  card.sticky = card.integrated = false;
+  card.usable_bytes = 1 << 30;
   setenv("GPUSORT_BACKEND", backend, 1);
   sqlite3 *db = sql_open_stock(path);
   assert_int_equal(workload_register(db), SQLITE_OK);
@@ -344,23 +365,144 @@ static void small_queries_never_start_cuda(void **state) {
   assert_int_equal(card.state, GPU_NOT_STARTED);
 }
 
-static void large_work_starts_cuda_and_moves_once_it_is_up(void **state) {
-  (void)state;
-  const char *query = "SELECT id FROM @t ORDER BY x LIMIT 5";
-  sqlite3 *db = connect_to(workload_create(20000), "auto", GPU_NOT_STARTED);
+static const char TOP[] = "SELECT id FROM @t ORDER BY x LIMIT 5";
+
+/* Its TOP counts as large. */
+static sqlite3 *connect_for_top(const char *path, enum gpu_state state) {
+  sqlite3 *db = connect_to(path, "auto", state);
   sql_run(db, "SELECT gpu_config('reduce.gpu_min_rows', 10000)");
   sql_mirror(db, "t");
-  while (card.state == GPU_NOT_STARTED) {
-    sql_run(db, sql_for_gpusort(query));
-    assert_contains(sql_text(db, LAST_RUN), "cpu: CUDA has not started");
+  return db;
+}
+
+static void assert_top_runs(sqlite3 *db, const char *run) {
+  assert_like_stock(db, TOP);
+  assert_contains(sql_text(db, LAST_RUN), run);
+}
+
+/* As if a large query had just taken a second. */
+static void have_lasted(void) {
+  gpu_start_forget();
+  gpu_start_note_wait(1000);
+}
+
+static void a_process_that_may_be_about_to_end_does_not_start_cuda(void **state) {
+  (void)state;
+  const char *path = workload_create(20000);
+  sqlite3 *db = connect_for_top(path, GPU_NOT_STARTED);
+  usleep(600000);
+  assert_top_runs(db, "cpu: CUDA has not started");
+  gpu_start_forget();
+  gpu_start_note_wait(50);
+  assert_non_null(gpu_start_if_earned(0, 50));
+
+  have_lasted();
+  pid_t child = fork();
+  if (child == 0)
+    _exit(gpu_start_if_earned(0, 0) == NULL);
+  int status;
+  assert_true(waitpid(child, &status, 0) == child && status == 0);
+  sql_close(db);
+  assert_top_runs(connect_for_top(path, GPU_NOT_STARTED), "cpu: CUDA has not started");
+  assert_int_equal(card.state, GPU_NOT_STARTED);
+}
+
+static void a_program_that_has_loaded_cuda_is_left_to_start_it(void **state) {
+  (void)state;
+  const char *path = workload_create(20000);
+  sqlite3 *db = connect_for_top(path, GPU_LEFT_TO_PROGRAM);
+  have_lasted();
+  assert_top_runs(db, "cpu: no GPU: the program has loaded CUDA");
+  sql_run(db, "SELECT gpu_preload('gpu_t'), gpu_tune()");
+  assert_contains(sql_text(db, "SELECT gpu_info()"), "the program has loaded CUDA");
+  assert_int_equal(card.state, GPU_LEFT_TO_PROGRAM);
+  card.state = GPU_NOT_STARTED;
+  assert_top_runs(db, "cpu: CUDA is starting");
+
+  db = connect_for_top(path, GPU_LEFT_TO_PROGRAM);
+  sql_run(db, "SELECT gpu_config('backend', 'gpu')");
+  assert_top_runs(db, "gpu: backend is gpu");
+}
+
+static void the_card_goes_with_the_last_connection(void **state) {
+  (void)state;
+  const char *path = workload_create(20000);
+  sqlite3 *idle = connect_to(path, "cpu", GPU_READY);
+  sqlite3 *db = connect_eagerly(path, "gpu", workload_queries);
+  card.stops = 0;
+  sql_close(db);
+  assert_int_equal(card.stops, 0);
+  sql_close(idle);
+  assert_int_equal(card.stops, 1);
+}
+
+/* Its column takes 16 MiB. */
+static sqlite3 *connect_to_long_table(bool integrated) {
+  sqlite3 *db = connect_to(":memory:", "auto", GPU_READY);
+  card.integrated = integrated;
+  sql_run(db, "CREATE TABLE t AS WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c "
+              "LIMIT 1 << 21) SELECT x FROM c; SELECT gpu_config('backend', 'gpu')");
+  sql_mirror(db, "t");
+  return db;
+}
+
+static void assert_sum_runs(sqlite3 *db, const char *run) {
+  assert_rows(db, "SELECT gpu_sum(x) FROM gpu_t", "2199024304128");
+  assert_contains(sql_text(db, LAST_RUN), run);
+}
+
+static void the_limit_follows_what_the_card_has_free(void **state) {
+  (void)state;
+  sqlite3 *db = connect_to_long_table(false);
+  card.usable_bytes = 30 << 20;
+  assert_sum_runs(db, "cpu: too large for gpu_memory_limit");
+  card.usable_bytes = 40 << 20;
+  assert_sum_runs(db, "gpu");
+}
+
+static void an_integrated_gpu_shares_the_hosts_limit(void **state) {
+  (void)state;
+  for (int integrated = 0; integrated < 2; integrated++) {
+    sqlite3 *db = connect_to_long_table(integrated);
+    sqlite3_hard_heap_limit64(sqlite3_memory_used() + (60 << 20));
+    struct answer answer = answer_of(db, "SELECT gpu_sum(x) FROM gpu_t", NULL);
+    sqlite3_hard_heap_limit64(0);
+    sqlite3_soft_heap_limit64(0);
+    assert_int_equal(answer.code, SQLITE_OK);
+    answer_free(&answer);
+    assert_contains(sql_text(db, LAST_RUN), integrated ? "cpu: too large" : "gpu");
+    assert_sum_runs(db, "gpu");
+    sql_close(db);
   }
-  assert_like_stock(db, query);
+}
+
+static void the_pool_keeps_working_memory_only_for_repeated_queries(void **state) {
+  (void)state;
+  sqlite3 *db = connect_to_long_table(false);
+  sql_define(db, "v", "SELECT max(d) FROM (SELECT x - lag(x) OVER (ORDER BY -x) AS d FROM t)");
+  card.kept_bytes = SIZE_MAX;
+  assert_rows(db, "SELECT * FROM gpu_v", "-1");
+  assert_int_equal(card.kept_bytes, MUCH_MEMORY);
+  card.kept_bytes = SIZE_MAX;
+  assert_rows(db, "SELECT * FROM gpu_v", "-1");
+  assert_sum_runs(db, "gpu");
+  assert_true(card.kept_bytes >= (size_t)sql_integer(db, "SELECT max(peak_bytes) FROM gpu_stats"));
+  usleep(2100000);
+  assert_sum_runs(db, "gpu");
+  assert_int_equal(card.kept_bytes, MUCH_MEMORY);
+}
+
+static void large_work_starts_cuda_and_moves_once_it_is_up(void **state) {
+  (void)state;
+  sqlite3 *db = connect_for_top(workload_create(20000), GPU_NOT_STARTED);
+  assert_top_runs(db, "cpu: CUDA has not started");
+  while (card.state == GPU_NOT_STARTED)
+    sql_run(db, sql_for_gpusort(TOP));
   assert_contains(sql_text(db, LAST_RUN), "cpu: CUDA is starting");
+  assert_top_runs(db, "cpu: CUDA is starting");
   card.state = GPU_READY;
-  assert_like_stock(db, query);
-  assert_contains(sql_text(db, LAST_RUN), "gpu: worth an upload");
-  assert_like_stock(db, query);
-  assert_contains(sql_text(db, LAST_RUN), "gpu: columns are on the GPU");
+  assert_top_runs(db, "gpu: worth an upload");
+  assert_top_runs(db, "gpu: columns are on the GPU");
 }
 
 static void only_a_range_of_rowids_makes_a_table_small(void **state) {
@@ -373,18 +515,26 @@ static void only_a_range_of_rowids_makes_a_table_small(void **state) {
   assert_contains(sql_text(db, LAST_RUN), "cpu: small input");
 }
 
-static void a_long_sort_starts_cuda_before_it_runs(void **state) {
+static size_t no_heap_limit(void) {
+  return SIZE_MAX;
+}
+
+static void only_a_very_long_sort_starts_cuda_before_it_runs(void **state) {
   (void)state;
-  sqlite3 *db = sql_open_stock(sql_file("long.db"));
-  sql_run(db, "CREATE TABLE t AS WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c "
-              "LIMIT 2500000) SELECT x FROM c");
-  db = connect_to(sql_file("long.db"), "auto", GPU_NOT_STARTED);
-  sql_mirror(db, "t");
-  sql_run(db, "SELECT gpu_config('threads', 1)");
-  sqlite3_stmt *sorted = sql_prepare(db, "SELECT x FROM gpu_t ORDER BY x DESC");
-  assert_int_equal(sqlite3_step(sorted), SQLITE_ROW);
-  assert_int_equal(sqlite3_column_int(sorted, 0), 2500000);
+  struct engine engine;
+  struct choice choice;
+  struct status status;
+  card.state = GPU_NOT_STARTED;
+  assert_true(engine_open(&engine, no_heap_limit, &status));
+  engine.settings.backend = BACKEND_AUTO;
+  engine.settings.threads = 2;
+  assert_true(
+      engine_choose(&engine, &(struct workload){.rows = 10000000, EFFORT_SORT}, &choice, &status));
+  assert_int_equal(card.state, GPU_NOT_STARTED);
+  assert_true(
+      engine_choose(&engine, &(struct workload){.rows = 100000000, EFFORT_SORT}, &choice, &status));
   assert_int_equal(card.state, GPU_STARTING);
+  engine_close(&engine);
 }
 
 static void columns_are_uploaded_while_they_are_read(void **state) {
@@ -446,7 +596,13 @@ int main(void) {
       SQL_ON_CPU(small_queries_never_start_cuda),
       SQL_ON_CPU(large_work_starts_cuda_and_moves_once_it_is_up),
       SQL_ON_CPU(only_a_range_of_rowids_makes_a_table_small),
-      SQL_ON_CPU(a_long_sort_starts_cuda_before_it_runs),
+      SQL_ON_CPU(only_a_very_long_sort_starts_cuda_before_it_runs),
+      SQL_ON_CPU(a_process_that_may_be_about_to_end_does_not_start_cuda),
+      SQL_ON_CPU(a_program_that_has_loaded_cuda_is_left_to_start_it),
+      SQL_ON_CPU(the_card_goes_with_the_last_connection),
+      SQL_ON_CPU(the_limit_follows_what_the_card_has_free),
+      SQL_ON_CPU(an_integrated_gpu_shares_the_hosts_limit),
+      SQL_ON_CPU(the_pool_keeps_working_memory_only_for_repeated_queries),
       SQL_ON_CPU(columns_are_uploaded_while_they_are_read),
       SQL_ON_CPU(the_device_changes_only_between_queries)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,7 +14,7 @@ static void open_connection(struct connection *connection) {
   struct backend *card = cpu_backend_open(&connection->control.status);
   card->on_host = false;
   cache_open(&connection->cache, cpu_backend_open(&connection->control.status));
-  cache_use_gpu(&connection->cache, card);
+  cache_use_gpu(&connection->cache, card, false);
   connection->job = (struct job){.backend = card, .control = &connection->control};
 }
 

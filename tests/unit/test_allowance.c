@@ -1,8 +1,9 @@
-/* A cgroup's limits, read from a folder that stands for /proc and /sys. */
+/* What the process may use, read from a folder that stands for /proc and /sys. */
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "ext/execute/cgroup.h"
+#include "kernels/common/allowance.h"
+#include "tests/support/resident.h"
 #include "tests/support/sql.h"
 
 #define TOP "sys/fs/cgroup/"
@@ -21,7 +22,7 @@ static void put(const char *name, const char *text) {
 /* On a machine with 16 processors and 64 GiB. */
 static void assert_allowed(int processors, int64_t memory_bytes) {
   struct allowance allowance = {16, 64 * GIB};
-  cgroup_restrict(sql_file("."), &allowance);
+  allowance_restrict(sql_file("."), &allowance);
   assert_int_equal(allowance.processors, processors);
   assert_int_equal(allowance.memory_bytes, memory_bytes);
 }
@@ -95,9 +96,78 @@ static void limits_of_a_cgroup_that_is_not_ours_are_ignored(void **state) {
   }
 }
 
+static void memory_high_is_a_limit_too(void **state) {
+  (void)state;
+  put("proc/self/cgroup", "0::/\n");
+  put(TOP "memory.max", "8589934592\n");
+  put(TOP "memory.high", "max\n");
+  assert_allowed(16, 8 * GIB);
+  put(TOP "memory.high", "4294967296\n");
+  assert_allowed(16, 4 * GIB);
+}
+
+static void version_1_has_a_hierarchy_for_each_controller(void **state) {
+  (void)state;
+  put("proc/self/cgroup", "5:cpuset:/other\n4:memory:/a/b\n2:cpuacct,cpu:/c\n0::/\n");
+  put(TOP "cpu/other/cpu.cfs_quota_us", "1\n");
+  put(TOP "cpu/other/cpu.cfs_period_us", "1\n");
+  put(TOP "memory/c/memory.limit_in_bytes", "1\n");
+  put(TOP "memory/a/b/memory.limit_in_bytes", "9223372036854771712\n");
+  put(TOP "cpu/c/cpu.cfs_quota_us", "-1\n");
+  put(TOP "cpu/c/cpu.cfs_period_us", "100000\n");
+  assert_allowed(16, 64 * GIB);
+  put(TOP "memory/a/memory.limit_in_bytes", "2147483648\n");
+  put(TOP "cpu/c/cpu.cfs_quota_us", "250000\n");
+  assert_allowed(3, 2 * GIB);
+  put(TOP "memory/memory.limit_in_bytes", "1073741824\n");
+  assert_allowed(3, GIB);
+}
+
+static int64_t spare_mebibytes(void) {
+  return allowance_spare_bytes(sql_file(".")) / MIB;
+}
+
+static void put_mebibytes(const char *name, int64_t count) {
+  put(name, sql_format("%lld\n", (long long)(count * MIB)));
+}
+
+/* The reserve depends on this machine's memory, and is 512 MiB at most. */
+static void what_is_spare_is_available_less_a_reserve(void **state) {
+  (void)state;
+  put("proc/meminfo", "MemTotal: 99999999 kB\nMemFree:  1024 kB\nMemAvailable:    1048576 kB\n");
+  assert_in_range(spare_mebibytes(), 512, 1000);
+  put("proc/meminfo", "MemAvailable:    1024 kB\n");
+  assert_int_equal(spare_mebibytes(), 0);
+}
+
+static void a_cgroup_has_spare_what_only_cached_files_take(void **state) {
+  (void)state;
+  put("proc/meminfo", "MemAvailable: 99999999 kB\n");
+  put("proc/self/cgroup", "4:memory:/old\n0::/a/b\n");
+  put_mebibytes(TOP "a/b/memory.high", 800);
+  put_mebibytes(TOP "a/b/memory.current", 790);
+  put(TOP "a/b/memory.stat", "anon 1\nfile 9\ninactive_file 314572800\nactive_file 104857600\n");
+  assert_int_equal(spare_mebibytes(), 800 - 790 + 300 + 100 - 800 / 8);
+
+  put_mebibytes(TOP "a/memory.max", 960);
+  put_mebibytes(TOP "a/memory.current", 800);
+  assert_int_equal(spare_mebibytes(), 960 - 800 - 960 / 8);
+
+  put_mebibytes(TOP "memory/old/memory.limit_in_bytes", 80);
+  put_mebibytes(TOP "memory/old/memory.usage_in_bytes", 75);
+  assert_int_equal(spare_mebibytes(), 0);
+  put(TOP "memory/old/memory.stat",
+      "inactive_file 1\ntotal_inactive_file 10485760\ntotal_active_file 1048576\n");
+  assert_int_equal(spare_mebibytes(), 80 - 75 + 10 + 1 - 80 / 8);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {SQL_ON_CPU(a_container_sees_its_limits_at_the_top),
                                      SQL_ON_CPU(the_least_limit_of_any_ancestor_holds),
+                                     SQL_ON_CPU(memory_high_is_a_limit_too),
+                                     SQL_ON_CPU(version_1_has_a_hierarchy_for_each_controller),
+                                     SQL_ON_CPU(what_is_spare_is_available_less_a_reserve),
+                                     SQL_ON_CPU(a_cgroup_has_spare_what_only_cached_files_take),
                                      SQL_ON_CPU(a_share_of_a_processor_is_rounded_up),
                                      SQL_ON_CPU(what_is_no_limit_leaves_the_machines_figures),
                                      SQL_ON_CPU(limits_of_a_cgroup_that_is_not_ours_are_ignored)};
