@@ -17,6 +17,7 @@ from . import duck, queries, results, tables, workloads
 from .bench import Bench
 from .databases import Databases
 from .duck import Scanner
+from .goals import STOCK_ROWS
 from .measure import Case, Timer, Timing
 from .queries import Query
 from .results import BACKENDS, PEERS, ROUTED, Figure, Results
@@ -96,7 +97,12 @@ def _parse_options() -> argparse.Namespace:
     add("--scale", type=_scale, default="1", help="of TPC-H")
     add("--workload-rows", type=_count, default="1e6", help="of each workload's large table")
     add("--sizes", type=_counts, default="10,100,1e3,1e4,1e5,1e6,1e7", help="rows when scaling")
-    add("--stock-rows", type=_count, default="1e7", help="leave SQLite out of scaling above this")
+    add(
+        "--stock-rows",
+        type=_count,
+        default=STOCK_ROWS,
+        help="leave SQLite out of scaling above this",
+    )
     add("--seconds", type=float, default=1.0, help="how long to repeat each measurement")
     add("--jobs", type=_count, default=duck.CORES, help="databases to build at once, before timing")
     add("--timeout", type=_count, default=120, help="seconds that one gpusort query may take")

@@ -32,14 +32,21 @@ class Bench:
         outcome = time_of(figure) + mebibytes(figure.resident_bytes)
         if figure.memory_ratio:
             outcome = f"{figure.memory_ratio} x the memory"
+        if figure.place:
+            outcome = f"query {figure.place}"
         if problem := figure.error or figure.unable:
             outcome += f": {problem}"
         self.say(f"{figure.query:32}{figure.rows:>11,} {figure.engine:7} {figure.mode:6} {outcome}")
 
-    def open(self, path: Path, timeout: int, *, routed: bool = False) -> Session:
+    def open(
+        self, path: Path, timeout: int, *, routed: bool = False, hides_gpu: bool = False
+    ) -> Session:
         """A process that has started by now. A routed one caches no expressions."""
         command = self.library.resolve().parent / "bin" / "gpusort"
         launcher = [str(command), "--allow-control", "--set", "cache_expressions=0"]
-        session = Session(self.databases.runner, path, "auto", timeout, launcher if routed else ())
+        environment = {"CUDA_VISIBLE_DEVICES": ""} if hides_gpu else None
+        session = Session(
+            self.databases.runner, path, "auto", timeout, launcher if routed else (), environment
+        )
         session.bind(0)
         return session

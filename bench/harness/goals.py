@@ -2,14 +2,18 @@
 
 All are for backend = 'auto'. One set is for a host with a GPU; the other is for two cores without.
 A scripted suite has its goals in its own file.
+
+A goal is met only if every run that it covers gave the right answer in time. So a number comes from
+Results.value, and several are combined by worst or mean, which leave none out.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from statistics import geometric_mean
 
+from . import workloads
 from .queries import FLIGHTS, SCALING, TPCH, baseline, standard
-from .results import LOAD, Comparison, Results, ratio
+from .results import BACKENDS, FAILED, LOAD, ROUTED, Results, failed, ratio
 from .workloads import TEXT, TEXT_SCANS
 
 _REDUCING = (
@@ -21,6 +25,7 @@ _WINDOWS = (
     *("Q08", "Q09", "Q10", "Q11"),
 )
 _AGGREGATES = ("extremes", "many_sums", "distinct", "group_dependent")
+_TABLE_QUERIES = {"standard": [one.name for one in standard(0)], "flights": FLIGHTS}
 _ROUTED_WORDS = {"cold": "first", "warm": "repeated"}
 _OFFSETS = ("offset", "text_offset", "Q03")
 
@@ -80,6 +85,7 @@ CACHED_BYTES = 9
 WORKING_BYTES = 48
 AUTO_OVER_FORCED = 1.2
 MICROSECONDS_OVER_STOCK = 20
+STOCK_ROWS = 10**7  # above which SQLite may be left out of scaling
 GROWTH_A_ROW = 1.3
 GROWTH_SIZES = (10**7, 10**8)
 
@@ -90,23 +96,55 @@ class Verdict:
     measure: str
     goal: float
     at_most: bool
-    value: float | None  # None if it was not measured, or failed
+    value: float | None  # or FAILED; None if it was not measured
+    partial: bool = False  # some of what it covers was not measured
 
     @property
     def outcome(self) -> str:
         if self.value is None:
             return "not measured"
-        met = self.value <= self.goal if self.at_most else self.value >= self.goal
-        return "met" if met else "**missed**"
+        if failed(self.value):
+            return "**failed**"
+        if self.value > self.goal if self.at_most else self.value < self.goal:
+            return "**missed**"
+        return "not measured" if self.partial else "met"
 
 
-def _worst(subject: str, measure: str, goal: float, values: dict[str, float | None]) -> Verdict:
-    """An upper limit that must hold everywhere; the keys say where."""
+Values = Mapping[str, float | None]  # the keys say where each is from
+
+
+def _note_gaps(measure: str, values: Values) -> str:
+    broken = [where for where, value in values.items() if failed(value)]
+    missing = [where for where, value in values.items() if value is None]
+    for word, places in (("failed", broken), ("lacks", missing)):
+        if places:
+            more = f" and {len(places) - 1} more" if len(places) > 1 else ""
+            measure += f" ({word}: {places[0]}{more})"
+    return measure
+
+
+def worst(subject: str, measure: str, goal: float, values: Values, at_most: bool = True) -> Verdict:
+    """A limit that must hold everywhere."""
     known = {where: value for where, value in values.items() if value is not None}
-    if not known:
-        return Verdict(subject, measure, goal, True, None)
-    where = max(known, key=known.__getitem__)
-    return Verdict(subject, f"{measure} (worst: {where})", goal, True, known[where])
+    value = FAILED if known else None
+    if known and not any(map(failed, known.values())):
+        where = (max if at_most else min)(known, key=known.__getitem__)
+        measure, value = f"{measure} (worst: {where})", known[where]
+    return Verdict(
+        subject, _note_gaps(measure, values), goal, at_most, value, len(known) < len(values)
+    )
+
+
+def mean(subject: str, measure: str, goal: float, values: Values) -> Verdict:
+    """The least for a geometric mean."""
+    known = [value for value in values.values() if value is not None]
+    value = None
+    if any(map(failed, known)):
+        value = FAILED
+    elif known and len(known) == len(values):
+        value = geometric_mean(known)
+    measure = _note_gaps(f"{measure} (geometric mean of {len(values)})", values)
+    return Verdict(subject, measure, goal, False, value)
 
 
 def _speedups(results: Results, rows: int, query: str) -> Iterator[Verdict]:
@@ -123,83 +161,97 @@ def _speedups(results: Results, rows: int, query: str) -> Iterator[Verdict]:
 
 
 def _tpch(results: Results, scale: str, rows: int) -> Iterator[Verdict]:
-    """Nothing is judged unless every query has a time."""
     if (results.has_gpu, scale) not in TPCH_SPEEDUPS:
         return
     mean_goal, least_goal = TPCH_SPEEDUPS[results.has_gpu, scale]
-    found = {
-        query: one for query in TPCH if (one := results.speedup(rows, query, "duckdb", "warm"))
-    }
-    whole = len(found) == len(TPCH)
-    mean = geometric_mean(found.values()) if whole else None
-    worst = min(found, key=found.__getitem__) if whole else ""
+    found = {query: results.speedup(rows, query, "duckdb", "warm") for query in TPCH}
     subject, measure = f"TPC-H, {scale}", "warm, speed over duckdb"
-    yield Verdict(subject, f"{measure} (geometric mean)", mean_goal, False, mean)
-    yield Verdict(subject, f"{measure} (worst: {worst})", least_goal, False, found.get(worst))
+    yield mean(subject, measure, mean_goal, found)
+    yield worst(subject, measure, least_goal, found, at_most=False)
 
 
 def _workloads(results: Results, rows: int) -> Iterator[Verdict]:
-    """The mean is not judged unless every query in it has a time."""
     if (results.has_gpu, rows) not in WORKLOAD_SPEEDUPS:
         return
     cold_goal, mean_goal = WORKLOAD_SPEEDUPS[results.has_gpu, rows]
     for query in TEXT_SCANS:
         cold = results.speedup(rows, query, "stock", "cold")
         yield Verdict(query, "cold, speed over stock", cold_goal, False, cold)
-    found = [one for query in TEXT if (one := results.speedup(rows, query, "duckdb", "warm"))]
-    mean = geometric_mean(found) if len(found) == len(TEXT) else None
-    measure = "warm, speed over duckdb (geometric mean)"
-    yield Verdict("workloads with text or dates", measure, mean_goal, False, mean)
+    found = {query: results.speedup(rows, query, "duckdb", "warm") for query in TEXT}
+    yield mean("workloads with text or dates", "warm, speed over duckdb", mean_goal, found)
 
 
-def never_slower(subject: str, mode: str, found: Sequence[Comparison]) -> Verdict:
-    """It cannot be met while there is a query that neither side finished."""
-    shares = {
-        one.ours.query: ratio(one.ours.ms, ROUTED_FACTOR * stock + ROUTED_EXTRA_MS)
-        for one in found
-        if (stock := one.peer.least_ms)
-    }
+def never_slower(
+    results: Results, subject: str, mode: str, queries: Mapping[str, tuple[int, str]]
+) -> Verdict:
+    """Each of the queries is its rows and its name."""
+    shares = {}
+    for where, (rows, query) in queries.items():
+        stock = results.value(rows, query, "stock", mode, "least_ms")
+        allowed = stock and ROUTED_FACTOR * stock + ROUTED_EXTRA_MS
+        shares[where] = ratio(results.value(rows, query, ROUTED, mode), allowed)
     measure = f"{_ROUTED_WORDS[mode]}, time over {ROUTED_FACTOR} x stock's + {ROUTED_EXTRA_MS} ms"
-    verdict = _worst(subject, measure, 1, shares)
-    unknown = [one.ours.query for one in found if one.undecided]
-    if unknown and verdict.outcome == "met":
-        return Verdict(subject, f"{measure} (both stopped: {', '.join(unknown)})", 1, True, None)
-    return verdict
+    return worst(subject, measure, 1, shares)
+
+
+def _routed_queries(results: Results) -> dict[str, tuple[int, str]]:
+    """All those of both suites, at each size where any ran unchanged; or else at no size."""
+    ran = {(one.table, one.rows) for one in results.figures.values() if one.engine == ROUTED}
+    queries: dict[str, tuple[int, str]] = {}
+    for suite, names in (("workloads", workloads.names()), ("tpch", TPCH)):
+        sizes = sorted(rows for table, rows in ran if table == suite) or [0]
+        for rows in sizes:
+            size = f" at {rows:,}" if len(sizes) > 1 else ""
+            queries |= {name + size: (rows, name) for name in names}
+    return queries
 
 
 def _routed(results: Results) -> Iterator[Verdict]:
+    queries = _routed_queries(results)
+    if not any(rows for rows, _ in queries.values()):
+        return
     for mode, goal in zip(_ROUTED_WORDS, ROUTED_SPEEDUPS[results.has_gpu], strict=True):
-        found = results.routed(mode, "workloads", "tpch")
-        if slow := [one.speedup for one in found if (one.peer.least_ms or 0) > SLOW_MS]:
-            measure = f"{_ROUTED_WORDS[mode]}, speed over stock (geometric mean of {len(slow)})"
-            yield Verdict("unchanged SQL", measure, goal, False, geometric_mean(slow))
-        if found:
-            yield never_slower("unchanged SQL", mode, found)
+        slow = {}
+        for where, (rows, query) in queries.items():
+            stock = results.value(rows, query, "stock", mode, "least_ms")
+            if stock is None or failed(stock) or stock > SLOW_MS:
+                slow[where] = results.speedup(rows, query, "stock", mode, ROUTED)
+        if slow:
+            yield mean("unchanged SQL", f"{_ROUTED_WORDS[mode]}, speed over stock", goal, slow)
+        yield never_slower(results, "unchanged SQL", mode, queries)
 
 
 def _frames(results: Results, rows: int) -> Verdict:
-    wide, narrow = (results.ms(rows, query, "auto") for query in ("frame_wide", "frame_narrow"))
+    wide, narrow = (results.value(rows, query, "auto") for query in ("frame_wide", "frame_narrow"))
     measure = "warm, time over frame_narrow"
     return Verdict("frame_wide", measure, WIDE_OVER_NARROW_FRAME, True, ratio(wide, narrow))
 
 
+def _bytes_a_row(results: Results, name: str, queries: Iterable[tuple[int, str]]) -> Values:
+    """Not every run has every count of bytes, and only `auto` has to have been run."""
+    values = {}
+    for rows, query in queries:
+        for backend in BACKENDS:
+            found = results.value(rows, query, backend, name=name)
+            if found is not None or (backend == "auto" and not results.find(rows, query, backend)):
+                values[f"{query} on {backend}, {rows:,} rows"] = ratio(found, rows)
+    return values
+
+
 def _memory(results: Results) -> Iterator[Verdict]:
-    sizes = results.suite_sizes("standard") | results.suite_sizes("flights")
-    figures = [
-        figure
-        for figure in results.figures.values()
-        if figure.table in ("standard", "text", "flights")
-        and figure.rows in sizes
-        and figure.mode == "warm"
+    queries = [
+        (rows, query)
+        for suite, names in _TABLE_QUERIES.items()
+        for rows in results.suite_sizes(suite)
+        for query in names
     ]
-    if not figures:
+    if not queries:
         return
     limits = [("cached column", "host_bytes", CACHED_BYTES)]
     if results.has_gpu:
         limits.append(("cached column", "device_bytes", CACHED_BYTES))
     for subject, name, limit in [*limits, ("working memory", "peak_bytes", WORKING_BYTES)]:
-        values = {f"{f.query} on {f.engine}": ratio(getattr(f, name), f.rows) for f in figures}
-        yield _worst(subject, f"{name} a row", limit, values)
+        yield worst(subject, f"{name} a row", limit, _bytes_a_row(results, name, queries))
 
 
 def _scaling(results: Results, query: str) -> Iterator[Verdict]:
@@ -207,29 +259,34 @@ def _scaling(results: Results, query: str) -> Iterator[Verdict]:
     for mode in ("warm", "cold") if results.has_gpu else ():
         ratios = {}
         for rows in sizes:
-            forced = filter(None, (results.ms(rows, query, name, mode) for name in ("cpu", "gpu")))
-            auto = results.ms(rows, query, "auto", mode)
-            ratios[f"{rows:,} rows"] = ratio(auto, min(forced, default=None))
-        yield _worst(query, f"{mode}, time over the better backend", AUTO_OVER_FORCED, ratios)
+            auto = results.value(rows, query, "auto", mode)
+            for forced in ("cpu", "gpu"):
+                found = ratio(auto, results.value(rows, query, forced, mode))
+                ratios[f"{forced}, {rows:,} rows"] = found
+        yield worst(query, f"{mode}, time over the better backend", AUTO_OVER_FORCED, ratios)
 
     excess: dict[str, float | None] = {}
     for rows in sizes:
-        ours, stock = results.ms(rows, query, "auto"), results.ms(rows, query, "stock")
-        excess[f"{rows:,} rows"] = (ours - stock) * 1e3 if ours and stock else None
-    yield _worst(query, "warm, µs more than stock", MICROSECONDS_OVER_STOCK, excess)
+        ours = results.value(rows, query, "auto")
+        stock = results.value(rows, query, "stock", name="least_ms")
+        if stock or rows <= STOCK_ROWS or failed(ours):
+            excess[f"{rows:,} rows"] = (
+                (ours - stock) * 1e3 if ours and stock else ratio(ours, stock)
+            )
+    yield worst(query, "warm, µs more than stock", MICROSECONDS_OVER_STOCK, excess)
 
     for mode, name in (("warm", "ms"), ("cold", "ms"), ("warm", "peak_bytes")):
         small, large = (
-            ratio(getattr(results.find(rows, query, "auto", mode), name, None), rows)
-            for rows in GROWTH_SIZES
+            ratio(results.value(rows, query, "auto", mode, name), rows) for rows in GROWTH_SIZES
         )
         measure = f"{mode}, {name} a row at 10^8 over 10^7"
         yield Verdict(query, measure, GROWTH_A_ROW, True, ratio(large, small))
 
 
 def judge(results: Results) -> Iterator[Verdict]:
-    yield Verdict("loading the extension", "ms", LOAD_MS, True, results.ms(0, LOAD, "auto", "cold"))
-    for suite, names in (("standard", [one.name for one in standard(0)]), ("flights", FLIGHTS)):
+    load_ms = results.value(0, LOAD, "auto", "cold")
+    yield Verdict("loading the extension", "ms", LOAD_MS, True, load_ms)
+    for suite, names in _TABLE_QUERIES.items():
         for rows in results.suite_sizes(suite):
             queries = results.measured(rows, names)
             for query in queries:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import geometric_mean
 
-from .results import Comparison, Figure
+from .results import Comparison, Figure, failed
 
 # With more columns of figures than this, machines get a row each, and are not set side by side.
 _WIDEST = 10
@@ -13,7 +13,7 @@ _WIDEST = 10
 
 def number(value: float | None, unit: str = "") -> str:
     """Three significant digits, or all of the whole part."""
-    if value is None:
+    if value is None or failed(value):
         return ""
     return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}") + unit
 

@@ -241,19 +241,19 @@ def _table(results: Results, rows: int) -> Table:
 def _goals(results: Results, rows: int) -> Iterator[Verdict]:
     if rows != GOAL_ROWS:
         return
-    stock = results.ms(rows, STATIC, "stock")
+    stock = results.value(rows, STATIC, "stock")
     for change in CHANGES:
-        ms = results.ms(rows, change.name, "auto")
+        ms = results.value(rows, change.name, "auto")
         if results.has_gpu:
             yield Verdict(change.name, "ms", change.gpu_ms, True, ms)
         else:
             yield Verdict(change.name, "speed over stock", change.speedup, False, ratio(stock, ms))
     name = SECOND_CONNECTION
-    found = ratio(results.ms(rows, name, "auto"), results.ms(rows, STATIC, "auto"))
+    found = ratio(results.value(rows, name, "auto"), results.value(rows, STATIC, "auto"))
     yield Verdict(name, "time over a warm query", SECOND_CONNECTION_OVER_WARM, True, found)
     for name, (measure, goal) in MEMORY_RATIOS.items():
-        figure = results.find(rows, name, "auto")
-        yield Verdict(name, measure, goal, True, figure.memory_ratio if figure else None)
+        found = results.value(rows, name, "auto", name="memory_ratio")
+        yield Verdict(name, measure, goal, True, found)
 
 
 SUITE = Scripted("live", "A live database", _prepare, _run, _table, _goals)

@@ -1,10 +1,12 @@
 """Results as data: a file of JSON lines, written as the measurements come.
 
 A line with "run" describes the machine and the options; each line after it is one figure. A file
-may hold several runs, and a later figure replaces an earlier one of the same thing.
+may hold several runs, and a later figure replaces an earlier one of the same thing. A scripted
+suite that breaks off leaves a figure under its own name, which lasts until the suite is run again.
 """
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -18,10 +20,21 @@ ROUTED = "routed"  # in place of a backend: the stock SQL, under the gpusort com
 # "scanner" is DuckDB reading SQLite's file. "idle" is no rival: it steps rows that cost nothing.
 RIVALS = ("stock", "index", "duckdb", "scanner")
 PEERS = (*RIVALS, "idle")
+HIDDEN = "hidden"  # ROUTED, with the GPU hidden
 LOAD = "load"  # in place of a query's name: loading the extension
+
+# For the goals, in place of a number whose run failed, gave a wrong answer or was stopped.
+# Whatever is computed from it is the same. None stands for a number that was not measured.
+FAILED = math.nan
+
+
+def failed(value: float | None) -> bool:
+    return value is not None and math.isnan(value)
 
 
 def ratio(top: float | None, bottom: float | None) -> float | None:
+    if failed(top) or failed(bottom):
+        return FAILED
     return top / bottom if top is not None and bottom else None
 
 
@@ -45,6 +58,9 @@ class Figure:
     read: str | None = None  # what gpu_stats says was read
     memory_ratio: float | None = None  # in place of a time
     resident_bytes: int | None = None  # likewise
+    cached_bytes: int | None = None  # how many of those are cached columns
+    offered_bytes: int | None = None  # and how many the system may take when it likes
+    place: int | None = None  # in place of a time: the number of the first query on the GPU
 
     @property
     def least_ms(self) -> float | None:
@@ -88,6 +104,8 @@ class Results:
             record = json.loads(line)
             if "run" in record:
                 results.runs.append(record["run"])
+                for suite, rows in record["run"]["rows"].items():
+                    results.figures.pop((rows, suite, "auto", "warm"), None)
             else:
                 figure = Figure(**record)
                 results.figures[figure.rows, figure.query, figure.engine, figure.mode] = figure
@@ -124,6 +142,19 @@ class Results:
         figure = self.find(rows, query, engine, mode)
         return figure.ms if figure else None
 
+    def value(
+        self, rows: int, query: str, engine: str, mode: str = "warm", name: str = "ms"
+    ) -> float | None:
+        """One of a figure's numbers, or FAILED. Of a peer that was stopped, "least_ms" is known."""
+        figure = self.find(rows, query, engine, mode)
+        if figure and (figure.error or (figure.over_ms and name != "least_ms")):
+            return FAILED
+        return getattr(figure, name, None)
+
+    def broke_off(self, suite: str, rows: int) -> bool:
+        """Whether the latest run of a scripted suite failed on the way."""
+        return self.find(rows, suite, "auto") is not None
+
     def compare(
         self, rows: int, query: str, peer: str, mode: str, engine: str = "auto"
     ) -> Comparison | None:
@@ -134,10 +165,12 @@ class Results:
             return Comparison(ours, theirs)
         return None
 
-    def speedup(self, rows: int, query: str, peer: str, mode: str) -> float | None:
-        """Of backend = 'auto'. If the peer was stopped, it is the least that it can be."""
-        found = self.compare(rows, query, peer, mode)
-        return found.speedup if found else None
+    def speedup(
+        self, rows: int, query: str, peer: str, mode: str, engine: str = "auto"
+    ) -> float | None:
+        """Or FAILED. If the peer was stopped, it is the least that it can be."""
+        ours = self.value(rows, query, engine, mode)
+        return ratio(self.value(rows, query, peer, mode, "least_ms"), ours)
 
     def routed(self, mode: str, *tables: str) -> list[Comparison]:
         """Each unchanged query of those suites beside stock."""

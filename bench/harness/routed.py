@@ -13,6 +13,7 @@ MOST_REPEATS = 101
 # A routed query may first have to earn its load.
 RUNS_TO_SETTLE = 5
 _CUDA_SECONDS = 3
+_BEFORE_CUDA = ("CUDA has not started", "CUDA is starting")
 
 
 def in_turns(
@@ -40,5 +41,5 @@ def settle(session: Session, sql: str) -> None:
     for _ in range(RUNS_TO_SETTLE):
         session.time_once(sql)
     end = time.monotonic() + _CUDA_SECONDS
-    while "CUDA is starting" in last_run(session)[1] and time.monotonic() < end:
+    while last_run(session)[1].startswith(_BEFORE_CUDA) and time.monotonic() < end:
         session.time_once(sql)

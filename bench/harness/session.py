@@ -97,9 +97,11 @@ class Session(Child):
         backend: str = "auto",
         timeout: int = 0,
         launcher: Sequence[Path | str] = (),
+        environment: Mapping[str, str] | None = None,
     ) -> None:
         command = [*launcher, runner.resolve(), database, timeout]
-        super().__init__(command, {"GPUSORT_BACKEND": backend, "GPUSORT_ROUTE": "auto"})
+        settings = {"GPUSORT_BACKEND": backend, "GPUSORT_ROUTE": "auto"}
+        super().__init__(command, settings | dict(environment or {}))
 
     def connect(self) -> None:
         """What follows goes to a new connection in the same process."""
@@ -109,6 +111,11 @@ class Session(Child):
         """The process's memory, apart from mapped files."""
         pages = Path(f"/proc/{self._process.pid}/statm").read_text().split()
         return (int(pages[1]) - int(pages[2])) * os.sysconf("SC_PAGE_SIZE")
+
+    def offered_bytes(self) -> int:
+        """The part of that which the system may take whenever it runs short."""
+        words = Path(f"/proc/{self._process.pid}/smaps_rollup").read_text().split()
+        return int(words[words.index("LazyFree:") + 1]) * 1024
 
     def load(self, library: Path) -> float:
         """Returns the milliseconds taken."""

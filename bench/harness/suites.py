@@ -1,8 +1,8 @@
 """The suites, in the order in which they run and are shown."""
 
-from . import columns, live, unchanged
+from . import columns, guest, live, unchanged
 
-SCRIPTED = (unchanged.SUITE, live.SUITE, columns.SUITE)
+SCRIPTED = (unchanged.SUITE, live.SUITE, columns.SUITE, guest.SUITE)
 
 HEADINGS = {
     "workloads": "The workloads",

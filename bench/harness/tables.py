@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from . import goals, losses, workloads
 from .layout import Table, joined, markdown, mean_speedup, number, speedup_of, time_of
 from .queries import FLIGHTS, FLOOR, FLOOR_ROWS, SCALING, TPCH, standard, title
-from .results import BACKENDS, ROUTED, Results
+from .results import BACKENDS, FAILED, ROUTED, Results
 from .suites import HEADINGS, SCRIPTED
 
 _NAMES = {"stock": "SQLite", "index": "SQLite, indexed", "duckdb": "DuckDB"}
@@ -148,10 +149,18 @@ def scaling(results: Results) -> str:
     return f"### {HEADINGS['scaling']}\n\n{table}" if results.has_scaling else ""
 
 
-def verdicts(results: Results) -> str:
-    found = list(goals.judge(results))
+def judge_all(results: Results) -> Iterator[goals.Verdict]:
+    """A suite that broke off meets nothing, since some figures may be an earlier run's."""
+    yield from goals.judge(results)
     for suite in SCRIPTED:
-        found += [v for rows in results.suite_sizes(suite.name) for v in suite.goals(results, rows)]
+        for rows in results.suite_sizes(suite.name):
+            for verdict in suite.goals(results, rows):
+                broke_off = results.broke_off(suite.name, rows)
+                yield replace(verdict, value=FAILED) if broke_off else verdict
+
+
+def verdicts(results: Results) -> str:
+    found = list(judge_all(results))
     lines = [
         [v.subject, v.measure, v.outcome, number(v.value), "≥≤"[v.at_most] + " " + number(v.goal)]
         for v in found

@@ -34,6 +34,7 @@ SUM, HOUR, YEAR = "unchanged_sum", "unchanged_hour", "unchanged_year"
 JOURNAL, WAL, HOUR_WAL = "unchanged_journal", "unchanged_wal", "unchanged_hour_wal"
 LOOPS = {"unchanged_loop": False, "unchanged_kept_loop": True}  # whether statements are kept
 TENTH, ALL = "unchanged_tenth_of_texts", "unchanged_all_texts"
+TIMED = {"cold": (SUM, HOUR, YEAR), "warm": (SUM, HOUR, YEAR, JOURNAL, WAL, HOUR_WAL, *LOOPS)}
 TITLES = {
     SUM: "`gpu_sum` of an ordinary table, beside `sum`",
     HOUR: "a parameter selects an hour, by an index",
@@ -214,20 +215,20 @@ def _table(results: Results, rows: int) -> Table:
 
 def _goals(results: Results, rows: int) -> Iterator[Verdict]:
     def ms(name: str, engine: str) -> float | None:
-        return results.ms(rows, name, engine)
+        return results.value(rows, name, engine)
 
-    def bytes_beyond_stock(name: str) -> int | None:
+    def bytes_beyond_stock(name: str) -> float | None:
         """SQLite's own page cache fills up meanwhile, in both processes."""
-        ours, stock = (results.find(rows, name, engine) for engine in (ROUTED, "stock"))
-        if ours and stock and ours.resident_bytes and stock.resident_bytes:
-            return ours.resident_bytes - stock.resident_bytes
-        return None
+        ours, stock = (
+            results.value(rows, name, one, name="resident_bytes") for one in (ROUTED, "stock")
+        )
+        return ours - stock if ours and stock else None
 
     speedup = ratio(ms(SUM, "stock"), ms(SUM, ROUTED))
     yield Verdict(SUM, "repeated, speed over stock", SUM_SPEEDUPS[results.has_gpu], False, speedup)
     for mode in ("cold", "warm"):
-        found = [one for one in results.routed(mode, "unchanged") if one.ours.rows == rows]
-        yield goals.never_slower("the unchanged suite", mode, found)
+        queries = {name: (rows, name) for name in TIMED[mode]}
+        yield goals.never_slower(results, "the unchanged suite", mode, queries)
     for name in LOOPS:
         slowdown = ratio(ms(name, ROUTED), ms(name, "stock"))
         yield Verdict(name, "time over stock", LOOP_OVER_STOCK, True, slowdown)
