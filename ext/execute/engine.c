@@ -42,10 +42,9 @@ static void trim_gpus(struct engine *engine, size_t kept_bytes) {
   gpu_pool_trim(kept_bytes);
 }
 
-void engine_end_work(struct engine *engine, const struct job *job, double began_ms) {
-  size_t host_bytes = job->backend->on_host ? job->total_bytes : 0;
-  struct leftovers host = leftovers_after(LEFTOVERS_ON_HOST, host_bytes, began_ms);
-  struct leftovers gpu = leftovers_after(LEFTOVERS_ON_GPU, job->total_bytes - host_bytes, began_ms);
+void engine_end_work(struct engine *engine, const struct turnover *work) {
+  struct leftovers host = leftovers_after(LEFTOVERS_ON_HOST, work->host_bytes, work->began_ms);
+  struct leftovers gpu = leftovers_after(LEFTOVERS_ON_GPU, work->gpu_bytes, work->began_ms);
   engine->cpu->kernels->trim(engine->cpu, host.kept_bytes);
   if (gpu.may_be_more)
     trim_gpus(engine, gpu.kept_bytes);
@@ -80,6 +79,8 @@ void engine_close(struct engine *engine) {
     return;
   return_gpu(engine);
   cache_close(&engine->cache);
+  if (engine->knows_card) /* the columns that went with it are still in the pool */
+    gpu_pool_trim(leftovers_after(LEFTOVERS_ON_GPU, 0, engine_now_ms()).kept_bytes);
   gpu_pool_leave();
   engine->cpu->kernels->close(engine->cpu);
 }

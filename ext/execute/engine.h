@@ -46,8 +46,19 @@ struct backend *engine_gpu(struct engine *engine, struct status *status);
 /* Gives that backend back, unless an execution is open. */
 void engine_rest(struct engine *engine);
 
-/* The same after a job has ended, whose memory goes back to the system as leftovers.h decides. */
-void engine_end_work(struct engine *engine, const struct job *job, double began_ms);
+/* What the jobs of one piece of work have allocated in all. */
+struct turnover {
+  double began_ms;
+  size_t host_bytes, gpu_bytes;
+};
+
+static inline void turnover_end_job(struct turnover *turnover, struct job *job) {
+  *(job->backend->on_host ? &turnover->host_bytes : &turnover->gpu_bytes) += job->total_bytes;
+  job_end(job);
+}
+
+/* engine_rest, once the work's memory has gone back to the system as leftovers.h decides. */
+void engine_end_work(struct engine *engine, const struct turnover *turnover);
 
 /* Returns memory that is not in use to the system. */
 void engine_trim(struct engine *engine);

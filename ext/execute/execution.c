@@ -9,7 +9,7 @@ bool execution_init(struct execution *execution, struct engine *engine, const st
   *execution = (struct execution){engine, query, query->control, .status = &query->control->status};
   execution->job = execution->host_job = (struct job){
       .backend = engine->cpu, .control = query->control, .policies = &execution->policies};
-  execution->began_ms = engine_now_ms();
+  execution->turnover.began_ms = engine_now_ms();
   engine->open_executions++;
   memory_limit_begin(engine, query->control);
   for (int i = 0; i < plan->table_count; i++)
@@ -28,7 +28,7 @@ bool execution_init(struct execution *execution, struct engine *engine, const st
 /* Once a column is let go, another connection may release what the GPU is still reading. */
 static void end_job(struct execution *execution) {
   execution->job.backend->kernels->finish(execution->job.backend);
-  job_end(&execution->job);
+  turnover_end_job(&execution->turnover, &execution->job);
 }
 
 void execution_start(struct execution *execution, struct backend *backend) {
@@ -42,13 +42,13 @@ void execution_start(struct execution *execution, struct backend *backend) {
 
 void execution_end(struct execution *execution) {
   end_job(execution);
-  job_end(&execution->host_job);
+  turnover_end_job(&execution->turnover, &execution->host_job);
   while (execution->held_count)
     cached_let_go(execution->held[--execution->held_count]);
   free(execution->held);
   arena_clear(&execution->arena);
   execution->engine->open_executions--;
-  engine_end_work(execution->engine, &execution->job, execution->began_ms);
+  engine_end_work(execution->engine, &execution->turnover);
 }
 
 void *execution_allocate(struct execution *execution, size_t count, size_t item_bytes) {

@@ -34,7 +34,8 @@ struct execution {
   bool inexact;       /* some row may not meet a constraint */
   bool random_access; /* output is read sparsely, so a cached column is not worth gathering */
   const uint32_t *copied_rows, *host_rows; /* the last list that was copied to the host */
-  double began_ms, load_ms;
+  double load_ms;
+  struct turnover turnover;
   struct reading reading;
 };
 
