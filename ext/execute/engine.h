@@ -58,7 +58,7 @@ static inline void turnover_end_job(struct turnover *turnover, struct job *job) 
 }
 
 /* engine_rest, once the work's memory has gone back to the system as leftovers.h decides. */
-void engine_end_work(struct engine *engine, const struct turnover *turnover);
+void engine_end_work(struct engine *engine, const struct turnover *work);
 
 /* Returns memory that is not in use to the system. */
 void engine_trim(struct engine *engine);

@@ -21,7 +21,7 @@ static _Atomic double looked_ms;
 
 /* `wanted` is these bytes and those that the caller will need after them. */
 static bool admit(size_t bytes, size_t wanted) {
-  size_t total = admitted += bytes;
+  size_t total = atomic_fetch_add(&admitted, bytes) + bytes;
   if (total <= LEAST_SLICE || (total <= slice && control_now_ms() < looked_ms + LOOK_LASTS_MS))
     return true;
   size_t spare = (size_t)allowance_spare_bytes("");

@@ -128,7 +128,7 @@ static int64_t spare_mebibytes(void) {
 }
 
 static void put_mebibytes(const char *name, int64_t count) {
-  put(name, sql_format("%lld\n", (long long)(count * MIB)));
+  put(name, sql_format("%lld\n", (long long)count * MIB));
 }
 
 /* The reserve depends on this machine's memory, and is 512 MiB at most. */
