@@ -3,7 +3,15 @@
 #ifndef GPUSORT_OWN_SQL_H
 #define GPUSORT_OWN_SQL_H
 
+#include <stdbool.h>
+#include <string.h>
+
 #define OWN_SQL "/* gpusort */ "
+
+/* The text may be NULL. */
+static inline bool is_own_sql(const char *sql) {
+  return sql && strncmp(sql, OWN_SQL, strlen(OWN_SQL)) == 0;
+}
 
 /* Those that call gpu_query, or hand it parameters, begin with this. */
 #define FETCHING_SQL OWN_SQL "SELECT 1 "

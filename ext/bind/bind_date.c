@@ -4,14 +4,17 @@
  * agree on it. Whatever reads that or the zone varies between runs, and so is never cached. */
 #include "ext/bind/binder.h"
 
-static const struct expr *make_clock(struct planner *planner) {
-  return make_expr(planner, &(struct expr){.kind = EXPR_CLOCK}, MAY_BE_TEXT);
+/* `time` is the value that may say now, or NULL. The clock in a parameter's place has the number of
+ * that, from 1, as its position, since it is read only for some values. */
+static const struct expr *make_clock(struct planner *planner, const struct expr *time) {
+  int position = time && time->kind == EXPR_PARAMETER ? time->position + 1 : 0;
+  return make_expr(planner, &(struct expr){.kind = EXPR_CLOCK, .position = position}, MAY_BE_TEXT);
 }
 
 static const struct expr *with_clock_for_now(struct planner *planner, const struct expr *time) {
   if (!(time->may & MAY_SAY_NOW))
     return time;
-  const struct expr *clock = make_clock(planner);
+  const struct expr *clock = make_clock(planner, time);
   if (time->kind == EXPR_LITERAL)
     return clock;
   const struct expr *sides[] = {
@@ -51,7 +54,7 @@ const struct expr *bind_date(struct scope *scope, const struct builtin *builtin,
   call.varies |= count <= place;
   call.reads_dates = true;
   if (!call.replaced) {
-    operands[place] = adds_time ? make_clock(planner) : operands[place];
+    operands[place] = adds_time ? make_clock(planner, NULL) : operands[place];
     call.operands = operands;
     call.operand_count += adds_time;
   }

@@ -27,20 +27,38 @@ static inline bool log_is_same(const struct log_position *a, const struct log_po
   return a->salts[0] == b->salts[0] && a->salts[1] == b->salts[1];
 }
 
+/* What the file system says of the database's own file. It tells of a write that SQLite has not
+ * made, as when a backup is copied over the file, and may have the same change counter. */
+struct file_stamp {
+  int64_t changed_ns, bytes;
+};
+
+static inline bool file_stamps_match(struct file_stamp a, struct file_stamp b) {
+  return a.changed_ns == b.changed_ns && a.bytes == b.bytes;
+}
+
 struct file_version {
   bool placed;     /* there is no log, or the position in it is known */
   bool no_log;     /* it was placed by finding none that can be read */
   bool comparable; /* an equal version means equal pages */
   struct log_position log;
-  /* Where the log has no salts, or there is none: */
   uint32_t change_counter;
-  int64_t changed_ns, bytes;
+  struct file_stamp stamp;
+  uint32_t copied; /* the frames that checkpoints had put in the file by then */
 };
 
 static inline bool file_versions_match(const struct file_version *a, const struct file_version *b) {
   return a->comparable && b->comparable && memcmp(&a->log, &b->log, sizeof a->log) == 0 &&
-         a->change_counter == b->change_counter && a->changed_ns == b->changed_ns &&
-         a->bytes == b->bytes;
+         a->change_counter == b->change_counter && file_stamps_match(a->stamp, b->stamp);
+}
+
+/* Whether only the log can have changed a page from one version to the other. A checkpoint explains
+ * a write to the file. But once it has copied the whole log, the file stands alone, and may have
+ * been overwritten too. */
+static inline bool log_explains_change(const struct file_version *from,
+                                       const struct file_version *to) {
+  return file_stamps_match(from->stamp, to->stamp) ||
+         (to->copied != from->copied && to->copied < to->log.last_frame);
 }
 
 #endif

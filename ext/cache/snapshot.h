@@ -34,7 +34,6 @@ struct snapshot {
   struct spending *spending;
   uint64_t epoch;
   struct file_version file;
-  bool pages_only; /* it is ahead of the connection, so SQL would give other rows */
   struct function_scope scope;
 
   /* Whether later statements may use it. A private one cannot be read again, so it keeps its

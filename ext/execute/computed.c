@@ -60,7 +60,8 @@ static bool compute(struct execution *execution, const struct bindings *bindings
          array_take(execution, array, rows, bindings->count);
 }
 
-/* Whether it reads one row of one table, and nothing else. */
+/* Whether it reads one row of one table, and nothing else. An application's function may read
+ * anything: even a deterministic one gives the same result only within one statement. */
 static bool can_be_cached(const struct execution *execution, const struct bindings *bindings,
                           const struct expr *expr) {
   const struct array *first = bindings->arrays;
@@ -71,7 +72,8 @@ static bool can_be_cached(const struct execution *execution, const struct bindin
         (expr->reads_dates && input->dictionary &&
          dictionary_contents(input->dictionary) & STRINGS_MAY_TELL_TIME))
       return false;
-  return bindings->column_count && !expr->varies && execution->engine->settings.cache_expressions;
+  return bindings->column_count && !expr->varies && !expr->replaced &&
+         execution->engine->settings.cache_expressions;
 }
 
 /* No expression is written with braces, and a column's name may be spelled like an expression. */

@@ -9,7 +9,9 @@
 static inline bool value_fail(struct value error, struct status *status) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernels carry the address as plain bits
   const char *message = error.bits ? (const char *)(uintptr_t)error.bits : "integer overflow";
-  return status_fail(status, STATUS_ERROR, "%s", message);
+  status_fail(status, STATUS_ERROR, "%s", message);
+  status->quotes_data = error.bits;
+  return false;
 }
 
 /* A median or percentile met a string, or else an infinity. */

@@ -64,8 +64,8 @@ bool late_fetch_begin(struct late_fetch *late, struct execution *execution, int 
   if (!now)
     return false;
   *late = (struct late_fetch){table, only_scan(query->plan, table), .columns = now + total};
-  may_fetch = may_fetch && late->scan != NO_NODE && snapshot->shared && !snapshot->pages_only &&
-              schema->rowid >= 0 && result_may_be_small(query);
+  may_fetch = may_fetch && late->scan != NO_NODE && snapshot->shared && schema->rowid >= 0 &&
+              result_may_be_small(query);
   bool only_numbers = true;
   for (int i = 0; i < total; i++) {
     if (may_fetch && usage[i] == USED_AS_OUTPUT && i != schema->rowid &&

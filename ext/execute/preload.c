@@ -32,13 +32,16 @@ static bool warm_tables(struct execution *execution) {
   return true;
 }
 
-bool preload_query(struct engine *engine, const struct query *query, bool warm) {
+bool preload_query(struct engine *engine, const struct query *query, bool warm,
+                   struct report *report) {
   struct execution execution;
   struct late_fetch none;
   bool ok = execution_init(&execution, engine, query);
   for (int i = 0; ok && i < query->plan->table_count; i++)
     ok = late_fetch_begin(&none, &execution, i, false);
   ok = ok && (!warm || warm_tables(&execution));
+  reading_add(&report->reading, execution.reading);
+  report->load_ms += execution.load_ms;
   execution_end(&execution);
   return ok;
 }

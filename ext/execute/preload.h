@@ -6,7 +6,9 @@
 #include "ext/execute/query.h"
 
 /* Loads the tables' columns that the query uses. To `warm` them is also to rank their strings, and
- * to upload them if the settings allow a GPU and there is one. */
-bool preload_query(struct engine *engine, const struct query *query, bool warm);
+ * to upload them if the settings allow a GPU and there is one. Adds what it has read to the report.
+ */
+bool preload_query(struct engine *engine, const struct query *query, bool warm,
+                   struct report *report);
 
 #endif

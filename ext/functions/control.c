@@ -167,7 +167,7 @@ static void preload(sqlite3_context *context, int count, sqlite3_value **argumen
                    "cannot preload %s: nothing is cached in a write transaction, under "
                    "read_uncommitted, or where an authorizer hides a column",
                    vtab->name)) &&
-      preload_query(&vtab->connection->engine, &query, true))
+      preload_query(&vtab->connection->engine, &query, true, &(struct report){0}))
     sqlite3_result_int64(context, rows_of(&query));
   else
     error_to_result(&reads.watched.control.status, context);

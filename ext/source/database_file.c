@@ -1,6 +1,5 @@
 #include "ext/source/database_file.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -11,7 +10,6 @@ enum {
   HEADER_READ_VERSION = 19, /* 2 in WAL mode */
   HEADER_RESERVED_BYTES = 20,
   HEADER_CHANGE_COUNTER = 24,
-  HEADER_SCHEMA_COOKIE = 40,
   HEADER_BYTES = 100
 };
 
@@ -113,12 +111,24 @@ static bool check_private_log(const struct database_file *file, const char **obj
 
 static const char UNPLACED[] = "the transaction's place in the WAL is not known";
 
-/* What is checked here is the same in every version of the first page. A log may turn up that the
- * pin missed, because a read failed or its index was private then. */
+static uint32_t page_size_in(const uint8_t *header) {
+  uint32_t size = load_16(header + HEADER_PAGE_SIZE);
+  return size == 1 ? 65536 : size;
+}
+
+static const char *header_objection(const uint8_t *header) {
+  static const char magic[] = "SQLite format 3";
+  uint32_t size = page_size_in(header);
+  return memcmp(header, magic, sizeof magic) != 0 || header[HEADER_RESERVED_BYTES] != 0 ||
+                 size < 512 || (size & (size - 1)) != 0
+             ? "encrypted or checksummed pages"
+             : NULL;
+}
+
+/* A log may turn up that the pin missed, because a read failed or its index was private then. */
 static bool open_main(const struct database_file *file, const struct file_version *version,
                       uint8_t header[HEADER_BYTES], struct btree_file *pages,
                       const char **objection, struct status *status) {
-  static const char magic[] = "SQLite format 3";
   sqlite3_int64 bytes = 0;
   if ((*objection = file->has_wal && version->no_log ? UNPLACED : connection_objection(file)))
     return true;
@@ -126,14 +136,9 @@ static bool open_main(const struct database_file *file, const struct file_versio
       !read_file(file->main, header, HEADER_BYTES, 0, status) ||
       !measure_file(file->main, &bytes, status))
     return false;
-  uint32_t size = load_16(header + HEADER_PAGE_SIZE);
-  size = size == 1 ? 65536 : size;
-  if (memcmp(header, magic, sizeof magic) != 0 || header[HEADER_RESERVED_BYTES] != 0 ||
-      size < 512 || (size & (size - 1)) != 0)
-    *objection = "encrypted or checksummed pages";
-  else
-    *pages = (struct btree_file){read_file, file->main, size,
-                                 (uint32_t)MINIMUM(bytes / size, UINT32_MAX)};
+  if (!*objection && !(*objection = header_objection(header)))
+    *pages = (struct btree_file){read_file, file->main, page_size_in(header),
+                                 (uint32_t)MINIMUM(bytes / page_size_in(header), UINT32_MAX)};
   return true;
 }
 
@@ -149,8 +154,10 @@ bool database_file_open_pages(const struct database_file *file, const struct fil
     return true;
   if (version->placed && !wal_view_open(view, &file->wal, &version->log, pages, &usable, status))
     return false;
-  if (!usable)
-    *objection = UNPLACED;
+  /* The log may have another first page. Restoring a backup can change what pages reserve. */
+  if (usable && !pages->read(pages->context, header, HEADER_BYTES, 0, status))
+    return false;
+  *objection = usable ? header_objection(header) : UNPLACED;
   return true;
 }
 
@@ -171,24 +178,36 @@ static int64_t nanoseconds(struct timespec time) {
   return time.tv_sec * SECOND_NS + time.tv_nsec;
 }
 
-/* The change counter does not count commits to a log, and a file that was copied over this one may
- * have the same count. The time of the last change tells those apart, but only once it is so long
- * ago that another change would have moved it. */
-static void stamp(struct file_version *version, const uint8_t *header, const struct stat *facts,
-                  struct timespec before) {
-  version->change_counter = load_32(header + HEADER_CHANGE_COUNTER);
-  version->changed_ns = nanoseconds(facts->st_ctim);
-  version->bytes = facts->st_size;
-  version->comparable =
-      version->log.last_frame == 0 && nanoseconds(before) - version->changed_ns >
-                                          (facts->st_ctim.tv_nsec ? FINE_STEP_NS : COARSE_STEP_NS);
+static struct file_stamp stamp_of(const struct stat *facts) {
+  return (struct file_stamp){nanoseconds(facts->st_ctim), facts->st_size};
 }
 
+struct file_stamp database_file_stamp(sqlite3 *db, const char *database) {
+  const char *path = sqlite3_db_filename(db, database);
+  struct stat facts;
+  return path && *path && stat(path, &facts) == 0 ? stamp_of(&facts) : (struct file_stamp){0};
+}
+
+static bool is_settled_at(struct file_stamp stamp, struct timespec time) {
+  return nanoseconds(time) - stamp.changed_ns >
+         (stamp.changed_ns % SECOND_NS ? FINE_STEP_NS : COARSE_STEP_NS);
+}
+
+/* A time that is in the future cannot be that of the next change. */
+bool file_stamp_is_settled(struct file_stamp stamp) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  return is_settled_at(stamp, now) || stamp.changed_ns - nanoseconds(now) > COARSE_STEP_NS;
+}
+
+/* The change counter does not count commits to a log. Where that has no salts to tell them by, only
+ * the stamp does. */
 bool database_file_identify(const struct database_file *file, struct file_version *version,
                             struct table_identity *identity, struct status *status) {
   uint8_t header[HEADER_BYTES];
   struct btree_file pages;
   const char *objection;
+  struct wal_state log;
   struct timespec now;
   struct stat facts;
   int moved = true;
@@ -196,6 +215,7 @@ bool database_file_identify(const struct database_file *file, struct file_versio
     return true;
   if (!open_main(file, version, header, &pages, &objection, status))
     return false;
+  version->copied = file->has_wal && wal_read_state(&file->wal, &log) ? log.copied : 0;
   clock_gettime(CLOCK_REALTIME, &now);
   if (objection || stat(sqlite3_db_filename(file->db, file->database), &facts) != 0 ||
       file->main->pMethods->xFileControl(file->main, SQLITE_FCNTL_HAS_MOVED, &moved) != SQLITE_OK ||
@@ -203,25 +223,9 @@ bool database_file_identify(const struct database_file *file, struct file_versio
     return true;
   identity->device = facts.st_dev;
   identity->inode = facts.st_ino;
-  if (!(version->comparable = log_has_salts(&version->log)))
-    stamp(version, header, &facts, now);
+  version->change_counter = load_32(header + HEADER_CHANGE_COUNTER);
+  version->stamp = stamp_of(&facts);
+  version->comparable = log_has_salts(&version->log) ||
+                        (version->log.last_frame == 0 && is_settled_at(version->stamp, now));
   return true;
-}
-
-bool database_file_has_same_schema(const struct database_file *file,
-                                   const struct file_version *version, bool *same,
-                                   struct status *status) {
-  char cookie[PRAGMA_WORD_BYTES];
-  uint8_t header[HEADER_BYTES];
-  struct wal_view view;
-  struct btree_file pages;
-  const char *objection;
-  bool ok =
-      database_file_open_pages(file, version, &view, &pages, &objection, status) &&
-      (objection || (pages.read(pages.context, header, sizeof header, 0, status) &&
-                     sqlite_pragma(file->db, file->database, "schema_version", cookie, status)));
-  *same = ok && !objection && *cookie &&
-          (uint32_t)strtoll(cookie, NULL, 10) == load_32(header + HEADER_SCHEMA_COOKIE);
-  wal_view_close(&view);
-  return ok;
 }

@@ -19,6 +19,12 @@ struct database_file {
 /* Cheap, and takes no lock. */
 void database_file_find(struct database_file *file, sqlite3 *db, const char *database);
 
+/* Zero if the database has no file. */
+struct file_stamp database_file_stamp(sqlite3 *db, const char *database);
+
+/* Whether its time is so long ago that another change would move it. */
+bool file_stamp_is_settled(struct file_stamp stamp);
+
 /* The rest need a read transaction. An objection is why SQL must do the reading, or else NULL. */
 
 /* The pages at a version, read through *view if there is a log. Close that in any case. */
@@ -35,10 +41,5 @@ bool database_file_peek(const struct database_file *file, struct btree_file *pag
  * if other connections to that file see the same pages at that version. */
 bool database_file_identify(const struct database_file *file, struct file_version *version,
                             struct table_identity *identity, struct status *status);
-
-/* Whether the schema at that version is the one that the connection has. */
-bool database_file_has_same_schema(const struct database_file *file,
-                                   const struct file_version *version, bool *same,
-                                   struct status *status);
 
 #endif

@@ -118,9 +118,10 @@ bool page_reader_compare(const struct read_request *request, const struct page_m
   const char *objection;
   bool ok = open_tree(request, &open, &objection);
   if (ok && !objection && open.tree.file.page_size == old->page_size) {
-    uint8_t *written = open.file.has_wal ? wal_list_writes(&open.file.wal, &old->version.log,
-                                                           &pages->version->log, &open.tree.file)
-                                         : NULL;
+    uint8_t *written = open.file.has_wal && log_explains_change(&old->version, pages->version)
+                           ? wal_list_writes(&open.file.wal, &old->version.log,
+                                             &pages->version->log, &open.tree.file)
+                           : NULL;
     *listed = written;
     if ((ok = btree_compare(request->control, &open.tree, old, written, pages->map, spans)))
       (*pages->map)->version = *pages->version;

@@ -3,10 +3,10 @@
  * A pin is a statement left on its first row. SQLite prepares it again after anything that could
  * change a definition, swap the file or install an authorizer, and counts those times; the file's
  * data version counts commits. Between them they see every change outside a write transaction,
- * except sqlite3_deserialize. In WAL mode, a pin also tries to find its place in the log. */
+ * except sqlite3_deserialize and a file that is overwritten. In WAL mode, a pin also tries to find
+ * its place in the log. */
 #include "ext/source/reader.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "ext/source/wal_watch.h"
@@ -22,7 +22,9 @@ struct source {
   sqlite3_stmt *keeper; /* holds the snapshot while a nested pin resets the probe */
   int preparations;     /* the probe's count when `table` was read; -1 if it must be read again */
   unsigned data_version;
-  long long image; /* which deserialized image this is: 0 for none, and -1 for no telling */
+  long long image; /* see sqlite_identify_image */
+  struct file_stamp stamp;
+  bool stamp_settled; /* by the time that the last pin ended */
   struct source_state state;
   char read_uncommitted[PRAGMA_WORD_BYTES];
   struct wal_watch watch;
@@ -40,7 +42,7 @@ static void forget_readable(struct source *source) {
     memset(source->readable, 0, (size_t)schema_entry_count(&source->table.schema));
 }
 
-static void watch_log(struct source *source) {
+void source_watch_log(struct source *source) {
   struct database_file file;
   database_file_find(&file, source->db, source->database);
   wal_watch_look(&source->watch, &file);
@@ -48,7 +50,7 @@ static void watch_log(struct source *source) {
 
 void source_forget_access(struct source *source) {
   forget_readable(source);
-  watch_log(source);
+  source_watch_log(source);
 }
 
 /* What ANALYZE counted, or else SQLite's guess for any table. The metadata call fails for a view of
@@ -154,7 +156,7 @@ static bool take_snapshot(struct source *source, struct file_version *place,
     sqlite3_reset(source->probe);
     bool begins = !is_in_transaction(source);
     if (begins)
-      watch_log(source);
+      source_watch_log(source);
     if (!hold(source, &source->probe, status))
       return false;
     struct database_file file;
@@ -164,29 +166,6 @@ static bool take_snapshot(struct source *source, struct file_version *place,
     if (place->placed || !begins || tries == PLACING_TRIES)
       return true;
   }
-}
-
-/* sqlite3_deserialize can replace one image by another that has the same counters, at the same
- * address. So an image is told by a random journal_size_limit, which a new one does not inherit and
- * which means nothing to a journal in memory. */
-static bool identify_image(const struct source *source, long long *image, struct status *status) {
-  const long long least_mark = 1LL << 62;
-  sqlite3_vfs *vfs = sqlite_vfs(source->db, source->database);
-  char limit[PRAGMA_WORD_BYTES], setting[2 * PRAGMA_WORD_BYTES];
-  *image = 0;
-  if (!vfs || strcmp(vfs->zName, "memdb") != 0)
-    return true;
-  if (!sqlite_pragma(source->db, source->database, "journal_size_limit", limit, status))
-    return false;
-  if (strtoll(limit, NULL, 10) < least_mark) {
-    sqlite3_randomness(sizeof *image, image);
-    snprintf(setting, sizeof setting, "journal_size_limit = %lld",
-             (*image & (least_mark - 1)) | least_mark);
-    if (!sqlite_pragma(source->db, source->database, setting, limit, status))
-      return false;
-  }
-  *image = *limit ? strtoll(limit, NULL, 10) : -1;
-  return true;
 }
 
 static bool has_computed_column(const struct table *table) {
@@ -200,7 +179,7 @@ static bool has_computed_column(const struct table *table) {
 static bool notice_definitions(struct source *source, struct status *status) {
   int preparations = sqlite3_stmt_status(source->probe, SQLITE_STMTSTATUS_REPREPARE, 0);
   long long image;
-  if (!identify_image(source, &image, status))
+  if (!sqlite_identify_image(source->db, source->database, &image, status))
     return false;
   if (preparations == source->preparations && image == source->image && image >= 0)
     return true;
@@ -231,6 +210,16 @@ static bool reads_uncommitted(const struct source *source) {
                                      : sqlite_shares_cache(source->db);
 }
 
+/* SQLite does not notice a file that has been copied over its own, if the change counters agree.
+ * But it reads the new pages as soon as the old ones leave its cache. */
+static bool may_be_overwritten(struct source *source) {
+  struct file_stamp stamp = database_file_stamp(source->db, source->database);
+  bool may = !source->stamp_settled || !file_stamps_match(stamp, source->stamp);
+  source->stamp = stamp;
+  source->stamp_settled = !may;
+  return may;
+}
+
 bool source_pin(struct source *source, struct source_state *state, struct status *status) {
   struct file_version place;
   uint64_t epoch = source->state.data_epoch;
@@ -248,6 +237,8 @@ bool source_pin(struct source *source, struct source_state *state, struct status
   source->data_version = version;
   if (place.placed || source->state.data_epoch != epoch)
     source->place = place;
+  if (source->pins == 1)
+    source->state.data_epoch += may_be_overwritten(source);
   source->state.cacheable = versioned && !is_writing(source) && !reads_uncommitted(source);
   *state = source->state;
   return true;
@@ -256,6 +247,8 @@ bool source_pin(struct source *source, struct source_state *state, struct status
 void source_unpin(struct source *source) {
   if (--source->pins > 0)
     return;
+  source->stamp_settled =
+      source->stamp_settled || source->place.log.last_frame || file_stamp_is_settled(source->stamp);
   sqlite3_reset(source->keeper);
   sqlite3_reset(source->probe);
 }
@@ -352,23 +345,23 @@ bool source_may_need_sql(struct source *source, const struct schema *schema, con
   return may;
 }
 
-struct file_version source_place(const struct source *source) {
-  return source->place.placed ? source->place : (struct file_version){0};
+bool source_computes(const struct source *source, const struct schema *schema, const int *columns,
+                     int count) {
+  struct status ignored;
+  for (int i = 0; i < count; i++) {
+    int index = locate(source, schema, columns[i], &ignored);
+    if (index >= 0 && source->table.storage[index].field == FIELD_COMPUTED)
+      return true;
+  }
+  return false;
 }
 
-bool source_place_newest(struct source *source, struct file_version *version,
-                         struct status *status) {
-  struct database_file file;
-  database_file_find(&file, source->db, source->database);
-  *version = (struct file_version){0};
-  if (!file.has_wal || !source->watch.just_looked)
-    return true;
-  struct file_version newest = {.placed = true, .log = source->watch.latest.position};
-  bool same;
-  if (!database_file_has_same_schema(&file, &newest, &same, status))
-    return false;
-  *version = same ? newest : *version;
-  return true;
+const char *source_definition(const struct source *source) {
+  return source->table.sql;
+}
+
+struct file_version source_place(const struct source *source) {
+  return source->place.placed ? source->place : (struct file_version){0};
 }
 
 bool source_identify(struct source *source, struct file_version *version,

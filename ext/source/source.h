@@ -39,9 +39,11 @@ void source_unpin(struct source *source);
 /* Whether this is one of the statements that stay busy for as long as the source is pinned. */
 bool source_holds(const struct source *source, const sqlite3_stmt *statement);
 
+/* Notes the state of the log, in case a statement begins its transaction before the pin does. */
+void source_watch_log(struct source *source);
+
 /* Call it whenever a statement over the source is prepared, which is when SQLite would ask the
- * authorizer: the next source_check then asks afresh. It also notes the state of the log,
- * in case that statement begins its transaction before the pin does. */
+ * authorizer: the next source_check then asks afresh. It watches the log too. */
 void source_forget_access(struct source *source);
 
 /* The rest need a pin. Columns are indexes into a schema that may be older than the table: they
@@ -56,15 +58,17 @@ bool source_check(struct source *source, const struct schema *schema, const int 
 bool source_may_need_sql(struct source *source, const struct schema *schema, const int *columns,
                          int count);
 
+/* Whether one of those columns is virtual and generated. */
+bool source_computes(const struct source *source, const struct schema *schema, const int *columns,
+                     int count);
+
+/* The CREATE statement. */
+const char *source_definition(const struct source *source);
+
 /* The pinned snapshot's place in the log, as far as this source can tell. */
 struct file_version source_place(const struct source *source);
 
-/* The commit that was newest at the last pin, which the pin protects too. It is left unplaced if
- * there is none to be had, or if its schema is another. Only pages can be read at it. */
-bool source_place_newest(struct source *source, struct file_version *version,
-                         struct status *status);
-
-/* Completes a version from either, of any source in the same database, and says which table this
+/* Completes a version from there, of any source in the same database, and says which table this
  * is. The identity's SQL lasts until the next pin. */
 bool source_identify(struct source *source, struct file_version *version,
                      struct table_identity *identity, struct status *status);

@@ -99,6 +99,10 @@ static bool copy_row(const struct read_request *request, sqlite3_stmt *statement
     if (statement && !sqlite_read_value(sqlite3_column_value(statement, i),
                                         request->table->schema.encoding, &datum))
       return status_no_memory(&request->control->status);
+    /* Like a record, a sorter holds a whole REAL as an integer, and SQLite may leave it so. */
+    if (datum.value.tag == TAG_INTEGER &&
+        request->table->schema.columns[request->columns[i]].affinity == AFFINITY_REAL)
+      datum.value = value_real((double)(int64_t)datum.value.bits);
     if (!builder_set(builder, i, (uint32_t)row, &datum))
       return false;
   }

@@ -4,7 +4,6 @@
 bool wal_watch_look(struct wal_watch *watch, const struct database_file *file) {
   struct wal_state now;
   unsigned version = 0;
-  watch->just_looked = false;
   if (!file->has_wal || !wal_read_state(&file->wal, &now))
     return false;
   if (sqlite3_txn_state(file->db, file->database) == SQLITE_TXN_NONE) {
@@ -17,7 +16,7 @@ bool wal_watch_look(struct wal_watch *watch, const struct database_file *file) {
     watch->has_earlier = true;
   }
   watch->latest = now;
-  watch->has_latest = watch->just_looked = true;
+  watch->has_latest = true;
   watch->data_version = version;
   return true;
 }

@@ -8,7 +8,6 @@
 /* Zeroed, it has seen nothing. */
 struct wal_watch {
   bool has_earlier, has_latest;
-  bool just_looked;         /* the last look gave `latest` */
   struct wal_state earlier; /* from before the present transaction began */
   struct wal_state latest;  /* from inside a transaction, which had this data version */
   unsigned data_version;

@@ -73,7 +73,6 @@ struct snapshot *base_table_open_snapshot(struct base_table *table, struct snaps
     return NULL;
   model.file = table->last.file;
   model.serial = table->last.serial;
-  model.pages_only = table->last.is_ahead;
   struct snapshot *snapshot = snapshot_open(&model, table->last.table, status);
   table->last.serial = snapshot ? snapshot->serial : 0;
   return snapshot;

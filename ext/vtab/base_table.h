@@ -15,13 +15,6 @@ struct last_read {
   uint64_t epoch, serial;
   struct file_version file;
   struct stored_table *table; /* one of the two below */
-  bool is_ahead;              /* `file` is the newest commit, not the transaction's own */
-
-  /* Where the transaction's own place in the log is not known: the statement that has been given
-   * the newest commit instead, and the last that has read through SQL, and so must not be. Else 0.
-   */
-  uint64_t ahead, behind;
-  struct file_version newest; /* what `ahead` was given */
 };
 
 struct base_table {

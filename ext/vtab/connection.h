@@ -12,6 +12,14 @@ struct fetched {
   bool is_new;
 };
 
+/* The time that the scans of one step of a statement share. clock.h explains it. */
+struct clock_reading {
+  int64_t now;
+  uint64_t step;
+  int holders;
+  uint64_t serial;
+};
+
 struct connection {
   sqlite3 *db;
   int references; /* one for each function and module registered */
@@ -21,8 +29,11 @@ struct connection {
   uint64_t computed_epoch; /* the functions' epoch that the cached computed columns belong to */
   struct history history;
   struct base_table *base_tables;
-  struct vtab *last_planned;         /* for vtab_find */
-  struct declaration *declarations;  /* of every gpusort table that has been connected */
+  struct vtab *last_planned;        /* for vtab_find */
+  struct declaration *declarations; /* of every gpusort table that has been connected */
+  struct eponymous *eponymous;
+  long long main_image;              /* that those were registered for; see sqlite_identify_image */
+  struct door *door;                 /* the launcher's, or NULL */
   struct router *router;             /* NULL once the application has dropped its module */
   struct substitution *substitution; /* see routed_table.h */
   int passing_depth;                 /* of routed statements that pass through one inside another */
@@ -31,6 +42,7 @@ struct connection {
   struct scan *last_started;  /* NULL once it has ended */
   const sqlite3_stmt *caller; /* of gpu_query: it reads nothing, and only waits for another */
   struct fetched fetched;
+  struct clock_reading clock;
   bool dropping;             /* a gpusort table, so the columns that nobody else uses should go */
   struct one_step *offering; /* the cursor that last marked a value for an aggregate */
 };

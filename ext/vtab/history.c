@@ -41,6 +41,8 @@ void history_add(struct history *history, const struct record *record) {
                                   .backend = report->backend,
                                   .reader = record->reader,
                                   .reading = report->reading,
+                                  .is_statement = record->is_statement,
+                                  .in_sqlite = record->in_sqlite,
                                   .rows_in = (int64_t)report->rows_in,
                                   .rows_out = record->rows_out,
                                   .peak_bytes = (int64_t)report->peak_bytes,

@@ -12,6 +12,7 @@ struct history_entry {
   const char *plan, *reason;
   const char *backend, *reader; /* static; no reader if nothing was loaded */
   struct reading reading;
+  bool is_statement, in_sqlite;
   int64_t rows_in, rows_out, peak_bytes;
   double load_ms, run_ms;
 };
@@ -26,12 +27,12 @@ struct history {
 enum { RECORD_PARTS = 4 };
 
 struct record {
-  const char *name;
+  const char *name; /* of a gpusort table, or else the SQL of a statement */
   /* Each is joined with "; ", passing over parts that are NULL or empty. */
   const char *plan[RECORD_PARTS], *reason[RECORD_PARTS];
   const char *reader;
   int64_t rows_out;
-  bool in_sqlite;
+  bool is_statement, in_sqlite;
   const struct report *report;
 };
 

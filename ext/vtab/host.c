@@ -1,5 +1,5 @@
 /* What the executor asks of SQLite: rows of the pinned tables, and values of expressions. */
-#include "ext/vtab/read_set.h"
+#include "ext/vtab/clock.h"
 
 static struct control *control_of(struct read_set *set) {
   return &set->watched.control;
@@ -60,10 +60,6 @@ static struct source_pages pages_of(const struct read_set *set, int table,
 static bool check_loaded(struct read_set *set, int table, const struct source_report *report) {
   const struct snapshot *snapshot = set->snapshots[table];
   struct status *status = &control_of(set)->status;
-  if (snapshot->pages_only && report->reason)
-    return status_fail(status, STATUS_ERROR,
-                       "%s can no longer be read from its pages (%s); run the query again",
-                       snapshot->source, report->reason);
   return !snapshot->counted || snapshot->rows == report->rows ||
          status_fail(status, STATUS_CORRUPT,
                      "%s had %u rows and now has %u, with no commit between", snapshot->source,
@@ -129,8 +125,7 @@ static struct column *convert(void *context, const struct column *column,
 }
 
 static int64_t now(void *context) {
-  struct read_set *set = context;
-  return set->now = set->now ? set->now : sqlite_now(set->vtab->connection->db);
+  return clock_read(context);
 }
 
 const struct query_host read_set_host = {load, compare, fetch, admit, evaluate, convert, now};

@@ -6,6 +6,7 @@
 #include "ext/optimize/optimize.h"
 #include "ext/plan/explain.h"
 #include "ext/source/view.h"
+#include "ext/vtab/stack.h"
 
 struct finder {
   sqlite3 *db;
@@ -103,7 +104,7 @@ struct prepared *prepared_create(struct connection *connection, const struct loc
     return NULL;
   }
   *prepared = (struct prepared){1, .connection = connection, .preparations = -1};
-  if (prepare(prepared, location, definition, status))
+  if (stack_check(location->routed, status) && prepare(prepared, location, definition, status))
     return prepared;
   prepared_release(prepared);
   return NULL;

@@ -4,9 +4,12 @@
 
 #include "ext/execute/constants.h"
 #include "ext/execute/preload.h"
+#include "ext/parse/mention.h"
+#include "ext/vtab/clock.h"
 #include "ext/vtab/pushdown.h"
 #include "ext/vtab/running.h"
-#include "ext/vtab/versions.h"
+#include "ext/vtab/self_update.h"
+#include "ext/vtab/stack.h"
 
 static struct status *status_of(struct read_set *set) {
   return &set->watched.control.status;
@@ -50,6 +53,7 @@ static void let_go(struct read_set *set) {
 
 void read_set_end(struct read_set *set) {
   let_go(set);
+  clock_release(set);
   column_release(set->constants);
   watched_control_end(&set->watched);
 }
@@ -84,7 +88,7 @@ static bool choose_plan(struct read_set *set) {
 
 bool read_set_make_query(struct read_set *set, struct arena *arena, uint64_t columns_used,
                          int spare_outputs, struct query *query) {
-  if (!set->prepared && !choose_plan(set))
+  if (!stack_check(set->vtab->routed, status_of(set)) || (!set->prepared && !choose_plan(set)))
     return false;
   const struct plan *plan = set->prepared->plan;
   int rowid = plan->column_count;
@@ -121,22 +125,30 @@ static bool pin(struct read_set *set, int table) {
   return true;
 }
 
-/* A function may have been redefined whenever a schema may have changed. */
+static bool calls_application(const struct plan *plan) {
+  for (int i = 0; i < plan->call_count; i++)
+    if (plan->calls[i].replaced)
+      return true;
+  return false;
+}
+
+/* A function may have been redefined whenever a schema may have changed. What one of the
+ * application's gives holds for one statement. */
 static bool refresh_constants(struct read_set *set, const struct query *query) {
   struct prepared *prepared = set->prepared;
   const struct function_list *functions = &prepared->connection->functions;
+  const struct plan *plan = query->plan;
   uint64_t epoch = functions->epoch; /* each term only ever grows */
   for (int i = 0; i < table_count(set); i++)
     epoch += set->holds[i].state.schema_epoch;
-  if (!prepared->constants || prepared->constants_epoch != epoch) {
+  bool checked = prepared->constants && prepared->constants_epoch == epoch;
+  if (!checked || calls_application(plan)) {
     column_release(prepared->constants);
-    prepared->constants =
-        function_list_check(functions, query->plan->calls, query->plan->call_count,
-                            status_of(set)) &&
-                function_list_may_delegate(functions, query->plan->calls, query->plan->call_count,
-                                           &prepared->may_delegate, status_of(set))
-            ? constants_fold(query)
-            : NULL;
+    checked =
+        checked || (function_list_check(functions, plan->calls, plan->call_count, status_of(set)) &&
+                    function_list_may_delegate(functions, plan->calls, plan->call_count,
+                                               &prepared->may_delegate, status_of(set)));
+    prepared->constants = checked ? constants_fold(query) : NULL;
     prepared->constants_epoch = epoch;
     if (!prepared->constants)
       return false;
@@ -146,10 +158,25 @@ static bool refresh_constants(struct read_set *set, const struct query *query) {
   return true;
 }
 
+/* Whether a table's definition may call a function that is not SQLite's own. */
+static bool may_call_application(struct read_set *set, const char *definition, bool *may) {
+  struct function_list *list = &set->vtab->connection->functions;
+  if (!function_list_refresh(list, true, status_of(set)))
+    return false;
+  *may = list->withheld;
+  for (struct token token = token_read(definition), next; token.kind != TOKEN_END; token = next)
+    if (token_is(next = token_after(token), "("))
+      for (int i = 0; i < list->dialect.function_count; i++)
+        *may |= !list->dialect.functions[i].built_in &&
+                token_spells(token, list->dialect.functions[i].name);
+  return true;
+}
+
 static bool check_table(struct read_set *set, int table, const uint8_t *usage,
                         struct arena *arena) {
   const struct schema *schema = set->prepared->plan->tables[table];
   struct table_hold *hold = &set->holds[table];
+  struct source *source = base_of(set, table)->source;
   int *columns =
       arena_allocate(arena, (size_t)schema_entry_count(schema), sizeof *columns, status_of(set));
   int count = 0;
@@ -157,12 +184,16 @@ static bool check_table(struct read_set *set, int table, const uint8_t *usage,
   for (int i = 0; columns && i < schema_entry_count(schema); i++)
     if (usage[i])
       columns[count++] = i;
-  bool ok = columns && source_check(base_of(set, table)->source, schema, columns, count, &hidden,
-                                    status_of(set));
-  hold->hidden |= hidden;
-  hold->may_need_sql |=
-      !ok || source_may_need_sql(base_of(set, table)->source, schema, columns, count);
-  return ok;
+  bool ok = columns && source_check(source, schema, columns, count, &hidden, status_of(set));
+  bool by_application = false;
+  ok = ok && (!source_computes(source, schema, columns, count) ||
+              may_call_application(set, source_definition(source), &by_application));
+  hold->transient |= hidden || by_application;
+  hold->may_need_sql |= !ok || source_may_need_sql(source, schema, columns, count);
+  sqlite3_stmt *writer =
+      ok && !hold->state.cacheable ? running_writer(set->vtab->connection) : NULL;
+  return ok && (!writer || sqlite3_stmt_readonly(writer) ||
+                self_update_check(set, table, usage, writer, &hold->updated));
 }
 
 static bool check_access(struct read_set *set, const struct query *query) {
@@ -187,6 +218,28 @@ static bool check_access_on_demand(struct read_set *set, const struct query *que
          sqlite_was_refused(set->vtab->connection->db, status_of(set));
 }
 
+/* Any table of a database may be the one that has found the transaction's place. */
+static struct file_version find_place(const struct read_set *set, const char *database) {
+  struct file_version file = {0};
+  for (int i = 0; !file.placed && i < table_count(set); i++)
+    if (sqlite3_stricmp(base_of(set, i)->database, database) == 0)
+      file = source_place(base_of(set, i)->source);
+  return file;
+}
+
+/* Each table is read at the connection's own snapshot: from its pages if its place in the log is
+ * known, and otherwise through SQL. What SQL has read stays in use, even once the place is known.
+ */
+static void choose_versions(struct read_set *set) {
+  for (int i = 0; i < table_count(set); i++) {
+    struct base_table *base = base_of(set, i);
+    if (base->last.epoch != set->holds[i].state.data_epoch)
+      base->last = (struct last_read){.epoch = set->holds[i].state.data_epoch};
+    if (!base->last.known)
+      base->last.file = find_place(set, base->database);
+  }
+}
+
 static struct snapshot model_of(const struct read_set *set, int table) {
   struct base_table *base = base_of(set, table);
   return (struct snapshot){&set->vtab->connection->engine.cache, base->full_name, &base->spending,
@@ -205,7 +258,8 @@ static bool share_snapshot(struct read_set *set, int table) {
 
 /* A statement that writes must not see its own rows, even through a scan that starts after it has
  * written some. So its first scan loads what any of them may want, and the others share that. The
- * count of changes tells the statements of a trigger apart. */
+ * count of changes tells the statements of a trigger apart. The subqueries of an UPDATE are the
+ * exception: as in SQLite, each sees the rows that have been set by the time it runs. */
 static bool share_with_writer(struct read_set *set, int table, const sqlite3_stmt *statement,
                               bool *first) {
   struct prepared_table *shared = &set->prepared->tables[table];
@@ -234,7 +288,7 @@ static bool load_for_writer(struct read_set *set) {
   struct query query;
   bool ok = read_set_make_query(set, &arena, set->vtab->columns_planned, 0, &query);
   query.on_demand = NULL;
-  ok = ok && preload_query(&set->vtab->connection->engine, &query, false);
+  ok = ok && preload_query(&set->vtab->connection->engine, &query, false, &set->preloaded);
   arena_clear(&arena);
   for (int i = 0; !ok && i < table_count(set); i++)
     if (set->holds[i].shares_with_writer && set->prepared->tables[i].writer.holders == 1) {
@@ -261,21 +315,22 @@ static bool choose_snapshot(struct read_set *set, int table, const struct query 
                             const int64_t *rowid, bool *first_of_writer) {
   const struct table_hold *hold = &set->holds[table];
   const struct last_read *last = &base_of(set, table)->last;
-  bool cacheable = hold->state.cacheable && !hold->hidden;
+  bool cacheable = hold->state.cacheable && !hold->transient;
   sqlite3_stmt *statement = cacheable ? NULL : running_writer(set->vtab->connection);
   bool only_reads = cacheable || (statement && sqlite3_stmt_readonly(statement));
-  if (cacheable && (!rowid || last->known || last->is_ahead)) {
-    if (!share_snapshot(set, table) || !rowid || last->is_ahead || has_all_columns(set, query))
+  if (cacheable && (!rowid || last->known)) {
+    if (!share_snapshot(set, table) || !rowid || has_all_columns(set, query))
       return set->snapshots[table];
     drop_snapshot(set, table);
   }
-  if (rowid && only_reads && !hold->hidden) {
+  if (rowid && only_reads && !hold->transient) {
     set->one_row = true;
     set->rowid = *rowid;
     return create_snapshot(set, table);
   }
-  return statement && !only_reads ? share_with_writer(set, table, statement, first_of_writer)
-                                  : create_snapshot(set, table);
+  return statement && !only_reads && !hold->updated
+             ? share_with_writer(set, table, statement, first_of_writer)
+             : create_snapshot(set, table);
 }
 
 static bool choose_snapshots(struct read_set *set, const struct query *query,
@@ -284,14 +339,15 @@ static bool choose_snapshots(struct read_set *set, const struct query *query,
   set->one_row = false;
   for (int i = 0; i < table_count(set); i++) {
     drop_snapshot(set, i);
-    set->holds[i].hidden = set->holds[i].may_need_sql = false;
+    set->holds[i].transient = set->holds[i].may_need_sql = false;
   }
   for (int i = 0; i < table_count(set); i++)
     if (!pin(set, i))
       return false;
   if (!refresh_constants(set, query) || !check_access_on_demand(set, query) ||
-      !check_access(set, query) || !versions_choose(set, rowid))
+      !check_access(set, query))
     return false;
+  choose_versions(set);
   bool first_of_writer = false;
   for (int i = 0; i < table_count(set); i++)
     if (!choose_snapshot(set, i, query, rowid, &first_of_writer))
@@ -310,7 +366,7 @@ bool read_set_is_shared(const struct read_set *set) {
 bool read_set_take_snapshots(struct read_set *set, struct query *query, const int64_t *rowid) {
   int count = table_count(set);
   bool keep = count && set->snapshots[count - 1] && !read_set_is_shared(set) && !set->one_row;
-  if (!keep && !choose_snapshots(set, query, rowid))
+  if (!clock_check(set, query) || (!keep && !choose_snapshots(set, query, rowid)))
     return false;
   const struct function_list *functions = &set->vtab->connection->functions;
   query->constants = set->constants;
@@ -318,9 +374,7 @@ bool read_set_take_snapshots(struct read_set *set, struct query *query, const in
       functions->dialect.version, functions->settings.real_digits,
       functions->settings.longest_string, functions->settings.longest_pattern};
   query->host_only = !set->prepared->may_delegate || query->plan->encoding != ENCODING_UTF8;
-  bool own_functions = query->host_only;
-  for (int i = 0; i < query->plan->call_count; i++)
-    own_functions |= query->plan->calls[i].replaced;
+  bool own_functions = query->host_only || calls_application(query->plan);
   for (int i = 0; i < count; i++)
     set->snapshots[i]->scope = (struct function_scope){query->dialect, own_functions};
   if (!read_set_is_shared(set))

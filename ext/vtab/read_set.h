@@ -3,13 +3,17 @@
 #ifndef GPUSORT_VTAB_READ_SET_H
 #define GPUSORT_VTAB_READ_SET_H
 
+#include "ext/execute/engine.h"
 #include "ext/execute/query.h"
 #include "ext/vtab/vtab.h"
 
 struct table_hold {
   bool pinned, shares_with_writer;
   struct source_state state;
-  bool hidden;       /* the authorizer hides a column, so what is read is this statement's alone */
+  /* What is read holds for this statement alone: the authorizer hides a column, or one of the
+   * application's functions generates one. */
+  bool transient;
+  bool updated;      /* the running statement sets a column that the query reads */
   bool may_need_sql; /* to read some column that the query may use */
 };
 
@@ -22,10 +26,11 @@ struct read_set {
   struct column *constants;
   /* A private snapshot cannot tell when the table has changed, so it loads only while it is new. */
   bool new_snapshots;
-  bool versions_chosen; /* before, so its statement may have seen rows */
-  bool one_row;         /* the one table's snapshot is just the row with this rowid */
+  bool one_row; /* the one table's snapshot is just the row with this rowid */
   int64_t rowid;
   int64_t now;                 /* 0 until the clock is read */
+  uint64_t clock_serial;       /* of the reading that it shares, or 0 */
+  struct report preloaded;     /* for a statement that writes, until a scan has recorded it */
   struct source_report report; /* of the loads so far; no reader before */
 };
 

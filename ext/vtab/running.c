@@ -10,7 +10,7 @@ static bool is_our_pin(const struct connection *connection, const sqlite3_stmt *
   return false;
 }
 
-static sqlite3_stmt *next_busy(const struct connection *connection, sqlite3_stmt *statement) {
+sqlite3_stmt *running_next(const struct connection *connection, sqlite3_stmt *statement) {
   do
     statement = sqlite3_next_stmt(connection->db, statement);
   while (statement && (!sqlite3_stmt_busy(statement) || statement == connection->caller ||
@@ -20,7 +20,7 @@ static sqlite3_stmt *next_busy(const struct connection *connection, sqlite3_stmt
 
 static sqlite3_stmt *only_busy(const struct connection *connection, bool also_on_a_row) {
   sqlite3_stmt *found = NULL;
-  for (sqlite3_stmt *statement = NULL; (statement = next_busy(connection, statement));) {
+  for (sqlite3_stmt *statement = NULL; (statement = running_next(connection, statement));) {
     if (!also_on_a_row && sqlite3_data_count(statement))
       continue;
     if (found)
@@ -40,28 +40,8 @@ sqlite3_stmt *running_writer(const struct connection *connection) {
 }
 
 bool running_sql_mentions(const struct connection *connection, const char *column) {
-  for (sqlite3_stmt *statement = NULL; (statement = next_busy(connection, statement));)
+  for (sqlite3_stmt *statement = NULL; (statement = running_next(connection, statement));)
     if (sqlite3_sql(statement) && sql_mentions(sqlite3_sql(statement), column))
       return true;
   return false;
-}
-
-bool running_reads_only_us(const struct connection *connection, sqlite3_stmt *statement) {
-  if (!statement || statement != running_statement(connection) ||
-      !sqlite3_get_autocommit(connection->db) || !sqlite3_stmt_readonly(statement) ||
-      !sqlite3_sql(statement))
-    return false;
-  char *sql = sqlite3_mprintf("EXPLAIN %s", sqlite3_sql(statement));
-  sqlite3_stmt *program = NULL;
-  int code = sql ? sqlite3_prepare_v2(connection->db, sql, -1, &program, NULL) : SQLITE_NOMEM;
-  int virtual_tables = 0, others = 0;
-  while (program && (code = sqlite3_step(program)) == SQLITE_ROW) {
-    const char *opcode = (const char *)sqlite3_column_text(program, 1);
-    virtual_tables += opcode && strcmp(opcode, "VOpen") == 0;
-    others += !opcode || strcmp(opcode, "OpenRead") == 0 || strcmp(opcode, "ReopenIdx") == 0;
-  }
-  sqlite3_finalize(program);
-  sqlite3_free(sql);
-  sqlite_clear_error(connection->db);
-  return code == SQLITE_DONE && virtual_tables == 1 && others == 0;
 }

@@ -58,13 +58,15 @@ static void close_results(struct scan *scan) {
 static void finish(struct scan *scan) {
   bool probed = scan->lookup;
   close_results(scan);
+  reading_add(&scan->report.reading, scan->reads.preloaded.reading);
+  scan->report.load_ms += scan->reads.preloaded.load_ms;
   if (scan->report.backend)
     record(scan, probed);
   arena_clear(&scan->pushdown_arena);
   column_release(scan->parameters);
   scan->parameters = NULL;
   scan->plan_text = scan->declined = NULL;
-  scan->report = (struct report){0};
+  scan->report = scan->reads.preloaded = (struct report){0};
   scan->reads.report = (struct source_report){0};
   scan->took_one_step = false;
   scan->rows_out = 0;

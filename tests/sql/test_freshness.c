@@ -105,9 +105,92 @@ static void a_statement_that_writes_sees_the_source_as_of_its_first_read(void **
     sql_run(db,
             "INSERT INTO t SELECT x, s FROM (VALUES (1), (2)) CROSS JOIN gpu_t WHERE x > column1");
     assert_rows(db, "SELECT gpu_count(x) FROM gpu_t", "15");
-    sql_run(db, "UPDATE t SET x = (SELECT gpu_sum(g.x) FROM gpu_t AS g WHERE g.s = t.s)");
+    sql_run(db, "UPDATE t SET x = total FROM (SELECT s, gpu_sum(x) AS total FROM gpu_t GROUP BY s) "
+                "AS g WHERE g.s = t.s");
     assert_rows(db, "SELECT DISTINCT s, x FROM gpu_t", "'c', 27; 'a', 13; 'b', 19");
   }
+}
+
+static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **state) {
+  static const char *const alike[] = {
+      "UPDATE t SET s = (SELECT sum(g.x) FROM @t g WHERE g.x <= t.x)",
+      "UPDATE t SET x = x - (SELECT avg(x) FROM @t)",
+      "UPDATE t SET x = iif(rowid = 1, (SELECT 9 * max(x) FROM @t), (SELECT sum(x) FROM @t))",
+      "DELETE FROM t WHERE x > (SELECT min(g.x) FROM @t g WHERE g.s < t.s)"};
+  static const char *const refused[] = {
+      "UPDATE t SET x = (SELECT sum(g.x) FROM gpu_t g WHERE g.s <= t.s)",
+      "UPDATE OR FAIL main.\"T\" SET s = s, ([X]) = (SELECT sum(x) FROM gpu_t g WHERE g.rowid < "
+      "t.rowid)",
+      "INSERT INTO t(rowid) VALUES (1), (2) ON CONFLICT DO UPDATE SET x = (SELECT sum(x) FROM "
+      "gpu_t g "
+      "WHERE g.s <= t.s)",
+      "INSERT INTO events VALUES (1)"};
+  sqlite3 *db = open_source(state, MEMORY);
+  for (size_t i = 0; i < COUNT_OF(alike); i++) {
+    sql_run(db, sql_format("BEGIN; %s", sql_for_stock(alike[i])));
+    const char *expected = sql_rows(db, "SELECT * FROM t");
+    sql_run(db, sql_format("ROLLBACK; BEGIN; %s", sql_for_gpusort(alike[i])));
+    assert_rows(db, "SELECT * FROM t", expected);
+    sql_run(db, "ROLLBACK");
+  }
+  sql_run(db,
+          sql_format("CREATE TABLE events(a); CREATE TEMP TRIGGER r AFTER INSERT ON events BEGIN "
+                     "%s; END; BEGIN",
+                     refused[0]));
+  for (size_t i = 0; i < COUNT_OF(refused); i++)
+    assert_refused(db, refused[i], "write UPDATE ... FROM gpu_t");
+  assert_rows(db, "SELECT x FROM t", "3; 1; 2");
+}
+
+static void copy_over(const char *from, const char *to) {
+  assert_int_equal(system(sql_format("cp %s %s", from, to)), 0);
+}
+
+/* The two files have had the same commits, and so have the same counters. */
+static void a_file_that_is_overwritten_in_place_is_read_again(void **state) {
+  static const char *const endings[] = {"", "PRAGMA wal_checkpoint",
+                                        "PRAGMA wal_checkpoint(TRUNCATE)"};
+  for (size_t way = 0; way < 2 * COUNT_OF(endings); way++) {
+    const char *paths[2];
+    sqlite3 *db = NULL;
+    for (int i = 0; i < 2; i++) {
+      if (db)
+        sql_close(db);
+      db = sql_open(state, paths[i] = sql_file(sql_format("%d-%d", (int)way, i)));
+      sql_run(db, sql_format("PRAGMA journal_mode = %s; %s UPDATE t SET x = x + %d",
+                             way / 2 ? "WAL" : "DELETE", create_source, 10 * (i + 1)));
+    }
+    mirrored(db);
+    sql_run(db, endings[way / 2]);
+    if (way % 2) {
+      sql_let_files_age();
+      assert_current(db);
+    }
+    copy_over(paths[0], paths[1]);
+    sql_run(db, "PRAGMA shrink_memory");
+    assert_rows(db, "SELECT x FROM t", "13; 11; 12");
+    assert_current(db);
+  }
+}
+
+static void a_backup_may_change_the_reserved_bytes_in_the_log(void **state) {
+  sqlite3 *db = sql_open(state, sql_file("live")), *saved = sql_open_stock(sql_file("saved"));
+  sql_run(db, "PRAGMA journal_mode = WAL; CREATE TABLE z(a)");
+  sqlite3_file_control(saved, "main", SQLITE_FCNTL_RESERVE_BYTES, &(int){12});
+  sql_run(saved, sql_format("%s UPDATE t SET s = printf('%%.*c', 9000 + x, s)", create_source));
+  sqlite3_backup *backup = sqlite3_backup_init(db, "main", saved, "main");
+  assert_int_equal(sqlite3_backup_step(backup, -1), SQLITE_DONE);
+  sqlite3_backup_finish(backup);
+  mirrored(db);
+}
+
+static void a_real_stays_real_when_sql_reads_it_backwards(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db,
+          "CREATE TABLE t(q INT, r REAL AS (q), s REAL); INSERT INTO t(q, s) VALUES (3, 1), (4, "
+          "2.5); PRAGMA reverse_unordered_selects = 1");
+  sql_mirror(db, "t");
+  assert_rows(db, "SELECT r, s FROM gpu_t", "3.0, 1.0; 4.0, 2.5");
 }
 
 static void incremental_blob_writes_are_seen(void **state) {
@@ -314,6 +397,10 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_column_or_source_that_has_gone_is_an_error),
       SQL_ON_BOTH_BACKENDS(a_table_whose_source_has_gone_can_be_dropped),
       SQL_ON_BOTH_BACKENDS(a_statement_that_writes_sees_the_source_as_of_its_first_read),
+      SQL_ON_BOTH_BACKENDS(an_update_sees_its_own_rows_as_sqlite_does_or_is_refused),
+      SQL_ON_BOTH_BACKENDS(a_file_that_is_overwritten_in_place_is_read_again),
+      SQL_ON_CPU(a_backup_may_change_the_reserved_bytes_in_the_log),
+      SQL_ON_CPU(a_real_stays_real_when_sql_reads_it_backwards),
       SQL_ON_BOTH_BACKENDS(incremental_blob_writes_are_seen),
       SQL_ON_BOTH_BACKENDS(another_connections_commits_are_seen),
       SQL_ON_CPU(a_table_can_be_created_after_another_connections_ddl),

@@ -22,6 +22,7 @@ static struct live open_live(void **state, const char *journal_mode, const char 
                      40000) "INSERT INTO t SELECT 2 * i, i %% 1000, 'kind ' || i %% 9, 'Name ' || "
                             "(i * 7919 %% 40009) FROM c",
                  journal_mode, options));
+  sql_let_files_age();
   return (struct live){sql_open(state, path), writer};
 }
 
@@ -79,7 +80,7 @@ static void a_restarted_log_is_made_up_for_by_comparing(void **state) {
   struct live live = open_live(state, "WAL", "");
   sql_define(live.db, "v", GROUPS);
   assert_reads(live, "", "all: not in the cache");
-  assert_reads(live, "PRAGMA wal_checkpoint", "nothing: the cache is up to date");
+  assert_reads(live, "PRAGMA wal_checkpoint", "nothing: comparing every page found no change");
   assert_reads(live, "UPDATE t SET x = 7 WHERE id = 2",
                "changed pages: found by comparing every page");
   assert_reads(live,
@@ -171,17 +172,18 @@ static void a_default_that_changes_with_no_leaf_is_seen(void **state) {
 
 static int calls;
 
-static void counted_hex(sqlite3_context *context, int count, sqlite3_value **arguments) {
-  (void)count;
-  calls++;
-  sqlite3_result_value(context, arguments[0]);
+static int count_calls(unsigned event, void *context, void *statement, void *detail) {
+  (void)event, (void)context, (void)detail;
+  calls += strstr(sqlite3_sql(statement), "SELECT quote(") != NULL;
+  return 0;
 }
 
+/* The kernels lack quote(), so the host runs a statement for each value. */
 static void computed_columns_are_computed_for_the_changed_rows_alone(void **state) {
   struct live live = open_live(state, "WAL", "");
-  sqlite3_create_function(live.db, "hex", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, counted_hex,
-                          NULL, NULL);
-  sql_define(live.db, "v", "SELECT count(DISTINCT hex(name)), max(hex(name)) FROM t");
+  sql_run(live.db, "SELECT gpu_config('threads', 1)");
+  sqlite3_trace_v2(live.db, SQLITE_TRACE_STMT, count_calls, NULL);
+  sql_define(live.db, "v", "SELECT count(DISTINCT quote(name)), max(quote(name)) FROM t");
   assert_like_stock(live.db, "SELECT * FROM @v");
   for (size_t i = 0; i < COUNT_OF(CHANGES); i++) {
     sql_run(live.writer, CHANGES[i]);
@@ -242,14 +244,34 @@ static void stored_tables_follow_too(void **state) {
                               GROUPS, GROUPS));
   assert_reads(live, "", "all: not in the cache");
   sqlite3_stmt *kept = sql_prepare(live.db, "SELECT * FROM gpu_v");
-  /* Another reader stays behind, so the marks in the log's index prove nothing. */
-  sqlite3 *laggard = sql_open_stock(sqlite3_db_filename(live.db, "main"));
-  sql_run(laggard, "BEGIN; SELECT count(*) FROM other");
   for (size_t i = 0; i < COUNT_OF(CHANGES); i++) {
     sql_run(live.writer, CHANGES[i]);
     assert_string_equal(i % 2 ? sql_rest(kept) : sql_rows(live.db, "SELECT * FROM gpu_v"),
                         sql_rows(live.db, "SELECT * FROM v"));
     assert_string_equal(last_read(live.db), "changed pages: the log lists them");
+  }
+}
+
+static void commit_meanwhile(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  (void)count, (void)arguments;
+  sqlite3_result_int(context,
+                     sqlite3_exec(sqlite3_user_data(context), "UPDATE t SET x = x + 1 WHERE id = 2",
+                                  NULL, NULL, NULL));
+}
+
+/* While its statement is half read, the connection's other statements see the older commit. */
+static void a_statement_is_never_ahead_of_its_connection(void **state) {
+  struct live live = open_live(state, "WAL", "");
+  sql_run(live.db, "CREATE VIRTUAL TABLE g USING gpusort(SELECT kind, sum(x) FROM t WHERE id < ? "
+                   "GROUP BY kind)");
+  sqlite3_create_function(live.db, "commit_meanwhile", 0, SQLITE_UTF8, live.writer,
+                          commit_meanwhile, NULL, NULL);
+  sqlite3_stmt *statement = sql_prepare(live.db, "SELECT * FROM g(3 + commit_meanwhile())");
+  for (int run = 0; run < 3; run++) {
+    assert_int_equal(sqlite3_step(statement), SQLITE_ROW);
+    assert_int_equal(sqlite3_column_int(statement, 1), 1 + run);
+    assert_int_equal(sql_integer(live.db, "SELECT x FROM t WHERE id = 2"), 1 + run);
+    sqlite3_reset(statement);
   }
 }
 
@@ -268,13 +290,6 @@ static void a_transaction_that_began_first_is_placed_or_read_through_sql(void **
                   "place in the WAL is not known");
   sql_run(live.db, "COMMIT");
   assert_reads(live, "", "changed pages: the log lists them");
-}
-
-static void commit_meanwhile(sqlite3_context *context, int count, sqlite3_value **arguments) {
-  (void)count, (void)arguments;
-  sqlite3_result_int(context,
-                     sqlite3_exec(sqlite3_user_data(context), "UPDATE t SET x = x + 1 WHERE id = 2",
-                                  NULL, NULL, NULL));
 }
 
 /* Each statement has a commit after its transaction has begun, and before gpusort is asked. */
@@ -318,7 +333,8 @@ static void a_nested_statement_leaves_the_outer_one_its_commit(void **state) {
     assert_string_equal(sql_rest(statement), "0");
 }
 
-static void a_join_with_an_ordinary_table_follows_if_inside_or_prepared_afresh(void **state) {
+/* Another reader stays behind, so the marks in the log's index prove nothing. */
+static void a_stored_table_beside_an_old_reader_follows_if_prepared_afresh(void **state) {
   struct live live = open_live(state, "WAL", "");
   sql_run(live.db,
           "INSERT INTO other VALUES (3); CREATE VIRTUAL TABLE m USING gpusort(t);"
@@ -332,7 +348,9 @@ static void a_join_with_an_ordinary_table_follows_if_inside_or_prepared_afresh(v
     const char *ours = turn % 2 ? sql_rest(inside)
                                 : sql_rows(live.db, "SELECT sum(id) FROM other JOIN m ON x = a");
     assert_string_equal(ours, sql_rows(live.db, "SELECT sum(id) FROM other JOIN t ON x = a"));
-    assert_string_equal(last_read(live.db), "changed pages: the log lists them");
+    assert_string_equal(last_read(live.db),
+                        turn % 2 ? "all: the transaction's place in the WAL is not known"
+                                 : "changed pages: the log lists them");
   }
 }
 
@@ -420,9 +438,10 @@ int main(int count, char **arguments) {
       SQL_ON_GPU(the_copy_on_the_gpu_follows),
       SQL_ON_BOTH_BACKENDS(stored_tables_follow_too),
       SQL_ON_CPU(a_transaction_that_began_first_is_placed_or_read_through_sql),
+      SQL_ON_CPU(a_statement_is_never_ahead_of_its_connection),
       SQL_ON_CPU(one_statement_never_sees_two_commits),
       SQL_ON_CPU(a_nested_statement_leaves_the_outer_one_its_commit),
-      SQL_ON_CPU(a_join_with_an_ordinary_table_follows_if_inside_or_prepared_afresh),
+      SQL_ON_CPU(a_stored_table_beside_an_old_reader_follows_if_prepared_afresh),
       SQL_ON_CPU(a_journal_that_stays_open_is_not_taken_for_a_log),
       SQL_ON_CPU(an_empty_log_needs_no_index),
       SQL_ON_CPU(a_count_follows_with_no_column_cached),

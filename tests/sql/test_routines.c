@@ -155,6 +155,7 @@ static int hide_column(void *hidden, int action, const char *table, const char *
 /* A hidden column is NULL although it was cached, and any other is still cached. */
 static void assert_each_column_can_be_hidden(sqlite3 *db) {
   static char *const columns[] = {"id", "typed", "untyped", "derived", "fixed"};
+  sql_let_files_age();
   for (size_t hidden = 0; hidden < COUNT_OF(columns); hidden++) {
     sqlite3_set_authorizer(db, NULL, NULL);
     sql_run(db, "SELECT gpu_preload('gpu_t')");

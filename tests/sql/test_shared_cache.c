@@ -8,11 +8,6 @@
 
 static const char *const GROUPS = "SELECT kind, sum(x), max(upper(name)) FROM t GROUP BY kind";
 
-/* Its time of change must be long enough ago to prove that it has not changed again. */
-static void let_file_age(void) {
-  usleep(40000);
-}
-
 static const char *create_file(const char *name, const char *journal_mode, int factor) {
   const char *path = sql_file(name);
   sqlite3 *db = sql_open_stock(path);
@@ -22,7 +17,7 @@ static const char *create_file(const char *name, const char *journal_mode, int f
                   "INSERT INTO t SELECT (2 + i %% 10) * %d, 'kind ' || i %% 9, 'name ' || i FROM c",
                   journal_mode, factor));
   sql_close(db);
-  let_file_age();
+  sql_let_files_age();
   return path;
 }
 
@@ -52,7 +47,7 @@ static void a_second_connection_reads_nothing(void **state) {
     assert_rows(second, "SELECT * FROM gpu_cache ORDER BY 2", cache);
 
     sql_run(first, "INSERT INTO t VALUES (1, 'new', 'row')");
-    let_file_age();
+    sql_let_files_age();
     assert_reads(second, "changed pages");
     assert_reads(first, "nothing");
     sql_close(first);
@@ -65,7 +60,7 @@ static void a_second_connection_reads_nothing(void **state) {
 static void columns_stay_while_any_connection_uses_the_file(void **state) {
   const char *path = create_file("plain.db", "DELETE", 1);
   sql_run(sql_open_stock(path), "CREATE TABLE small(a)");
-  let_file_age();
+  sql_let_files_age();
   assert_reads(connect_to(state, path, "SELECT count(a) FROM small"), "all");
   for (int i = 0; i < 3; i++) {
     sqlite3 *db = connect_to(state, path, GROUPS);
@@ -166,7 +161,7 @@ static void what_an_applications_function_computed_stays_with_its_connection(voi
                                         "SELECT max(loud), max(hex(loud)) FROM t"};
   const char *path = create_file("plain.db", "DELETE", 1);
   sql_run(sql_open_stock(path), "ALTER TABLE t ADD COLUMN loud AS (upper(name))");
-  let_file_age();
+  sql_let_files_age();
   for (size_t i = 0; i < COUNT_OF(selects); i++) {
     sqlite3 *connections[3];
     for (int j = 0; j < 3; j++) {

@@ -66,8 +66,16 @@ static void a_gpu_that_is_not_there_is_refused(void **state) {
   assert_like_stock(db, "SELECT * FROM @t ORDER BY x LIMIT 3");
 }
 
+static void stats_count_what_a_statement_that_writes_has_read(void **state) {
+  sqlite3 *db = filled(sql_open(state, sql_file("stats.db")), 5000);
+  sql_run(db, "CREATE TABLE top AS SELECT id FROM gpu_t ORDER BY x LIMIT 3");
+  assert_rows(db, LAST("read, read_reason, reader, load_ms > 0"),
+              "'all', 'this read cannot be cached', 'sql', 1");
+}
+
 static void stats_describe_the_latest_runs(void **state) {
   sqlite3 *db = filled(sql_open(state, sql_file("stats.db")), 5000);
+  sql_let_files_age();
   sql_run(db, "SELECT id FROM gpu_t WHERE k = 1 ORDER BY x DESC LIMIT 4");
   assert_rows(db, LAST("id, rows_in, rows_out, load_ms > 0, run_ms > 0, peak_bytes > 0"),
               "1, 5000, 4, 1, 1, 1");
@@ -239,6 +247,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(every_setting_reads_back_and_takes_its_own_value),
       SQL_ON_CPU(bad_settings_name_what_is_allowed_and_change_nothing),
       SQL_ON_CPU(a_gpu_that_is_not_there_is_refused),
+      SQL_ON_CPU(stats_count_what_a_statement_that_writes_has_read),
       SQL_ON_BOTH_BACKENDS(stats_describe_the_latest_runs),
       SQL_ON_CPU(explain_says_what_was_pushed_down),
       SQL_ON_BOTH_BACKENDS(only_the_columns_used_are_cached_at_nine_bytes_a_row),

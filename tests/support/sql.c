@@ -186,6 +186,10 @@ const char *sql_file(const char *name) {
   return sql_format("%s/%s", folder, name);
 }
 
+void sql_let_files_age(void) {
+  usleep(40000);
+}
+
 const char *sql_data(const char *name) {
   const char *path = sql_format("%s/%s", environment("GPUSORT_DATA", "../shared/data"), name);
   if (access(path, R_OK) != 0)

@@ -52,6 +52,10 @@ const char *sql_gpu_missing(void);
 /* A path in the case's own temporary folder. */
 const char *sql_file(const char *name);
 
+/* Waits until a file's time of change is so long ago that another change would move it. Before
+ * that, gpusort checks the pages at each query. */
+void sql_let_files_age(void);
+
 /* A path under GPUSORT_DATA (../shared/data by default). Skips the case if nothing is there. */
 const char *sql_data(const char *name);
 

@@ -1,5 +1,6 @@
 /* Pins, epochs and access: whatever changes the rows is noticed, and the authorizer is obeyed. */
 #include "tests/support/source_rig.h"
+#include "tests/support/sql.h"
 
 static struct site *fill(void **state) {
   struct site *site = *state;
@@ -15,7 +16,9 @@ static struct source_state pin(struct site *site) {
   return state;
 }
 
+/* A file that has only just changed may change again unseen, so its epoch moves at each pin. */
 static struct source_state look(struct site *site) {
+  sql_let_files_age();
   struct source_state state = pin(site);
   source_unpin(site->source);
   return state;
