@@ -9,19 +9,33 @@
 
 #include <stdbool.h>
 
-#define DOOR_POINTER "gpusort door 2"
+#include "ext/notice.h"
+
+#define DOOR_POINTER "gpusort door 3"
 
 struct connection;
 struct sqlite3_stmt;
 struct visit; /* the router's record of one statement */
 
-/* All but `skim` need the connection's mutex. */
 struct door {
-  bool restricted; /* set by the launcher: the connection's SQL may not steer gpusort */
+  /* The launcher sets these two. */
+  bool restricted;                   /* the connection's SQL may not steer gpusort */
+  void (*closed)(struct door *door); /* once the connection and all its statements have gone */
+
   struct connection *connection;
+
+  /* Whether running this text calls for a NOTICE_SQL. */
+  bool (*is_notable)(const char *sql);
+
+  /* The text without its literals, for the caller to free. NULL if out of memory. */
+  char *(*redact)(const char *sql);
 
   /* Why a statement needs no visit, or NULL. */
   const char *(*skim)(const struct connection *connection, const char *sql);
+
+  /* The rest need the connection's mutex. */
+
+  void (*notice)(struct connection *connection, enum notice notice, const char *text);
 
   /* NULL if out of memory. It is closed before the statement is finalized. */
   struct visit *(*open)(struct connection *connection, struct sqlite3_stmt *original);

@@ -40,34 +40,43 @@ static char *copied_extension(const char *original) {
   return NULL;
 }
 
-static bool load_file(const struct library *library, sqlite3 *db, const char *path, char *failure,
-                      size_t room) {
+/* The file is global, so that the program can call gpusort_query. */
+static extension_entry *open_file(const char *path, char *failure, size_t room) {
+  void *file = path ? dlopen(path, RTLD_NOW | RTLD_GLOBAL) : NULL;
+  void *entry = file ? dlsym(file, "sqlite3_gpusort_init") : NULL;
+  if (!entry)
+    snprintf(failure, room, "%s", path ? dlerror() : "out of memory");
+  return (extension_entry *)entry;
+}
+
+static bool register_extension(struct library *library, extension_entry *entry, sqlite3 *db,
+                               const sqlite3_api_routines *api, char *failure, size_t room) {
   char *message = NULL;
-  int was_enabled = 0;
-  library->db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, -1, &was_enabled);
-  library->db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 1, NULL);
-  int code =
-      path ? library->load_extension(db, path, "sqlite3_gpusort_init", &message) : SQLITE_NOMEM;
-  library->db_config(db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, was_enabled, NULL);
+  if (!entry)
+    return false;
+  if (entry(db, &message, api) == SQLITE_OK) {
+    extension_entry *none = NULL;
+    atomic_compare_exchange_strong(&library->extension, &none, entry);
+    return true;
+  }
   snprintf(failure, room, "%s", message ? message : "out of memory");
   library->free(message);
-  return code == SQLITE_OK;
+  return false;
 }
 
 /* Threads that race here make a spare copy at worst. */
-static bool load_extension(struct library *library, sqlite3 *db, char *failure, size_t room) {
+static bool load_extension(struct library *library, sqlite3 *db, const sqlite3_api_routines *api,
+                           char *failure, size_t room) {
   if (library->extension)
-    return load_file(library, db, library->extension, failure, room);
-  char *path = installed_extension();
-  bool loaded = load_file(library, db, path, failure, room);
+    return register_extension(library, library->extension, db, api, failure, room);
+  char *path = installed_extension(), *copy = NULL;
+  bool loaded = register_extension(library, open_file(path, failure, room), db, api, failure, room);
   if (!loaded && path && strstr(failure, "another copy of SQLite")) {
-    char *copy = copied_extension(path);
-    free(path);
-    loaded = load_file(library, db, path = copy, failure, room);
+    copy = copied_extension(path);
+    loaded = register_extension(library, open_file(copy, failure, room), db, api, failure, room);
   }
-  char *none = NULL;
-  if (!loaded || !atomic_compare_exchange_strong(&library->extension, &none, path))
-    free(path);
+  free(copy);
+  free(path);
   return loaded;
 }
 
@@ -101,21 +110,21 @@ static bool open_door(struct library *library, sqlite3 *db, struct door *door, c
   door->restricted = !getenv(VARIABLE_ALLOW_CONTROL);
   if (library->prepare_v2(db, "SELECT gpu_route(?)", -1, &statement, NULL) == SQLITE_OK)
     library->bind_pointer(statement, 1, door, DOOR_POINTER, NULL);
-  if (!finish(library, db, statement, failure, room))
-    return false;
-  library_adopt_extension(library, (const void *)door->skim);
-  return true;
+  return finish(library, db, statement, failure, room);
 }
 
 /* The door is opened even after a bad setting, since that is what restricts the connection. */
-bool loader_load(struct library *library, sqlite3 *db, struct door *door, char *failure,
-                 size_t room) {
-  if (!library->load_extension) {
+bool loader_load(struct library *library, sqlite3 *db, const sqlite3_api_routines *api,
+                 struct door *door, char *failure, size_t room) {
+  if (!api) {
     snprintf(failure, room, "this SQLite was built without the loading of extensions");
     return false;
   }
-  if (!load_extension(library, db, failure, room))
-    return false;
-  bool configured = apply_settings(library, db, failure, room);
-  return open_door(library, db, door, failure, configured ? room : 0) && configured;
+  bool ok = load_extension(library, db, api, failure, room);
+  if (ok) {
+    bool configured = apply_settings(library, db, failure, room);
+    ok = open_door(library, db, door, failure, configured ? room : 0) && configured;
+  }
+  library->exec(db, "", NULL, NULL, NULL);
+  return ok;
 }

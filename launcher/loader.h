@@ -7,8 +7,9 @@
 #include "ext/door.h"
 #include "launcher/library.h"
 
-/* Applies the command's settings too, and opens the door. On failure, says why. */
-bool loader_load(struct library *library, sqlite3 *db, struct door *door, char *failure,
-                 size_t room);
+/* From an automatic extension, with the routines that SQLite gave it. Applies the command's
+ * settings too, and opens the door. On failure, says why, and leaves no error on the connection. */
+bool loader_load(struct library *library, sqlite3 *db, const sqlite3_api_routines *api,
+                 struct door *door, char *failure, size_t room);
 
 #endif

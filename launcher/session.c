@@ -2,9 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "ext/own_sql.h"
 #include "launcher/environment.h"
 #include "launcher/loader.h"
 
@@ -21,12 +19,8 @@ static _Thread_local struct {
   struct session *session;
 } last __attribute__((tls_model("initial-exec")));
 
-static struct session **bucket_of(const sqlite3 *db) {
-  return &sessions[(uintptr_t)db / 64 % BUCKETS];
-}
-
-static struct session **link_to(sqlite3 *db) {
-  struct session **link = bucket_of(db);
+static struct session **link_to(const sqlite3 *db) {
+  struct session **link = &sessions[(uintptr_t)db / 64 % BUCKETS];
   while (*link && (*link)->db != db)
     link = &(*link)->next;
   return link;
@@ -45,25 +39,19 @@ struct session *session_find(sqlite3 *db) {
 
 static void link_session(struct session *session) {
   launcher_lock();
-  struct session **first = bucket_of(session->db);
-  session->next = *first;
-  *first = session;
+  *link_to(session->db) = session;
   changes++;
   launcher_unlock();
 }
 
-static struct session *unlink_session(sqlite3 *db) {
+/* SQLite has not yet freed the connection, so no other can have its address. */
+static void end_session(struct door *door) {
+  struct session *session = (struct session *)door;
   launcher_lock();
-  struct session **link = link_to(db), *session = *link;
-  *link = session ? session->next : NULL;
-  changes += session != NULL;
+  *link_to(session->db) = session->next;
+  changes++;
   launcher_unlock();
-  return session;
-}
-
-void session_release(struct session *session) {
-  if (session && --session->references == 0)
-    free(session);
+  free(session);
 }
 
 void session_enter(const struct session *session) {
@@ -80,126 +68,83 @@ void session_leave(const struct session *session) {
     session->library->mutex_leave(session->library->db_mutex(session->db));
 }
 
+void session_notice(const struct session *session, enum notice notice, const char *text) {
+  if (!session || session->closing)
+    return;
+  session_enter(session);
+  session->door.notice(session->door.connection, notice, text);
+  session_leave(session);
+}
+
+/* Short of memory, the run goes unreported. */
+void session_report(const struct session *session, const char *sql, double ms, const char *reason) {
+  char *redacted = session->door.redact(sql);
+  if (redacted)
+    tally_add_run(tally, redacted, ms, reason);
+  free(redacted);
+}
+
 static void map_tally(void) {
   const char *path = getenv(VARIABLE_REPORT);
   tally = path ? tally_map(path, false) : NULL;
 }
 
-/* The program runs on without gpusort if it must, and is told so once. */
-static int begin_session(struct library *library, bool wanted, int code, sqlite3 *db) {
+/* The copy of SQLite in which the application is opening a connection on this thread, or NULL. */
+static _Thread_local struct library *opening __attribute__((tls_model("initial-exec")));
+
+/* SQLite runs this as an automatic extension, before it gives the connection its lookaside memory.
+ * Later, gpusort's functions would take some of that, and the program could not configure it.
+ *
+ * The program runs on without gpusort if it must, and is told so once. */
+static int begin_session(sqlite3 *db, char **message, const sqlite3_api_routines *api) {
+  (void)message;
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   static _Atomic bool complained;
-  struct session *session = wanted && code == SQLITE_OK ? malloc(sizeof *session) : NULL;
-  if (session) {
-    char failure[sizeof tally->failure];
-    *session = (struct session){.references = 1, .db = db, .library = library};
-    pthread_once(&once, map_tally);
-    bool loaded = loader_load(library, db, &session->door, failure, sizeof failure);
-    if (tally)
-      tally_add_connection(tally, loaded ? NULL : failure);
-    else if (!loaded && !atomic_exchange(&complained, true))
-      fprintf(stderr, "gpusort: could not be loaded: %s\n", failure);
-    link_session(session);
-  }
-  this_thread.depth--;
-  return code;
-}
-
-static bool begin_opening(void) {
-  bool wanted = is_from_application();
-  this_thread.depth++;
-  return wanted;
-}
-
-int sqlite3_open(const char *filename, sqlite3 **ppDb) {
-  struct library *library = CALLERS_LIBRARY;
-  bool wanted = begin_opening();
-  int code = library->open(filename, ppDb);
-  return begin_session(library, wanted, code, code ? NULL : *ppDb);
-}
-
-int sqlite3_open16(const void *filename, sqlite3 **ppDb) {
-  struct library *library = CALLERS_LIBRARY;
-  bool wanted = begin_opening();
-  int code = library->open16(filename, ppDb);
-  return begin_session(library, wanted, code, code ? NULL : *ppDb);
-}
-
-int sqlite3_open_v2(const char *filename, sqlite3 **ppDb, int flags, const char *zVfs) {
-  struct library *library = CALLERS_LIBRARY;
-  bool wanted = begin_opening();
-  int code = library->open_v2(filename, ppDb, flags, zVfs);
-  return begin_session(library, wanted, code, code ? NULL : *ppDb);
-}
-
-bool is_own_statement(const struct library *library, sqlite3_stmt *statement) {
-  const char *sql = library->sql(statement);
-  return sql && strncmp(sql, OWN_SQL, strlen(OWN_SQL)) == 0;
-}
-
-void session_trace(const struct session *session, unsigned event, void *subject, void *detail) {
-  if (session->trace && session->trace_mask & event)
-    session->trace(event, session->trace_context, subject, detail);
-}
-
-static int filter_trace(unsigned event, void *context, void *subject, void *detail) {
-  const struct session *session = context;
-  if (event == SQLITE_TRACE_CLOSE ||
-      (!this_thread.in_router && !is_own_statement(session->library, subject)))
-    session_trace(session, event, subject, detail);
-  return 0;
-}
-
-int sqlite3_trace_v2(sqlite3 *db, unsigned uMask,
-                     int (*xCallback)(unsigned, void *, void *, void *), void *pCtx) {
-  const struct library *library = CALLERS_LIBRARY;
-  struct session *session = session_find(db);
+  struct session *session = opening ? malloc(sizeof *session) : NULL;
   if (!session)
-    return library->trace_v2(db, uMask, xCallback, pCtx);
-  session_enter(session);
-  session->trace_mask = uMask;
-  session->trace = xCallback;
-  session->trace_context = pCtx;
-  int code = library->trace_v2(db, uMask, xCallback ? filter_trace : NULL, session);
-  session_leave(session);
-  return code;
+    return SQLITE_OK;
+  char failure[sizeof tally->failure];
+  *session = (struct session){.door.closed = end_session, .db = db, .library = opening};
+  pthread_once(&once, map_tally);
+  bool loaded = loader_load(opening, db, api, &session->door, failure, sizeof failure);
+  if (tally)
+    tally_add_connection(tally, loaded ? NULL : failure);
+  else if (!loaded && !atomic_exchange(&complained, true))
+    fprintf(stderr, "gpusort: could not be loaded: %s\n", failure);
+  if (session->door.connection)
+    link_session(session);
+  else
+    free(session);
+  return SQLITE_OK;
 }
 
-/* The session is unlinked first, since another thread may be given the connection's address at
- * once. Statements may outlive it, so the trace must no longer go through it. */
-static int close_session(const struct library *library, int (*close)(sqlite3 *), sqlite3 *db) {
-  struct session *session = unlink_session(db);
-  if (session && session->trace)
-    library->trace_v2(db, session->trace_mask, session->trace, session->trace_context);
-  this_thread.depth++;
-  int code = close(db);
-  this_thread.depth--;
-  if (code == SQLITE_OK || !session) {
-    session_release(session);
-    return code;
+/* The extension is registered each time, since the program may have reset them all. */
+#define OPEN(name, ...)                                                                            \
+  {                                                                                                \
+    struct library *outer = opening;                                                               \
+    opening = this_thread.depth++ ? NULL : library;                                                \
+    if (this_thread.depth == 1)                                                                    \
+      library->auto_extension((void (*)(void))begin_session);                                      \
+    int code = library->name(__VA_ARGS__);                                                         \
+    this_thread.depth--;                                                                           \
+    opening = outer;                                                                               \
+    return code;                                                                                   \
   }
-  if (session->trace)
-    library->trace_v2(db, session->trace_mask, filter_trace, session);
-  link_session(session);
-  return code;
-}
 
-int sqlite3_close(sqlite3 *db) {
-  const struct library *library = CALLERS_LIBRARY;
-  return close_session(library, library->close, db);
-}
+// clang-format off
+int wrap_open(struct library *library, const char *path, sqlite3 **db) OPEN(open, path, db)
+int wrap_open16(struct library *library, const void *path, sqlite3 **db) OPEN(open16, path, db)
+int wrap_open_v2(struct library *library, const char *path, sqlite3 **db, int flags, const char *vfs)
+  OPEN(open_v2, path, db, flags, vfs)
 
-int sqlite3_close_v2(sqlite3 *db) {
-  const struct library *library = CALLERS_LIBRARY;
-  return close_session(library, library->close_v2, db);
+int wrap_close(struct library *library, sqlite3 *db) {
+  return INSIDE_SQLITE(library->close(db));
 }
+// clang-format on
 
-/* Some programs finalize every statement that this shows them. */
-sqlite3_stmt *sqlite3_next_stmt(sqlite3 *pDb, sqlite3_stmt *pStmt) {
-  const struct library *library = CALLERS_LIBRARY;
-  bool hides = is_from_application();
-  do
-    pStmt = library->next_stmt(pDb, pStmt);
-  while (hides && pStmt && is_own_statement(library, pStmt));
-  return pStmt;
+int wrap_close_v2(struct library *library, sqlite3 *db) {
+  struct session *session = session_find(db);
+  if (session)
+    session->closing = true;
+  return INSIDE_SQLITE(library->close_v2(db));
 }

@@ -1,36 +1,36 @@
-/* The application's connections: loading gpusort into each, and keeping it out of their traces. */
+/* The application's connections that have gpusort loaded. */
 #ifndef GPUSORT_LAUNCHER_SESSION_H
 #define GPUSORT_LAUNCHER_SESSION_H
 
 #include "ext/door.h"
 #include "launcher/library.h"
 #include "launcher/tally.h"
+#include "launcher/trace.h"
 
+/* It lasts as long as the connection does, which is until its last statement is finalized. */
 struct session {
+  struct door door; /* first, so that the door leads to its session */
   struct session *next;
-  _Atomic int references;
   sqlite3 *db;
   const struct library *library;
-  struct door door; /* with no connection if gpusort could not be loaded */
-  unsigned trace_mask;
-  int (*trace)(unsigned event, void *context, void *subject, void *detail);
-  void *trace_context;
+  _Atomic bool closing; /* by sqlite3_close_v2, after which nothing can be prepared */
+  struct traces traces;
 };
 
-/* NULL if it is not one of the application's. */
+/* NULL if it is not one of those. */
 struct session *session_find(sqlite3 *db);
-void session_release(struct session *session);
 
 /* Around each use of the door. */
 void session_enter(const struct session *session);
 void session_leave(const struct session *session);
 
-/* Gives the application's trace an event, if it has asked for those. */
-void session_trace(const struct session *session, unsigned event, void *subject, void *detail);
+/* The session may be NULL. */
+void session_notice(const struct session *session, enum notice notice, const char *text);
 
 /* NULL without --report. It is set before the first session is. */
 extern struct tally *tally;
 
-bool is_own_statement(const struct library *library, sqlite3_stmt *statement);
+/* Adds a run to the report. `reason` is NULL for one in the kernels. */
+void session_report(const struct session *session, const char *sql, double ms, const char *reason);
 
 #endif

@@ -111,12 +111,15 @@ static void print_entry(FILE *out, const struct tally_entry *entry) {
 void tally_print(struct tally *tally, FILE *out) {
   lock(tally);
   if (!tally->connections) {
-    fputs("gpusort: saw no SQLite connection. If the program does use SQLite, it has a hidden copy "
-          "of its\n"
-          "own, as APSW and static builds do. Load gpusort into it, and prepare what "
-          "gpu_route(sql) returns;\n"
-          "or in Python, open the database with gpusort.connect.\n",
-          out);
+    fputs(
+        "gpusort: saw no SQLite connection. The command reaches a program that is linked to a "
+        "shared SQLite.\n"
+        "It does not reach one with a hidden copy of its own, as APSW and static builds have, nor "
+        "one that looks\n"
+        "up each routine as it runs, as ctypes does. Load gpusort into such a program, and prepare "
+        "what\n"
+        "gpu_route(sql) returns; or in Python, open the database with gpusort.connect.\n",
+        out);
   } else {
     if (*tally->failure)
       fprintf(out, "gpusort: could not be loaded: %s\n", tally->failure);

@@ -52,16 +52,15 @@ void tracked_add(sqlite3 *db, sqlite3_stmt *statement, bool may_route) {
   if (!sql)
     return;
   const struct door *door = &session->door;
-  const char *reason = !door->connection ? "gpusort is not loaded"
-                       : may_route
+  const char *reason = may_route
                            ? door->skim(door->connection, sql)
                            : "it was prepared by the legacy interface, or with no virtual tables";
-  struct tracked *tracked = !reason || tally ? malloc(sizeof *tracked) : NULL;
+  bool notable = door->is_notable(sql);
+  struct tracked *tracked = !reason || notable || tally ? malloc(sizeof *tracked) : NULL;
   if (!tracked)
     return;
-  *tracked =
-      (struct tracked){statement, .session = session, .reason = reason ? reason : "out of memory"};
-  session->references++;
+  *tracked = (struct tracked){statement, .session = session,
+                              .reason = reason ? reason : "out of memory", .notable = notable};
   if (!reason) {
     session_enter(session);
     tracked->visit = door->open(door->connection, statement);
@@ -75,7 +74,7 @@ void tracked_add(sqlite3 *db, sqlite3_stmt *statement, bool may_route) {
 
 /* Only --report asks. */
 static long long kernel_runs(const struct session *session) {
-  if (!tally || !session->door.connection)
+  if (!tally)
     return 0;
   session_enter(session);
   long long runs = session->door.kernel_runs(session->door.connection);
@@ -89,12 +88,12 @@ static void report_run(const struct tracked *tracked) {
   const struct session *session = tracked->session;
   const struct door *door = &session->door;
   const char *sql = session->library->sql(tracked->original);
-  const char *reason = tracked->visit ? door->reason(tracked->visit) : tracked->reason;
-  if (door->connection && strncmp(sql, FETCHING_SQL, strlen(FETCHING_SQL)) == 0 &&
+  const char *reason = tracked->visited ? door->reason(tracked->visit) : tracked->reason;
+  if (strncmp(sql, FETCHING_SQL, strlen(FETCHING_SQL)) == 0 &&
       !(sql = door->take_fetched(door->connection, &reason)))
     return;
   bool in_kernels = !tracked->substitute && kernel_runs(session) > tracked->kernel_runs;
-  tally_add_run(tally, sql, tracked->ms, in_kernels ? NULL : reason);
+  session_report(session, sql, tracked->ms, in_kernels ? NULL : reason);
 }
 
 static void end_run(struct tracked *tracked) {
@@ -103,10 +102,9 @@ static void end_run(struct tracked *tracked) {
     return;
   tracked->running = false;
   if (tracked->substitute)
-    session_trace(session, SQLITE_TRACE_PROFILE, tracked->original,
-                  &(sqlite3_int64){(sqlite3_int64)(tracked->ms * 1e6)});
+    trace_end(session, tracked->original, tracked->ms);
   session_enter(session);
-  if (tracked->visit && !tracked->substitute)
+  if (tracked->visited && !tracked->substitute)
     session->door.passed(tracked->visit, tracked->first_row_ms, tracked->rows);
   if (tally)
     report_run(tracked);
@@ -126,23 +124,37 @@ static int step(struct tracked *tracked) {
   return code;
 }
 
-/* A run that starts inside a callback is left to SQLite, as is one that SQLITE_BUSY has held up. */
+/* Why this run of a statement that may be routed is not even offered to the router, or NULL. */
+static const char *objection_to_run(const struct tracked *tracked) {
+  if (library_doubt)
+    return library_doubt;
+  if (this_thread.depth)
+    return "it was started inside a callback";
+  if (tracked->session->closing)
+    return "its connection has been closed";
+  return tracked->session->library->stmt_busy(tracked->original) ? "a lock had held it up" : NULL;
+}
+
 static int begin_run(struct tracked *tracked) {
   const struct session *session = tracked->session;
   int code = SQLITE_OK;
+  if (tracked->substitute) /* which has come to its end, and is reset by this step */
+    tracked_reset(tracked);
   tracked->running = true;
-  tracked->substitute = NULL;
   tracked->rows = 0;
   tracked->ms = 0;
   tracked->kernel_runs = kernel_runs(session);
-  if (tracked->visit && !this_thread.depth && !session->library->stmt_busy(tracked->original)) {
+  if (tracked->notable)
+    session_notice(session, NOTICE_SQL, session->library->sql(tracked->original));
+  if (tracked->visit)
+    tracked->reason = objection_to_run(tracked);
+  if ((tracked->visited = !tracked->reason)) {
     session_enter(session);
     tracked->substitute = session->door.begin(tracked->visit, &code);
     session_leave(session);
   }
   if (tracked->substitute) {
-    session_trace(session, SQLITE_TRACE_STMT, tracked->original,
-                  (void *)session->library->sql(tracked->original));
+    trace_start(session, tracked->original);
     return code;
   }
   double start = now_ms();
@@ -152,7 +164,7 @@ static int begin_run(struct tracked *tracked) {
 }
 
 int tracked_step(struct tracked *tracked) {
-  bool timed = tally || tracked->session->trace;
+  bool timed = tally || tracked->session->traces.events;
   double start = timed ? now_ms() : 0;
   int code = tracked->running ? step(tracked) : begin_run(tracked);
   tracked->ms += timed ? now_ms() - start : 0;
@@ -160,7 +172,7 @@ int tracked_step(struct tracked *tracked) {
   if (code != SQLITE_ROW)
     end_run(tracked);
   else if (tracked->substitute)
-    session_trace(tracked->session, SQLITE_TRACE_ROW, tracked->original, NULL);
+    trace_row(tracked->session, tracked->original);
   return code;
 }
 
@@ -168,9 +180,7 @@ int tracked_step(struct tracked *tracked) {
 int tracked_reset(struct tracked *tracked) {
   const struct session *session = tracked->session;
   end_run(tracked);
-  this_thread.depth++;
-  int code = session->library->reset(tracked->original);
-  this_thread.depth--;
+  int code = INSIDE_SQLITE(session->library->reset(tracked->original));
   if (tracked->substitute) {
     session_enter(session);
     code = session->library->reset(tracked->substitute);
@@ -190,10 +200,7 @@ int tracked_finalize(struct tracked *tracked) {
     session->door.close(tracked->visit);
     session_leave(session);
   }
-  this_thread.depth++;
-  session->library->finalize(tracked->original);
-  this_thread.depth--;
-  session_release(session);
+  INSIDE_SQLITE(session->library->finalize(tracked->original));
   free(tracked);
   return code;
 }

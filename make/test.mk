@@ -32,6 +32,23 @@ $(BUILD)/tests/libsupport.a: $(TEST_SUPPORT)
 $(TESTS): %: %.c.o $(BUILD)/tests/libsupport.a $(BUILD)/libgpusort.a
 	$(LINK) $(TEST_LDFLAGS) -Wl,--as-needed -o $@ $^ -lcmocka -lsqlite3 $(LIBRARIES)
 
+# test_copies runs a program that loads modules of two copies of SQLite. The second copy is the first
+# one's file under a name of the same length.
+HOSTS := $(BUILD)/tests/hosts
+$(BUILD)/tests/sql/test_copies: | $(HOSTS)/loader $(patsubst %,$(HOSTS)/module-%.so,A a B b)
+
+$(HOSTS)/loader: tests/hosts/loader.c tests/hosts/module.h
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -o $@ $< -ldl
+
+$(HOSTS)/libsqlite9.so.0:
+	@mkdir -p $(@D)
+	LC_ALL=C sed 's/libsqlite3\.so\.0/libsqlite9.so.0/' "$$($(CC) -print-file-name=libsqlite3.so)" >$@
+
+$(HOSTS)/module-%.so: tests/hosts/module.c tests/hosts/module.h $(HOSTS)/libsqlite9.so.0
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -O2 -shared -fPIC -o $@ $< -Wl,-rpath,'$$ORIGIN' \
+	  -Wl,-z,$(if $(filter A B,$*),now,lazy) $(if $(filter A a,$*),-lsqlite3,$(HOSTS)/libsqlite9.so.0)
+
 # The fault tests stand between the library and these.
 WRAPPED := malloc calloc realloc posix_memalign asprintf free pthread_create
 $(BUILD)/tests/unit/test_faults: TEST_LDFLAGS := $(WRAPPED:%=-Wl,--wrap=%)

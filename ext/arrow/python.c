@@ -8,7 +8,7 @@
 /* NULL if out of memory. */
 GPUSORT_API struct arrow_request *gpusort_python_begin(const char *sql);
 
-/* NULL before the first step. */
+/* NULL if the first step has not reached this library, and "" if it has failed there. */
 GPUSORT_API const char *gpusort_python_binding(const struct arrow_request *request);
 
 /* Returns the result, or NULL if there is none. */
@@ -33,7 +33,7 @@ struct arrow_request *gpusort_python_begin(const char *sql) {
 }
 
 const char *gpusort_python_binding(const struct arrow_request *request) {
-  return request->binding;
+  return request->binding || !request->reached ? request->binding : "";
 }
 
 gpusort_result *gpusort_python_end(struct arrow_request *request) {

@@ -1,9 +1,11 @@
 #include "ext/arrow/request.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "ext/arrow/fetch.h"
 #include "ext/parse/token.h"
+#include "ext/vtab/eponymous.h"
 #include "include/gpusort.h"
 
 #define CALL_SQL FETCHING_SQL "WHERE gpu_query()"
@@ -74,14 +76,15 @@ static sqlite3_stmt *prepare_select(const char *sql, sqlite3_context *context) {
 }
 
 /* Naming the parameters in the order of their numbers gives each the number that it had. A function
- * takes few arguments, but VALUES any number of rows. */
+ * takes few arguments, but VALUES any number of rows. Each thread has a text of its own, since
+ * Python gives threads that run the same text on one connection the same statement to bind. */
 static void write_binding(struct arrow_request *request, sqlite3_context *context) {
   sqlite3_stmt *statement = prepare_select(request->sql, context);
   if (!statement)
     return;
   int count = sqlite3_bind_parameter_count(statement);
   sqlite3_str *text = sqlite3_str_new(NULL);
-  sqlite3_str_appendall(text, FETCHING_SQL);
+  sqlite3_str_appendf(text, FETCHING_SQL "/* %d */ ", (int)gettid());
   for (int i = 1; i <= count; i++) {
     const char *name = sqlite3_bind_parameter_name(statement, i);
     sqlite3_str_appendf(text, "%s(%d, %s)", i > 1 ? ", " : "FROM (VALUES ", i, name ? name : "?");
@@ -149,10 +152,12 @@ static void serve(sqlite3_context *context, int count, sqlite3_value **arguments
   struct arrow_request *request = find_request(context);
   if (!request)
     return;
+  request->reached = true;
   if (!request->statement && !request->binding) {
     write_binding(request, context);
     return;
   }
+  eponymous_follow_main(connection);
   const sqlite3_stmt *outer = connection->caller;
   connection->caller = find_caller(connection->db);
   request->served = true;

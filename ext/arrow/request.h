@@ -22,7 +22,7 @@ struct arrow_request {
   int value_count;
   sqlite3_value **values;
 
-  bool served;
+  bool reached, served;
   struct gpusort_result *result; /* for the caller to take */
 };
 

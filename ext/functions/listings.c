@@ -2,7 +2,10 @@
 #include <stdlib.h>
 
 #include "ext/functions/functions.h"
+#include "ext/parse/redact.h"
+#include "ext/parse/token.h"
 #include "ext/vtab/base_table.h"
+#include "ext/vtab/eponymous.h"
 
 struct listing_cursor;
 
@@ -58,6 +61,14 @@ static void put_text(struct listing_cursor *cursor, const char *text) {
   put(cursor, cell);
 }
 
+/* Frees the text, which is NULL if out of memory. */
+static void put_redacted(struct listing_cursor *cursor, char *text) {
+  if (!text)
+    status_no_memory(&cursor->status);
+  put_text(cursor, text);
+  free(text);
+}
+
 static void put_setting(struct listing_cursor *cursor, struct setting_value value) {
   if (value.word)
     put_text(cursor, value.word);
@@ -74,6 +85,41 @@ static void write_settings(struct listing_cursor *cursor, const struct connectio
   }
 }
 
+/* In backticks a word can only be a name, so the SELECT is then valid only if they all were. */
+static bool may_quote_strings(sqlite3 *db, const char *select) {
+  if (!strchr(select, '"'))
+    return false;
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  for (struct token token = token_read(select); token.kind != TOKEN_END;
+       token = token_after(token)) {
+    bool quoted = token.kind == TOKEN_QUOTED && *token.start == '"';
+    for (size_t i = 0; i < token.length; i++)
+      sqlite3_str_appendchar(text, 1,
+                             (char)(quoted && token.start[i] == '"' ? '`' : token.start[i]));
+    sqlite3_str_appendchar(text, 1, ' ');
+  }
+  char *sql = sqlite3_str_finish(text);
+  sqlite3_stmt *statement = sql ? sqlite_prepare_any(db, &(struct status){0}, "%z", sql) : NULL;
+  sqlite3_finalize(statement);
+  sqlite_clear_error(db);
+  return !statement;
+}
+
+/* A program may run its visitors' SQL, all on one connection. So no literal is shown. */
+static void put_run(struct listing_cursor *cursor, sqlite3 *db, const struct history_entry *entry) {
+  bool quoted_strings = entry->in_sqlite && may_quote_strings(db, entry->name);
+  if (entry->is_statement)
+    put_redacted(cursor, redact_sql(entry->name, quoted_strings));
+  else
+    put_text(cursor, entry->name);
+  put_redacted(cursor, redact_sql(entry->plan, false));
+  put_text(cursor, entry->backend);
+  if (entry->in_sqlite)
+    put_redacted(cursor, redact_message(entry->reason, quoted_strings));
+  else
+    put_text(cursor, entry->reason);
+}
+
 static void write_stats(struct listing_cursor *cursor, const struct connection *connection) {
   static const char *const amounts[] = {
       [READ_NOTHING] = "nothing", [READ_CHANGED_PAGES] = "changed pages", [READ_ALL] = "all"};
@@ -82,10 +128,7 @@ static void write_stats(struct listing_cursor *cursor, const struct connection *
        id++) {
     const struct history_entry *entry = &history->entries[id % HISTORY_LENGTH];
     put_integer(cursor, id);
-    put_text(cursor, entry->name);
-    put_text(cursor, entry->plan);
-    put_text(cursor, entry->backend);
-    put_text(cursor, entry->reason);
+    put_run(cursor, connection->db, entry);
     put_integer(cursor, entry->rows_in);
     put_integer(cursor, entry->rows_out);
     put_milliseconds(cursor, entry->load_ms);
@@ -121,12 +164,15 @@ struct cache_listing {
 static void write_cached(void *context, const struct cached *cached, size_t device_bytes) {
   const struct cache_listing *listing = context;
   struct listing_cursor *cursor = listing->cursor;
-  /* The name of a computed column has another visitor's SQL in it. */
+  /* Even without its literals, a computed column tells what another visitor has asked. */
   if (listing->connection->restricted &&
       cached->payer != &listing->connection->engine.cache.host_budget)
     return;
   put_text(cursor, listing->source);
-  put_text(cursor, cached->name);
+  if (cached->derived)
+    put_redacted(cursor, redact_sql(cached->name, false));
+  else
+    put_text(cursor, cached->name);
   put_classes(cursor, cached->column);
   put_integer(cursor, cached->column->count);
   put_integer(cursor, (int64_t)cached->host_bytes);
@@ -145,8 +191,18 @@ static const struct listing *listing_of(const sqlite3_vtab_cursor *cursor) {
   return (const struct listing *)cursor->pVtab->pModule;
 }
 
-static int connect(sqlite3 *db, void *connection, int count, const char *const *arguments,
-                   sqlite3_vtab **out, char **message);
+static int connect(sqlite3 *db, void *pointer, int count, const char *const *arguments,
+                   sqlite3_vtab **out, char **message) {
+  (void)count, (void)arguments, (void)message;
+  const struct eponymous *registered = pointer;
+  int code = sqlite3_declare_vtab(db, ((const struct listing *)registered->module)->declaration);
+  struct listing_table *table = code == SQLITE_OK ? calloc(1, sizeof *table) : NULL;
+  if (!table)
+    return code == SQLITE_OK ? SQLITE_NOMEM : code;
+  table->connection = registered->connection;
+  *out = &table->base;
+  return SQLITE_OK;
+}
 
 static int disconnect(sqlite3_vtab *table) {
   free(table);
@@ -235,26 +291,9 @@ static const struct listing listings[] = {
      "device_bytes INTEGER)",
      6, write_cache}};
 
-static int connect(sqlite3 *db, void *connection, int count, const char *const *arguments,
-                   sqlite3_vtab **out, char **message) {
-  (void)count;
-  (void)message;
-  const struct listing *listing = listings;
-  while (listing + 1 < listings + LENGTH_OF(listings) &&
-         sqlite3_stricmp(listing->name, arguments[0]) != 0)
-    listing++;
-  int code = sqlite3_declare_vtab(db, listing->declaration);
-  struct listing_table *table = code == SQLITE_OK ? calloc(1, sizeof *table) : NULL;
-  if (!table)
-    return code == SQLITE_OK ? SQLITE_NOMEM : code;
-  table->connection = connection;
-  *out = &table->base;
-  return SQLITE_OK;
-}
-
 int listings_register(struct connection *connection) {
   int code = SQLITE_OK;
   for (size_t i = 0; code == SQLITE_OK && i < LENGTH_OF(listings); i++)
-    code = connection_add_module(connection, listings[i].name, &listings[i].module);
+    code = eponymous_register(connection, listings[i].name, &listings[i].module, NULL, NULL);
   return code;
 }

@@ -2,11 +2,13 @@
 #include "ext/functions/functions.h"
 #include "ext/plan/explain.h"
 #include "ext/route/pilot.h"
+#include "ext/route/python.h"
 #include "ext/route/rewrite.h"
 #include "ext/route/router.h"
 #include "ext/route/run.h"
 #include "ext/route/skim.h"
 #include "ext/route/visit.h"
+#include "ext/vtab/eponymous.h"
 
 static void fail_as_sqlite(sqlite3_context *context, const struct status *status) {
   sqlite3_result_error(context, status->message, -1);
@@ -36,23 +38,22 @@ static void route_statement(sqlite3_context *context, int count, sqlite3_value *
     error_to_result(&status, context);
     return;
   }
-  bool skipped = skim_statement(sql, connection->engine.settings.route) ||
-                 strlen(sql) != (size_t)sqlite3_value_bytes(arguments[0]);
-  size_t length = skipped ? 0 : statement_length(sql);
-  struct route *route = skipped ? NULL : router_find(connection, sql, length, false);
-  struct values none = values_of(0, NULL);
-  /* A replacement could not hand a pointer on to the original. */
-  char *text = route && rewrite_statement(route, &none, &status) &&
-                       !route->examination.outline.may_pass_pointer
-                   ? sqlite3_mprintf("%s%s", route->replacement, sql + length)
-                   : NULL;
+  bool whole = strlen(sql) == (size_t)sqlite3_value_bytes(arguments[0]);
+  char *text = whole ? rewrite_text(connection, sql, &status) : NULL;
   if (text)
     sqlite3_result_text(context, text, -1, sqlite3_free);
   else if (status_is_final(&status))
     fail_as_sqlite(context, &status);
   else
     sqlite3_result_value(context, arguments[0]);
-  route_release(route);
+}
+
+static void serve_python(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  (void)count, (void)arguments;
+  struct status status = {0};
+  python_serve_errand(connection_of(context), &status);
+  if (status_is_final(&status))
+    fail_as_sqlite(context, &status);
 }
 
 /* Adds nothing if the next run would be the kernels'. `refusal` is the binder's, if it has refused.
@@ -82,6 +83,7 @@ static void explain(sqlite3_context *context, int count, sqlite3_value **argumen
   (void)count;
   struct connection *connection = connection_of(context);
   struct status status = {0}, refusal = {0};
+  eponymous_follow_main(connection);
   const char *sql = text_argument(context, arguments[0], "a SELECT", &status);
   struct route *route = sql ? router_find(connection, sql, statement_length(sql), false) : NULL;
   if (!route) {
@@ -119,6 +121,7 @@ int routing_register(struct connection *connection) {
        .argument_count = 1,
        .flags = SQLITE_DIRECTONLY,
        .call = route_statement},
+      {.name = "gpu_route", .argument_count = 0, .flags = SQLITE_DIRECTONLY, .call = serve_python},
       {.name = "gpu_explain", .argument_count = 1, .flags = SQLITE_DIRECTONLY, .call = explain},
       {.name = GATE_FUNCTION,
        .argument_count = -1,

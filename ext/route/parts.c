@@ -2,6 +2,7 @@
 
 #include "ext/route/rewrite.h"
 #include "ext/route/router.h"
+#include "ext/vtab/clock.h"
 
 enum { MOST_ATTEMPTS = 16 };
 
@@ -9,9 +10,11 @@ struct search {
   struct route *whole;
   struct arena arena;
   struct stock_plan plan; /* of the whole; read when it is first needed */
-  sqlite3_str *text;
+  sqlite3_str *text, *guards;
+  int64_t schema_stamp;
   const char *copied; /* the end of what has gone into the text */
   int attempts, found;
+  bool calls_dates; /* some part does */
   struct status *status;
 };
 
@@ -96,15 +99,24 @@ static bool would_gain_a_collation(const struct route *part) {
   return false;
 }
 
+/* The statement would not hold a lock on any other database from its start. */
+static bool reads_only_main_and_temp(const struct outline *outline) {
+  for (int i = 0; i < outline->count; i++)
+    if (!names_equal(outline->mentions[i].size.database, "main") &&
+        !names_equal(outline->mentions[i].size.database, "temp"))
+      return false;
+  return true;
+}
+
 static bool qualifies(struct search *search, struct route *part, const char *start, const char *end,
                       bool arm) {
   const struct examination *found = &part->examination;
   return route_examine(part, &NO_VALUES, found->stays, search->status) &&
          (found->setting == ROUTE_ALWAYS ||
           stock_cost_has_large_scan(&found->plan, &found->outline, true)) &&
-         !has_numbered_parameter(part) && !names_outer_table(search, part, start, end) &&
-         is_planned_alike(search, part) && route_bind(part, &NO_VALUES, search->status) &&
-         !(arm && would_gain_a_collation(part));
+         reads_only_main_and_temp(&found->outline) && !has_numbered_parameter(part) &&
+         !names_outer_table(search, part, start, end) && is_planned_alike(search, part) &&
+         route_bind(part, &NO_VALUES, search->status) && !(arm && would_gain_a_collation(part));
 }
 
 /* The OFFSET keeps SQLite from moving conditions onto the routed table, among its arguments. */
@@ -117,13 +129,17 @@ static bool replace(struct search *search, const char *start, const char *end, b
                                ? sqlite_prepare_any(connection->db, search->status, "%s", part->sql)
                                : NULL;
   sqlite3_str *select = sqlite3_str_new(NULL);
-  bool replaced = original && rewrite_append_select(part, original, select, search->status) &&
+  char name[ROUTED_NAME_BYTES];
+  bool replaced = original && rewrite_append_select(part, original, select, name, search->status) &&
                   sqlite3_str_errcode(select) == SQLITE_OK;
   if (replaced) {
     sqlite3_str_appendf(search->text, "%.*sSELECT * FROM (%s LIMIT -1 OFFSET 0) ",
                         (int)(start - search->copied), search->copied, sqlite3_str_value(select));
     search->copied = end;
-    search->found++;
+    sqlite3_str_appendall(search->guards, search->found++ ? " OR " : "");
+    routed_table_append_guard(search->guards, name, part, signature_of(original),
+                              search->schema_stamp);
+    search->calls_dates |= clock_may_be_read_by(connection->db, part->sql);
   }
   sqlite3_free(sqlite3_str_finish(select));
   sqlite3_finalize(original);
@@ -160,18 +176,54 @@ static struct token try_at(struct search *search, struct token token, const stru
              : token_after(token);
 }
 
-static bool has_no_join(struct search *search) {
+/* Each run of a part reads the clock for itself. So one that calls a date function must be the only
+ * reader, and run once. */
+static bool has_one_clock(const struct search *search, const char *sql,
+                          const struct stock_plan *plan) {
+  int runs = plan->recurses;
+  for (int i = 0; i < plan->loop_count; i++)
+    if (strstr(plan->loops[i].text, " VIRTUAL TABLE "))
+      runs += plan->levels[plan->loops[i].level].in_subquery ? 2 : 1;
+  return !search->calls_dates ||
+         (runs == 1 && !clock_may_be_read_by(search->whole->connection->db, sql));
+}
+
+static bool check_remainder(struct search *search) {
   struct stock_plan plan;
   const char *sql = sqlite3_str_value(search->text);
   bool ok = sql && stock_plan_read(search->whole->connection->db, &search->arena, sql, NULL,
                                    &NO_VALUES, &plan, search->status);
   for (int i = 0; ok && i < plan.level_count; i++)
     ok = plan.levels[i].loop_count <= 1;
-  return ok;
+  return ok && has_one_clock(search, sql, &plan);
+}
+
+/* The first token from this one on that is outside all parentheses and is one of the two. */
+static struct token find_outermost(struct token token, const char *one, const char *other) {
+  for (int depth = 0; token.kind != TOKEN_END; token = token_after(token)) {
+    if (depth == 0 && (token_is(token, one) || token_is(token, other)))
+      break;
+    depth += token_is(token, "(") - token_is(token, ")");
+  }
+  return token;
+}
+
+/* The guards go in the statement's LIMIT, which SQLite computes before any row. */
+static void append_guarded(sqlite3_str *text, const char *sql, const char *guards) {
+  struct token limit = find_outermost(token_read(sql), "LIMIT", "LIMIT");
+  struct token first = token_after(limit), end = find_outermost(first, "OFFSET", ",");
+  sqlite3_str_appendf(text, "%.*s\nLIMIT CASE WHEN %s THEN 0 ELSE %s%.*s\nEND %s",
+                      (int)(limit.start - sql), sql, guards, limit.kind == TOKEN_END ? "-1" : "",
+                      (int)(end.start - first.start), first.start, end.start);
 }
 
 bool parts_replace(struct route *route, sqlite3_str *text, struct status *status) {
-  struct search search = {route, .text = text, .copied = route->sql, .status = status};
+  struct search search = {route,
+                          .text = sqlite3_str_new(NULL),
+                          .guards = sqlite3_str_new(NULL),
+                          .schema_stamp = routed_table_schema_stamp(route->connection),
+                          .copied = route->sql,
+                          .status = status};
   struct token recent[3] = {token_read(""), token_read(""), token_read("")};
   for (struct token token = token_read(route->sql), next;
        token.kind != TOKEN_END && !status_is_final(status) && search.attempts < MOST_ATTEMPTS;
@@ -182,8 +234,17 @@ bool parts_replace(struct route *route, sqlite3_str *text, struct status *status
     recent[1] = recent[0];
     recent[0] = token;
   }
-  sqlite3_str_appendall(text, search.copied);
-  bool ok = search.found && !status_is_final(status) && has_no_join(&search);
+  /* Comments at the end are left out, since one that is not closed would swallow the guards. */
+  const char *end = search.copied;
+  for (struct token token = token_read(end); token.kind != TOKEN_END; token = token_after(token))
+    end = token.start + token.length;
+  sqlite3_str_append(search.text, search.copied, (int)(end - search.copied));
+  bool ok = search.found && !status_is_final(status) && sqlite3_str_value(search.guards) &&
+            check_remainder(&search);
+  if (ok)
+    append_guarded(text, sqlite3_str_value(search.text), sqlite3_str_value(search.guards));
+  sqlite3_free(sqlite3_str_finish(search.text));
+  sqlite3_free(sqlite3_str_finish(search.guards));
   arena_clear(&search.arena);
   return ok;
 }

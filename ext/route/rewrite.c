@@ -1,8 +1,10 @@
 #include "ext/route/rewrite.h"
 
 #include "ext/route/parts.h"
-#include "ext/route/routed_table.h"
+#include "ext/route/router.h"
+#include "ext/route/skim.h"
 #include "ext/source/table.h"
+#include "ext/vtab/eponymous.h"
 
 size_t statement_length(const char *sql) {
   const char *at = sql;
@@ -48,8 +50,7 @@ static bool create_table(struct route *route, sqlite3_stmt *original, char name[
 
 /* Naming the parameters in the order of their numbers gives each the number that it had. */
 bool rewrite_append_select(struct route *route, sqlite3_stmt *original, sqlite3_str *text,
-                           struct status *status) {
-  char name[ROUTED_NAME_BYTES];
+                           char name[ROUTED_NAME_BYTES], struct status *status) {
   if (sqlite3_bind_parameter_count(original) > MOST_VALUES)
     return status_fail(status, STATUS_ERROR, "it has more than %d parameters", MOST_VALUES);
   if (!sqlite3_column_count(original))
@@ -64,7 +65,7 @@ bool rewrite_append_select(struct route *route, sqlite3_stmt *original, sqlite3_
   }
   sqlite3_str_appendf(text, " FROM %s(", name);
   route->expired_signature = 0;
-  routed_table_append_ticket(text, route, signature_of(original) ^ route_schema_stamp(route));
+  routed_table_append_ticket(text, route, signature_of(original));
   for (int i = 1; i <= sqlite3_bind_parameter_count(original); i++) {
     const char *parameter = sqlite3_bind_parameter_name(original, i);
     sqlite3_str_appendf(text, ", %s", parameter ? parameter : "?");
@@ -112,6 +113,7 @@ static bool is_routed_whole(struct route *route, const struct values *values,
 }
 
 bool rewrite_statement(struct route *route, const struct values *values, struct status *status) {
+  char name[ROUTED_NAME_BYTES];
   bool whole = is_routed_whole(route, values, status);
   if (!whole && (status_is_final(status) || !route->examination.unsupported))
     return false;
@@ -120,7 +122,6 @@ bool rewrite_statement(struct route *route, const struct values *values, struct 
       original && (sqlite3_stmt_readonly(original) || route_decline(route, "it is not a SELECT"));
   if (ok && whole && route->replacement && !route->has_parts &&
       route->replaced_signature == signature_of(original)) {
-    char name[ROUTED_NAME_BYTES];
     route->expired_signature = 0;
     ok = create_table(route, original, name, status); /* which asks the authorizer again */
   } else if (ok) {
@@ -128,7 +129,7 @@ bool rewrite_statement(struct route *route, const struct values *values, struct 
     sqlite3_free(route->replacement);
     route->replacement = NULL;
     route->has_parts = !whole;
-    ok = whole ? rewrite_append_select(route, original, text, status)
+    ok = whole ? rewrite_append_select(route, original, text, name, status)
                : parts_replace(route, text, status);
     if (!ok)
       sqlite3_free(sqlite3_str_finish(text));
@@ -136,4 +137,20 @@ bool rewrite_statement(struct route *route, const struct values *values, struct 
   }
   sqlite3_finalize(original);
   return ok || route_excuse(route, status);
+}
+
+char *rewrite_text(struct connection *connection, const char *sql, struct status *status) {
+  if (skim_statement(sql, connection->engine.settings.route))
+    return NULL;
+  eponymous_follow_main(connection);
+  size_t length = statement_length(sql);
+  struct route *route = router_find(connection, sql, length, false);
+  struct values none = values_of(0, NULL);
+  /* A replacement could not hand a pointer on to the original. */
+  char *text = route && rewrite_statement(route, &none, status) &&
+                       !route->examination.outline.may_pass_pointer
+                   ? sqlite3_mprintf("%s%s", route->replacement, sql + length)
+                   : NULL;
+  route_release(route);
+  return text;
 }

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_ROUTE_REWRITE_H
 #define GPUSORT_ROUTE_REWRITE_H
 
-#include "ext/route/route.h"
+#include "ext/route/routed_table.h"
 
 /* The length of the first statement in the text, without its semicolon. */
 size_t statement_length(const char *sql);
@@ -12,9 +12,13 @@ size_t statement_length(const char *sql);
  * stays in SQLite, or if that has failed as status_is_final says. */
 bool rewrite_statement(struct route *route, const struct values *values, struct status *status);
 
+/* The same for any text: the replacement of its first statement, and then the rest. It is from
+ * sqlite3_malloc. NULL where that is false. */
+char *rewrite_text(struct connection *connection, const char *sql, struct status *status);
+
 /* Appends a SELECT from the routed table that stands for the route. For a part, it also compares as
- * the route's own SELECT would. */
+ * the route's own SELECT would. Gives the table's name. */
 bool rewrite_append_select(struct route *route, sqlite3_stmt *original, sqlite3_str *text,
-                           struct status *status);
+                           char name[ROUTED_NAME_BYTES], struct status *status);
 
 #endif

@@ -72,7 +72,9 @@ bool route_decline(struct route *route, const char *format, ...) {
 bool route_excuse(struct route *route, struct status *status) {
   if (status_is_final(status) || status->code == STATUS_OK)
     return false;
-  route_decline(route, "%.*s", (int)strcspn(status->message, ";"), status->message);
+  const char *reason =
+      status->quotes_data ? "a function fails on one of its values" : status->message;
+  route_decline(route, "%.*s", (int)strcspn(reason, ";"), reason);
   status->code = STATUS_OK;
   sqlite_clear_error(route->connection->db);
   return false;
@@ -226,18 +228,6 @@ uint64_t signature_of(sqlite3_stmt *statement) {
   return hash;
 }
 
-uint64_t route_schema_stamp(const struct route *route) {
-  const struct outline *outline = &route->examination.outline;
-  uint64_t stamp = 0;
-  for (int i = 0; route->is_part && i < outline->count; i++) {
-    char version[PRAGMA_WORD_BYTES];
-    sqlite_pragma(route->connection->db, outline->mentions[i].size.database, "schema_version",
-                  version, &(struct status){0});
-    stamp = add_text(add_text(stamp, outline->mentions[i].size.database), version);
-  }
-  return stamp;
-}
-
 /* The witness names all that the statement does, and stops before reading any of it. */
 static bool count_preparations(struct route *route, int *count, struct status *status) {
   bool ok = route->witness ||
@@ -317,6 +307,7 @@ void route_passed_through(struct route *route, uint64_t values, double first_row
               &(struct record){.name = route->sql,
                                .reason = {route->reason},
                                .rows_out = rows,
+                               .is_statement = true,
                                .in_sqlite = true,
                                .report = &(struct report){.backend = "sqlite",
                                                           .run_ms = first_row_ms,

@@ -117,10 +117,6 @@ void route_passed_through(struct route *route, uint64_t values, double first_row
 /* A hash of a statement's column names and declared types. */
 uint64_t signature_of(sqlite3_stmt *statement);
 
-/* Whether a part may be replaced depends on more than its columns, so its tickets last only as long
- * as the schemas of its tables. For an examined part, a hash of their versions; otherwise 0. */
-uint64_t route_schema_stamp(const struct route *route);
-
 /* "" if there is none. */
 const char *declared_type(sqlite3_stmt *statement, int column);
 

@@ -7,13 +7,17 @@
 #include "ext/route/router.h"
 #include "ext/route/run.h"
 #include "ext/route/skim.h"
+#include "ext/vtab/eponymous.h"
 
 /* A ticket is the signature in hex, a letter, and the SELECT. */
-enum { SIGNATURE_DIGITS = 16, PART_LETTER = 'p', WHOLE_LETTER = 'w', MOST_PASSING_DEPTH = 16 };
+enum { SIGNATURE_DIGITS = 16, PART_LETTER = 'p', WHOLE_LETTER = 'w', GUARD_LETTER = 'g' };
+
+enum { MOST_PASSING_DEPTH = 16 };
+
+enum { MOST_SHAPES = 1024 };
 
 struct shape {
   struct connection *connection;
-  uint64_t hash;
   int count;
   char name[ROUTED_NAME_BYTES], declaration[];
 };
@@ -41,6 +45,23 @@ void routed_table_append_ticket(sqlite3_str *text, const struct route *route, ui
                       route->is_part ? PART_LETTER : WHOLE_LETTER, route->sql);
 }
 
+int64_t routed_table_schema_stamp(const struct connection *connection) {
+  uint64_t stamp = (uint64_t)connection->main_image;
+  for (int temp = 0; temp <= sqlite_has_temp(connection->db); temp++) {
+    char version[PRAGMA_WORD_BYTES];
+    sqlite_pragma(connection->db, temp ? "temp" : "main", "schema_version", version,
+                  &(struct status){0});
+    stamp = hash_mix(stamp) + strtoull(version, NULL, 10);
+  }
+  return (int64_t)(stamp & INT64_MAX);
+}
+
+void routed_table_append_guard(sqlite3_str *text, const char *name, const struct route *part,
+                               uint64_t signature, int64_t stamp) {
+  sqlite3_str_appendf(text, "EXISTS (SELECT 1 FROM %s('%016llx%c%q', %lld))", name,
+                      (unsigned long long)signature, GUARD_LETTER, part->sql, (long long)stamp);
+}
+
 /* A column that the authorizer has replaced by NULL is named by its whole text. */
 bool routed_table_check_access(sqlite3 *db, const char *name, int count, struct status *status) {
   sqlite3_str *columns = sqlite3_str_new(NULL);
@@ -59,10 +80,11 @@ bool routed_table_check_access(sqlite3 *db, const char *name, int count, struct 
   return ok;
 }
 
-static int connect(sqlite3 *db, void *shape, int count, const char *const *arguments,
+static int connect(sqlite3 *db, void *registered, int count, const char *const *arguments,
                    sqlite3_vtab **out, char **message) {
   (void)count, (void)arguments, (void)message;
-  int code = sqlite3_declare_vtab(db, ((const struct shape *)shape)->declaration);
+  const struct shape *shape = ((const struct eponymous *)registered)->context;
+  int code = sqlite3_declare_vtab(db, shape->declaration);
   if (code == SQLITE_OK)
     code = sqlite3_vtab_config(db, SQLITE_VTAB_DIRECTONLY);
   struct routed_table *table = code == SQLITE_OK ? calloc(1, sizeof *table) : NULL;
@@ -193,9 +215,6 @@ static int start(struct routed_cursor *cursor, const struct shape *shape,
   struct route *route = cursor->route;
   struct substitution *substitution = route->connection->substitution;
   struct status status = {0};
-  if (route->is_part && !route_examine(route, values, false, &status) && status.code != STATUS_OK)
-    return fail_as_sqlite(cursor, &status);
-  signature ^= route_schema_stamp(route);
   if ((cursor->run = run_open(route, values, false, &status))) {
     cursor->at_end = cursor->run->result->count == 0;
     return route->signature == signature && cursor->run->query.output_count == shape->count
@@ -208,6 +227,14 @@ static int start(struct routed_cursor *cursor, const struct shape *shape,
     return pass_through(cursor, values, signature);
   substitution->declined = cursor->at_end = true;
   return SQLITE_OK;
+}
+
+static int guard(struct routed_cursor *cursor, const struct values *values) {
+  cursor->at_end = true;
+  return values->count && sqlite3_value_int64(values->items[0]) ==
+                              routed_table_schema_stamp(cursor->route->connection)
+             ? SQLITE_OK
+             : expire(cursor);
 }
 
 static int filter(sqlite3_vtab_cursor *base, int number, const char *text, int count,
@@ -227,13 +254,13 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *text, int c
       !routed_table_check_access(shape->connection->db, shape->name, shape->count, &status))
     return status_is_final(&status) ? fail_as_sqlite(cursor, &status) : expire(cursor);
   table->access_checked = true;
-  if (!(cursor->route =
-            router_find(shape->connection, letter + 1, strlen(letter + 1), *letter == PART_LETTER)))
+  if (!(cursor->route = router_find(shape->connection, letter + 1, strlen(letter + 1),
+                                    *letter != WHOLE_LETTER)))
     return SQLITE_NOMEM;
   struct values values = values_of(count - 1, arguments + 1);
-  int code = signature == cursor->route->expired_signature
-                 ? expire(cursor)
-                 : start(cursor, shape, &values, signature);
+  int code = signature == cursor->route->expired_signature ? expire(cursor)
+             : *letter == GUARD_LETTER                     ? guard(cursor, &values)
+                                       : start(cursor, shape, &values, signature);
   if (code == SQLITE_SCHEMA)
     cursor->route->expired_signature = signature;
   return code;
@@ -269,13 +296,7 @@ static int rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out) {
   return SQLITE_OK;
 }
 
-static void destroy_shape(void *pointer) {
-  struct shape *shape = pointer;
-  router_forget_shape(shape->connection, shape->hash);
-  connection_release(shape->connection);
-  free(shape);
-}
-
+/* Unless that has been done. */
 static bool register_shape(const struct shape *model, const char *columns, struct status *status) {
   static const sqlite3_module module = {.xConnect = connect,
                                         .xBestIndex = best_index,
@@ -287,32 +308,35 @@ static bool register_shape(const struct shape *model, const char *columns, struc
                                         .xEof = at_end,
                                         .xColumn = column,
                                         .xRowid = rowid};
+  int others;
+  if (eponymous_exists(model->connection, model->name, &module, &others))
+    return true;
+  if (others == MOST_SHAPES)
+    return status_fail(
+        status, STATUS_ERROR,
+        "this connection has routed statements with %d different lists of column types",
+        MOST_SHAPES);
   struct shape *shape = malloc(sizeof *shape + strlen(columns) + sizeof "CREATE TABLE x()" +
                                (MOST_VALUES + 1) * sizeof ", a99 BLOB HIDDEN");
-  if (!shape) {
-    router_forget_shape(model->connection, model->hash);
+  if (!shape)
     return status_no_memory(status);
-  }
   *shape = *model;
   char *end = shape->declaration + sprintf(shape->declaration, "CREATE TABLE x(%s", columns);
   for (int i = 0; i <= MOST_VALUES; i++)
     end += sprintf(end, ", a%d BLOB HIDDEN%s", i, i == MOST_VALUES ? ")" : "");
-  shape->connection->references++;
-  int code =
-      sqlite3_create_module_v2(model->connection->db, model->name, &module, shape, destroy_shape);
+  int code = eponymous_register(model->connection, model->name, &module, shape, free);
   return code == SQLITE_OK || sqlite_fail(status, model->connection->db, code);
 }
 
 bool routed_table_create(struct connection *connection, const char *columns, int count,
                          char name[ROUTED_NAME_BYTES], struct status *status) {
   struct shape model = {connection, .count = count};
-  bool known;
+  uint64_t hash = 0;
   for (const char *at = columns; *at; at++)
-    model.hash = hash_mix(model.hash + (uint8_t)*at);
-  snprintf(model.name, sizeof model.name, ROUTED_TABLE "_%016llx", (unsigned long long)model.hash);
+    hash = hash_mix(hash + (uint8_t)*at);
+  snprintf(model.name, sizeof model.name, ROUTED_TABLE "_%016llx", (unsigned long long)hash);
   memcpy(name, model.name, sizeof model.name);
   return router_may_keep_statements(connection, status) &&
-         router_note_shape(connection, model.hash, &known, status) &&
-         (known || register_shape(&model, columns, status)) &&
+         register_shape(&model, columns, status) &&
          routed_table_check_access(connection->db, name, count, status);
 }

@@ -22,6 +22,15 @@ bool routed_table_check_access(sqlite3 *db, const char *name, int count, struct 
 /* Appends the ticket, as a literal. It is good for as long as the SELECT has this signature. */
 void routed_table_append_ticket(sqlite3_str *text, const struct route *route, uint64_t signature);
 
+/* SQLite answers SQLITE_SCHEMA by starting the statement again, even if rows have gone out, and a
+ * part may first be read after some have. So a statement with parts runs a guard for each before
+ * its first row. That is a condition which is false, and which fails if the part's ticket has
+ * expired. A part's comparisons depend on more than its signature, so it expires with any change of
+ * schema. */
+int64_t routed_table_schema_stamp(const struct connection *connection);
+void routed_table_append_guard(sqlite3_str *text, const char *name, const struct route *part,
+                               uint64_t signature, int64_t stamp);
+
 /* While a connection has this, a run of its route that would pass through fails instead, since the
  * caller can run the original itself. */
 struct substitution {

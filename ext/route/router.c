@@ -4,8 +4,9 @@
 
 #include "ext/column/hash.h"
 #include "ext/route/skim.h"
+#include "ext/vtab/eponymous.h"
 
-enum { MOST_ROUTES = 256, MOST_BOUND_ROUTES = MOST_ROUTES / 2, MOST_SHAPES = 1024 };
+enum { MOST_ROUTES = 256, MOST_BOUND_ROUTES = MOST_ROUTES / 2 };
 
 struct router {
   struct connection *connection;
@@ -13,13 +14,12 @@ struct router {
   bool anchored;
   struct known_sizes sizes;
   uint64_t uses;
-  int route_count, shape_count;
+  int route_count;
   uint32_t hashes[MOST_ROUTES];
   struct kept_route {
     struct route *route;
     uint64_t used_at;
   } routes[MOST_ROUTES];
-  uint64_t shapes[MOST_SHAPES];
 };
 
 /* A flood of trivial statements must not push out the few that are worth having. */
@@ -79,6 +79,11 @@ static void drop_routes(struct router *router) {
     route_release(router->routes[--router->route_count].route);
 }
 
+void router_forget_routes(const struct connection *connection) {
+  if (connection->router)
+    drop_routes(connection->router);
+}
+
 struct known_sizes *router_sizes(const struct connection *connection) {
   connection->router->sizes.now_ms = engine_now_ms();
   return &connection->router->sizes;
@@ -106,43 +111,20 @@ bool router_may_keep_statements(struct connection *connection, struct status *st
          status_fail(status, STATUS_ERROR, "the name " ROUTED_TABLE " is not gpusort's here");
 }
 
-bool router_note_shape(struct connection *connection, uint64_t shape, bool *known,
-                       struct status *status) {
-  struct router *router = connection->router;
-  for (int i = 0; i < router->shape_count; i++)
-    if ((*known = router->shapes[i] == shape))
-      return true;
-  *known = false;
-  if (router->shape_count == MOST_SHAPES)
-    return status_fail(
-        status, STATUS_ERROR,
-        "this connection has routed statements with %d different lists of column types",
-        MOST_SHAPES);
-  router->shapes[router->shape_count++] = shape;
-  return true;
-}
-
-void router_forget_shape(struct connection *connection, uint64_t shape) {
-  struct router *router = connection->router;
-  for (int i = 0; router && i < router->shape_count; i++)
-    if (router->shapes[i] == shape)
-      router->shapes[i] = router->shapes[--router->shape_count];
-}
-
 /* The table whose disconnection drops the routes. It has no rows. */
 struct anchor {
   sqlite3_vtab base;
   struct router *router;
 };
 
-static int connect(sqlite3 *db, void *router, int count, const char *const *arguments,
+static int connect(sqlite3 *db, void *table, int count, const char *const *arguments,
                    sqlite3_vtab **out, char **message) {
   (void)count, (void)arguments, (void)message;
   int code = sqlite3_declare_vtab(db, "CREATE TABLE x(unused)");
   struct anchor *anchor = code == SQLITE_OK ? calloc(1, sizeof *anchor) : NULL;
   if (!anchor)
     return code == SQLITE_OK ? SQLITE_NOMEM : code;
-  anchor->router = router;
+  anchor->router = ((const struct eponymous *)table)->context;
   anchor->router->anchored = true;
   anchor->router->references++;
   *out = &anchor->base;
@@ -186,5 +168,5 @@ int router_register(struct connection *connection) {
   router->references = 1;
   connection->router = router;
   connection->references++;
-  return sqlite3_create_module_v2(connection->db, ROUTED_TABLE, &module, router, destroy_router);
+  return eponymous_register(connection, ROUTED_TABLE, &module, router, destroy_router);
 }

@@ -14,17 +14,14 @@ struct route *router_find(struct connection *connection, const char *sql, size_t
 struct route *router_find_for_columns(struct connection *connection, const char *sql,
                                       size_t length);
 
+/* Each lasts only until the statements that use it are finalized. */
+void router_forget_routes(const struct connection *connection);
+
 struct known_sizes *router_sizes(const struct connection *connection);
 
 /* SQLite refuses to close a connection that has statements, but disconnects its virtual tables
  * first. So a route may keep statements only while there is one whose disconnection drops them. */
 bool router_may_keep_statements(struct connection *connection, struct status *status);
 bool router_is_anchored(const struct connection *connection);
-
-/* Notes a shape of table, and sets *known if it had been noted before. Fails if there are too many.
- */
-bool router_note_shape(struct connection *connection, uint64_t shape, bool *known,
-                       struct status *status);
-void router_forget_shape(struct connection *connection, uint64_t shape);
 
 #endif

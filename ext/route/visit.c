@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "ext/parse/redact.h"
+#include "ext/route/notices.h"
 #include "ext/route/rewrite.h"
 #include "ext/route/routed_table.h"
 #include "ext/route/router.h"
@@ -111,7 +113,6 @@ static bool step_substitute(struct visit *visit, const struct values *values, in
   struct route *route = visit->route;
   struct connection *connection = route->connection;
   struct substitution substitution = {route, false}, *outer = connection->substitution;
-  sqlite3_reset(visit->substitute);
   if (!values_bind(values, visit->substitute, &visit->status))
     return route_excuse(route, &visit->status);
   if (route->vtab)
@@ -120,6 +121,10 @@ static bool step_substitute(struct visit *visit, const struct values *values, in
   connection->substitution = &substitution;
   *code = sqlite3_step(visit->substitute);
   connection->substitution = outer;
+  /* A statement that has run replaces the connection's error when it is reset, so that must not
+   * wait until the original has left one. */
+  if (*code == SQLITE_DONE && substitution.declined)
+    sqlite3_reset(visit->substitute);
   if (*code == SQLITE_ROW || *code == SQLITE_DONE)
     return !substitution.declined;
   sqlite_fail(&visit->status, connection->db, *code);
@@ -146,7 +151,6 @@ static sqlite3_stmt *raise_failure(struct visit *visit, int *code) {
       !(visit->failure = sqlite_prepare(visit->route->connection->db, &(struct status){0},
                                         "SELECT gpu_route(?)")))
     return NULL;
-  sqlite3_reset(visit->failure);
   sqlite3_bind_pointer(visit->failure, 1, &visit->status, FAILURE_POINTER, NULL);
   *code = sqlite3_step(visit->failure);
   return visit->failure;
@@ -200,8 +204,25 @@ static const char *take_fetched(struct connection *connection, const char **why)
   return sql;
 }
 
+static char *redact(const char *sql) {
+  return redact_sql(sql, false);
+}
+
 void door_open(struct door *door, struct connection *connection) {
   connection->restricted = door->restricted;
-  *door = (struct door){door->restricted, connection,  skim,   open_visit,  close_visit, begin,
-                        passed,           kernel_runs, reason, take_fetched};
+  connection->door = door;
+  *door = (struct door){.restricted = door->restricted,
+                        .closed = door->closed,
+                        .connection = connection,
+                        .is_notable = notice_is_due,
+                        .redact = redact,
+                        .skim = skim,
+                        .notice = notice_take,
+                        .open = open_visit,
+                        .close = close_visit,
+                        .begin = begin,
+                        .passed = passed,
+                        .kernel_runs = kernel_runs,
+                        .reason = reason,
+                        .take_fetched = take_fetched};
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "ext/door.h"
 #include "ext/vtab/vtab.h"
 
 static size_t heap_left(void) {
@@ -29,6 +30,8 @@ void connection_release(void *pointer) {
   struct connection *connection = pointer;
   if (--connection->references)
     return;
+  if (connection->door)
+    connection->door->closed(connection->door);
   vtab_forget_declarations(connection);
   history_clear(&connection->history);
   sqlite3_free(connection->fetched.sql);

@@ -5,7 +5,9 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import threading
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gpusort
@@ -121,6 +123,87 @@ class RoutingTest(unittest.TestCase):
             self.assertEqual(db.execute(GROUPS, (5,)).fetchall(), self.expected)
         self.assertEqual(kernel_runs(db), 1)
 
+    def share(self, db, work):
+        """Runs work(thread, turn) on eight threads at once."""
+        start = threading.Barrier(8)
+
+        def run(thread):
+            start.wait()
+            for turn in range(25):
+                work(thread, turn)
+
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(run, range(8)))
+        db.close()
+
+    def test_threads_that_share_a_connection_run_their_own_sql(self):
+        for _ in range(40):
+            db = gpusort.connect(":memory:", check_same_thread=False, isolation_level=None)
+            db.text_factory = bytes
+
+            def work(thread, turn, db=db):
+                rows = db.execute(f"SELECT '{thread} {turn}', ?", (turn,)).fetchall()
+                self.assertEqual(rows, [(f"{thread} {turn}".encode(), turn)])
+
+            self.share(db, work)
+
+    def test_threads_that_share_a_connection_query_with_their_own_values(self):
+        for _ in range(10):
+            db = sqlite3.connect(":memory:", check_same_thread=False)
+
+            def work(thread, turn, db=db):
+                frame = gpusort.query(db, "SELECT ? AS a, ? AS b", (thread, turn)).df()
+                self.assertEqual(frame.values.tolist(), [[thread, turn]])
+
+            self.share(db, work)
+
+    def test_an_adapter_for_str_leaves_the_sql_alone(self):
+        sqlite3.register_adapter(str, str.lower)
+        self.addCleanup(sqlite3.adapters.pop, (str, sqlite3.PrepareProtocol))
+        db, sql = self.open(), "SELECT 'Name', ?, sum(x) FROM t"
+        self.assertEqual(*(each.execute(sql, ("A",)).fetchall() for each in (db, self.stock)))
+        self.assertEqual(kernel_runs(db), 1)
+
+    def test_a_partly_routed_statement_follows_a_change_of_schema(self):
+        db, sql = (
+            self.open(),
+            "SELECT json_array(1), 0 UNION ALL SELECT k, sum(x) FROM t GROUP BY k",
+        )
+        for turn in range(3):
+            self.assertEqual(db.execute(sql).fetchmany(99), self.stock.execute(sql).fetchall())
+            self.stock.execute(f"CREATE TABLE unrelated{turn}(a)")
+        self.assertEqual(kernel_runs(db), 2)
+
+    @unittest.skipUnless(hasattr(sqlite3.Connection, "deserialize"), "needs Python 3.11")
+    def test_routing_goes_on_after_deserialize(self):
+        db = self.open()
+        for turn in range(1, 13):
+            db.deserialize(self.stock.serialize())
+            self.assertEqual(len(db.execute("SELECT * FROM gpu_settings LIMIT 1").fetchall()), 1)
+            db.execute("SELECT gpu_config('route', 'always')")
+            self.assertEqual(db.execute(GROUPS, (5,)).fetchall(), self.expected)
+            self.assertEqual(kernel_runs(db), turn)
+
+    def test_any_redefinition_of_nocase_is_followed(self):
+        def compare(a, b):
+            a, b = (text.replace("1970-01-02", "1970-01-01") for text in (a, b))
+            return (a > b) - (a < b)
+
+        db, sql = self.open(), "SELECT count(DISTINCT day COLLATE NOCASE), sum(x) FROM t"
+        for _ in range(2):
+            self.assertEqual(db.execute(sql).fetchall(), self.stock.execute(sql).fetchall())
+            for each in (db, self.stock):
+                each.create_collation("nocase", compare)
+        self.assertEqual(kernel_runs(db), 1)
+
+    def test_shrink_memory_drops_the_cache(self):
+        db = self.open()
+        for shrink in (db.execute, db.execute, db.executescript):
+            db.execute(GROUPS, (5,)).fetchall()
+            self.assertTrue(db.execute("SELECT * FROM gpu_cache").fetchall())
+            shrink("PRAGMA shrink_memory")
+            self.assertEqual(db.execute("SELECT * FROM gpu_cache").fetchall(), [])
+
     def launch(self, script):
         command = [Path(sys.executable).with_name("gpusort"), "--report", sys.executable, "-c"]
         return subprocess.run([*command, script], capture_output=True, text=True, check=True)
@@ -134,14 +217,24 @@ class RoutingTest(unittest.TestCase):
         )
         self.assertEqual(done.stdout, f"{self.expected} (1,)\n" * 4)
 
+    def test_a_copy_of_sqlite_may_become_global_after_another_was_bound(self):
+        done = self.launch(
+            "import ctypes, pysqlite3, sqlite3, _sqlite3\n"
+            "sqlite3.connect('').execute('SELECT 1')\n"
+            "ctypes.CDLL(_sqlite3.__file__, ctypes.RTLD_GLOBAL)\n"
+            f"db = pysqlite3.connect({self.path!r})\n"
+            f"print(db.execute({GROUPS!r}, (5,)).fetchall(), *db.execute({KERNEL_RUNS!r}))"
+        )
+        self.assertEqual(done.stdout, f"{self.expected} (1,)\n")
+
     def test_the_report_names_a_query_into_columns_by_its_own_sql(self):
         done = self.launch(
             f"import gpusort, sqlite3; db = sqlite3.connect({self.path!r})\n"
             f"gpusort.query(db, {GROUPS!r}, (5,)); gpusort.query(db, 'SELECT 42')"
         )
         self.assertRegex(done.stderr, r"GROUP BY k\s+1 run in the kernels")
-        self.assertRegex(done.stderr, r"SELECT 42\s+1 run in SQLite: it reads no table")
-        self.assertNotIn("SELECT 1 ", done.stderr)
+        self.assertRegex(done.stderr, r"SELECT \?\s+1 run in SQLite: it reads no table")
+        self.assertNotIn("gpu_query", done.stderr)
 
     def test_the_report_says_that_a_hidden_sqlite_was_not_seen(self):
         done = self.launch("import apsw; apsw.Connection('').execute('SELECT 1')")

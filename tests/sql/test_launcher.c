@@ -1,15 +1,9 @@
-/* The gpusort command. This program runs itself under it, and so is the unchanged application. The
- * oracle is a connection with `route` off. */
-#include <libgen.h>
+/* The command's wrappers. This program runs itself under it, and so is the unchanged application.
+ * The oracle is a connection with `route` off. */
 #include <pthread.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "tests/support/launch.h"
 #include "tests/support/routing.h"
-
-static char launcher[4096];
 
 struct pair {
   sqlite3 *db, *stock;
@@ -171,70 +165,6 @@ static void threads_may_share_a_connection_or_not(void **state) {
   assert_int_equal(kernel_runs(pair.db), 100);
 }
 
-/* What the command prints to both streams, and then how it ended. Other programs are not built with
- * the sanitizers, and cannot load a library that is. */
-static const char *launch(const char *arguments) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  skip();
-#endif
-  char output[4000];
-  FILE *pipe =
-      popen(sql_format("unset LD_PRELOAD GPUSORT_SETTINGS GPUSORT_BACKEND; exec %s %s 2>&1",
-                       launcher, arguments),
-            "r");
-  assert_non_null(pipe);
-  output[fread(output, 1, sizeof output - 1, pipe)] = '\0';
-  int status = pclose(pipe);
-  return sql_format("%s%s %d", output, WIFEXITED(status) ? "status" : "signal",
-                    WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
-}
-
-static void the_command_passes_on_status_and_signals(void **state) {
-  (void)state;
-  /* Under nohup or a supervisor these may be inherited as ignored, which a shell cannot undo. */
-  signal(SIGHUP, SIG_DFL);
-  signal(SIGTERM, SIG_DFL);
-  assert_string_equal(launch("sh -c 'echo $0 $1; exit 3' --help --set"), "--help --set\nstatus 3");
-  assert_string_equal(launch("sh -c 'kill -TERM $$'"), sql_format("signal %d", SIGTERM));
-  assert_contains(launch("--report sh -c 'kill -TERM $$'"), sql_format("\nsignal %d", SIGTERM));
-  assert_contains(launch("--report sh -c 'trap \"exit 7\" HUP; (kill -HUP $PPID; :); for i in 1 2 "
-                         "3 4 5 6 7 8 9; do sleep 0.5; done'"),
-                  "\nstatus 7");
-  assert_contains(launch("--report true"), "saw no SQLite");
-  assert_contains(launch("--help"), "--allow-control");
-  assert_contains(launch("--version"), "gpusort 0.");
-  assert_string_equal(launch("no-such-program"),
-                      "gpusort: cannot run no-such-program: No such file or directory\nstatus 127");
-  assert_contains(launch(""), "needs a command");
-  assert_contains(launch("--set thread=2 true"), "no setting \"thread\"");
-  assert_contains(launch("--set threads=lots true"), "threads cannot be 'lots'");
-}
-
-static const char *launch_shell(const char *options, const char *sql) {
-  if (strcmp(launch("sh -c 'ldd \"$(command -v sqlite3)\" | grep -q libsqlite3'"), "status 1") ==
-      0) {
-    print_message(
-        "The sqlite3 shell has its own copy of SQLite, which the command cannot reach.\n");
-    skip();
-  }
-  return launch(sql_format("%s sqlite3 -init /dev/null -batch %s \"%s\"", options,
-                           sql_file("routed.db"), sql));
-}
-
-static void control_needs_to_be_allowed(void **state) {
-  (void)state;
-  routing_create(300);
-  static const char *const controls[] = {"gpu_config('threads', 1)", "gpu_evict()",
-                                         "gpu_preload('g')", "gpu_tune()"};
-  for (size_t i = 0; i < COUNT_OF(controls); i++)
-    assert_contains(launch_shell("", sql_format("SELECT %s", controls[i])), "--allow-control");
-  assert_string_equal(launch_shell("--allow-control", "SELECT gpu_config('threads', 1)"),
-                      "1\nstatus 0");
-  assert_string_equal(launch_shell("--set threads=3 --set route=off",
-                                   "SELECT gpu_config('threads'), gpu_config('route')"),
-                      "3|off\nstatus 0");
-}
-
 static void a_visitor_sees_only_its_own_columns(void **state) {
   struct pair pair = open_pair(state);
   assert_int_equal(sql_integer(pair.db, "SELECT max(k) FROM t"), 9);
@@ -246,19 +176,185 @@ static void a_visitor_sees_only_its_own_columns(void **state) {
   assert_rows(pair.db, "SELECT \"column\" FROM gpu_cache ORDER BY 1", "'k'; 'ts'");
 }
 
-static void the_report_says_where_each_statement_ran(void **state) {
-  (void)state;
-  routing_create(200000);
-  const char *output = launch_shell(
-      "--report",
-      "SELECT k FROM t GROUP BY k HAVING sum(x) < 0; SELECT id FROM t ORDER BY ts DESC LIMIT 1");
-  assert_contains(output, "200000\n");
-  assert_contains(output, "HAVING sum(x) < 0;\n               1 run in the kernels\n");
-  assert_contains(output, "DESC LIMIT 1\n               1 run in SQLite: an index answers it\n");
-  output =
-      launch_shell("--report", "CREATE VIRTUAL TABLE temp.g USING gpusort(SELECT sum(x) FROM t "
-                               "WHERE k > ?); SELECT * FROM g(3)");
-  assert_contains(output, "FROM g(3)\n               1 run in the kernels\n");
+static void note_legacy_trace(void *text, const char *sql) {
+  sqlite3_str_appendf(text, "trace %s;", sql);
+}
+
+static void note_profile(void *text, const char *sql, sqlite3_uint64 nanoseconds) {
+  (void)nanoseconds;
+  sqlite3_str_appendf(text, "profile %s;", sql);
+}
+
+static const char *legacy_traces_of(sqlite3 *db) {
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  for (int turn = 0; turn < 3; turn++) {
+    if (turn != 1)
+      assert_ptr_equal(sqlite3_trace(db, note_legacy_trace, text), turn ? text : NULL);
+    else
+      assert_null(sqlite3_profile(db, note_profile, text));
+    struct answer answer = answer_of(db, "SELECT max(k) FROM t WHERE x > ?", NULL);
+    answer_free(&answer);
+  }
+  assert_ptr_equal(sqlite3_trace(db, NULL, NULL), text);
+  return sql_format("%z", sqlite3_str_finish(text));
+}
+
+static void the_legacy_traces_show_only_the_applications_statement(void **state) {
+  struct pair pair = open_pair(state);
+  const char *expected = legacy_traces_of(pair.stock);
+  assert_contains(expected, "trace SELECT max(k) FROM t WHERE x > NULL;profile SELECT max(k)");
+  assert_string_equal(legacy_traces_of(pair.db), expected);
+  assert_int_equal(kernel_runs(pair.db), 3);
+}
+
+static int note_names(void *text, int count, char **values, char **names) {
+  sqlite3_str_appendf(text, "%d %s %s;", count, names[0], values ? "row" : "no row");
+  return 0;
+}
+
+static void exec_names_an_empty_result_only_if_asked(void **state) {
+  struct pair pair = open_pair(state);
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  for (int asked = 0; asked < 2; asked++) {
+    sql_run(pair.db, sql_format("PRAGMA empty_result_callbacks = %d", asked));
+    sqlite3_exec(pair.db, "SELECT k FROM t WHERE x < 0 GROUP BY k", note_names, text, NULL);
+  }
+  assert_string_equal(sql_format("%z", sqlite3_str_finish(text)), "1 k no row;");
+  assert_int_equal(kernel_runs(pair.db), 2);
+}
+
+static void an_error_stays_on_the_connection_however_the_statement_ends(void **state) {
+  struct pair pair = open_pair(state);
+  for (int way = 0; way < 2; way++) {
+    sqlite3_stmt *statement;
+    sqlite3_prepare_v2(pair.db, "SELECT k, sum(name ->> 0) FROM t GROUP BY k", -1, &statement,
+                       NULL);
+    assert_int_equal(sqlite3_step(statement), SQLITE_ERROR);
+    assert_string_equal(sqlite3_errmsg(pair.db), "malformed JSON");
+    if (way)
+      assert_int_equal(sqlite3_reset(statement), SQLITE_ERROR);
+    assert_int_equal(sqlite3_finalize(statement), way ? SQLITE_OK : SQLITE_ERROR);
+    assert_string_equal(sqlite3_errmsg(pair.db), "malformed JSON");
+  }
+}
+
+static void a_statement_takes_no_new_value_until_it_is_reset(void **state) {
+  struct pair pair = open_pair(state);
+  sqlite3_stmt *statement = sql_prepare(pair.db, "SELECT max(k) FROM t WHERE k < ?");
+  sqlite3_bind_int(statement, 1, 5);
+  for (int step = 0; step < 3; step++) {
+    assert_int_equal(sqlite3_step(statement), step == 1 ? SQLITE_DONE : SQLITE_ROW);
+    assert_int_equal(sqlite3_bind_int(statement, 1, 7), SQLITE_MISUSE);
+    assert_int_equal(sqlite3_column_int(statement, 0), step == 1 ? 0 : 4);
+  }
+  sqlite3_reset(statement);
+  assert_int_equal(sqlite3_bind_int(statement, 1, 7), SQLITE_OK);
+  assert_string_equal(sql_rest(statement), "6");
+  assert_int_equal(kernel_runs(pair.db), 3);
+}
+
+static void lookaside_memory_can_be_configured_after_opening(void **state) {
+  if (sqlite3_compileoption_used("OMIT_LOOKASIDE")) {
+    print_message("This SQLite has no lookaside memory.\n");
+    skip();
+  }
+  struct pair pair = open_pair(state);
+  sqlite3 *db = sql_open_stock(sql_file("routed.db"));
+  assert_int_equal(sqlite3_db_config(db, SQLITE_DBCONFIG_LOOKASIDE, NULL, 256, 50), SQLITE_OK);
+  assert_next_run((struct pair){db, pair.stock}, sql_prepare(db, "SELECT max(k) FROM t"),
+                  "kernels");
+}
+
+static void a_statement_still_runs_after_close_v2(void **state) {
+  open_pair(state);
+  for (int runs_before = 0; runs_before < 2; runs_before++) {
+    sqlite3 *db;
+    sqlite3_stmt *statement;
+    sqlite3_str *text = sqlite3_str_new(NULL);
+    assert_int_equal(sqlite3_open(sql_file("routed.db"), &db), SQLITE_OK);
+    sqlite3_prepare_v2(db, "SELECT max(k) FROM t", -1, &statement, NULL);
+    if (runs_before)
+      assert_string_equal(sql_rest(statement), "9");
+    sqlite3_trace_v2(db, SQLITE_TRACE_STMT, note_trace, text);
+    assert_int_equal(sqlite3_close_v2(db), SQLITE_OK);
+    assert_string_equal(sql_rest(statement), "9");
+    assert_int_equal(sqlite3_finalize(statement), SQLITE_OK);
+    assert_string_equal(sql_format("%z", sqlite3_str_finish(text)), "1 SELECT max(k) FROM t;");
+  }
+}
+
+static const char JOIN[] =
+    "SELECT sum(a.x) FROM t a JOIN t b ON a.x = b.id GROUP BY a.day || b.name";
+
+static void *run_join(void *db) {
+  struct answer *answer = malloc(sizeof *answer);
+  *answer = answer_of(db, JOIN, NULL);
+  return answer;
+}
+
+static void a_thread_with_a_small_stack_is_left_to_sqlite(void **state) {
+#ifdef __SANITIZE_THREAD__
+  skip(); /* it enlarges every stack */
+#endif
+  struct pair pair = open_pair(state);
+  assert_next_run(pair, sql_prepare(pair.db, JOIN), "kernels");
+  pthread_attr_t attributes;
+  pthread_t thread;
+  struct answer *answer;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 64 * 1024);
+  assert_int_equal(pthread_create(&thread, &attributes, run_join, pair.db), 0);
+  pthread_join(thread, (void **)&answer);
+  pthread_attr_destroy(&attributes);
+  assert_same_answers(*answer, answer_of(pair.stock, JOIN, NULL));
+  free(answer);
+  assert_contains(last_run(pair.db), "KiB of stack left");
+}
+
+static void the_cache_goes_when_the_program_asks_for_its_memory(void **state) {
+  struct pair pair = open_pair(state);
+  sqlite3_stmt *kept = sql_prepare(pair.db, "pragma main.[SHRINK_MEMORY]");
+  for (int way = 0; way < 4; way++) {
+    sql_rows(pair.db, "SELECT max(k), 'PRAGMA shrink_memory' FROM t");
+    sql_run(pair.db, "SELECT 1 AS shrink_memory");
+    assert_rows(pair.db, "SELECT \"column\" FROM gpu_cache", "'k'");
+    if (way == 0)
+      sqlite3_db_release_memory(pair.db);
+    else if (way == 1)
+      sql_run(pair.db, "SELECT 1; PRAGMA shrink_memory");
+    else
+      sql_rest(kept);
+    assert_rows(pair.db, "SELECT \"column\" FROM gpu_cache", "");
+  }
+}
+
+static void a_finalized_statement_is_not_listed_by_sqlite_stmt(void **state) {
+  if (!sqlite3_compileoption_used("ENABLE_STMTVTAB")) {
+    print_message("This SQLite has no sqlite_stmt.\n");
+    skip();
+  }
+  struct pair pair = open_pair(state);
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_exec(pair.db, "SELECT count(*) FROM t WHERE name = 'secret'", note_row, text, NULL);
+  sqlite3_free(sqlite3_str_finish(text));
+  assert_string_equal(last_run(pair.db), "kernels");
+  assert_rows(pair.db, "SELECT sql FROM sqlite_stmt WHERE sql LIKE '%sec' || 'ret%'", "");
+}
+
+static void gpusorts_tables_outlast_sqlite3_deserialize(void **state) {
+  struct pair pair = open_pair(state);
+  sqlite3_stmt *kept = sql_prepare(pair.db, "SELECT k, sum(x) FROM t GROUP BY k");
+  for (int i = 0; i < 12; i++) {
+    sqlite3_int64 bytes;
+    sql_run(pair.stock, "UPDATE t SET x = x + 1");
+    unsigned char *image = sqlite3_serialize(pair.stock, "main", &bytes, 0);
+    assert_int_equal(
+        sqlite3_deserialize(pair.db, "main", image, bytes, bytes, SQLITE_DESERIALIZE_FREEONCLOSE),
+        SQLITE_OK);
+    assert_next_run(pair, sql_prepare(pair.db, sql_format("SELECT sum(x) FROM t WHERE x > %d", i)),
+                    "kernels");
+    assert_next_run(pair, kept, "");
+  }
 }
 
 int main(int count, char **arguments) {
@@ -269,20 +365,18 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(a_trace_and_exec_show_only_the_applications_statement),
       SQL_ON_CPU(a_connection_closes_in_every_way),
       SQL_ON_BOTH_BACKENDS(threads_may_share_a_connection_or_not),
-      SQL_ON_CPU(the_command_passes_on_status_and_signals),
-      SQL_ON_CPU(control_needs_to_be_allowed),
       SQL_ON_CPU(a_visitor_sees_only_its_own_columns),
-      SQL_ON_CPU(the_report_says_where_each_statement_ran)};
-  char library[sizeof launcher / 2];
-  snprintf(library, sizeof library, "%s", sql_library());
-  snprintf(launcher, sizeof launcher, "%s/bin/gpusort", dirname(library));
-  if (!getenv("GPUSORT_ALLOW_CONTROL")) {
-    setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 0);
-    execl(launcher, launcher, "--allow-control", "--set", "route=always", arguments[0],
-          arguments[1], (char *)NULL);
-    perror(launcher);
-    return EXIT_FAILURE;
-  }
+      SQL_ON_CPU(the_legacy_traces_show_only_the_applications_statement),
+      SQL_ON_CPU(exec_names_an_empty_result_only_if_asked),
+      SQL_ON_CPU(an_error_stays_on_the_connection_however_the_statement_ends),
+      SQL_ON_CPU(a_statement_takes_no_new_value_until_it_is_reset),
+      SQL_ON_CPU(lookaside_memory_can_be_configured_after_opening),
+      SQL_ON_CPU(a_statement_still_runs_after_close_v2),
+      SQL_ON_CPU(a_thread_with_a_small_stack_is_left_to_sqlite),
+      SQL_ON_CPU(the_cache_goes_when_the_program_asks_for_its_memory),
+      SQL_ON_CPU(a_finalized_statement_is_not_listed_by_sqlite_stmt),
+      SQL_ON_CPU(gpusorts_tables_outlast_sqlite3_deserialize)};
+  relaunch_self(arguments);
   cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

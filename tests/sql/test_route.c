@@ -338,6 +338,43 @@ static void a_part_expires_with_its_schema_and_leaves_a_compounds_order_alone(vo
                "not supported");
 }
 
+static void a_part_that_comes_late_expires_before_the_first_row(void **state) {
+  static const char *const endings[] = {"", " LIMIT 4", " LIMIT 1, 1 + 2 -- few",
+                                        " LIMIT 9 OFFSET 2"};
+  sqlite3 *db = open_routed(state, SMALL, "always"), *other = sql_open_stock(sql_file("routed.db"));
+  for (size_t i = 0; i < COUNT_OF(endings); i++) {
+    const char *sql = sql_format(
+        "SELECT json_array(1), 0 UNION ALL SELECT k, sum(x) FROM t GROUP BY k UNION ALL SELECT "
+        "json_array(2), 0%s",
+        endings[i]);
+    assert_runs(db, sql, NULL, "kernels");
+    sqlite3_stmt *statement = sql_prepare(db, routed(db, sql));
+    sql_run(other, sql_format("CREATE TABLE unrelated%d(a)", (int)i));
+    assert_expired(statement);
+
+    /* As in SQLite, a statement that has begun goes on to its end. */
+    sqlite3_stmt *ours = sql_prepare(db, routed(db, sql)), *stock = sql_prepare(db, sql);
+    assert_int_equal(sqlite3_step(ours), SQLITE_ROW);
+    assert_int_equal(sqlite3_step(stock), SQLITE_ROW);
+    struct answer expected = answer_rest(stock);
+    sql_run(db, sql_format("CREATE TABLE own%d(a)", (int)i));
+    assert_same_answers(answer_rest(ours), expected);
+  }
+}
+
+static void replacements_are_made_after_sqlite3_deserialize(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always"), *file = sql_open_stock(sql_file("routed.db"));
+  for (int i = 0; i < 12; i++) {
+    assert_runs(db, sql_format("SELECT k, sum(x) FROM t WHERE x > %d GROUP BY k", i), NULL,
+                "kernels");
+    sqlite3_int64 bytes;
+    unsigned char *image = sqlite3_serialize(file, "main", &bytes, 0);
+    assert_int_equal(
+        sqlite3_deserialize(db, "main", image, bytes, bytes, SQLITE_DESERIALIZE_FREEONCLOSE),
+        SQLITE_OK);
+  }
+}
+
 static void equal_keys_that_differ_are_left_to_sqlite(void **state) {
   sqlite3 *db = open_routed(state, SMALL, "always");
   sql_run(db, "CREATE TABLE m AS SELECT id, iif(id % 2, k, k + 0.5) AS apart, iif(id < 99, k, k * "
@@ -433,6 +470,8 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(ties_fall_as_in_sqlites_plan),
       SQL_ON_CPU(a_supported_part_is_routed),
       SQL_ON_CPU(a_part_expires_with_its_schema_and_leaves_a_compounds_order_alone),
+      SQL_ON_CPU(a_part_that_comes_late_expires_before_the_first_row),
+      SQL_ON_CPU(replacements_are_made_after_sqlite3_deserialize),
       SQL_ON_BOTH_BACKENDS(equal_keys_that_differ_are_left_to_sqlite),
       SQL_ON_CPU(what_sqlite_may_skip_is_not_counted_as_work),
       SQL_ON_CPU(no_other_database_is_opened_or_locked),

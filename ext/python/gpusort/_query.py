@@ -2,45 +2,18 @@
 
 import ctypes
 import sqlite3
+import threading
 import weakref
-from collections.abc import Iterator
-from ctypes import c_char_p, c_int, c_void_p, py_object
-from functools import cache
 from typing import Any
 
-from ._loading import _libraries, load
+from ._library import Library, execute_own, open_libraries
+from ._loading import ExtensionsUnavailableError, load
 
 _CALL = "/* gpusort */ SELECT 1 WHERE gpu_query()"
-_NOT_LOADED = "no such function: gpu_query"
 _ANOTHER_LIBRARY = "gpu_query is not for SQL to call"
 
-
-class _Library:
-    """One loaded copy of gpusort.so. With no path, the first that the process loaded."""
-
-    def __init__(self, path: str | None) -> None:
-        def function(library: ctypes.CDLL, name: str, result: Any, *arguments: Any) -> Any:
-            found = library[f"gpusort_{name}"]
-            found.restype, found.argtypes = result, arguments
-            return found
-
-        keeping_lock, releasing_lock = ctypes.PyDLL(path), ctypes.CDLL(path)
-        self.begin = function(keeping_lock, "python_begin", c_void_p, c_char_p)
-        self.binding = function(keeping_lock, "python_binding", c_char_p, c_void_p)
-        self.end = function(keeping_lock, "python_end", c_void_p, c_void_p)
-        self.capsule = function(keeping_lock, "python_capsule", py_object, *[c_void_p] * 4)
-        self.stream = function(keeping_lock, "result_stream", c_int, c_void_p, c_void_p)
-        self.free = function(releasing_lock, "result_free", None, c_void_p)
-
-
-_open = cache(_Library)
-
-
-def _open_libraries() -> Iterator[_Library]:
-    """Those that may be serving a connection: ours, or one that was loaded in another way."""
-    yield from map(_open, _libraries)
-    if hasattr(ctypes.CDLL(None), "gpusort_python_begin"):
-        yield _open(None)
+# Loading switches a setting of the connection on and off, so two threads must not overlap.
+_loading = threading.RLock()
 
 
 class Result:
@@ -50,7 +23,7 @@ class Result:
     number of times, on any thread. It outlives its connection, and later writes do not change it.
     """
 
-    def __init__(self, library: _Library, address: int) -> None:
+    def __init__(self, library: Library, address: int) -> None:
         self._library = library
         self._address = address
         weakref.finalize(self, library.free, address).atexit = False
@@ -74,27 +47,24 @@ class Result:
         return frame_of(lambda stream: self._library.stream(self._address, stream))
 
 
-def _execute(connection: Any, sql: str, parameters: Any = ()) -> None:
-    """None of these statements has rows. A subclass of sqlite3's connection need not see them."""
-    is_sqlite3 = isinstance(connection, sqlite3.Connection)
-    (sqlite3.Cursor(connection) if is_sqlite3 else connection.cursor()).execute(sql, parameters)
+def _query(library: Library, connection: Any, sql: bytes, parameters: Any) -> Result | Exception:
+    """Returns the error if the call did not reach the library, which may not be the connection's.
 
-
-def _query(library: _Library, connection: Any, sql: bytes, parameters: Any) -> Result | None:
-    """None if another library serves the connection."""
+    Its words would not tell: on a shared connection, another thread's call may replace them.
+    """
     request = library.begin(sql)
     try:
         if not request:
             raise MemoryError
         try:
-            _execute(connection, _CALL)
+            execute_own(connection, _CALL)
         except Exception as error:
-            if _ANOTHER_LIBRARY in str(error):
-                return None
+            if library.binding(request) is None:
+                return error
             raise
         if binding := library.binding(request):
-            _execute(connection, binding.decode(), parameters)
-            _execute(connection, _CALL)
+            execute_own(connection, binding.decode(), parameters)
+            execute_own(connection, _CALL)
     finally:
         address = request and library.end(request)
         result = Result(library, address) if address else None
@@ -103,13 +73,11 @@ def _query(library: _Library, connection: Any, sql: bytes, parameters: Any) -> R
     return result
 
 
-def _query_any_library(connection: Any, sql: bytes, parameters: Any) -> Result:
-    for library in _open_libraries():
-        if (result := _query(library, connection, sql, parameters)) is not None:
-            return result
-    raise RuntimeError(
-        "this connection has another copy of gpusort.so than the package's; use gpusort.load"
-    )
+def _query_any_library(connection: Any, sql: bytes, parameters: Any) -> Result | Exception:
+    for library in open_libraries():
+        if isinstance(outcome := _query(library, connection, sql, parameters), Result):
+            break
+    return outcome
 
 
 def query(connection: Any, sql: str, parameters: Any = ()) -> Result:
@@ -128,10 +96,19 @@ def query(connection: Any, sql: str, parameters: Any = ()) -> Result:
         raise TypeError(f"gpusort.query needs the SQL as a str, not {type(sql).__name__}")
     if "\0" in sql:
         raise ValueError("the SQL contains a null character")
-    try:
-        return _query_any_library(connection, sql.encode(), parameters)
-    except Exception as error:
-        if _NOT_LOADED not in str(error):
-            raise
-    load(connection)
-    return _query_any_library(connection, sql.encode(), parameters)
+    outcome = _query_any_library(connection, sql.encode(), parameters)
+    if isinstance(outcome, Exception):
+        try:
+            with _loading:
+                load(connection)
+        except ExtensionsUnavailableError:
+            if "no such function" in str(outcome):
+                raise
+        outcome = _query_any_library(connection, sql.encode(), parameters)
+    if isinstance(outcome, Result):
+        return outcome
+    if _ANOTHER_LIBRARY in str(outcome):
+        raise RuntimeError(
+            "this connection has another copy of gpusort.so than the package's; use gpusort.load"
+        )
+    raise outcome

@@ -1,0 +1,10 @@
+/* The router's side of gpusort.connect. python.c explains it. */
+#ifndef GPUSORT_ROUTE_PYTHON_H
+#define GPUSORT_ROUTE_PYTHON_H
+
+#include "ext/vtab/connection.h"
+
+/* Serves the errand that this thread has posted, if any. It fails only as status_is_final says. */
+void python_serve_errand(struct connection *connection, struct status *status);
+
+#endif
