@@ -31,6 +31,7 @@ int cursor_open(sqlite3_vtab *vtab, sqlite3_vtab_cursor **out) {
   if (!cursor)
     return SQLITE_NOMEM;
   ((struct vtab *)vtab)->newest_cursor = cursor;
+  ((struct vtab *)vtab)->row_values.declined = 0;
   *out = &cursor->base;
   return SQLITE_OK;
 }

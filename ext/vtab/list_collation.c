@@ -1,115 +1,9 @@
 #include "ext/vtab/list_collation.h"
 
-#include "ext/parse/token.h"
+#include "ext/vtab/sql_traits.h"
 
-static struct token unquoted(struct token token) {
-  bool quoted = token.kind == TOKEN_QUOTED || token.kind == TOKEN_STRING;
-  return quoted ? (struct token){TOKEN_WORD, token.start + 1, token.length - 2} : token;
-}
-
-static enum collation collation_of_token(struct token name) {
-  enum collation collation = COLLATION_BINARY;
-  while (collation < COLLATION_OTHER && !token_is(unquoted(name), collation_names[collation]))
-    collation++;
-  return collation;
-}
-
-/* Covers every collation that this SQL might give an IN. NULL stands for any SQL. */
-static enum collation hidden_in(const char *sql) {
-  if (!sql)
-    return COLLATION_OTHER;
-  enum collation hidden = COLLATION_BINARY;
-  struct token before = token_read("");
-  for (struct token token = token_read(sql); token.kind != TOKEN_END;
-       before = token, token = token_after(token)) {
-    if (token_is(token, "OR") && !token_is(before, "INSERT") && !token_is(before, "UPDATE"))
-      return COLLATION_OTHER;
-    if (token_is(before, "COLLATE"))
-      hidden = collation_widen(hidden, collation_of_token(token));
-  }
-  return hidden;
-}
-
-/* The statement that is running is among these. */
-static sqlite3_stmt *next_busy(sqlite3 *db, sqlite3_stmt *statement) {
-  do
-    statement = sqlite3_next_stmt(db, statement);
-  while (statement && !sqlite3_stmt_busy(statement));
-  return statement;
-}
-
-struct search {
-  sqlite3 *db;
-  sqlite3_stmt *databases, *definitions; /* busy, but not the user's */
-  enum collation in_definitions;
-  bool reached; /* a statement may use a view or set off a trigger */
-};
-
-static bool has_name(const char *sql, const char *name) {
-  size_t length = strlen(name);
-  for (struct token token = token_read(sql); token.kind != TOKEN_END; token = token_after(token)) {
-    struct token bare = unquoted(token);
-    if (bare.length == length && sqlite3_strnicmp(bare.start, name, (int)length) == 0)
-      return true;
-  }
-  return false;
-}
-
-/* A name with a quote in it may be spelled in more than one way. */
-static bool may_be_named(const struct search *search, const char *view) {
-  for (sqlite3_stmt *busy = NULL; (busy = next_busy(search->db, busy));)
-    if (busy != search->databases && busy != search->definitions &&
-        (!view || strpbrk(view, "\"'`") || !sqlite3_sql(busy) || has_name(sqlite3_sql(busy), view)))
-      return true;
-  return false;
-}
-
-static bool read_definitions(struct search *search, const char *database, struct status *status) {
-  search->definitions = sqlite_prepare(search->db, status,
-                                       "SELECT name, sql FROM \"%w\".sqlite_master WHERE type IS "
-                                       "NOT 'table' AND type IS NOT 'index'",
-                                       database);
-  bool ok = search->definitions;
-  while (ok && sqlite_next(search->definitions, &ok, status)) {
-    const char *name = (const char *)sqlite3_column_text(search->definitions, 0);
-    const char *sql = (const char *)sqlite3_column_text(search->definitions, 1);
-    search->in_definitions = collation_widen(search->in_definitions, hidden_in(sql));
-    search->reached = search->reached || may_be_named(search, name);
-  }
-  sqlite3_finalize(search->definitions);
-  search->definitions = NULL;
-  return ok;
-}
-
-/* Outside temp, a view or trigger can reach only a gpusort table that reads its own database, so
- * that database is locked by now. No other is touched. */
-static bool read_all_definitions(struct search *search, struct status *status) {
-  search->databases = sqlite_prepare(search->db, status, "PRAGMA database_list");
-  bool ok = search->databases, listed = false;
-  while (ok && sqlite_next(search->databases, &ok, status)) {
-    const char *database = sqlite_text(search->databases, 1, status);
-    listed = true;
-    ok = database && ((strcmp(database, "temp") != 0 &&
-                       sqlite3_txn_state(search->db, database) == SQLITE_TXN_NONE) ||
-                      read_definitions(search, database, status));
-  }
-  sqlite3_finalize(search->databases);
-  return ok && listed;
-}
-
-static enum collation hidden_in_running_sql(sqlite3 *db) {
-  struct search search = {.db = db};
-  enum collation hidden = COLLATION_BINARY;
-  for (sqlite3_stmt *busy = NULL; (busy = next_busy(db, busy));) {
-    hidden = collation_widen(hidden, hidden_in(sqlite3_sql(busy)));
-    search.reached = search.reached || !sqlite3_stmt_readonly(busy);
-  }
-  struct status ignored;
-  if (hidden != COLLATION_OTHER && !read_all_definitions(&search, &ignored)) {
-    sqlite_clear_error(db);
-    return COLLATION_OTHER;
-  }
-  return search.reached ? collation_widen(hidden, search.in_definitions) : hidden;
+static enum collation hidden_in(struct sql_traits traits) {
+  return traits.has_or ? COLLATION_OTHER : traits.named;
 }
 
 void list_collations_settle(const struct vtab *vtab, struct constraint *tests, int count) {
@@ -119,7 +13,7 @@ void list_collations_settle(const struct vtab *vtab, struct constraint *tests, i
     if (test->against != AGAINST_LIST)
       continue;
     if (!known)
-      hidden = hidden_in_running_sql(vtab->connection->db);
+      hidden = hidden_in(running_sql_traits(vtab->connection->db));
     known = true;
     test->collation = collation_widen(test->collation, hidden);
   }

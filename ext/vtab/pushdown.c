@@ -9,6 +9,7 @@
 
 #include "ext/vtab/list_collation.h"
 #include "ext/vtab/parameters.h"
+#include "ext/vtab/row_values.h"
 
 /* sqlite3_vtab_in says nothing about later constraints, and an unnoticed IN reorders rows. */
 enum { MOST_CONSTRAINTS = 32, DISTINCT_IN_ANY_ORDER = 2 };
@@ -66,11 +67,13 @@ static bool take_test(const struct vtab *vtab, sqlite3_index_info *info, int ind
   return true;
 }
 
-static void take_constraints(const struct vtab *vtab, sqlite3_index_info *info,
+static void take_constraints(struct vtab *vtab, sqlite3_index_info *info,
                              struct pushdown *pushdown) {
   int first = pushdown_parameter_count(pushdown);
+  row_values_begin_plan(vtab, pushdown);
   for (int i = 0; i < info->nConstraint; i++)
-    if (take_test(vtab, info, i, &pushdown->tests[pushdown->test_count]))
+    if (row_values_allow(vtab, &info->aConstraint[i]) &&
+        take_test(vtab, info, i, &pushdown->tests[pushdown->test_count]))
       info->aConstraintUsage[i].argvIndex = first + ++pushdown->test_count;
   int arguments = pushdown->test_count;
   for (int i = 0; i < info->nConstraint; i++) {
@@ -117,10 +120,11 @@ static void describe(const struct vtab *vtab, const struct pushdown *pushdown, s
 
 /* After the words come " #" and then numbers in hex, each behind one character. */
 static void encode(const struct pushdown *pushdown, sqlite3_str *text) {
-  sqlite3_str_appendf(text, " #%llx,%x,%x,%x,%x,%x,%x", (unsigned long long)pushdown->columns_used,
-                      pushdown->parameters_given, pushdown->parameters_tested,
-                      pushdown->limit_argument + 1, pushdown->offset_argument + 1,
-                      pushdown->test_count, pushdown->key_count);
+  sqlite3_str_appendf(text, " #%llx,%llx,%x,%x,%x,%x,%x,%x",
+                      (unsigned long long)pushdown->columns_used,
+                      (unsigned long long)pushdown->columns_declined, pushdown->parameters_given,
+                      pushdown->parameters_tested, pushdown->limit_argument + 1,
+                      pushdown->offset_argument + 1, pushdown->test_count, pushdown->key_count);
   for (const struct constraint *test = pushdown->tests;
        test < pushdown->tests + pushdown->test_count; test++)
     sqlite3_str_appendf(text, ";%x,%x,%x,%x", test->column,
@@ -140,6 +144,7 @@ const struct pushdown *pushdown_decode(struct arena *arena, int words_length, co
     return NULL;
   char *at = (char *)text + words_length + 1;
   pushdown->columns_used = next_number(&at);
+  pushdown->columns_declined = next_number(&at);
   pushdown->parameters_given = (unsigned)next_number(&at);
   pushdown->parameters_tested = (unsigned)next_number(&at);
   pushdown->limit_argument = (int)next_number(&at) - 1;

@@ -12,7 +12,8 @@ struct pushdown_key {
 
 /* It travels in xBestIndex's text, so it lasts just as long as the statement. */
 struct pushdown {
-  uint64_t columns_used; /* bit 63 stands for every column from that one on */
+  uint64_t columns_used;     /* bit 63 stands for every column from that one on */
+  uint64_t columns_declined; /* the table's when this was planned; see row_values.h */
   /* A bit for each parameter that has an argument, and for each of those that SQLite tests again.
    * The arguments below are numbered from the end of these. */
   unsigned parameters_given, parameters_tested;

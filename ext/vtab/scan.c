@@ -258,10 +258,15 @@ bool scan_start(struct scan *scan, int words_length, const char *plan_text,
   bool again = plan_text == scan->plan_text &&
                (!scan->parameters || parameters_are_unchanged(scan->reads.vtab, scan->pushdown,
                                                               arguments, scan->parameters));
+  if (plan_text != scan->plan_text)
+    scan->row_fields = (struct row_fields){0};
   if (!again && !begin(scan, words_length, plan_text, arguments))
     return false;
   const struct pushdown *pushdown = scan->pushdown;
   arguments += pushdown_parameter_count(pushdown);
+  if (!row_values_check(scan->reads.vtab, plan_text, pushdown, arguments, &scan->row_fields,
+                        scan_status(scan)))
+    return false;
   bool ok = again ? probe(scan, pushdown, arguments, matches)
                   : start_query(scan, pushdown, arguments, matches);
   scan->reads.new_snapshots = false;

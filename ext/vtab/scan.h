@@ -9,12 +9,14 @@
 #include "ext/execute/lookup.h"
 #include "ext/vtab/one_step.h"
 #include "ext/vtab/read_set.h"
+#include "ext/vtab/row_values.h"
 
 struct scan {
   struct read_set reads;
   /* SQLite's own copy of xBestIndex's text. Its address identifies the loop. */
   const char *plan_text;
   const struct pushdown *pushdown;
+  struct row_fields row_fields;
   struct column *parameters; /* NULL if the plan has none */
 
   struct arena pushdown_arena, arena, probe_arena;

@@ -5,6 +5,21 @@
 #include "ext/vtab/estimate.h"
 #include "ext/vtab/prepared.h"
 
+enum { RESTARTS_REMEMBERED = 32 };
+
+/* What row_values.h keeps for a table. Its sets of columns have bits as in colUsed. */
+struct row_value_history {
+  uint64_t once_unusable; /* the columns whose equality has ever been offered as unusable */
+  uint64_t declined;      /* those whose equalities are declined until a cursor next opens */
+  /* The last statements to start again, which may be finalized by now, and how many steps each had
+   * made when last seen at rest. */
+  struct restart {
+    const sqlite3_stmt *statement;
+    int steps;
+  } restarts[RESTARTS_REMEMBERED];
+  unsigned restart_count;
+};
+
 struct vtab {
   sqlite3_vtab base;
   struct connection *connection;
@@ -17,8 +32,9 @@ struct vtab {
    * dropped. */
   struct prepared *prepared;
 
-  sqlite3_stmt *echo;           /* SELECT ?1, once a constraint has needed it */
-  uint64_t columns_planned;     /* the colUsed of every statement so far */
+  sqlite3_stmt *echo;       /* SELECT ?1, once a constraint has needed it */
+  uint64_t columns_planned; /* the colUsed of every statement so far */
+  struct row_value_history row_values;
   struct cursor *newest_cursor; /* until its first xFilter */
   struct estimate_series estimates;
 };

@@ -1,0 +1,126 @@
+#include "ext/vtab/sql_traits.h"
+
+#include "ext/parse/token.h"
+
+static const struct sql_traits EVERY_TRAIT = {true, true, true, COLLATION_OTHER};
+
+static struct token unquoted(struct token token) {
+  bool quoted = token.kind == TOKEN_QUOTED || token.kind == TOKEN_STRING;
+  return quoted ? (struct token){TOKEN_WORD, token.start + 1, token.length - 2} : token;
+}
+
+static enum collation collation_of_token(struct token name) {
+  enum collation collation = COLLATION_BINARY;
+  while (collation < COLLATION_OTHER && !token_is(unquoted(name), collation_names[collation]))
+    collation++;
+  return collation;
+}
+
+/* NULL stands for any SQL. */
+static struct sql_traits traits_of(const char *sql) {
+  if (!sql)
+    return EVERY_TRAIT;
+  struct sql_traits traits = {.named = COLLATION_BINARY};
+  struct token before = token_read("");
+  for (struct token token = token_read(sql); token.kind != TOKEN_END;
+       before = token, token = token_after(token)) {
+    traits.has_or |=
+        token_is(token, "OR") && !token_is(before, "INSERT") && !token_is(before, "UPDATE");
+    traits.has_row_before_in |= token_is(token, "IN") && token_is(before, ")");
+    traits.has_collate |= token_is(token, "COLLATE");
+    if (token_is(before, "COLLATE"))
+      traits.named = collation_widen(traits.named, collation_of_token(token));
+  }
+  return traits;
+}
+
+static void add_traits(struct sql_traits *into, struct sql_traits more) {
+  into->has_or |= more.has_or;
+  into->has_collate |= more.has_collate;
+  into->has_row_before_in |= more.has_row_before_in;
+  into->named = collation_widen(into->named, more.named);
+}
+
+/* The statement that is running is among these. */
+static sqlite3_stmt *next_busy(sqlite3 *db, sqlite3_stmt *statement) {
+  do
+    statement = sqlite3_next_stmt(db, statement);
+  while (statement && !sqlite3_stmt_busy(statement));
+  return statement;
+}
+
+struct search {
+  sqlite3 *db;
+  sqlite3_stmt *databases, *definitions; /* busy, but not the user's */
+  struct sql_traits in_definitions;
+  bool reached; /* a statement may use a view or set off a trigger */
+};
+
+static bool has_name(const char *sql, const char *name) {
+  size_t length = strlen(name);
+  for (struct token token = token_read(sql); token.kind != TOKEN_END; token = token_after(token)) {
+    struct token bare = unquoted(token);
+    if (bare.length == length && sqlite3_strnicmp(bare.start, name, (int)length) == 0)
+      return true;
+  }
+  return false;
+}
+
+/* A name with a quote in it may be spelled in more than one way. */
+static bool may_be_named(const struct search *search, const char *view) {
+  for (sqlite3_stmt *busy = NULL; (busy = next_busy(search->db, busy));)
+    if (busy != search->databases && busy != search->definitions &&
+        (!view || strpbrk(view, "\"'`") || !sqlite3_sql(busy) || has_name(sqlite3_sql(busy), view)))
+      return true;
+  return false;
+}
+
+static bool read_definitions(struct search *search, const char *database, struct status *status) {
+  search->definitions = sqlite_prepare(search->db, status,
+                                       "SELECT name, sql FROM \"%w\".sqlite_master WHERE type IS "
+                                       "NOT 'table' AND type IS NOT 'index'",
+                                       database);
+  bool ok = search->definitions;
+  while (ok && sqlite_next(search->definitions, &ok, status)) {
+    const char *name = (const char *)sqlite3_column_text(search->definitions, 0);
+    const char *sql = (const char *)sqlite3_column_text(search->definitions, 1);
+    add_traits(&search->in_definitions, traits_of(sql));
+    search->reached = search->reached || may_be_named(search, name);
+  }
+  sqlite3_finalize(search->definitions);
+  search->definitions = NULL;
+  return ok;
+}
+
+/* Outside temp, a view or trigger can reach only a gpusort table that reads its own database, so
+ * that database is locked by now. No other is touched. */
+static bool read_all_definitions(struct search *search, struct status *status) {
+  search->databases = sqlite_prepare(search->db, status, "PRAGMA database_list");
+  bool ok = search->databases, listed = false;
+  while (ok && sqlite_next(search->databases, &ok, status)) {
+    const char *database = sqlite_text(search->databases, 1, status);
+    listed = true;
+    ok = database && ((strcmp(database, "temp") != 0 &&
+                       sqlite3_txn_state(search->db, database) == SQLITE_TXN_NONE) ||
+                      read_definitions(search, database, status));
+  }
+  sqlite3_finalize(search->databases);
+  return ok && listed;
+}
+
+struct sql_traits running_sql_traits(sqlite3 *db) {
+  struct search search = {.db = db};
+  struct sql_traits traits = {.named = COLLATION_BINARY};
+  for (sqlite3_stmt *busy = NULL; (busy = next_busy(db, busy));) {
+    add_traits(&traits, traits_of(sqlite3_sql(busy)));
+    search.reached = search.reached || !sqlite3_stmt_readonly(busy);
+  }
+  struct status ignored;
+  if (!read_all_definitions(&search, &ignored)) {
+    sqlite_clear_error(db);
+    return EVERY_TRAIT;
+  }
+  if (search.reached)
+    add_traits(&traits, search.in_definitions);
+  return traits;
+}
