@@ -1,16 +1,18 @@
 #include "ext/bind/bind.h"
 
 #include "ext/bind/binder.h"
+#include "ext/bind/moved_conditions.h"
 #include "ext/parse/parse.h"
 
 static struct plan_column declare(const struct scope_column *result) {
   const struct term *term = &result->term;
-  return (struct plan_column){{result->name, term->stored ? term->affinity : AFFINITY_BLOB,
+  return (struct plan_column){{result->name, MAXIMUM(term->affinity, AFFINITY_BLOB),
                                collation_named(term->collation),
                                term->collation ? term->collation : "BINARY"},
                               term->expr,
                               term->affinity,
-                              term->collation};
+                              term->collation,
+                              term->fit == FIT_LOOSE || term->arms};
 }
 
 /* gpusort(table) is SELECT * FROM it, except that it keeps the table's rowid. */
@@ -78,7 +80,7 @@ static struct plan *make_plan(struct workspace *work, const char *text,
   for (int i = 0; i < rows.columns.count; i++)
     APPEND(work, plan->columns, plan->column_count, declare(&rows.columns.items[i]));
   name_parameters(plan, rows.columns, definition.parameters);
-  plan_index(plan);
+  check_moved_conditions(&binder);
   return plan;
 }
 

@@ -64,6 +64,8 @@ static struct function bind_function(struct scope *scope, const struct syntax *c
                          call->window ? "a window function" : "an aggregate");
   struct function function = {builtin->kind, .argument = call->count ? arguments[0].expr : NULL};
   const struct expr *second = call->count > 1 ? arguments[1].expr : NULL;
+  function.has_running_total = function.kind >= FUNCTION_SUM && function.kind <= FUNCTION_AVG &&
+                               !name_has_gpu_prefix(call->text);
   if (call->distinct)
     apply_distinct(scope, call, &function);
   if (function.distinct || (function_is_extreme(function.kind) && !name_has_gpu_prefix(call->text)))
@@ -85,14 +87,12 @@ static struct function bind_function(struct scope *scope, const struct syntax *c
   return function;
 }
 
-/* Of several different calls of min or max, SQLite promises only that one chooses the group's row.
- * Usually that is the last. */
 static const struct expr *add_to_group(struct scope *scope, const struct syntax *call,
                                        struct function function) {
   const struct expr *column = scope_add_function(scope, scope->group, function);
-  if (function_is_extreme(function.kind) && !name_has_gpu_prefix(call->text) &&
-      (!scope->last_extreme || column->position > scope->last_extreme->position))
-    scope->last_extreme = column;
+  if (function_is_extreme(function.kind) && !name_has_gpu_prefix(call->text))
+    APPEND(scope->work, scope->extremes, scope->extreme_count,
+           (struct extreme_call){call, .position = column->position});
   return column;
 }
 
@@ -107,6 +107,7 @@ OUT_OF_LINE struct term bind_aggregate(struct scope *scope, const struct syntax 
   if (!name_has_gpu_prefix(call->text))
     bind_note_call(scope, builtin, call->count);
   bool above_windows = scope->above_windows, above_one_group = scope->above_one_group;
+  int first_extreme = scope->extreme_count;
   int own_reads = scope->own_reads, outer_reads = scope->outer_reads;
   scope->above_windows = false;
   scope->above_one_group = above_one_group && call->window;
@@ -119,7 +120,7 @@ OUT_OF_LINE struct term bind_aggregate(struct scope *scope, const struct syntax 
         "a nested SELECT in that query's FROM",
         call->text);
   struct term term = call->window
-                         ? bind_window_call(scope, call, arguments, function)
+                         ? bind_window_call(scope, call, arguments, function, first_extreme)
                          : term_derive(add_to_group(scope, call, function), call, arguments);
   term.stage = call->window ? STAGE_WINDOWS : STAGE_GROUPS;
   scope->above_windows = above_windows;

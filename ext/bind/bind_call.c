@@ -66,6 +66,12 @@ static const struct expr *bind_current(struct scope *scope, const struct builtin
                    (struct expr){EXPR_CALL, .text = same->name, .function = same->function});
 }
 
+/* json_valid(x) is how a query keeps malformed text from the others. */
+static bool fails_on_some_text(const struct builtin *builtin, int count) {
+  return builtin->name[0] == '-' || (strncmp(builtin->name, "json", 4) == 0 &&
+                                     !(count == 1 && strcmp(builtin->name, "json_valid") == 0));
+}
+
 OUT_OF_LINE static const struct expr *bind_scalar(struct scope *scope,
                                                   const struct builtin *builtin,
                                                   const struct term *arguments, int count) {
@@ -77,7 +83,7 @@ OUT_OF_LINE static const struct expr *bind_scalar(struct scope *scope,
       .kind = EXPR_CALL, .text = builtin->name, .operand_count = count, .operands = operands};
   /* || is the one operator here that is no function to SQLite. */
   bool replaced = strcmp(builtin->name, "||") != 0 && bind_note_call(scope, builtin, count);
-  pattern.may_fail = replaced || builtin->name[0] == '-' || strncmp(builtin->name, "json", 4) == 0;
+  pattern.may_fail = replaced || fails_on_some_text(builtin, count);
   pattern.replaced = replaced;
   pattern.function = replaced ? CALL_NONE : builtin->function;
   bool dates = builtin->form == BUILTIN_DATE || builtin->form == BUILTIN_CURRENT;
@@ -157,5 +163,11 @@ struct term bind_call(struct scope *scope, const struct syntax *call) {
   if (builtin->form >= BUILTIN_AGGREGATE)
     return bind_aggregate(scope, call, builtin);
   const struct term *arguments = bind_operands(scope, call);
-  return term_derive(bind_scalar(scope, builtin, arguments, call->count), call, arguments);
+  struct term term =
+      term_derive(bind_scalar(scope, builtin, arguments, call->count), call, arguments);
+  if (builtin->form == BUILTIN_HINT && term.expr == arguments->expr) {
+    term.as_condition = arguments->as_condition;
+    term.shape = arguments->shape >= SHAPE_COLUMN ? arguments->shape : SHAPE_OTHER;
+  }
+  return term;
 }

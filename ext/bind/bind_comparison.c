@@ -1,4 +1,5 @@
 /* Comparisons, with SQLite's affinities and collations spelled out. */
+#include "ext/bind/arms.h"
 #include "ext/bind/binder.h"
 
 unsigned may_change_under(enum affinity affinity) {
@@ -14,7 +15,29 @@ static enum affinity comparison_affinity(enum affinity left, enum affinity right
 }
 
 static const struct expr *compare(struct scope *scope, enum operation operation,
+                                  const struct term *left, const struct term *right);
+
+/* With the term that is NULL here still to come. */
+struct half_comparison {
+  struct scope *scope;
+  enum operation operation;
+  const struct term *left, *right;
+};
+
+static const struct expr *finish_comparison(void *context, const struct term *term) {
+  const struct half_comparison *half = context;
+  return compare(half->scope, half->operation, half->left ? half->left : term,
+                 half->right ? half->right : term);
+}
+
+static const struct expr *compare(struct scope *scope, enum operation operation,
                                   const struct term *left, const struct term *right) {
+  if (left->arms)
+    return arms_compare(scope, left, finish_comparison,
+                        &(struct half_comparison){scope, operation, NULL, right});
+  if (right->arms)
+    return arms_compare(scope, right, finish_comparison,
+                        &(struct half_comparison){scope, operation, left, NULL});
   enum affinity affinity = comparison_affinity(left->affinity, right->affinity);
   bool by_left = left->collates || (!right->collates && left->collation);
   const struct expr *operands[] = {make_conversion(scope->planner, left->expr, affinity),
@@ -55,29 +78,57 @@ const struct expr *bind_comparison(struct scope *scope, enum operation operation
   return (left->width ? compare_rows : compare)(scope, operation, left, right);
 }
 
-/* SQLite's parser decides this, before names are resolved. From 3.46 it knows the functions. */
-static bool is_seen_as_constant(const struct scope *scope, const struct syntax *syntax,
-                                const struct expr *expr) {
+const struct expr *bind_split_equality(struct scope *scope, const struct syntax *equality,
+                                       const struct term *sides) {
+  bool on_left = equality->operands[0]->kind == SYNTAX_SUBQUERY;
+  if (on_left == (equality->operands[1]->kind == SYNTAX_SUBQUERY))
+    return bind_comparison(scope, equality->operation, sides, sides + 1);
+  struct term *split = workspace_copy_list(scope->work, sides, 2, sizeof *split);
+  struct term *fields =
+      workspace_copy_list(scope->work, split[!on_left].fields, sides->width, sizeof *fields);
+  for (int i = 0; i < sides->width; i++)
+    fields[i] = (struct term){fields[i].expr, .affinity = fields[i].affinity};
+  split[!on_left].fields = fields;
+  return bind_comparison(scope, equality->operation, split, split + 1);
+}
+
+/* It decides before names are resolved. From 3.46 it knows the functions. */
+bool is_seen_as_constant(const struct scope *scope, const struct syntax *syntax,
+                         const struct expr *expr) {
   return expr->constant && syntax_is_constant(syntax) &&
          (!syntax->calls || scope->binder->catalog->dialect->version >= 3046000);
 }
 
+struct list {
+  struct scope *scope;
+  const struct syntax *in;
+  const struct term *terms;
+};
+
 /* Only the left operand's affinity and collation count. Before 3.54, a list of one constant could
  * give its collation. */
-const struct expr *bind_in_list(struct scope *scope, const struct syntax *in,
-                                const struct term *terms) {
-  int count = in->count;
-  const char *collation = terms[0].collation;
+static const struct expr *look_in_list(void *context, const struct term *left) {
+  const struct list *list = context;
+  struct scope *scope = list->scope;
+  const struct term *terms = list->terms;
+  int count = list->in->count;
+  const char *collation = left->collation;
   if (scope->binder->catalog->dialect->version < 3054000 && count == 2 && terms[1].collates &&
-      !terms[0].collates && is_seen_as_constant(scope, in->operands[1], terms[1].expr))
+      !left->collates && is_seen_as_constant(scope, list->in->operands[1], terms[1].expr))
     collation = terms[1].collation;
   const struct expr **operands = workspace_allocate(scope->work, count, sizeof *operands);
   unsigned listed = 0;
   for (int i = 0; i < count; i++) {
-    operands[i] = make_conversion(scope->planner, terms[i].expr, terms[0].affinity);
+    operands[i] = make_conversion(scope->planner, terms[i].expr, left->affinity);
     listed |= i ? operands[i]->may : 0;
   }
   struct expr pattern = {.kind = EXPR_IN, .operand_count = count, .operands = operands};
   pattern.collation = scope_collation(scope, collation, operands[0]->may & listed);
   return make_expr(scope->planner, &pattern, MAY_BE_NUMBER);
+}
+
+const struct expr *bind_in_list(struct scope *scope, const struct syntax *in,
+                                const struct term *terms) {
+  struct list list = {scope, in, terms};
+  return terms->arms ? arms_compare(scope, terms, look_in_list, &list) : look_in_list(&list, terms);
 }

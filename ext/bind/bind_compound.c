@@ -1,15 +1,18 @@
-/* Binding UNION, INTERSECT, EXCEPT and VALUES.
+/* Binding UNION, INTERSECT and EXCEPT.
  *
  * Rows are compared as they are, with no affinity, and NULL equals NULL. They are compared under
  * the first collation that an arm gives the column. Without ALL the rows come out in order, as
  * SQLite's do. */
+#include "ext/bind/arms.h"
 #include "ext/bind/binder.h"
 
 struct compound {
   struct scope *scope;
   int arm_count;
   struct scope **arms;
-  const struct term *columns; /* for their affinity and collation */
+  struct bound_rows *rows; /* of each arm: its results, and then any hidden columns of arms.h */
+  const char **collations; /* under which each column is sorted */
+  enum shown_row shown_row;
 };
 
 /* What the arms so far give: the inputs of a union that has not been made yet, or one node. */
@@ -22,26 +25,6 @@ static int width_of(const struct compound *compound) {
   return compound->arms[0]->results.count;
 }
 
-/* SQLite leaves open which arm's affinity a column has. It is the first's that has one, unless that
- * could change another's values, of which `may` is known. */
-static enum affinity harmless_affinity(enum affinity first, unsigned may) {
-  return may & may_change_under(first) ? AFFINITY_BLOB : first;
-}
-
-static struct term merge_column(const struct compound *compound, int column) {
-  struct term merged = {.stored = true};
-  unsigned may = 0;
-  for (int i = 0; i < compound->arm_count; i++) {
-    const struct term *term = &compound->arms[i]->results.items[column].term;
-    merged.collation = merged.collation ? merged.collation : term->collation;
-    merged.affinity = merged.affinity ? merged.affinity : term->affinity;
-    merged.stored &= term->stored;
-    may |= term->expr->may;
-  }
-  merged.affinity = harmless_affinity(merged.affinity, may);
-  return merged;
-}
-
 /* From 3.52, SQLite does not look for it in the UNION ALLs at the end, unless it must sort them
  * too. */
 static const char *compared_under(const struct compound *compound, int column) {
@@ -52,7 +35,7 @@ static const char *compared_under(const struct compound *compound, int column) {
       last--;
   for (int i = 0; i <= last; i++)
     if (compound->arms[i]->results.items[column].term.collation)
-      return compound->columns[column].collation;
+      return compound->collations[column];
   return NULL;
 }
 
@@ -85,7 +68,9 @@ static struct bound_rows unite(struct scope *scope, struct pending pending) {
 static struct bound_rows make_distinct(const struct compound *compound, struct bound_rows rows) {
   struct scope *scope = compound->scope;
   struct node *group = make_node(scope->planner, NODE_GROUP, rows.top);
-  for (int i = 0; i < rows.columns.count; i++) {
+  group->is_set_operation = true;
+  group->shown_row = compound->shown_row;
+  for (int i = 0; i < width_of(compound); i++) {
     struct term key = {rows.columns.items[i].term.expr, .collation = compared_under(compound, i)};
     APPEND(scope->work, group->keys, group->key_count,
            scope_key(scope, key, &(struct syntax_key){0}));
@@ -101,7 +86,8 @@ static struct bound_rows keep_matched(const struct compound *compound, enum join
   struct node *join = make_node(scope->planner, NODE_JOIN, left.top);
   node_add_input(scope->planner, join, right.top);
   join->join = kind;
-  for (int i = 0; i < left.columns.count; i++) {
+  join->is_set_operation = true;
+  for (int i = 0; i < width_of(compound); i++) {
     struct term ours = {left.columns.items[i].term.expr, .collation = compared_under(compound, i)};
     struct term theirs = {.expr = right.columns.items[i].term.expr};
     node_add_condition(scope->planner, join, bind_comparison(scope, OP_IS, &ours, &theirs));
@@ -123,11 +109,11 @@ OUT_OF_LINE static struct bound_rows combine(const struct compound *compound) {
       .items = workspace_allocate(scope->work, compound->arm_count, sizeof *pending.items)};
   for (int i = 0; i < compound->arm_count; i++) {
     enum compound_operator op = scope->select->arms[i].op;
-    struct bound_rows rows = {compound->arms[i]->top, compound->arms[i]->results};
+    struct bound_rows rows = compound->rows[i];
     if (op <= COMPOUND_UNION)
       pending.items[pending.count++] = rows;
-    /* Of rows that tie, the first is kept, and SQLite's UNION keeps its right arm's. */
-    if (op == COMPOUND_UNION) {
+    /* A UNION that merges sorted arms keeps the right arm's first row of those that tie. */
+    if (op == COMPOUND_UNION && compound->shown_row == SHOWS_FIRST_ROW) {
       memmove(pending.items + 1, pending.items, (pending.count - 1) * sizeof rows);
       pending.items[0] = rows;
     }
@@ -188,60 +174,100 @@ static struct sort_key bind_key(const struct compound *compound, const struct sy
                    "term %d of a compound SELECT's ORDER BY is not one of its result columns",
                    number);
   struct term term = scope->results.items[column].term;
-  term.collation = core == key->expr ? term.collation : key->expr->text;
+  term.collation = core == key->expr ? compound->collations[column] : key->expr->text;
   return scope_key(scope, term, key);
 }
 
-/* Whether SQLite, which goes by its form alone, thinks that a result might be text. */
-static bool looks_like_text(const struct scope_column *result) {
-  if (result->term.affinity != AFFINITY_NONE || !result->syntax)
-    return result->term.affinity < AFFINITY_NUMERIC && (result->syntax || result->starred);
-  enum syntax_kind kind = syntax_without_collate(result->syntax)->kind;
-  return kind == SYNTAX_CALL || kind == SYNTAX_STRING || kind == SYNTAX_PARAMETER ||
-         kind == SYNTAX_NAME || kind == SYNTAX_SUBQUERY;
+static bool sorts_under_collate(const struct syntax_select *select) {
+  for (int i = 0; i < select->order.count; i++)
+    if (select->order.items[i].expr->collates)
+      return true;
+  return false;
 }
 
-/* Whether a column of REAL affinity has integers to convert. Before 3.46 the affinity must be the
- * first arm's. From 3.41 it converts nothing if the first arm is a CAST, or if some arm might be
- * text, as count(*) might to SQLite. */
-static bool converts_integers(const struct compound *compound, int column) {
-  const struct term *first = &compound->arms[0]->results.items[column].term;
-  int version = compound->scope->binder->catalog->dialect->version;
-  bool is_wary = version >= 3041000;
-  bool first_is_real = first->affinity == AFFINITY_REAL, all_real = true;
-  if (first_is_real ? is_wary && !first->stored : version < 3046000)
-    return false;
-  for (int i = 0; i < compound->arm_count; i++) {
-    const struct scope_column *result = &compound->arms[i]->results.items[column];
-    if (is_wary && looks_like_text(result))
-      return false;
-    all_real &= result->term.affinity == AFFINITY_REAL;
+/* Before 3.52, SQLite merges sorted arms only for an ORDER BY that it keeps and that has no
+ * COLLATE. Otherwise it puts the rows in an index, where each replaces any that is equal. */
+static enum shown_row row_that_is_kept(const struct scope *scope) {
+  const struct nesting *nesting = scope->environment.nesting;
+  if (scope->binder->catalog->dialect->version >= 3052000)
+    return SHOWS_FIRST_ROW;
+  if (!scope->select->order.count || sorts_under_collate(scope->select) ||
+      (nesting && !nesting->may_keep_order))
+    return SHOWS_LAST_ROW;
+  return nesting && nesting->may_drop_order ? SHOWS_EITHER_ROW : SHOWS_FIRST_ROW;
+}
+
+/* Each arm's results, with nothing but their expressions. */
+static void begin_rows(struct compound *compound) {
+  struct workspace *work = compound->scope->work;
+  compound->rows = workspace_allocate(work, compound->arm_count, sizeof *compound->rows);
+  compound->collations = workspace_allocate(work, width_of(compound), sizeof *compound->collations);
+  for (int arm = compound->arm_count; arm-- > 0;) {
+    struct scope_columns *columns = &compound->rows[arm].columns;
+    compound->rows[arm].top = compound->arms[arm]->top;
+    for (int i = 0; i < width_of(compound); i++) {
+      const struct scope_column *result = &compound->arms[arm]->results.items[i];
+      APPEND(work, columns->items, columns->count,
+             (struct scope_column){result->name, .term.expr = result->term.expr});
+      compound->collations[i] =
+          result->term.collation ? result->term.collation : compound->collations[i];
+    }
   }
-  return !all_real;
 }
 
-/* As SQLite does on reading a column of REAL affinity. Only numbers sort before infinity. */
-static const struct expr *integers_to_real(struct planner *planner, const struct expr *value) {
-  const struct expr *infinity =
-      make_expr(planner, &(struct expr){EXPR_LITERAL, .text = "9e999"}, MAY_BE_NUMBER);
-  const struct expr *is_number = make_binary(planner, OP_LESS, value, infinity);
-  const struct expr *real = make_unary(planner, OP_TO_REAL, value);
-  return make_choice(planner, &is_number, &real, 1, value);
+/* Gives a result its affinity and its collation. Returns its arms, if it has a hidden column. In an
+ * expression, SQLite takes both from the last arm. */
+static struct column_arms *merge_column(struct compound *compound, int column, enum purpose purpose,
+                                        struct term *result) {
+  struct scope *scope = compound->scope;
+  struct term *terms = workspace_allocate(scope->work, compound->arm_count, sizeof *terms);
+  const struct expr **kinds = workspace_allocate(scope->work, compound->arm_count, sizeof *kinds);
+  struct nesting *nesting = scope->environment.nesting;
+  for (int i = 0; i < compound->arm_count; i++) {
+    terms[i] = compound->arms[i]->results.items[column].term;
+    if (nesting && terms[i].affinity != terms->affinity)
+      nesting->runs = nesting->runs_if_mixed;
+  }
+  if (purpose >= AS_SET) {
+    *result = arms_take_last(terms, compound->arm_count);
+    return NULL;
+  }
+  struct column_arms *arms = arms_merge(scope, terms, compound->arm_count, result, kinds);
+  for (int i = 0; arms && i < compound->arm_count; i++)
+    APPEND(scope->work, compound->rows[i].columns.items, compound->rows[i].columns.count,
+           (struct scope_column){"arm", .term.expr = kinds[i]});
+  return arms;
+}
+
+/* SQLite 3.40 applies no affinity to the rows that it merges, as if they were not materialized. */
+static void note_merging(const struct scope *scope) {
+  struct nesting *nesting = scope->environment.nesting;
+  bool has_subquery = sorts_under_collate(scope->select) && !select_is_union_all(scope->select);
+  if (!nesting || !nesting->may_keep_order || !(nesting->runs & RUNS_MATERIALIZED) || has_subquery)
+    return;
+  nesting->runs |= RUNS_AS_COROUTINE;
+  nesting->runs -= nesting->may_drop_order ? 0 : RUNS_MATERIALIZED;
 }
 
 OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose purpose) {
   struct scope *scope = compound->scope;
   const struct syntax_keys *order = &scope->select->order;
-  struct term *columns = workspace_allocate(scope->work, width_of(compound), sizeof *columns);
-  for (int i = 0; i < width_of(compound); i++)
-    columns[i] = merge_column(compound, i);
-  compound->columns = columns;
+  struct column_arms **arms = workspace_allocate(scope->work, width_of(compound), sizeof *arms);
+  compound->shown_row = row_that_is_kept(scope);
+  begin_rows(compound);
+  for (int i = 0; i < width_of(compound); i++) {
+    APPEND(scope->work, scope->results.items, scope->results.count,
+           (struct scope_column){.name = compound->arms[0]->results.items[i].name});
+    arms[i] = merge_column(compound, i, purpose, &scope->results.items[i].term);
+  }
+  note_merging(scope);
   struct bound_rows rows = combine(compound);
   scope->top = rows.top;
-  for (int i = 0; i < width_of(compound); i++) {
-    columns[i].expr = rows.columns.items[i].term.expr;
-    APPEND(scope->work, scope->results.items, scope->results.count,
-           (struct scope_column){compound->arms[0]->results.items[i].name, .term = columns[i]});
+  for (int i = 0, hidden = width_of(compound); i < width_of(compound); i++) {
+    scope->results.items[i].term.expr = rows.columns.items[i].term.expr;
+    scope->results.items[i].term.arms = arms[i];
+    if (arms[i])
+      arms[i]->kind = rows.columns.items[hidden++].term.expr;
   }
   struct node *sort = make_node(scope->planner, NODE_SORT, NULL);
   for (int i = 0; i < order->count; i++)
@@ -249,29 +275,19 @@ OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose 
   if (sort->key_count)
     bind_on_top(scope, sort);
   bind_limit(scope, purpose);
-  bool in_from = purpose == AS_NESTED || (purpose == AS_VIEW && scope->environment.home);
-  for (int i = 0; purpose < AS_SET && i < width_of(compound); i++) {
-    struct term *term = &scope->results.items[i].term;
-    term->collation = compound->arms[0]->results.items[i].term.collation;
-    if (in_from && term->affinity == AFFINITY_REAL && converts_integers(compound, i))
-      term->expr = integers_to_real(scope->planner, term->expr);
-  }
-  /* In an expression, SQLite takes the affinity and the collation from the last arm. */
-  for (int i = 0; purpose >= AS_SET && i < width_of(compound); i++) {
-    scope->results.items[i].term = compound->arms[compound->arm_count - 1]->results.items[i].term;
-    scope->results.items[i].term.expr = columns[i].expr;
-  }
 }
 
-/* Under EXISTS, SQLite drops the DISTINCT of each arm whose rows go straight to the OFFSET. */
+/* SQLite drops the DISTINCT of each arm whose rows go into an index, and under EXISTS of each whose
+ * rows go straight to the OFFSET. */
 OUT_OF_LINE static const struct syntax_select *arm_as_run(struct scope *scope, int arm,
                                                           enum purpose purpose) {
   const struct syntax_select *select = scope->select, *written = select->arms[arm].select;
-  if (purpose != AS_EXISTENCE || !written->distinct)
+  bool deduplicated = false;
+  for (int i = arm; written->distinct && i < select->arm_count; i++)
+    deduplicated |= select->arms[i].op != COMPOUND_UNION_ALL;
+  if (!written->distinct ||
+      (deduplicated ? row_that_is_kept(scope) == SHOWS_FIRST_ROW : purpose != AS_EXISTENCE))
     return written;
-  for (int i = arm; i < select->arm_count; i++)
-    if (select->arms[i].op != COMPOUND_UNION_ALL)
-      return written;
   struct syntax_select *all = workspace_copy_list(scope->work, written, 1, sizeof *all);
   all->distinct = false;
   return all;
@@ -282,9 +298,11 @@ void bind_compound(struct scope *scope, enum purpose purpose) {
   struct compound compound = {
       scope, select->arm_count,
       .arms = workspace_allocate(scope->work, select->arm_count, sizeof *compound.arms)};
+  struct environment environment = scope->environment;
+  environment.nesting = nesting_of_arms(scope);
   for (int i = 0; i < select->arm_count; i++) {
     struct scope *arm = compound.arms[i] =
-        scope_open(scope->binder, arm_as_run(scope, i, purpose), scope->environment);
+        scope_open(scope->binder, arm_as_run(scope, i, purpose), environment);
     bind_simple_select(arm, purpose == AS_VIEW ? AS_VIEW : AS_NESTED);
     if (arm->results.count != width_of(&compound))
       WORKSPACE_FAIL(
@@ -293,55 +311,4 @@ void bind_compound(struct scope *scope, enum purpose purpose) {
           width_of(&compound), arm->results.count);
   }
   finish_compound(&compound, purpose);
-}
-
-/* Each row becomes a SELECT with no FROM. */
-static void bind_values_as_union(struct scope *scope, struct node *values) {
-  values->kind = NODE_UNION;
-  for (int row = 0; row < values->row_count; row++) {
-    struct node *one_row = make_node(scope->planner, NODE_VALUES, NULL);
-    one_row->row_count = 1;
-    scope->top = one_row;
-    for (int column = 0; column < values->column_count; column++)
-      subqueries_join(scope, values->outputs[row * values->column_count + column]);
-    node_add_input(scope->planner, values, scope->top);
-  }
-}
-
-/* As with a compound's arms, an expression takes the affinity and the collation from the last row,
- * and FROM takes them from the first. */
-void bind_values(struct scope *scope, enum purpose purpose) {
-  const struct syntax *rows = scope->select->values;
-  struct node *values = make_node(scope->planner, NODE_VALUES, NULL);
-  int width = values->column_count = rows->operands[0]->count;
-  struct term *columns = workspace_allocate(scope->work, width, sizeof *columns);
-  unsigned *may = workspace_allocate(scope->work, width, sizeof *may);
-  bool constant = true;
-  values->row_count = rows->count;
-  values->outputs =
-      workspace_allocate(scope->work, (size_t)rows->count * width, sizeof *values->outputs);
-  values->output_names = workspace_allocate(scope->work, width, sizeof *values->output_names);
-  for (int i = 0; i < rows->count * width; i++) {
-    struct term term =
-        bind_before(scope, rows->operands[i / width]->operands[i % width], STAGE_GROUPS, "VALUES");
-    if (i < width || purpose >= AS_SET)
-      columns[i % width] = term;
-    may[i % width] |= (values->outputs[i] = term.expr)->may;
-    constant &= term.expr->constant;
-  }
-  if (!constant)
-    bind_values_as_union(scope, values);
-  scope->top = values;
-  for (int i = 0; i < width; i++) {
-    values->output_names[i] = workspace_format(scope->work, "column%d", i + 1);
-    columns[i].expr = make_column(scope->planner, values, i, may[i], NULL, NULL);
-    columns[i].is_truth = columns[i].stored = false;
-    if (purpose < AS_SET)
-      columns[i].affinity = harmless_affinity(columns[i].affinity, may[i]);
-    /* From 3.46, SQLite reads several rows of constants as it would a table's columns. */
-    if (scope->binder->catalog->dialect->version >= 3046000 && rows->count > 1 && constant)
-      columns[i].collates = false;
-    scope_add_result(scope->work, &scope->results,
-                     (struct scope_column){values->output_names[i], .term = columns[i]});
-  }
 }

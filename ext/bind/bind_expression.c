@@ -37,7 +37,8 @@ OUT_OF_LINE static struct term bind_name(struct scope *scope, const struct synta
     return term;
   if (syntax_spells_truth(name))
     return (struct term){.expr = make_integer(scope->planner, names_equal(name->text, "true")),
-                         .is_truth = true};
+                         .is_truth = true,
+                         .looks = LOOKS_LIKE_NUMBER};
   const char *text = name->text;
   if (name->table)
     text = workspace_format(scope->work, "%s.%s", name->table, text);
@@ -119,6 +120,29 @@ static const struct expr *bind_case(struct scope *scope, const struct term *term
   return make_choice(scope->planner, conditions, values, arms, terms[count - 1].expr);
 }
 
+static uint8_t looks_of_case(const struct term *terms, int count) {
+  uint8_t looks = terms[count - 1].looks;
+  for (int i = count - 2; i > 0; i -= 2)
+    looks |= terms[i].looks;
+  return looks;
+}
+
+/* NULL if the operation is sure to be the same as a term of WHERE. */
+static const struct expr *bind_as_condition(struct scope *scope, const struct syntax *syntax,
+                                            const struct term *terms) {
+  if (terms->width && (syntax->operation == OP_EQUAL || syntax->operation == OP_IS))
+    return bind_split_equality(scope, syntax, terms);
+  bool differs = false;
+  for (int i = 0; syntax->operation == OP_AND && i < syntax->count; i++)
+    differs |= terms[i].as_condition != NULL;
+  if (!differs)
+    return NULL;
+  const struct expr **operands = allocate_exprs(scope, syntax->count);
+  for (int i = 0; i < syntax->count; i++)
+    operands[i] = term_as_condition(terms[i]);
+  return make_chain(scope->planner, OP_AND, operands, syntax->count);
+}
+
 static const struct expr *bind_cast(struct scope *scope, const struct expr *operand,
                                     enum affinity affinity) {
   if (affinity == AFFINITY_INTEGER || affinity == AFFINITY_REAL)
@@ -171,7 +195,10 @@ OUT_OF_LINE static void require_value(struct scope *scope, const struct term *te
 struct term *bind_operands(struct scope *scope, const struct syntax *syntax) {
   struct term *terms = workspace_allocate(scope->work, syntax->count, sizeof *terms);
   for (int i = 0; i < syntax->count; i++) {
+    int first_subquery = scope->subquery_count;
     terms[i] = bind_value_or_row(scope, syntax->operands[i]);
+    if (i > 0 && scope->subquery_count > first_subquery)
+      guard_subqueries(scope, syntax, terms, i, first_subquery);
     if (!may_be_row(syntax, i))
       require_value(scope, &terms[i]);
   }
@@ -181,7 +208,7 @@ struct term *bind_operands(struct scope *scope, const struct syntax *syntax) {
 OUT_OF_LINE static struct term bind_in(struct scope *scope, const struct syntax *in) {
   struct term *left = workspace_allocate(scope->work, 1, sizeof *left);
   *left = bind_value_or_row(scope, in->operands[0]);
-  return bind_in_select(scope, left, in->select ? in->select : in->operands[1]->select);
+  return bind_in_select(scope, in, left);
 }
 
 OUT_OF_LINE static struct term bind_operator(struct scope *scope, const struct syntax *syntax,
@@ -192,13 +219,26 @@ OUT_OF_LINE static struct term bind_operator(struct scope *scope, const struct s
   case SYNTAX_COLLATE:
     term.collation = syntax->text;
     term.collates = true;
+    term.shape = term.shape == SHAPE_CAST ? SHAPE_OTHER : term.shape;
     return term;
   case SYNTAX_PLUS:
-    return (struct term){expr, term.collation, AFFINITY_NONE, syntax->collates,
-                         .stage = term.stage};
+    return (struct term){expr,
+                         term.collation,
+                         AFFINITY_NONE,
+                         .stage = term.stage,
+                         .collates = syntax->collates,
+                         .looks = term.looks};
   case SYNTAX_CAST:
-    return (struct term){bind_cast(scope, expr, syntax->affinity), term.collation, syntax->affinity,
-                         syntax->collates, .stage = term.stage};
+    return (struct term){bind_cast(scope, expr, syntax->affinity),
+                         term.collation,
+                         syntax->affinity,
+                         term.stage,
+                         syntax->collates,
+                         .shape = SHAPE_CAST,
+                         .fit = syntax->affinity == AFFINITY_NUMERIC ||
+                                        syntax->affinity == AFFINITY_REAL
+                                    ? FIT_NUMBER
+                                    : FIT_EXACT};
   case SYNTAX_ROW:
     term = term_derive(expr, syntax, terms);
     term.width = syntax->count;
@@ -216,10 +256,14 @@ OUT_OF_LINE static struct term bind_operator(struct scope *scope, const struct s
     expr = bind_in_list(scope, syntax, terms);
     break;
   case SYNTAX_CASE:
-    expr = bind_case(scope, terms, syntax->count);
-    break;
+    term = term_derive(bind_case(scope, terms, syntax->count), syntax, terms);
+    term.looks = looks_of_case(terms, syntax->count);
+    return term;
   default:
-    expr = bind_operation(scope, syntax, terms);
+    term = term_derive(bind_operation(scope, syntax, terms), syntax, terms);
+    term.as_condition = bind_as_condition(scope, syntax, terms);
+    term.as_condition = term.as_condition == term.expr ? NULL : term.as_condition;
+    return term;
   }
   return term_derive(expr, syntax, terms);
 }
@@ -272,6 +316,29 @@ static struct term bind_any(struct scope *scope, const struct syntax *syntax) {
   }
 }
 
+static uint8_t looks_of(const struct syntax *syntax, const struct term *term) {
+  switch (syntax->kind) {
+  case SYNTAX_NULL:
+  case SYNTAX_BLOB:
+    return 0;
+  case SYNTAX_STRING:
+    return LOOKS_LIKE_TEXT;
+  case SYNTAX_NAME:
+  case SYNTAX_COLLATE:
+  case SYNTAX_PLUS:
+  case SYNTAX_CASE:
+    return term->looks;
+  case SYNTAX_CALL:
+    return looks_of_affinity(strcmp(syntax->text, "||") == 0 ? AFFINITY_TEXT : AFFINITY_NONE);
+  case SYNTAX_PARAMETER:
+  case SYNTAX_CAST:
+  case SYNTAX_SUBQUERY:
+    return looks_of_affinity(term->affinity);
+  default:
+    return LOOKS_LIKE_NUMBER;
+  }
+}
+
 /* A named window is bound anew for each call that uses it, and below that call, so the limits on
  * the text bound neither the work nor the depth. */
 static struct term bind_value_or_row(struct scope *scope, const struct syntax *syntax) {
@@ -279,6 +346,7 @@ static struct term bind_value_or_row(struct scope *scope, const struct syntax *s
   workspace_spend(scope->work,
                   LIMIT_EFFORT / LIMIT_PLAN_SIZE); /* so a walk ends at the plan's size */
   struct term term = bind_any(scope, syntax);
+  term.looks = looks_of(syntax, &term);
   scope->binder->depth--;
   return term;
 }

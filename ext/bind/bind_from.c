@@ -17,13 +17,6 @@ struct join_plan {
   } items[];
 };
 
-static bool has_right_join(const struct syntax_from *from) {
-  for (int i = 0; i < from->count; i++)
-    if (from->items[i].join.keeps_right)
-      return true;
-  return false;
-}
-
 /* The first column of that name among the sources that a bare name could mean. */
 static struct scope_input find_named(struct scope *scope, int first, int end, const char *name) {
   for (int i = first; i < end; i++) {
@@ -45,6 +38,7 @@ static struct term merge_sides(struct scope *scope, struct term left, struct ter
   if (scope->binder->catalog->dialect->version >= version) {
     merged.affinity = left.affinity;
     merged.collation = left.collation;
+    merged.fit = left.affinity == right.affinity ? MAXIMUM(left.fit, right.fit) : FIT_LOOSE;
   }
   return merged;
 }
@@ -83,7 +77,7 @@ static void join_using(struct scope *scope, const struct syntax_join *syntax,
   }
   struct term sides[] = {scope_read_input(scope, left, false),
                          scope_read_input(scope, right, false)};
-  struct term key = has_right_join(plan->syntax) && item - plan->items > 1
+  struct term key = from_has_right_join(plan->syntax) && item - plan->items > 1
                         ? left_key(scope, plan, item, left)
                         : sides[0];
   node_add_condition(scope->planner, item->join, bind_comparison(scope, OP_EQUAL, &key, sides + 1));
@@ -213,7 +207,7 @@ OUT_OF_LINE static void join_pair(struct scope *scope, const struct syntax_join 
   struct node on = {0}, *filter = make_node(scope->planner, NODE_FILTER, NULL);
   if (syntax->on)
     node_add_condition(scope->planner, &on,
-                       bind_before(scope, syntax->on, STAGE_GROUPS, "ON").expr);
+                       term_as_condition(bind_before(scope, syntax->on, STAGE_GROUPS, "ON")));
   for (int i = 0; i < on.condition_count; i++) {
     bool later = sides_of(finder, on.conditions[i]) & READS_LATER;
     if (later && (join->join != JOIN_INNER || !last_filter))
@@ -248,7 +242,7 @@ static const struct node *join_all(struct scope *scope, const struct join_plan *
     scope->top = next;
     if (joined)
       join_pair(scope, &from->items[i].join, item->join, joined, next,
-                has_right_join(from) ? NULL : last_filter);
+                from_has_right_join(from) ? NULL : last_filter);
     joined = scope->top;
   }
   if (last_filter->condition_count)

@@ -52,23 +52,9 @@ static void expand_star(struct scope *scope, const char *table, struct scope_col
                    table ? table : "");
 }
 
-/* Over no rows, SQLite computes a flattened result from NULLs: it runs the result's subqueries, and
- * has NULL for each column of a SELECT that was not flattened. gpusort keeps no trace of either. */
-static enum flattening flattening_of(const struct scope *scope, struct term result, bool joins) {
-  if (joins || scope->flattening_read == FLATTENING_UNKNOWN)
-    return FLATTENING_UNKNOWN;
-  if (result.flattening || !scope->flattening_read || is_null_over_no_rows(result.expr))
-    return result.flattening;
-  return result.expr->constant ? scope->flattening_read : FLATTENING_UNKNOWN;
-}
-
 static void bind_result(struct scope *scope, struct scope_column *column) {
   int own_reads = scope->own_reads, outer_reads = scope->outer_reads;
-  int subquery_count = scope->subquery_count;
-  scope->flattening_read = FLATTENED;
   column->term = bind_term(scope, column->syntax);
-  column->term.flattening =
-      flattening_of(scope, column->term, scope->subquery_count > subquery_count);
   column->reads_own = scope->own_reads > own_reads;
   column->reads_outer = scope->outer_reads > outer_reads;
 }
@@ -109,56 +95,12 @@ static struct sort_key *bind_keys(struct scope *scope, const struct syntax_keys 
     const struct syntax_key *key = &list->items[i];
     struct term term = bind_key_term(scope, key->expr, ordering);
     keys[i] = scope_key(scope, term, key);
-    if (!ordering)
-      scope_require_before(scope, term, STAGE_GROUPS, "GROUP BY");
+    if (ordering)
+      continue;
+    scope_require_before(scope, term, STAGE_GROUPS, "GROUP BY");
+    scope->computed_keys += term.shape < SHAPE_COLUMN;
   }
   return keys;
-}
-
-static void note_bare_column(struct scope *scope, const struct expr *column) {
-  struct node *group = scope->group;
-  workspace_spend(scope->work, group->bare_count);
-  for (int i = 0; i < group->bare_count; i++)
-    if (group->bare[i] == column)
-      return;
-  APPEND(scope->work, group->bare, group->bare_count, column);
-}
-
-/* Lists the columns that are neither grouped nor aggregated. */
-static void find_bare_columns(void *context, const struct expr *expr) {
-  struct scope *scope = context;
-  const struct node *group = scope->group;
-  if (expr->constant)
-    return;
-  workspace_spend(scope->work, 1 + group->key_count);
-  /* Keys that tie under another collation still differ. */
-  for (int i = 0; i < group->key_count; i++)
-    if (group->keys[i].expr == expr && group->keys[i].collation == COLLATION_BINARY)
-      return;
-  const struct subquery *subquery = expr->kind == EXPR_COLUMN ? subquery_of(scope, expr) : NULL;
-  /* The sources' nodes were made just before the group. */
-  if (expr->kind == EXPR_COLUMN && !subquery && expr->node >= scope->first_id &&
-      expr->node < group->id)
-    note_bare_column(scope, expr);
-  for (int i = 0; i < (subquery ? subquery->read_count : expr->operand_count); i++)
-    find_bare_columns(scope, subquery ? subquery->reads[i] : expr->operands[i]);
-}
-
-/* If the results or the nodes above the group read such a column, it matters which row they get. */
-OUT_OF_LINE static void choose_group_row(struct scope *scope) {
-  for (int i = 0; i < scope->results.count; i++)
-    find_bare_columns(scope, scope->results.items[i].term.expr);
-  for (const struct node *node = scope->top; node != scope->group; node = node->inputs[0]) {
-    for (int i = 0; node->kind == NODE_FILTER && i < node->condition_count; i++)
-      find_bare_columns(scope, node->conditions[i]);
-    for (int i = 0; i < node->key_count; i++)
-      find_bare_columns(scope, node->keys[i].expr);
-    for (int i = 0; i < node->function_count; i++)
-      function_visit(&node->functions[i], find_bare_columns, scope);
-  }
-  scope->group->shows_bare_columns = scope->group->bare_count;
-  if (scope->last_extreme)
-    scope->group->functions[scope->last_extreme->position].picks_row = scope->group->bare_count;
 }
 
 static void join_subqueries(void *scope, const struct expr *leaf) {
@@ -175,9 +117,12 @@ void bind_on_top(struct scope *scope, struct node *node) {
 /* NULL if there is no such clause. */
 static struct node *bind_filter(struct scope *scope, const struct syntax *condition,
                                 enum stage stage, const char *clause) {
-  struct node *filter = condition ? make_node(scope->planner, NODE_FILTER, NULL) : NULL;
-  if (filter)
-    node_add_condition(scope->planner, filter, bind_before(scope, condition, stage, clause).expr);
+  if (!condition)
+    return NULL;
+  struct node *filter = make_node(scope->planner, NODE_FILTER, NULL);
+  struct term term = bind_before(scope, condition, stage, clause);
+  node_add_condition(scope->planner, filter,
+                     stage == STAGE_GROUPS ? term_as_condition(term) : term.expr);
   return filter;
 }
 
@@ -243,7 +188,9 @@ static void bind_clauses(struct scope *scope, struct join_plan *joins, enum purp
   bind_joins(scope, joins);
   struct node *where = bind_filter(scope, select->where, STAGE_GROUPS, "WHERE");
   scope->above_one_group = scope->one_group;
+  int before_having = scope->extreme_count;
   struct node *having = bind_filter(scope, select->having, STAGE_WINDOWS, "HAVING");
+  extremes_rank(scope, before_having, RANK_IN_HAVING);
   /* For EXISTS, and for IN, only a limit makes the order matter. */
   bool all_rows = !select->limit && (purpose == AS_SET || purpose == AS_EXISTENCE);
   if (where)
@@ -260,39 +207,41 @@ static void bind_clauses(struct scope *scope, struct join_plan *joins, enum purp
   if (sort->key_count && !all_rows)
     bind_on_top(scope, sort);
   if (aggregates)
-    choose_group_row(scope);
+    bind_group_row(scope);
 }
 
-static bool calls_aggregate(const struct syntax *syntax) {
-  const struct builtin *builtin = syntax->kind == SYNTAX_CALL && !syntax->window
-                                      ? builtin_find(syntax->text, syntax->count)
-                                      : NULL;
-  bool found = builtin && builtin->form == BUILTIN_AGGREGATE;
-  for (int i = 0; !found && i < syntax->count; i++)
-    found = calls_aggregate(syntax->operands[i]);
-  return found;
+/* Such a result may become a whole term of a WHERE around it, if SQLite flattens the SELECT or
+ * moves that term into it. */
+OUT_OF_LINE static void require_one_meaning(struct scope *scope) {
+  struct node *assertion =
+      make_assertion(scope->planner, NULL,
+                     "a nested SELECT's result compares a row value with a subquery, whose "
+                     "collations SQLite drops if its plan makes that a term of WHERE; put the "
+                     "COLLATE in the row value");
+  for (int i = 0; i < scope->results.count; i++) {
+    const struct term *result = &scope->results.items[i].term;
+    if (result->as_condition)
+      node_add_condition(scope->planner, assertion,
+                         make_binary(scope->planner, OP_IS, result->expr, result->as_condition));
+  }
+  bind_on_top(scope, assertion);
 }
 
-static bool has_one_group(const struct syntax_select *select) {
-  for (int i = 0; select->group.count == 0 && i < select->result_count; i++)
-    if (select->results[i].expr && calls_aggregate(select->results[i].expr))
+static bool has_result_with_two_meanings(const struct scope *scope) {
+  for (int i = 0; i < scope->results.count; i++)
+    if (scope->results.items[i].term.as_condition)
       return true;
   return false;
 }
 
-/* Whether SQLite would merge it into an aggregate SELECT that has it in FROM. */
-static bool can_be_flattened(const struct scope *scope) {
-  const struct syntax_select *select = scope->select;
-  return select->from.count && !select->distinct && !select->limit && !select->windowed &&
-         !select->group.count && !scope->one_group;
-}
-
 void bind_simple_select(struct scope *scope, enum purpose purpose) {
   workspace_limit(scope->work, ++scope->binder->select_count, LIMIT_SELECTS, "SELECTs");
+  nesting_merge(scope, purpose == AS_EXISTENCE);
   struct join_plan *joins = bind_from(scope);
   scope->group = make_node(scope->planner, NODE_GROUP, NULL);
   scope->above_windows = scope->select->windowed;
-  scope->above_one_group = scope->one_group = has_one_group(scope->select);
+  scope->above_one_group = scope->one_group =
+      !scope->select->group.count && select_aggregates(scope->select);
   if (scope->select->values) {
     bind_values(scope, purpose);
   } else {
@@ -302,6 +251,9 @@ void bind_simple_select(struct scope *scope, enum purpose purpose) {
   bind_limit(scope, purpose);
   for (int i = 0; purpose != AS_EXISTENCE && i < scope->results.count; i++)
     subqueries_join(scope, scope->results.items[i].term.expr);
+  const struct nesting *nesting = scope->environment.nesting;
+  if (nesting && nesting->is_filtered && has_result_with_two_meanings(scope))
+    require_one_meaning(scope);
 }
 
 /* The tables of one WITH can all see each other. */
@@ -310,24 +262,36 @@ OUT_OF_LINE static void add_common_tables(struct scope *scope) {
   for (int i = 0; i < select->common_table_count; i++) {
     struct common_table *table = workspace_allocate(scope->work, 1, sizeof *table);
     *table = (struct common_table){&select->common_tables[i], &scope->environment,
-                                   .earlier = scope->environment.common_tables};
+                                   .earlier = scope->environment.common_tables,
+                                   .repeats = scope->binder->repeats};
     scope->environment.common_tables = table;
   }
 }
 
+/* The parser counts a table's name even where it means another table, or is in one that is not
+ * used. Before 3.41, a table that is named twice is materialized, so the count must be right.
+ * Returns whether it has corrected one. */
+OUT_OF_LINE static bool correct_uses(const struct scope *scope) {
+  struct common_table *table = scope->environment.common_tables;
+  bool corrected = false;
+  for (int i = scope->select->common_table_count; i-- > 0; table = table->earlier)
+    if (table->syntax->named_twice && table->uses == 1 &&
+        scope->binder->catalog->dialect->version < 3041000) {
+      scope->select->common_tables[i].named_twice = false;
+      corrected = true;
+    }
+  return corrected;
+}
+
 struct bound_rows bind_select(struct binder *binder, const struct syntax_select *select,
                               struct environment environment, enum purpose purpose) {
-  struct scope *scope = scope_open(binder, select, environment);
-  workspace_limit(scope->work, ++binder->nesting, LIMIT_NESTING, "nested SELECTs");
-  add_common_tables(scope);
-  (select->arm_count ? bind_compound : bind_simple_select)(scope, purpose);
-  for (int i = 0; i < scope->results.count; i++) {
-    struct term *result = &scope->results.items[i].term;
-    if (!can_be_flattened(scope))
-      result->flattening = NOT_FLATTENED;
-    else if (select->order.count && !result->flattening)
-      result->flattening = FLATTENED_IF_UNSORTED;
-  }
+  struct scope *scope;
+  workspace_limit(binder->plan->planner->work, ++binder->nesting, LIMIT_NESTING, "nested SELECTs");
+  do {
+    scope = scope_open(binder, select, environment);
+    add_common_tables(scope);
+    (select->arm_count ? bind_compound : bind_simple_select)(scope, purpose);
+  } while (correct_uses(scope));
   binder->nesting--;
   return (struct bound_rows){scope->top, scope->results};
 }

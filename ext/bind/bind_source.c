@@ -1,5 +1,7 @@
 /* Binding one item of FROM: a table, a view, a table of WITH, or a nested SELECT. */
+#include "ext/bind/arms.h"
 #include "ext/bind/binder.h"
+#include "ext/bind/nested_rows.h"
 #include "ext/parse/parse.h"
 
 /* Whatever a column's type, it may hold text; but its affinity has already been applied. */
@@ -9,7 +11,7 @@ static struct term term_of_table(struct planner *planner, const struct schema *s
   unsigned may = MAY_BE_ANYTHING & ~may_change_under(column->affinity);
   struct term term = {.expr = make_column(planner, scan, position, may, NULL, NULL),
                       .affinity = column->affinity,
-                      .stored = true};
+                      .shape = SHAPE_COLUMN};
   /* The rowid has no collation, not even BINARY, under any of its names. */
   if (position != schema->rowid)
     term.collation = column->collation == COLLATION_OTHER ? column->collation_name
@@ -54,8 +56,8 @@ OUT_OF_LINE static struct bound_rows seen_from_outside(struct scope *scope, stru
     const struct term *term = &rows.columns.items[i].term;
     struct scope_column column = {.name = names.count ? names.items[i] : rows.columns.items[i].name,
                                   .term = {term->expr, term->collation ? term->collation : "BINARY",
-                                           term->affinity, .stored = term->stored,
-                                           .flattening = term->flattening}};
+                                           term->affinity, .shape = term->shape, .fit = term->fit,
+                                           .arms = term->arms}};
     if (names.count)
       scope_add_result(scope->work, &seen.columns, column);
     else
@@ -75,7 +77,61 @@ struct bound_rows bind_projection(struct scope *scope, struct bound_rows rows, c
   for (int i = 0; i < columns.count; i++)
     columns.items[i].term.expr =
         node_add_output(scope->planner, project, columns.items[i].term.expr, columns.items[i].name);
+  for (struct scope_column *column = columns.items; column < columns.items + columns.count;
+       column++) {
+    if (!column->term.arms)
+      continue;
+    struct column_arms *arms = workspace_copy_list(scope->work, column->term.arms, 1, sizeof *arms);
+    arms->kind = node_add_output(scope->planner, project, arms->kind, "arm");
+    column->term.arms = arms;
+  }
   return (struct bound_rows){project, columns};
+}
+
+/* Where an outer join finds no row, a column turns NULL by itself, but 1 or coalesce(x, 0) would
+ * not. */
+static bool has_only_own_columns(struct scope_columns columns, int first_id) {
+  for (int i = 0; i < columns.count; i++)
+    if (columns.items[i].term.expr->kind != EXPR_COLUMN ||
+        columns.items[i].term.expr->node < first_id)
+      return false;
+  return true;
+}
+
+/* The projection makes every column NULL over no rows, which is right only if SQLite does not
+ * flatten the SELECT. */
+OUT_OF_LINE static struct bound_rows project_nested(struct scope *scope,
+                                                    const struct nesting *nesting,
+                                                    struct bound_rows made, const char *name,
+                                                    bool shared) {
+  struct bound_rows rows = bind_projection(scope, made, name, shared);
+  struct node *unsure = NULL;
+  for (int i = 0; nesting_may_flatten_over_no_rows(nesting) && i < rows.columns.count; i++)
+    if (!is_null_over_no_rows(scope, made.columns.items[i].term.expr, shared ? 0 : scope->first_id))
+      nested_rows_hide(scope, &rows, i, &unsure, true);
+  return rows;
+}
+
+/* `table` has the SELECT, and any names for its columns. */
+static struct bound_rows bind_nested(struct scope *scope, const struct syntax_common_table *table,
+                                     struct environment environment, enum purpose purpose,
+                                     struct nested_place place) {
+  struct nesting *nesting = environment.nesting = nesting_at(scope->binder, place, table->select);
+  int first_id = scope->planner->id_count;
+  struct bound_rows rows =
+      seen_from_outside(scope, bind_select(scope->binder, table->select, environment, purpose),
+                        table->columns, table->name);
+  nested_rows_convert(scope, nesting, &rows);
+  if (place.nullable && !has_only_own_columns(rows.columns, first_id))
+    return project_nested(scope, nesting, rows,
+                          place.source->alias ? place.source->alias : place.source->table, false);
+  struct node *project = NULL;
+  for (int i = 0; place.scope && nesting->may_meet_no_rows && nesting->runs != RUNS_FLATTENED &&
+                  i < rows.columns.count;
+       i++)
+    if (!is_null_over_no_rows(scope, rows.columns.items[i].term.expr, first_id))
+      nested_rows_hide(scope, &rows, i, &project, nesting->runs & RUNS_FLATTENED);
+  return rows;
 }
 
 static const struct schema *list_view(struct scope *scope, const struct schema *schema) {
@@ -89,7 +145,7 @@ static const struct schema *list_view(struct scope *scope, const struct schema *
 }
 
 /* The text is parsed like any other, and SQLite sees the view only once all of it has passed. */
-static void bind_view(struct scope *scope, struct scope_source *source) {
+static void bind_view(struct scope *scope, struct scope_source *source, struct nested_place place) {
   struct binder *binder = scope->binder;
   const struct catalog *catalog = binder->catalog;
   const struct schema *schema = source->schema = list_view(scope, source->schema);
@@ -97,13 +153,14 @@ static void bind_view(struct scope *scope, struct scope_source *source) {
     if (around->schema == schema)
       WORKSPACE_FAIL(scope->work, "the view %s.%s is defined in terms of itself", schema->database,
                      schema->table);
-  const struct syntax_common_table *view =
-      parse_view(scope->work, schema->view, binder->nesting, binder->depth);
+  struct syntax_common_table *view = workspace_copy_list(
+      scope->work, parse_view(scope->work, schema->view, binder->nesting, binder->depth), 1,
+      sizeof *view);
+  view->name = schema->table;
   binder->open_views = &(struct scope_view){schema, binder->open_views};
   source->rows =
-      bind_select(binder, view->select, (struct environment){.home = schema->database}, AS_VIEW);
+      bind_nested(scope, view, (struct environment){.home = schema->database}, AS_VIEW, place);
   binder->open_views = binder->open_views->around;
-  source->rows = seen_from_outside(scope, source->rows, view->columns, schema->table);
   if (!catalog->authorize(catalog->context, schema, NULL, 0, scope->work->status))
     longjmp(scope->work->escape, 1);
 }
@@ -116,80 +173,65 @@ static struct common_table *find_common_table(const struct scope *scope,
   return table;
 }
 
-static void doubt_flattening(struct term *term) {
-  if (term->flattening != NOT_FLATTENED && !is_null_over_no_rows(term->expr))
-    term->flattening = FLATTENING_UNKNOWN;
+static struct bound_rows read_repeated(struct scope *scope, struct bound_rows made,
+                                       struct nested_place place, bool shared) {
+  return project_nested(scope, nesting_at(scope->binder, place, place.table->select), made,
+                        place.table->name, shared);
 }
 
 /* As in SQLite, its SELECT may read the columns around the place that names it. Only if it does not
  * can its rows be made once for all such places. */
-static struct bound_rows bind_common_table(struct scope *scope, struct common_table *table) {
+static struct bound_rows bind_common_table(struct scope *scope, struct common_table *table,
+                                           struct nested_place place) {
   const struct syntax_common_table *syntax = table->syntax;
+  struct binder *binder = scope->binder;
   if (table->binding)
     WORKSPACE_FAIL(scope->work,
                    "the recursive table \"%.100s\" is not supported; write its rows to a temp "
                    "table, and read that",
                    syntax->name);
-  if (!table->shared.top) {
-    struct environment environment = *table->environment;
-    struct subquery *around = environment.subquery = scope->environment.subquery;
-    int outer_reads = around ? around->crossings : 0;
-    table->binding = true;
-    struct bound_rows rows = bind_select(scope->binder, syntax->select, environment, AS_NESTED);
-    table->binding = false;
-    rows = seen_from_outside(scope, rows, syntax->columns, syntax->name);
-    /* SQLite 3.38 flattens even a table that is marked MATERIALIZED. */
-    bool materialized = syntax->materialized && scope->binder->catalog->dialect->version >= 3039000;
-    for (int i = 0; i < rows.columns.count; i++) {
-      struct term *term = &rows.columns.items[i].term;
-      if (materialized)
-        term->flattening = NOT_FLATTENED;
-      else if (syntax->named_twice) /* only some versions of SQLite flatten such a table */
-        doubt_flattening(term);
-    }
-    if (!syntax->named_twice || (around && around->crossings != outer_reads))
-      return rows;
+  table->uses += 1 + (binder->repeats > table->repeats);
+  place.table = syntax;
+  place.repeated = syntax->named_twice || table->uses > 1;
+  if (table->shared.top)
+    return read_repeated(scope, table->shared, place, true);
+  struct environment environment = *table->environment;
+  struct subquery *around = environment.subquery = scope->environment.subquery;
+  int outer_reads = around ? around->crossings : 0;
+  table->binding = true;
+  binder->repeats += syntax->named_twice;
+  struct bound_rows rows = bind_nested(
+      scope, syntax, environment, AS_NESTED,
+      syntax->named_twice ? (struct nested_place){.table = syntax, .repeated = true} : place);
+  binder->repeats -= syntax->named_twice;
+  table->binding = false;
+  if (!syntax->named_twice)
+    return rows;
+  if (!around || around->crossings == outer_reads)
     table->shared = rows;
-  }
-  return bind_projection(scope, table->shared, syntax->name, true);
-}
-
-/* Where an outer join finds no row, a column turns NULL by itself, but 1 or coalesce(x, 0) would
- * not. */
-static bool has_only_own_columns(struct scope_columns columns, int first_id) {
-  for (int i = 0; i < columns.count; i++)
-    if (columns.items[i].term.expr->kind != EXPR_COLUMN ||
-        columns.items[i].term.expr->node < first_id)
-      return false;
-  return true;
+  return read_repeated(scope, rows, place, table->shared.top);
 }
 
 void bind_source(struct scope *scope, const struct syntax_source *syntax, bool nullable) {
   const struct catalog *catalog = scope->binder->catalog;
   struct scope_source source = {.name = syntax->alias ? syntax->alias : syntax->table};
   struct common_table *common = syntax->table ? find_common_table(scope, syntax) : NULL;
-  int first_id = scope->planner->id_count;
+  struct nested_place place = {scope, syntax, .nullable = nullable};
   if (common) {
-    source.rows = bind_common_table(scope, common);
+    source.rows = bind_common_table(scope, common, place);
   } else if (syntax->select) {
-    source.rows = bind_select(scope->binder, syntax->select, scope->environment, AS_NESTED);
-    source.rows = seen_from_outside(scope, source.rows, (struct name_list){0}, NULL);
+    source.rows = bind_nested(scope, &(struct syntax_common_table){.select = syntax->select},
+                              scope->environment, AS_NESTED, place);
     source.join = syntax->was_join ? &syntax->select->from : NULL;
   } else {
     source.schema = catalog->find(catalog->context, scope->work->arena, scope->environment.home,
                                   syntax->database, syntax->table, scope->work->status);
     if (!source.schema)
       longjmp(scope->work->escape, 1);
-    (source.schema->view ? bind_view : bind_table)(scope, &source);
+    if (source.schema->view)
+      bind_view(scope, &source, place);
+    else
+      bind_table(scope, &source);
   }
-  for (int i = 0; i < source.rows.columns.count; i++) {
-    struct term *term = &source.rows.columns.items[i].term;
-    if (nullable || syntax->join.keeps_right)
-      term->flattening = NOT_FLATTENED;
-    else if (term->flattening == FLATTENED_IF_UNSORTED && scope->select->from.count > 1)
-      doubt_flattening(term); /* in a join, that depends on which aggregates are called */
-  }
-  if (nullable && !has_only_own_columns(source.rows.columns, first_id))
-    source.rows = bind_projection(scope, source.rows, source.name, false);
   scope_add_source(scope, source);
 }

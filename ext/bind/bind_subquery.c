@@ -3,11 +3,14 @@
  * One that reads nothing around it and gives one row is a constant, computed once before the query.
  * Any other is the right input of a join, and still reads the left input's columns as they are. The
  * optimizer makes the two independent. */
+#include "ext/bind/arms.h"
 #include "ext/bind/binder.h"
+#include "ext/bind/moved_conditions.h"
 
 static struct subquery *open_subquery(struct scope *scope) {
   struct subquery *subquery = workspace_allocate(scope->work, 1, sizeof *subquery);
   subquery->outer = scope;
+  subquery->first_id = scope->planner->id_count;
   return subquery;
 }
 
@@ -15,6 +18,7 @@ static struct bound_rows bind_inside(struct subquery *subquery, const struct syn
                                      enum purpose purpose) {
   struct environment environment = subquery->outer->environment;
   environment.subquery = subquery;
+  environment.nesting = NULL;
   return bind_select(subquery->outer->binder, select, environment, purpose);
 }
 
@@ -31,6 +35,10 @@ static struct node *add_join(struct subquery *subquery, enum join_kind kind,
   join->column_count = kind == JOIN_MARK;
   subquery->right = right;
   subquery->result_node = kind == JOIN_MARK ? join->id : right->id;
+  /* If this SELECT is flattened into an aggregate of no rows, SQLite runs the subquery on NULLs. */
+  if (nesting_may_flatten_over_no_rows(scope->environment.nesting))
+    node_list_add(scope->work, &scope->binder->unsure_over_no_rows,
+                  kind == JOIN_MARK ? join : right);
   APPEND(scope->work, scope->subqueries, scope->subquery_count, subquery);
   return join;
 }
@@ -54,13 +62,18 @@ OUT_OF_LINE static struct term first_row_of(struct subquery *subquery, struct bo
   for (int i = 0; i < rows.columns.count; i++) {
     const struct term *result = &rows.columns.items[i].term;
     struct expr constant = {.kind = EXPR_SUBQUERY, .node = rows.top->id, .position = i};
-    fields[i] = (struct term){
-        subquery->crossings ? result->expr
-                            : make_expr(scope->planner, &constant, result->expr->may),
-        result->collation, result->affinity, result->collates, .stage = subquery->stage};
+    fields[i] =
+        (struct term){subquery->crossings ? result->expr
+                                          : make_expr(scope->planner, &constant, result->expr->may),
+                      result->collation,
+                      result->affinity,
+                      subquery->stage,
+                      result->collates,
+                      .fit = result->fit};
   }
   /* A single value has its result's affinity, but no collation. */
-  struct term term = {fields->expr, .affinity = fields->affinity, .stage = subquery->stage};
+  struct term term = {fields->expr, .affinity = fields->affinity, .stage = subquery->stage,
+                      .fit = fields->fit};
   term.width = rows.columns.count > 1 ? rows.columns.count : 0;
   term.fields = fields;
   return term;
@@ -88,28 +101,44 @@ struct term bind_exists(struct scope *scope, const struct syntax_select *select)
 }
 
 OUT_OF_LINE static struct term membership_of(struct subquery *subquery, const struct term *left,
-                                             struct bound_rows rows) {
+                                             struct bound_rows rows, bool may_drop_rows) {
   struct scope *scope = subquery->outer;
   int width = MAXIMUM(left->width, 1);
   if (rows.columns.count != width)
     WORKSPACE_FAIL(scope->work, "the SELECT after IN has %d columns, and must have %d",
                    rows.columns.count, width);
+  bool may_move = may_drop_rows && !subquery->crossings &&
+                  scope->binder->catalog->dialect->version >= MOVES_SUBQUERIES;
   struct node *join = add_join(subquery, JOIN_MARK, rows.top);
   for (int i = 0; i < width; i++) {
     const struct term *field = left->width ? &left->fields[i] : left;
     APPEND(scope->work, subquery->reads, subquery->read_count, field->expr);
     APPEND(scope->work, join->conditions, join->condition_count,
-           bind_comparison(scope, OP_EQUAL, field, &rows.columns.items[i].term));
+           bind_comparison(scope, OP_EQUAL, arms_keep_outside(scope, field, may_move),
+                           arms_keep_outside(scope, &rows.columns.items[i].term, false)));
   }
   join->member_count = width;
   subquery->stage = MAXIMUM(subquery->stage, left->stage);
   return mark_of(subquery);
 }
 
-struct term bind_in_select(struct scope *scope, const struct term *left,
-                           const struct syntax_select *select) {
+/* Whether the term is the condition, or is reached from it through AND and OR alone. */
+static bool is_positive_term(const struct syntax *condition, const struct syntax *term) {
+  bool found = condition == term;
+  bool logic = condition && condition->kind == SYNTAX_OPERATION &&
+               (condition->operation == OP_AND || condition->operation == OP_OR);
+  for (int i = 0; logic && !found && i < condition->count; i++)
+    found = is_positive_term(condition->operands[i], term);
+  return found;
+}
+
+/* In the versions that move an IN, arms that compare differently leave their column no affinity, or
+ * one that changes none of its values. What is equal under that is equal in every arm. */
+struct term bind_in_select(struct scope *scope, const struct syntax *in, const struct term *left) {
   struct subquery *subquery = open_subquery(scope);
-  return membership_of(subquery, left, bind_inside(subquery, select, AS_SET));
+  struct bound_rows rows =
+      bind_inside(subquery, in->select ? in->select : in->operands[1]->select, AS_SET);
+  return membership_of(subquery, left, rows, !is_positive_term(scope->select->where, in));
 }
 
 struct subquery *subquery_of(const struct scope *scope, const struct expr *column) {

@@ -83,7 +83,8 @@ static const struct expr *bind_shift(struct scope *scope, struct node *node, str
 }
 
 struct term bind_window_call(struct scope *scope, const struct syntax *call,
-                             const struct term *arguments, struct function function) {
+                             const struct term *arguments, struct function function,
+                             int first_extreme) {
   /* Checked on the way in, since a named window could use itself. */
   if (scope->in_window)
     WORKSPACE_FAIL(scope->work,
@@ -102,7 +103,10 @@ struct term bind_window_call(struct scope *scope, const struct syntax *call,
       function.other = arguments[1].expr;
     function.offset = leads ? rows : -rows;
   }
+  int first_in_keys = scope->extreme_count;
   int pass = find_pass(scope, frame, bind_keys(scope, &window));
+  extremes_rank(scope, first_in_keys, 1 + pass * RANKS_PER_WINDOW);
+  extremes_rank(scope, first_extreme, (pass + 1) * RANKS_PER_WINDOW - first_extreme);
   scope->in_window = false;
   struct node *node = scope->passes[pass].node;
   const struct expr *expr =

@@ -26,7 +26,19 @@ void bind_simple_select(struct scope *scope, enum purpose purpose);
 void bind_on_top(struct scope *scope, struct node *node);
 void bind_limit(struct scope *scope, enum purpose purpose);
 
-/* bind_compound.c: both leave their results in the scope. */
+/* bind_group.c */
+
+/* SQLite lists the aggregates of the results and ORDER BY first. Then for each window come those in
+ * its keys, and those in its calls from the last to the first; and those of HAVING are last. */
+enum { RANKS_PER_WINDOW = 1 << 16, RANK_IN_HAVING = INT32_MAX };
+
+/* Gives a rank to the scope's calls of min and max from number `first` on that have none. */
+void extremes_rank(struct scope *scope, int first, int rank);
+
+/* Once everything above the scope's group has been bound. */
+void bind_group_row(struct scope *scope);
+
+/* bind_compound.c and bind_values.c: both leave their results in the scope. */
 
 void bind_compound(struct scope *scope, enum purpose purpose);
 void bind_values(struct scope *scope, enum purpose purpose);
@@ -51,14 +63,20 @@ void bind_joins(struct scope *scope, struct join_plan *joins);
 
 struct term bind_scalar_subquery(struct scope *scope, const struct syntax_select *select);
 struct term bind_exists(struct scope *scope, const struct syntax_select *select);
-struct term bind_in_select(struct scope *scope, const struct term *left,
-                           const struct syntax_select *select);
+struct term bind_in_select(struct scope *scope, const struct syntax *in, const struct term *left);
 
 /* The scope's subquery that has this column as a result, or NULL. */
 struct subquery *subquery_of(const struct scope *scope, const struct expr *column);
 
 /* Puts on top of the scope's plan the joins of the subqueries that the expression reads. */
 void subqueries_join(struct scope *scope, const struct expr *expr);
+
+/* guards.c */
+
+/* After one operand has been bound, with the scope's subqueries from `first_subquery` on in it.
+ * `terms` has the operands before it. */
+void guard_subqueries(struct scope *scope, const struct syntax *syntax, const struct term *terms,
+                      int operand, int first_subquery);
 
 /* bind_expression.c */
 
@@ -83,6 +101,15 @@ unsigned may_change_under(enum affinity affinity);
 /* Of two values, or of two row values. */
 const struct expr *bind_comparison(struct scope *scope, enum operation operation,
                                    const struct term *left, const struct term *right);
+
+/* SQLite splits an equality of rows that is a whole term of WHERE or ON into one for each field. If
+ * just one side is a subquery, its fields then have no collation. */
+const struct expr *bind_split_equality(struct scope *scope, const struct syntax *equality,
+                                       const struct term *sides);
+
+/* Whether SQLite's parser takes it for a constant. */
+bool is_seen_as_constant(const struct scope *scope, const struct syntax *syntax,
+                         const struct expr *expr);
 
 /* terms[0] IN (the others), of which there is at least one. */
 const struct expr *bind_in_list(struct scope *scope, const struct syntax *in,
@@ -119,9 +146,11 @@ bool offset_is_literal(const struct expr *expr, int64_t *offset);
 
 /* bind_window.c */
 
-/* The rest of a call with OVER. `function` has all but its frame and offset. */
+/* The rest of a call with OVER. `function` has all but its frame and offset. The scope's calls of
+ * min and max from `first_extreme` on are in its arguments. */
 struct term bind_window_call(struct scope *scope, const struct syntax *call,
-                             const struct term *arguments, struct function function);
+                             const struct term *arguments, struct function function,
+                             int first_extreme);
 
 /* left - right, as one function if either is a lag or lead that can read the other. */
 const struct expr *bind_subtraction(struct scope *scope, struct term left, struct term right);

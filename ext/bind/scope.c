@@ -13,6 +13,18 @@ struct scope *scope_open(struct binder *binder, const struct syntax_select *sele
   return scope;
 }
 
+void node_list_add(struct workspace *work, struct node_list *list, const struct node *node) {
+  APPEND(work, list->ids, list->count, node->id);
+}
+
+bool node_list_has(struct workspace *work, const struct node_list *list, int id) {
+  workspace_spend(work, list->count);
+  for (int i = 0; i < list->count; i++)
+    if (list->ids[i] == id)
+      return true;
+  return false;
+}
+
 enum collation scope_collation(struct scope *scope, const char *name, unsigned may) {
   enum collation collation = may & MAY_BE_TEXT ? collation_named(name) : COLLATION_BINARY;
   if (collation == COLLATION_OTHER)
@@ -105,46 +117,13 @@ static void authorize(struct scope *scope, const struct schema *view, struct sco
     column->term.expr = make_value(scope->planner, value_null());
 }
 
-bool is_null_over_no_rows(const struct expr *expr) {
-  bool strict = expr->kind == EXPR_CONVERT || expr->kind == EXPR_CAST ||
-                (expr->kind == EXPR_OPERATION && expr->operation <= OP_GREATER_EQUAL &&
-                 expr->operation != OP_IS_NULL);
-  for (int i = 0; strict && !expr->constant && i < expr->operand_count; i++)
-    if (is_null_over_no_rows(expr->operands[i]))
-      return true;
-  return expr->kind == EXPR_COLUMN;
-}
-
-/* A group with no rows has NULL in every column of FROM. A table's column turns NULL by itself, but
- * a nested SELECT's 1 or coalesce(x, 0) would not. */
-static const struct expr *null_if_no_rows(struct scope *scope, const struct expr *value) {
-  if (value->kind == EXPR_COLUMN && value->node >= scope->first_id)
-    return value;
-  const struct expr *rows =
-      scope_add_function(scope, scope->group, (struct function){.kind = FUNCTION_COUNT});
-  return make_choice(scope->planner, &rows, &value, 1, make_value(scope->planner, value_null()));
-}
-
 struct term scope_read_input(struct scope *scope, struct scope_input input, bool qualified) {
   const struct schema *schema = input.source->schema;
   if (schema && schema->view && !input.column->authorized)
     authorize(scope, schema, input.column);
   struct term term =
       input.column->merged && !qualified ? *input.column->merged : input.column->term;
-  if (term.flattening > scope->flattening_read &&
-      (term.flattening == FLATTENING_UNKNOWN || !is_null_over_no_rows(term.expr)))
-    scope->flattening_read = term.flattening;
-  if (!scope->above_one_group)
-    return term;
-  if (term.flattening == FLATTENING_UNKNOWN)
-    WORKSPACE_FAIL(scope->work,
-                   "the computed column \"%.100s\" is not supported beside an aggregate with no "
-                   "GROUP BY, since over no rows its value depends on SQLite's plan; put it in an "
-                   "aggregate, such as max()",
-                   input.column->name);
-  if (term.flattening == NOT_FLATTENED ||
-      (term.flattening == FLATTENED_IF_UNSORTED && !scope->select->order.count))
-    term.expr = null_if_no_rows(scope, term.expr);
+  term.looks = looks_of_affinity(term.affinity);
   return term;
 }
 
@@ -160,18 +139,17 @@ const struct scope_column *scope_find_alias(struct scope *scope, const struct sy
   return NULL;
 }
 
-/* A result that is computed from the one group cannot serve below it too, as in WHERE, since it
- * has a value even if there are no rows. So there it is bound again. */
+/* A result that is computed from the one group cannot serve below it too, as in WHERE, since its
+ * subqueries have values even if there are no rows. So there it is bound again. */
 OUT_OF_LINE static struct term read_alias(struct scope *scope, const struct scope_column *result) {
   if (scope->bars_aliases)
     WORKSPACE_FAIL(scope->work,
                    "the alias \"%.100s\" is not supported in ON beside an outer join or inside "
                    "parentheses; repeat its expression",
                    result->alias);
-  if (!scope->one_group || scope->above_one_group || result->term.stage != STAGE_ROWS)
+  if (!scope->one_group || scope->above_one_group || result->term.stage != STAGE_ROWS ||
+      result->starred)
     return result->term;
-  if (result->starred)
-    return result->starred->term;
   int count = scope->results.count;
   scope->results.count = 0; /* a result sees no alias */
   struct term term = bind_term(scope, result->syntax);

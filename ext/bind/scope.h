@@ -3,6 +3,7 @@
 #define GPUSORT_BIND_SCOPE_H
 
 #include "ext/bind/bind.h"
+#include "ext/bind/nesting.h"
 #include "ext/parse/syntax.h"
 #include "ext/plan/planner.h"
 
@@ -16,30 +17,44 @@ struct binder {
     const struct schema *schema;
     const struct scope_view *around;
   } * open_views;
+  int repeats; /* tables of WITH that are being bound once, and that SQLite expands twice or more */
+  /* Nodes that SQLite moves no condition below; and those whose columns, which are NULL to gpusort
+   * in an aggregate of no rows, SQLite may compute from NULLs. */
+  struct node_list {
+    int count, *ids;
+  } fences, unsure_over_no_rows;
 };
 
 /* How far a SELECT must have got before a value is known. */
 enum stage { STAGE_ROWS, STAGE_GROUPS, STAGE_WINDOWS };
 
-/* Whether SQLite would merge a nested SELECT into an aggregate one that has it in FROM. Over no
- * rows that shows: a merged result is computed from NULLs, and any other is NULL itself. */
-enum flattening {
-  FLATTENED,
-  FLATTENED_IF_UNSORTED, /* that is, if SQLite drops the nested ORDER BY */
-  NOT_FLATTENED,
-  FLATTENING_UNKNOWN /* its value over no rows is not one that gpusort can promise */
+/* Whether a value is as its affinity would store it. */
+enum fit {
+  FIT_EXACT,
+  FIT_NUMBER, /* it is a CAST, which leaves 3.0 as a NUMERIC and -0.0 as a REAL */
+  FIT_LOOSE   /* it may come from an arm of a compound that has another affinity */
 };
+
+/* What SQLite has at the top of an expression, once it has flattened what it can. A COLLATE hides a
+ * CAST, but not a column. */
+enum shape { SHAPE_OTHER, SHAPE_CAST, SHAPE_COLUMN, SHAPE_COLUMN_UNLESS_FLATTENED };
+
+/* What SQLite, which goes by an expression's form alone, thinks that it may be. */
+enum { LOOKS_LIKE_NUMBER = 1, LOOKS_LIKE_TEXT = 2 };
 
 /* An expression, with what SQLite would let it bring to a comparison. */
 struct term {
   const struct expr *expr;
   const char *collation; /* NULL for none */
   enum affinity affinity;
+  enum stage stage;
   bool collates; /* by COLLATE, which outranks a column's collation */
   bool is_truth; /* SQLite sees the word TRUE or FALSE, which after IS tests truth, not equality */
-  bool stored;   /* it is a table's column, and so keeps its affinity as a result */
-  enum stage stage;
-  enum flattening flattening; /* of a nested SELECT's result */
+  uint8_t shape, fit, looks;
+  const struct column_arms
+      *arms; /* if it is a column of a compound whose arms compare differently */
+  /* What it is as a whole term of WHERE or ON, if that differs; otherwise NULL. */
+  const struct expr *as_condition;
   /* For a row value. The members above are then its first field's. */
   int width;
   const struct term *fields;
@@ -86,6 +101,7 @@ struct scope_source {
  * becomes a join, which is put in just below the first node that reads its result. */
 struct subquery {
   struct scope *outer;
+  int first_id;  /* any node with a lower id is outside it */
   int crossings; /* how often it has read a column of any SELECT around it */
   enum stage stage;
   int read_count;
@@ -101,6 +117,7 @@ struct common_table {
   const struct environment *environment; /* of its own SELECT */
   struct common_table *earlier;          /* the next that a name could mean */
   bool binding;
+  int repeats, uses; /* the binder's repeats where it is defined; how often SQLite expands it */
   struct bound_rows shared; /* once bound, if several places read the same rows */
 };
 
@@ -108,13 +125,22 @@ struct common_table {
 struct environment {
   struct subquery *subquery; /* the innermost that it is part of, or NULL */
   struct common_table *common_tables;
-  const char *home; /* the database of the view that it is part of, or NULL */
+  const char *home;        /* the database of the view that it is part of, or NULL */
+  struct nesting *nesting; /* if it is in FROM, or an arm; otherwise NULL */
 };
 
 /* SQLite runs one pass for each combination of keys and frame. */
 struct window_pass {
   struct node *node; /* shared by neighbours with the same keys */
   struct frame_clause frame;
+};
+
+/* One call of the aggregate min or max. SQLite steps them in order of `rank`, and then of writing.
+ */
+struct extreme_call {
+  const struct syntax *call;
+  int position; /* of its result in the group */
+  int rank;
 };
 
 struct scope {
@@ -130,8 +156,7 @@ struct scope {
   int first_visible, end_visible; /* the sources in which names are looked up */
   struct scope_columns results;   /* empty until all are bound */
   int own_reads, outer_reads;     /* count the columns found here and outside */
-  enum flattening
-      flattening_read; /* the highest that matters, of the columns that a result reads */
+  struct merged_queries merged;   /* in which SQLite may run its FROM */
 
   const struct node *top; /* of the plan so far */
   struct node *group;     /* always there; in the plan only if the SELECT aggregates */
@@ -144,13 +169,17 @@ struct scope {
   bool above_one_group; /* what is being bound is computed from that group */
   bool above_windows;   /* what is being bound is computed after some window */
   bool in_window;       /* it is part of an OVER clause */
-  const struct expr *last_extreme; /* the column of the group's last min or max, or NULL */
-  int open_aggregates, pass_count;
+  int computed_keys;    /* the terms of GROUP BY that are sure to be no columns to SQLite */
+  int open_aggregates, pass_count, extreme_count;
+  struct extreme_call *extremes;
   struct window_pass *passes; /* in order of appearance, the reverse of the order they run in */
 };
 
 struct scope *scope_open(struct binder *binder, const struct syntax_select *select,
                          struct environment environment);
+
+void node_list_add(struct workspace *work, struct node_list *list, const struct node *node);
+bool node_list_has(struct workspace *work, const struct node_list *list, int id);
 
 /* A table's columns, as yet with no terms. The entry past the last, if there is one, is a rowid
  * that no column stands for. */
@@ -182,9 +211,6 @@ struct scope_input scope_search_inputs(struct scope *scope, const struct syntax 
 /* Fails if there are several. */
 struct scope_input scope_find_input(struct scope *scope, const struct syntax *name);
 
-/* Whether it is sure to be NULL when all its columns are, so that flattening cannot show. */
-bool is_null_over_no_rows(const struct expr *expr);
-
 /* Its value, as a name with or without its table means it. */
 struct term scope_read_input(struct scope *scope, struct scope_input input, bool qualified);
 
@@ -201,6 +227,17 @@ const struct scope_column *scope_find_result(struct scope *scope, const struct s
 /* Adds a column under a name that no earlier one has. */
 void scope_add_result(struct workspace *work, struct scope_columns *results,
                       struct scope_column column);
+
+/* For a term that becomes a whole condition of WHERE or ON. */
+static inline const struct expr *term_as_condition(struct term term) {
+  return term.as_condition ? term.as_condition : term.expr;
+}
+
+/* How a column, a CAST or a subquery of that affinity looks. */
+static inline uint8_t looks_of_affinity(enum affinity affinity) {
+  return (affinity != AFFINITY_TEXT ? LOOKS_LIKE_NUMBER : 0) |
+         (affinity < AFFINITY_NUMERIC ? LOOKS_LIKE_TEXT : 0);
+}
 
 /* The collation for comparing values of which `may` is known. Fails for an application's own. */
 enum collation scope_collation(struct scope *scope, const char *name, unsigned may);

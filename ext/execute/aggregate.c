@@ -4,6 +4,8 @@
 #include "ext/execute/extreme.h"
 #include "ext/execute/percentile.h"
 #include "ext/execute/reduction.h"
+#include "ext/execute/running_total.h"
+#include "ext/execute/ties.h"
 
 static bool integers_may_overflow(const struct summary *summary, uint32_t count) {
   __int128 least = (int64_t)(summary->low[TAG_INTEGER] ^ SIGN_BIT);
@@ -21,8 +23,19 @@ static unsigned sum_tags(enum sum_function function, const struct summary *summa
   return (summary->tags & HAS_NUMBER) | HAS_NULL | (overflows ? HAS_ERROR : 0);
 }
 
+static bool sum_exactly(struct execution *execution, const struct aggregation *over,
+                        const struct sum_request *request, struct output out) {
+  uint32_t count = over->rows->count;
+  if (over->groups)
+    return execution->kernels->group_sum(&execution->job, over->groups, request, count, out);
+  if (over->frames)
+    return frames_sum(&execution->job, over->frames, request, out);
+  return execution->kernels->running_sum(&execution->job, over->partitions, request,
+                                         over->preceding, count, out);
+}
+
 static bool sum(struct execution *execution, const struct function *function,
-                const struct aggregation *over, uint32_t results, struct array *result) {
+                const struct aggregation *over, struct array *result) {
   struct array argument = {0};
   struct vector vector;
   struct sum_request request = {function_as_sum(function->kind), NULL, &argument.summary};
@@ -30,46 +43,51 @@ static bool sum(struct execution *execution, const struct function *function,
   if (function->argument) {
     if (!evaluate_expr(execution, over->rows, function->argument,
                        counts ? TRANSFORM_NONE : TRANSFORM_ADDEND, &argument) ||
-        !array_summarize(execution, &argument, 0))
+        !array_summarize(execution, &argument, 0) ||
+        !running_total_keep_type(execution, function, over, &argument))
       return false;
     request.values = !counts || argument.tags & HAS_NULL ? &vector : NULL;
   }
-  uint32_t count = over->rows->count;
+  unsigned tags = sum_tags(request.function, &argument.summary, over->rows->count);
   struct output out;
-  if ((request.values && !array_vector(execution, &argument, &vector)) ||
-      !array_allocate(execution, results, sum_tags(request.function, &argument.summary, count),
-                      true, result, &out))
-    return false;
-  if (over->groups)
-    return execution->kernels->group_sum(&execution->job, over->groups, &request, count, out);
-  if (over->frames)
-    return frames_sum(&execution->job, over->frames, &request, out);
-  return execution->kernels->running_sum(&execution->job, over->partitions, &request,
-                                         over->preceding, count, out);
+  return (!request.values || array_vector(execution, &argument, &vector)) &&
+         array_allocate(execution, aggregation_results(over), tags, true, result, &out) &&
+         sum_exactly(execution, over, &request, out) &&
+         running_total_keep_infinities(execution, function, over, &argument, result);
+}
+
+/* Text may spell any number. */
+static bool order_may_show(const struct function *function, const struct array *values) {
+  return function->kind == FUNCTION_CONCAT ||
+         (function->has_running_total &&
+          (values->tags & HAS_CODE || running_total_may_overflow(values)));
 }
 
 /* Keeps the first row with each value in each group, and aggregates those. Every group keeps one.
  */
 static bool over_distinct_values(struct execution *execution, const struct function *function,
-                                 const struct keys *keys, struct array *result) {
+                                 const struct aggregation *over, struct array *result) {
+  const struct keys *keys = over->keys;
   struct keys kept = *keys;
   struct groups groups;
   if (!keys_add_argument(execution, &kept, function) ||
       !keys_group(execution, &kept, NULL, keys->relation->count, &groups))
     return false;
+  const struct array *values = &kept.items[kept.count - 1].array;
   struct function plain = *function;
   plain.distinct = false;
-  if (plain.kind == FUNCTION_COUNT && !(kept.items[kept.count - 1].array.tags & HAS_NULL))
+  if (plain.kind == FUNCTION_COUNT && !(values->tags & HAS_NULL))
     plain.argument = NULL;
   const uint32_t *items = groups.first_items;
   struct relation rows;
+  if (order_may_show(function, values) && !rows_sort(execution, &items, groups.count))
+    return false;
   kept = *keys;
-  if ((plain.kind == FUNCTION_CONCAT && !rows_sort(execution, &items, groups.count)) ||
-      !relation_select(execution, keys->relation, items, groups.count, false, &rows) ||
+  struct aggregation firsts = {&rows, &groups, &kept, .out_of_order = over->out_of_order};
+  if (!relation_select(execution, keys->relation, items, groups.count, false, &rows) ||
       !keys_take(execution, &kept, items, &rows) ||
       !keys_group(execution, &kept, NULL, rows.count, &groups) ||
-      !aggregate_rows(execution, &plain, &(struct aggregation){&rows, &groups, .keys = &kept},
-                      result))
+      !aggregate_rows(execution, &plain, &firsts, result))
     return false;
   relation_release(execution, &rows);
   return true;
@@ -77,8 +95,13 @@ static bool over_distinct_values(struct execution *execution, const struct funct
 
 bool aggregate_rows(struct execution *execution, const struct function *function,
                     const struct aggregation *over, struct array *result) {
+  bool shows_twins =
+      function->kind == FUNCTION_CONCAT || (function->kind == FUNCTION_SUM && function->distinct);
+  if (shows_twins && over->out_of_order && over->groups &&
+      !ties_check_argument(execution, function, over))
+    return false;
   if (function->distinct)
-    return over_distinct_values(execution, function, over->keys, result);
+    return over_distinct_values(execution, function, over, result);
   switch (function->kind) {
   case FUNCTION_MIN:
   case FUNCTION_MAX:
@@ -91,6 +114,6 @@ bool aggregate_rows(struct execution *execution, const struct function *function
     return over->frames ? concat_of_frames(execution, function, over->rows, over->frames, result)
                         : concat_of_groups(execution, function, over->keys, result);
   default:
-    return sum(execution, function, over, aggregation_results(over), result);
+    return sum(execution, function, over, result);
   }
 }

@@ -14,7 +14,13 @@ struct aggregation {
   const struct frames *frames;
   const struct segments *partitions;
   uint32_t preceding;
+  bool ends_before_start; /* the frames' bounds are the wrong way round */
+  bool out_of_order; /* SQLite's plan for a routed statement may meet the rows in another order */
 };
+
+static inline const struct segments *aggregation_partitions(const struct aggregation *over) {
+  return over->frames ? &over->frames->partitions : over->partitions;
+}
 
 static inline uint32_t aggregation_results(const struct aggregation *over) {
   return over->groups ? over->groups->count : over->rows->count;

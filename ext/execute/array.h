@@ -15,8 +15,9 @@ struct array {
   struct cached *cached;
   struct vector vector;
   struct dictionary *dictionary;
-  unsigned tags; /* that may occur */
-  bool gaps;     /* its rows may hold ROW_NONE, which stands for NULL */
+  unsigned tags;  /* that may occur */
+  bool gaps;      /* its rows may hold ROW_NONE, which stands for NULL */
+  bool lost_sign; /* it was converted from text that may have been '-0': see negative_zero.h */
   bool summarized;
   struct summary summary;
 };

@@ -7,11 +7,12 @@
 
 /* False if the node does not compute that function. */
 static bool find_result(const struct execution *execution, const struct node *node,
-                        const struct relation *groups, enum function_kind kind,
-                        const struct expr *argument, struct array *result) {
+                        const struct relation *groups, struct function wanted,
+                        struct array *result) {
   for (int i = 0; i < node->function_count; i++) {
     const struct function *function = &node->functions[i];
-    if (function->kind == kind && function->argument == argument && !function->distinct &&
+    if (function->kind == wanted.kind && function->argument == wanted.argument &&
+        !function->distinct && function->has_running_total == wanted.has_running_total &&
         column_is_used(execution, node, function->position))
       return relation_peek(execution, groups, node->id, function->position, result);
   }
@@ -31,13 +32,15 @@ bool average_from_sum(struct execution *execution, const struct node *node,
                       const struct function *function, const struct relation *rows,
                       const struct relation *groups, struct array *result, bool *done) {
   const struct expr *argument = function->argument;
+  struct function summed = {FUNCTION_SUM, .argument = argument,
+                            .has_running_total = function->has_running_total};
+  struct function counted = {FUNCTION_COUNT, .argument = argument}, all = {.kind = FUNCTION_COUNT};
   struct array sum, count;
   *done = function->kind == FUNCTION_AVG && !function->distinct &&
-          find_result(execution, node, groups, FUNCTION_SUM, argument, &sum) &&
-          !(sum.tags & HAS_ERROR) &&
-          (find_result(execution, node, groups, FUNCTION_COUNT, argument, &count) ||
+          find_result(execution, node, groups, summed, &sum) && !(sum.tags & HAS_ERROR) &&
+          (find_result(execution, node, groups, counted, &count) ||
            (is_never_null(execution, rows, argument) &&
-            find_result(execution, node, groups, FUNCTION_COUNT, NULL, &count)));
+            find_result(execution, node, groups, all, &count)));
   if (!*done)
     return true;
   struct subprogram *parts = subprogram_allocate(execution, 2);

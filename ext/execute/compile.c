@@ -4,6 +4,7 @@
 
 #include "ext/execute/computed.h"
 #include "ext/execute/constants.h"
+#include "ext/execute/negative_zero.h"
 #include "ext/execute/scalar_code.h"
 #include "ext/execute/text_source.h"
 #include "ext/execute/unify.h"
@@ -25,16 +26,19 @@ OUT_OF_LINE static bool compile_as_scalar(struct execution *execution,
             computed_evaluate(execution, &bindings, expr,
                               converts ? transform_conversion(wanted) : TRANSFORM_NONE, &array);
   arena_clear(&arena);
+  array.lost_sign = converts && wanted == TRANSFORM_OPERAND && expr->may & MAY_BE_TEXT;
   if (ok)
     subprogram_input(out, &array);
   return ok;
 }
 
+/* Expressions that stand for the arrays of some operands. */
+static const struct expr stand_ins[MAX_OPERANDS] = {
+    {.kind = EXPR_COLUMN}, {.kind = EXPR_COLUMN}, {.kind = EXPR_COLUMN}};
+
 /* The same for an operation whose operands have been compiled, and turn out to hold strings. */
 OUT_OF_LINE static bool apply_as_scalar(struct execution *execution, const struct expr *expr,
                                         struct subprogram *const *operands) {
-  static const struct expr stand_ins[MAX_OPERANDS] = {
-      {.kind = EXPR_COLUMN}, {.kind = EXPR_COLUMN}, {.kind = EXPR_COLUMN}};
   const struct expr *sides[MAX_OPERANDS], *columns[MAX_OPERANDS];
   struct array arrays[MAX_OPERANDS], result;
   struct arena arena = {0};
@@ -175,9 +179,13 @@ static bool compile_constant(struct execution *execution, const struct relation 
                              const struct expr *expr, enum transform transform,
                              struct subprogram *out) {
   struct constant constant = constant_of(execution, expr);
+  bool may_lose_sign = transform == TRANSFORM_OPERAND && constant.value.tag == TAG_CODE &&
+                       string_may_be_negative_zero(constant_datum(execution, expr).string,
+                                                   execution->query->plan->encoding);
   if (!transform_value(execution, &constant.value, &constant.dictionary, transform))
     return false;
   subprogram_constant(out, relation->count, constant.value, constant.dictionary);
+  out->lost_sign = may_lose_sign;
   return true;
 }
 
@@ -227,6 +235,13 @@ static bool finish_comparison(struct execution *execution, const struct relation
          combine(execution, expr, task->wanted, operands);
 }
 
+static bool needs_sign_of_zero(const struct expr *expr, const struct subprogram *left,
+                               const struct subprogram *right) {
+  return expr->operand_count == 2 && expr->operation >= OP_ADD && expr->operation <= OP_DIVIDE &&
+         ((left->lost_sign && right->tags & HAS_REAL) ||
+          (right->lost_sign && left->tags & HAS_REAL));
+}
+
 static bool advance_operation(struct execution *execution, const struct relation *relation,
                               struct task *task, struct request *next) {
   const struct expr *expr = task->expr;
@@ -243,6 +258,8 @@ static bool advance_operation(struct execution *execution, const struct relation
   else if (index < expr->operand_count && index < MAX_OPERANDS)
     *next = (struct request){expr->operands[index], operand_transform(expr, index, task->wanted),
                              operands[index]};
+  else if (needs_sign_of_zero(expr, operands[0], operands[1]))
+    return compile_as_scalar(execution, relation, expr, TRANSFORM_NONE, task->out);
   return next->expr || combine(execution, expr, task->wanted, operands);
 }
 
@@ -342,5 +359,18 @@ bool evaluate_expr(struct execution *execution, const struct relation *relation,
   bool ok = subprogram && compile_expr(execution, relation, expr, transform, subprogram) &&
             subprogram_evaluate(execution, subprogram, array);
   free(subprogram);
+  return ok;
+}
+
+bool evaluate_on_strings(struct execution *execution, enum operation operation,
+                         struct array operands[2], struct array *result) {
+  const struct expr *sides[] = {&stand_ins[0], &stand_ins[1]};
+  struct expr expr = {EXPR_OPERATION, .operation = operation, .operand_count = 2,
+                      .operands = sides};
+  struct arena arena = {0};
+  bool ok =
+      computed_evaluate(execution, &(struct bindings){&arena, operands->count, 2, sides, operands},
+                        &expr, TRANSFORM_NONE, result);
+  arena_clear(&arena);
   return ok;
 }

@@ -17,4 +17,8 @@ bool compile_expr(struct execution *execution, const struct relation *relation,
 bool evaluate_expr(struct execution *execution, const struct relation *relation,
                    const struct expr *expr, enum transform transform, struct array *array);
 
+/* An operation on two arrays that have not been converted, a row at a time. */
+bool evaluate_on_strings(struct execution *execution, enum operation operation,
+                         struct array operands[2], struct array *result);
+
 #endif

@@ -38,7 +38,12 @@ static enum verdict judge(const struct constraint *constraint, unsigned tags,
   if (tags & HAS_ERROR)
     return VERDICT_UNSAFE;
   unsigned strings = tags & HAS_CODE ? dictionary_contents(dictionary) : 0;
-  bool agree = true, reals = false;
+  /* A column of a compound may hold values that its affinity changes when they are compared. */
+  if (constraint->affinity == AFFINITY_TEXT && tags & HAS_NUMBER)
+    return VERDICT_UNSAFE;
+  bool agree = constraint->affinity < AFFINITY_NUMERIC || !(strings & STRINGS_MAY_BE_NUMBERS) ||
+               constraint->against == AGAINST_NULL;
+  bool reals = false;
   for (int i = 0; i < constraint->value_count; i++) {
     const struct datum *value = &constraint->values[i];
     if (is_text(value) && ((strings & STRINGS_TEXT && !collation_is_certain(constraint, probing)) ||

@@ -12,4 +12,8 @@ bool extreme_of_rows(struct execution *execution, const struct function *functio
 bool extreme_pick_rows(struct execution *execution, const struct function *function,
                        const struct aggregation *over, struct array *result, const uint32_t **rows);
 
+/* Each group's last row that passes the filter, which may be NULL; or ROW_NONE. NULL on failure. */
+const uint32_t *extreme_last_rows(struct execution *execution, const struct expr *filter,
+                                  const struct aggregation *over);
+
 #endif

@@ -10,8 +10,18 @@ static inline bool value_fail(struct value error, struct status *status) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernels carry the address as plain bits
   const char *message = error.bits ? (const char *)(uintptr_t)error.bits : "integer overflow";
   status_fail(status, STATUS_ERROR, "%s", message);
+  status->of_a_row = true;
   status->quotes_data = error.bits;
   return false;
+}
+
+/* Whether a failure was a value's. If so it is forgotten, for another attempt that computes less.
+ */
+static inline bool fault_take_back(struct status *status) {
+  if (status->code != STATUS_ERROR || !status->of_a_row)
+    return false;
+  status->code = STATUS_OK;
+  return true;
 }
 
 /* A median or percentile met a string, or else an infinity. */

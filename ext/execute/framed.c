@@ -3,6 +3,7 @@
 #include "ext/execute/aggregate.h"
 #include "ext/execute/constants.h"
 #include "ext/execute/faults.h"
+#include "ext/execute/ties.h"
 #include "kernels/common/operations.h"
 
 /* SQLite checks an offset only when it has a row. */
@@ -24,8 +25,9 @@ static bool read_offset(struct execution *execution, const struct frame_clause *
 }
 
 static bool find_frames(struct execution *execution, const struct node *window,
-                        const struct frame_clause *clause, const struct relation *rows,
+                        const struct frame_clause *clause, struct aggregation *over,
                         struct frames *frames) {
+  const struct relation *rows = over->rows;
   struct frame_request request = {clause->unit, clause->start, .end = clause->end};
   if (rows->count &&
       (!read_offset(execution, clause, clause->start_offset, "starting", &request.start_offset) ||
@@ -40,6 +42,10 @@ static bool find_frames(struct execution *execution, const struct node *window,
     request.descending = key->descending;
     request.nulls_last = key->nulls_last;
   }
+  over->ends_before_start =
+      clause->start == clause->end && value_compare(request.start_offset, request.end_offset) *
+                                              (clause->start == BOUND_PRECEDING ? -1 : 1) >
+                                          0;
   frames->exclusion = clause->exclusion;
   return frames_find(&execution->job, &request, frames);
 }
@@ -66,10 +72,11 @@ bool framed_compute(struct execution *execution, const struct node *window,
                     const struct function *function, const struct relation *rows,
                     const struct frames *edges, struct array *result) {
   struct frames frames = *edges;
-  if (!find_frames(execution, window, &function->bounds, rows, &frames))
+  struct aggregation over = {rows, .frames = &frames,
+                             .out_of_order = ties_are_checked(execution, window, CHECK_VALUES)};
+  if (!find_frames(execution, window, &function->bounds, &over, &frames))
     return false;
   return function_is_aggregate(function->kind)
-             ? aggregate_rows(execution, function, &(struct aggregation){rows, .frames = &frames},
-                              result)
+             ? aggregate_rows(execution, function, &over, result)
              : pick_value(execution, function, rows, &frames, result);
 }

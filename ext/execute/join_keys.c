@@ -74,7 +74,8 @@ static void choose_range(const struct relation *left, struct join_terms *terms) 
 }
 
 bool join_terms_sort(struct execution *execution, const struct relation *const sides[2],
-                     const struct expr *const *conditions, int count, struct join_terms *terms) {
+                     const struct expr *const *conditions, int count, bool cautious,
+                     struct join_terms *terms) {
   const struct expr **lists = execution_allocate(execution, 3 * (size_t)count, sizeof *lists);
   if (!lists)
     return false;
@@ -86,12 +87,12 @@ bool join_terms_sort(struct execution *execution, const struct relation *const s
     if (read != BOTH_SIDES && !conditions[i]->may_fail)
       terms->own[side][terms->own_counts[side]++] = conditions[i];
     else if (key.condition && !operation_is_range(key.operation) &&
-             terms->equality_count < KEY_LIMIT)
+             !(cautious && conditions[i]->may_fail) && terms->equality_count < KEY_LIMIT)
       terms->equalities[terms->equality_count++] = key;
     else
       terms->others[terms->other_count++] = conditions[i];
   }
-  if (terms->equality_count < KEY_LIMIT)
+  if (terms->equality_count < KEY_LIMIT && !cautious)
     choose_range(sides[SIDE_LEFT], terms);
   int kept = 0;
   for (int i = 0; i < terms->other_count; i++)

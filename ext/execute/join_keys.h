@@ -28,8 +28,10 @@ static inline bool join_terms_have_range(const struct join_terms *terms) {
   return terms->low.condition || terms->high.condition;
 }
 
+/* With `cautious`, the only keys are the equalities that cannot fail. */
 bool join_terms_sort(struct execution *execution, const struct relation *const sides[2],
-                     const struct expr *const *conditions, int count, struct join_terms *terms);
+                     const struct expr *const *conditions, int count, bool cautious,
+                     struct join_terms *terms);
 
 /* Moves the bounds among the other conditions. */
 void join_terms_drop_range(struct join_terms *terms);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "ext/execute/twins.h"
+
 /* One bit that is set for a real. */
 static void add_type_field(struct key_layout *layout, const struct vector *vector) {
   layout->fields[layout->field_count++] =
@@ -79,18 +81,11 @@ static bool make_room(struct execution *execution, struct keys *keys) {
   return keys->count < (keys->exact ? KEY_LIMIT / 2 : KEY_LIMIT) || fold(execution, keys);
 }
 
-/* Appends a key that is 1 for -0.0, whose bits are those of the least integer. */
 static bool add_sign_of_zero(struct execution *execution, struct keys *keys,
                              const struct array *values) {
-  struct array bits = {values->count, .table = NO_TABLE}, is_negative;
-  struct subprogram *parts =
-      array_vector(execution, values, &bits.vector) ? subprogram_allocate(execution, 2) : NULL;
-  if (!parts)
-    return false;
-  array_set_tags(&bits, HAS_INTEGER);
-  subprogram_input(parts, &bits);
-  subprogram_constant(parts + 1, bits.count, value_integer(INT64_MIN), NULL);
-  bool ok = subprogram_apply(execution, OP_EQUAL, (struct subprogram *[]){parts, parts + 1}, 2) &&
+  struct array is_negative;
+  struct subprogram *parts = subprogram_allocate(execution, 2);
+  bool ok = parts && subprogram_is_negative_zero(execution, parts, values) &&
             subprogram_evaluate(execution, parts, &is_negative) &&
             keys_add_array(execution, keys, &is_negative);
   free(parts);
@@ -205,4 +200,43 @@ bool keys_group(struct execution *execution, const struct keys *keys, const uint
   *groups = (struct groups){.form = GROUPS_SINGLE, .count = 1};
   return keys->count == 0 || (keys_layout(execution, keys, items, count, &layout) &&
                               execution->kernels->group(&execution->job, &layout, count, groups));
+}
+
+static uint32_t *download_rows(struct execution *execution, const uint32_t *rows, uint32_t count) {
+  return execution_download(execution, rows, count * sizeof *rows);
+}
+
+static bool list_slotted(struct execution *execution, const struct groups *groups, uint32_t count,
+                         uint32_t *of_rows) {
+  const uint32_t *item_slots = download_rows(execution, groups->item_slots, count);
+  const uint32_t *slots =
+      item_slots ? download_rows(execution, groups->group_slots, groups->count) : NULL;
+  uint32_t *of_slots =
+      slots ? job_allocate(&execution->host_job, groups->slot_count, sizeof *of_slots) : NULL;
+  for (uint32_t group = 0; of_slots && group < groups->count; group++)
+    of_slots[slots[group]] = group;
+  for (uint32_t item = 0; of_slots && item < count; item++)
+    of_rows[item] = of_slots[item_slots[item]];
+  return of_slots;
+}
+
+static bool list_sorted(struct execution *execution, const struct groups *groups, uint32_t count,
+                        uint32_t *of_rows) {
+  const uint32_t *ids = download_rows(execution, groups->segments.ids, count), *order = NULL;
+  if (!ids || (groups->order && !(order = download_rows(execution, groups->order, count))))
+    return false;
+  for (uint32_t place = 0; place < count; place++)
+    of_rows[order ? order[place] : place] = ids[place];
+  return true;
+}
+
+const uint32_t *groups_of_rows_on_host(struct execution *execution, const struct groups *groups,
+                                       uint32_t count) {
+  uint32_t *of_rows = job_allocate(&execution->host_job, count, sizeof *of_rows);
+  if (!of_rows || groups->count <= 1)
+    return of_rows ? memset(of_rows, 0, count * sizeof *of_rows) : NULL;
+  return (groups->form == GROUPS_SLOTTED ? list_slotted : list_sorted)(execution, groups, count,
+                                                                       of_rows)
+             ? of_rows
+             : NULL;
 }

@@ -64,4 +64,8 @@ bool keys_split(struct execution *execution, const struct keys *keys, const uint
 bool keys_group(struct execution *execution, const struct keys *keys, const uint32_t *items,
                 uint32_t count, struct groups *groups);
 
+/* The group of each of the `count` rows that were grouped, in host_job. NULL on failure. */
+const uint32_t *groups_of_rows_on_host(struct execution *execution, const struct groups *groups,
+                                       uint32_t count);
+
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ext/column/builder.h"
+#include "ext/execute/faults.h"
 #include "ext/execute/join_keys.h"
 #include "ext/execute/predicate.h"
 #include "ext/execute/subprogram.h"
@@ -81,6 +82,26 @@ static bool choose_keys(struct matcher *matcher, bool prefers_left) {
   return prepare(matcher, join_terms_have_range(terms), prefers_left);
 }
 
+static bool has_sound_equality(const struct join_terms *terms) {
+  for (int i = 0; i < terms->equality_count; i++)
+    if (!terms->equalities[i].condition->may_fail)
+      return true;
+  return false;
+}
+
+/* A key has failed on some row. SQLite might not have reached it, so the key is now tested only on
+ * the pairs that the other conditions leave, unless that could be every pair. */
+static bool do_without_failing_keys(struct matcher *matcher, const struct match_request *request,
+                                    bool prefers_left) {
+  struct execution *execution = matcher->execution;
+  bool few_pairs = (uint64_t)request->left->count * request->right->count <= LEAST_LOT;
+  memset(matcher->sides, 0, sizeof matcher->sides);
+  return (few_pairs || has_sound_equality(&matcher->terms)) && fault_take_back(execution->status) &&
+         join_terms_sort(execution, matcher->relations, request->conditions,
+                         request->condition_count, true, &matcher->terms) &&
+         prepare(matcher, false, prefers_left);
+}
+
 static struct matcher *matcher_open(struct execution *execution,
                                     const struct match_request *request, bool prefers_left) {
   struct matcher *matcher = calloc(1, sizeof *matcher);
@@ -93,8 +114,9 @@ static struct matcher *matcher_open(struct execution *execution,
   matcher->relations[SIDE_LEFT] = request->left;
   matcher->relations[SIDE_RIGHT] = request->right;
   if (join_terms_sort(execution, matcher->relations, request->conditions, request->condition_count,
-                      &matcher->terms) &&
-      choose_keys(matcher, prefers_left))
+                      false, &matcher->terms) &&
+      (choose_keys(matcher, prefers_left) ||
+       do_without_failing_keys(matcher, request, prefers_left)))
     return matcher;
   free(matcher);
   return NULL;

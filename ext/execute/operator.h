@@ -10,10 +10,10 @@
 typedef bool operator_function(struct execution *execution, const struct node *node,
                                const struct relation *inputs, struct relation *out);
 
-operator_function operator_scan, operator_filter, operator_group, operator_distinct,
-    operator_window, operator_sort, operator_limit, operator_number, operator_project,
-    operator_union, operator_values, operator_inner_join, operator_join, operator_correlate,
-    operator_domain;
+operator_function operator_scan, operator_filter, operator_assert, operator_group,
+    operator_distinct, operator_window, operator_sort, operator_limit, operator_number,
+    operator_project, operator_union, operator_values, operator_inner_join, operator_join,
+    operator_correlate, operator_domain;
 
 /* Whether the query reads one of the node's own columns. */
 static inline bool column_is_used(const struct execution *execution, const struct node *node,

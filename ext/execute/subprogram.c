@@ -16,6 +16,7 @@ static void begin(struct subprogram *subprogram, enum operation operation, unsig
   program->input_count = program->test_count = 0;
   program->code[0] = (struct instruction){.operation = (uint8_t)operation, .tags = (uint8_t)tags};
   subprogram->tags = tags;
+  subprogram->lost_sign = false;
   subprogram->dictionary = tags & HAS_CODE ? dictionary : NULL;
 }
 
@@ -31,6 +32,7 @@ void subprogram_input(struct subprogram *subprogram, const struct array *array) 
   /* An array of no rows has no tags, but an instruction yields something. */
   begin(subprogram, OP_INPUT, array->tags ? array->tags : HAS_NULL, array->dictionary);
   subprogram->count = array->count;
+  subprogram->lost_sign = array->lost_sign;
   subprogram->inputs[subprogram->program.input_count++] = *array;
 }
 
@@ -45,6 +47,16 @@ bool subprogram_has_row(struct execution *execution, struct subprogram *subprogr
   subprogram_row_numbers(subprogram, rows, count);
   return subprogram_apply(execution, OP_IS_NULL, &subprogram, 1) &&
          subprogram_apply(execution, OP_NOT, &subprogram, 1);
+}
+
+void subprogram_is_real(struct subprogram *subprogram, const struct array *array) {
+  const struct test_range none = {1, .high = 0}, all = {0, .high = UINT64_MAX};
+  subprogram_input(subprogram, array);
+  subprogram->tags = HAS_INTEGER;
+  subprogram->dictionary = NULL;
+  subprogram->program.code[0] = (struct instruction){.operation = OP_TEST, .tags = HAS_INTEGER};
+  subprogram->program.tests[subprogram->program.test_count++] =
+      (struct test){{none, all, none}, 0, TRUTH_TRUE, TRUTH_FALSE, TRUTH_FALSE};
 }
 
 static unsigned arithmetic_tags(enum operation operation, unsigned left, unsigned right) {
@@ -146,6 +158,8 @@ bool subprogram_apply(struct execution *execution, enum operation operation,
   result->program.code[result->program.length++] =
       (struct instruction){.operation = (uint8_t)operation, .tags = (uint8_t)tags};
   result->tags = tags;
+  result->lost_sign = (operation == OP_CHOOSE || operation == OP_COALESCE) &&
+                      (result->lost_sign || operands[count - 1]->lost_sign);
   if (!result->dictionary)
     result->dictionary = operands[count - 1]->dictionary;
   if (!(tags & HAS_CODE))
@@ -173,6 +187,7 @@ bool subprogram_evaluate(struct execution *execution, struct subprogram *subprog
                          struct array *array) {
   if (subprogram_is_input(subprogram)) {
     *array = subprogram->inputs[0];
+    array->lost_sign = subprogram->lost_sign;
     return true;
   }
   struct output out;
@@ -180,6 +195,7 @@ bool subprogram_evaluate(struct execution *execution, struct subprogram *subprog
       !array_allocate(execution, subprogram->count, subprogram->tags, false, array, &out))
     return false;
   array->dictionary = subprogram->dictionary;
+  array->lost_sign = subprogram->lost_sign;
   return execution->kernels->evaluate(&execution->job, &subprogram->program, subprogram->count,
                                       out);
 }

@@ -11,6 +11,7 @@ struct subprogram {
   uint32_t count;                /* of rows */
   unsigned tags;                 /* of its result */
   struct dictionary *dictionary; /* behind its result's codes */
+  bool lost_sign;                /* as for an array */
   int depth;
   struct program program; /* but for the inputs, which wait here until it runs */
   struct array inputs[PROGRAM_INPUTS];
@@ -33,6 +34,9 @@ void subprogram_row_numbers(struct subprogram *subprogram, const uint32_t *rows,
 /* 1 where the list has a row, and 0 where it has ROW_NONE. */
 bool subprogram_has_row(struct execution *execution, struct subprogram *subprogram,
                         const uint32_t *rows, uint32_t count);
+
+/* 1 where the array has a REAL, and otherwise 0. It holds no error. */
+void subprogram_is_real(struct subprogram *subprogram, const struct array *array);
 
 /* operands[0] becomes the operation's result. The operands are in the order pushed, and any codes
  * that it compares or passes on are of one dictionary. */

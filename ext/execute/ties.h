@@ -1,5 +1,8 @@
-/* Checks that the order of a node's input decides nothing, for the nodes in query->checks_ties.
- * Each fails with STATUS_ERROR if it does. ext/route/tie_rules.h says which nodes need it. */
+/* Checks that nothing which depends on SQLite's plan decides the answer. Each fails with
+ * STATUS_ERROR if it does.
+ *
+ * Most are that the order of a node's input decides nothing, for the nodes of a routed statement
+ * that are in query->checks_ties; ext/route/tie_rules.h says which those are. */
 #ifndef GPUSORT_EXECUTE_TIES_H
 #define GPUSORT_EXECUTE_TIES_H
 
@@ -7,7 +10,7 @@
 
 enum {
   CHECK_ORDER = 1,
-  CHECK_KEY_TYPES = 2 /* which of 1 and 1.0 stands for a group */
+  CHECK_VALUES = 2 /* which of two equal values is shown, and whether a sum overflows */
 };
 
 static inline bool ties_are_checked(const struct execution *execution, const struct node *node,
@@ -16,9 +19,23 @@ static inline bool ties_are_checked(const struct execution *execution, const str
          execution->query->checks_ties[node->id] & check;
 }
 
-/* No group may have both an integer and the real that equals it as a key. */
-bool ties_check_key_types(struct execution *execution, const struct node *node,
-                          const struct keys *keys, const struct groups *groups);
+/* Whether two rows of a group may differ in their keys. `keys` is made of the node's first keys:
+ * all of a group's or a DISTINCT's, or those that partition a window. */
+bool ties_may_differ(struct execution *execution, const struct node *node, const struct keys *keys,
+                     bool *differ);
+
+/* The checks of those keys, which make `group_count` groups: CHECK_VALUES, SHOWS_EITHER_ROW, and
+ * the node's watches. */
+bool ties_check_keys(struct execution *execution, const struct node *node, const struct keys *keys,
+                     uint32_t group_count);
+
+/* The watches of an INTERSECT's or EXCEPT's join. */
+bool ties_check_set_operation(struct execution *execution, const struct node *join,
+                              const struct relation *inputs);
+
+/* No group may have twins among the function's arguments. */
+bool ties_check_argument(struct execution *execution, const struct function *function,
+                         const struct aggregation *over);
 
 /* Whether a check reads columns that otherwise only the output would. */
 bool ties_need_outputs(const struct query *query);

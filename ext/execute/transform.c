@@ -6,6 +6,7 @@
 #include "ext/execute/computed.h"
 #include "ext/execute/domain.h"
 #include "ext/execute/host_expr.h"
+#include "ext/execute/negative_zero.h"
 #include "ext/execute/ranking.h"
 #include "ext/execute/refresh.h"
 
@@ -108,11 +109,20 @@ struct cached *transform_rank_column(struct execution *execution, struct cached 
   return cached;
 }
 
+static bool convert(struct execution *execution, struct array *array, enum transform transform) {
+  struct array original = *array;
+  if (!computed_convert(execution, array, transform_conversion(transform)))
+    return false;
+  array->lost_sign =
+      transform == TRANSFORM_OPERAND && conversion_may_lose_sign(execution, &original, array);
+  return true;
+}
+
 bool transform_array(struct execution *execution, struct array *array, enum transform transform) {
   if (!transform_matters(transform, array->tags, array->dictionary))
     return true;
   if (transform < TRANSFORM_RANK)
-    return computed_convert(execution, array, transform_conversion(transform));
+    return convert(execution, array, transform);
   enum collation collation = (enum collation)(transform - TRANSFORM_RANK);
   bool few = array->count < dictionary_count(array->dictionary) / FEW_STRINGS &&
              ranks_can_wait(execution, array, array->count, collation);

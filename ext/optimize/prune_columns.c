@@ -1,5 +1,6 @@
-/* Drops the computed columns that nothing reads, and the join of a subquery whose result nothing
- * reads. A window that is left with no function stays, because it orders the rows. */
+/* Drops the computed columns that nothing reads, the join of a subquery whose result nothing reads,
+ * and an assertion of nothing. A window that is left with no function stays, because it orders the
+ * rows. */
 #include "ext/optimize/optimize.h"
 #include "ext/plan/usage.h"
 
@@ -7,7 +8,7 @@ static const struct node *prune(struct plan *plan, struct node *node, void *cont
   (void)plan;
   const struct usage *usage = context;
   const uint8_t *used = usage->of_node[node->id];
-  if (usage_skips_join(usage, node))
+  if (usage_skips_join(usage, node) || (node->kind == NODE_ASSERT && !node->condition_count))
     return node->inputs[0];
   for (int i = 0; i < node_output_count(node); i++)
     node->outputs[i] = used[i % node->column_count] ? node->outputs[i] : NULL;

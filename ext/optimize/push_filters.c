@@ -3,6 +3,7 @@
  * On the way, neighbouring inner joins become one, whose order the executor chooses. An outer join
  * becomes an inner one if a condition above it rejects the NULLs that it would add. */
 #include "ext/optimize/optimize.h"
+#include "ext/plan/key_reads.h"
 
 struct condition_list {
   int count;
@@ -161,33 +162,6 @@ static const struct node *push_into_join(struct pusher *pusher, struct node *joi
   return filtered(pusher, join, lists[count]);
 }
 
-static bool is_key(const struct expr *expr, enum collation collation, const struct sort_key *keys,
-                   int count) {
-  bool converted = expr->kind == EXPR_CONVERT && expr->conversion == CONVERT_NUMERIC_AFFINITY;
-  for (int i = 0; i < count; i++)
-    if ((keys[i].expr == expr || (converted && keys[i].expr == expr->operands[0])) &&
-        (keys[i].collation == COLLATION_BINARY || (keys[i].collation == collation && !converted)))
-      return true;
-  return false;
-}
-
-/* Whether rows with equal keys all pass or all fail. Equal keys may still differ, as 1 and 1.0 do,
- * or 'a' and 'A' under NOCASE, so it may only compare them. */
-static bool tests_only_keys(const struct expr *condition, const struct sort_key *keys, int count) {
-  bool logic = expr_is_operation(condition, OP_AND) || expr_is_operation(condition, OP_OR) ||
-               expr_is_operation(condition, OP_NOT);
-  bool compares =
-      condition->kind == EXPR_IN || expr_is_operation(condition, OP_IS_NULL) ||
-      (condition->kind == EXPR_OPERATION && operation_is_comparison(condition->operation));
-  for (int i = 0; i < condition->operand_count; i++) {
-    const struct expr *operand = condition->operands[i];
-    if (!operand->constant && !(logic ? tests_only_keys(operand, keys, count)
-                                      : is_key(operand, condition->collation, keys, count)))
-      return false;
-  }
-  return logic || compares;
-}
-
 static bool passes_through(const struct node *node, const struct expr *condition) {
   switch (node->kind) {
   case NODE_SORT:
@@ -195,25 +169,14 @@ static bool passes_through(const struct node *node, const struct expr *condition
   case NODE_GROUP: /* with no keys, it would make a row even if the condition had dropped them all
                     */
   case NODE_DISTINCT:
-    return node->key_count && tests_only_keys(condition, node->keys, node->key_count);
+    return node->key_count && condition_only_compares_keys(condition, node->keys, node->key_count);
+  case NODE_ASSERT:
+    return node->lets_filters_pass;
   case NODE_WINDOW:
-    return tests_only_keys(condition, node->keys, node->partition_count);
+    return condition_only_compares_keys(condition, node->keys, node->partition_count);
   default:
     return node->kind == NODE_UNION || (node->kind == NODE_PROJECT && !node->shares_input);
   }
-}
-
-struct outputs_of {
-  const struct node *node;
-  int row;
-};
-
-static const struct expr *output_for(void *context, const struct expr *column) {
-  const struct outputs_of *outputs = context;
-  const struct node *node = outputs->node;
-  return column->node == node->id
-             ? node->outputs[outputs->row * node->column_count + column->position]
-             : column;
 }
 
 OUT_OF_LINE static struct condition_list for_input(struct pusher *pusher, const struct node *node,
@@ -221,10 +184,7 @@ OUT_OF_LINE static struct condition_list for_input(struct pusher *pusher, const 
   struct condition_list list = {0};
   for (int i = 0; i < pending.count; i++)
     if (passes_through(node, pending.items[i]))
-      add(pusher, &list,
-          node->outputs ? make_substitution(pusher->planner, pending.items[i], output_for,
-                                            &(struct outputs_of){node, input})
-                        : pending.items[i]);
+      add(pusher, &list, make_for_input(pusher->planner, pending.items[i], node, input));
   return list;
 }
 

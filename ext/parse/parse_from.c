@@ -90,8 +90,10 @@ static bool parse_join(struct parser *parser, struct syntax_join *join) {
       join->keeps_left = join->keeps_right = true;
     else if (parser_accept(parser, "OUTER"))
       outer = true;
-    else if (parser_accept(parser, "INNER") || parser_accept(parser, "CROSS"))
+    else if (parser_accept(parser, "INNER"))
       inner = true;
+    else if (parser_accept(parser, "CROSS"))
+      inner = join->cross = true;
     else
       break;
   }

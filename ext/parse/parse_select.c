@@ -155,6 +155,7 @@ static struct syntax_select *parse_core(struct parser *parser) {
   workspace_limit(parser->work, ++parser->select_count, LIMIT_SELECTS, "SELECTs");
   if (parser_accept(parser, "VALUES")) {
     select->values = parse_rows(parser);
+    select->after_with = parser->had_with;
     return select;
   }
   parser_expect(parser, "SELECT");
@@ -202,6 +203,7 @@ static struct syntax_select *parse_compound(struct parser *parser) {
 OUT_OF_LINE static struct syntax_common_table *parse_with(struct parser *parser, int *count) {
   struct syntax_common_table *tables = NULL;
   parser_accept(parser, "RECURSIVE");
+  parser->had_with = true;
   do {
     tables = workspace_grow(parser->work, tables, *count, sizeof *tables);
     struct syntax_common_table *table = &tables[(*count)++];
@@ -213,7 +215,8 @@ OUT_OF_LINE static struct syntax_common_table *parse_with(struct parser *parser,
       table->columns = parse_names(parser);
     parser_expect(parser, "AS");
     table->materialized = parser_accept(parser, "MATERIALIZED");
-    if (!table->materialized && parser_accept(parser, "NOT"))
+    table->not_materialized = !table->materialized && parser_accept(parser, "NOT");
+    if (table->not_materialized)
       parser_expect(parser, "MATERIALIZED");
     parser_expect(parser, "(");
     table->select = parse_select(parser);

@@ -58,3 +58,17 @@ bool syntax_is_constant(const struct syntax *syntax) {
     constant = syntax_is_constant(syntax->operands[i]);
   return constant;
 }
+
+bool from_has_right_join(const struct syntax_from *from) {
+  for (int i = 0; i < from->count; i++)
+    if (from->items[i].join.keeps_right)
+      return true;
+  return false;
+}
+
+bool select_is_union_all(const struct syntax_select *select) {
+  for (int i = 0; i < select->arm_count; i++)
+    if (select->arms[i].op != COMPOUND_UNION_ALL)
+      return false;
+  return true;
+}

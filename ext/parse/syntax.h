@@ -78,7 +78,7 @@ struct syntax_result {
 
 /* How a source is joined to those before it. An outer join keeps the unmatched rows of a side. */
 struct syntax_join {
-  bool keeps_left, keeps_right, natural;
+  bool keeps_left, keeps_right, natural, cross;
   const struct syntax *on;
   struct name_list using;
 };
@@ -103,8 +103,8 @@ struct syntax_common_table {
   const char *name;
   struct name_list columns; /* perhaps none */
   const struct syntax_select *select;
-  bool materialized; /* AS MATERIALIZED */
-  bool named_twice;  /* or more, where it can be seen */
+  bool materialized, not_materialized; /* as written after AS */
+  bool named_twice;                    /* or more, where it can be seen */
 };
 
 enum compound_operator { COMPOUND_UNION_ALL, COMPOUND_UNION, COMPOUND_INTERSECT, COMPOUND_EXCEPT };
@@ -117,6 +117,7 @@ struct syntax_arm {
 /* A compound has only arms, WITH, ORDER BY and LIMIT. VALUES has a row of rows. */
 struct syntax_select {
   bool distinct, windowed;
+  bool after_with; /* of VALUES: the statement has had a WITH before it */
   int common_table_count, arm_count, result_count, window_count;
   struct syntax_common_table *common_tables;
   struct syntax_arm *arms;
@@ -176,6 +177,11 @@ bool syntax_equal(const struct syntax *a, const struct syntax *b, name_matcher *
 bool syntax_is_constant(const struct syntax *syntax);
 
 const struct syntax *syntax_without_collate(const struct syntax *syntax);
+
+/* Whether it has no UNION, INTERSECT or EXCEPT that drops repeats. */
+bool select_is_union_all(const struct syntax_select *select);
+
+bool from_has_right_join(const struct syntax_from *from);
 
 static inline bool syntax_is_bare_name(const struct syntax *syntax) {
   return syntax->kind == SYNTAX_NAME && !syntax->table;

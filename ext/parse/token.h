@@ -78,7 +78,8 @@ struct parser {
   struct name_list parameters; /* by number, from 1; NULL for a number that is not used */
   struct parameter_uses uses;
   bool any_parameters; /* their numbers do not matter, so there may be any number of them */
-  bool windowed;       /* the SELECT being read has had an OVER */
+  bool had_with;
+  bool windowed; /* the SELECT being read has had an OVER */
 };
 
 struct token parser_take(struct parser *parser);

@@ -165,7 +165,7 @@ static void print_functions(struct printer *printer, const struct node *node) {
     const struct function *function = &node->functions[i];
     print_text(printer, i ? ", " : ": ");
     print_function(printer, function);
-    print_text(printer, function->picks_row ? " and its row" : "");
+    print_text(printer, function->picks_row && node->bare_count ? " and its row" : "");
     if (function->frame == FRAME_BOUNDED) {
       print_frame(printer, &function->bounds);
     } else if (function->frame == FRAME_SLIDING) {
@@ -183,7 +183,7 @@ static void print_title(struct printer *printer, const struct node *node) {
       [NODE_DISTINCT] = "distinct", [NODE_WINDOW] = "window",   [NODE_SORT] = "sort",
       [NODE_LIMIT] = "limit ",      [NODE_PROJECT] = "project", [NODE_UNION] = "union all",
       [NODE_VALUES] = "values: ",   [NODE_JOIN] = "join",       [NODE_CORRELATE] = "correlate",
-      [NODE_DOMAIN] = "domain"};
+      [NODE_DOMAIN] = "domain",     [NODE_ASSERT] = "assert"};
   static const char *const joins[] = {[JOIN_INNER] = "",     [JOIN_LEFT] = "left ",
                                       [JOIN_FULL] = "full ", [JOIN_FIRST] = "first-match ",
                                       [JOIN_SEMI] = "semi ", [JOIN_ANTI] = "anti ",

@@ -24,6 +24,9 @@ enum expr_kind {
   EXPR_CONVERT,   /* `conversion` of one operand */
   EXPR_CAST,      /* to `affinity`: BLOB, TEXT or NUMERIC. The others are operations */
   EXPR_CALL,      /* `text`: an allowed function, or an operator on text, like || */
+  /* The first operand; but the second in a condition that SQLite moves below the node whose id is
+   * `node`. The binder leaves none of these in the plan: see ext/bind/moved_conditions.h. */
+  EXPR_VARIANTS,
   EXPR_CONSTRAINT /* `constraint` on one operand. Only ever a whole condition of a filter */
 };
 
@@ -75,6 +78,7 @@ struct expr {
   bool on_host;     /* it calls, for each row, a function that the kernels lack */
   bool replaced;    /* it calls a function of the application's */
   bool reads_dates; /* and so could meet 'now' in the data */
+  bool has_variants;
   unsigned may;
   int depth, size; /* as a tree, and through the arguments of aggregates and window functions */
   int node, position;

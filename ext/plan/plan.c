@@ -8,6 +8,7 @@ void expr_inherit(struct expr *expr) {
     expr->costly |= operand->costly;
     expr->on_host |= operand->on_host;
     expr->replaced |= operand->replaced;
+    expr->has_variants |= operand->has_variants;
     expr->reads_dates |= operand->reads_dates;
   }
 }
@@ -68,6 +69,8 @@ void node_visit_leaves(const struct node *node, const uint8_t *used, expr_visito
   for (int i = 0; i < node->member_count; i++)
     for (int side = 0; node->conditions[i]->constant && side < 2; side++)
       visit(context, node->conditions[i]->operands[side]);
+  for (int i = 0; i < node->watch_count; i++)
+    expr_visit_leaves(node->watches[i], visit, context);
   for (int i = 0; i < node->key_count; i++)
     expr_visit_leaves(node->keys[i].expr, visit, context);
   for (int i = 0; i < node->function_count; i++)

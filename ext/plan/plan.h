@@ -89,18 +89,38 @@ struct function {
   struct frame_clause bounds;
   int64_t offset; /* within 2^32 - 2 of 0 */
   bool swapped, distinct;
+  bool has_running_total; /* it is SQLite's sum, total or avg, and not the gpu_ one */
   int order_count;
   struct sort_key *order; /* of group_concat */
-  /* Of a group's min or max: the row that holds it stands for the group. It is computed even if its
+  /* Of a group's min or max: it is one of the group's pickers, and so is computed even if its
    * result is not read. `filter` is then its FILTER, which `argument` has taken in. */
   bool picks_row;
   const struct expr *filter;
 };
 
+/* A min or max that has a say in which row stands for a group.
+ *
+ * SQLite asks each in turn whether a row is its best so far, or it has had only NULLs. The group
+ * shows the last row for which the last answer was yes. A picker that skips the row, for its FILTER
+ * or its DISTINCT, leaves the answer as it was. */
+struct picker {
+  int position; /* of the function's result */
+  bool distinct;
+  bool resets; /* before its FILTER is tested, the answer is yes for the group's first row alone */
+};
+
+/* Which row stands for a group, unless a picker chooses one. */
+enum shown_row {
+  SHOWS_FIRST_ROW,
+  SHOWS_LAST_ROW,
+  SHOWS_EITHER_ROW /* the query fails unless the keys of a group's rows are identical */
+};
+
 enum node_kind {
-  NODE_SCAN,     /* the rows of plan->tables[table]; its columns are the schema's entries */
-  NODE_FILTER,   /* the rows where all the conditions are true */
-  NODE_GROUP,    /* a row for each value of the keys, in key order; with no keys, one row */
+  NODE_SCAN,   /* the rows of plan->tables[table]; its columns are the schema's entries */
+  NODE_FILTER, /* the rows where all the conditions are true */
+  NODE_ASSERT, /* the same rows; fails with `refusal` unless the conditions are true in them all */
+  NODE_GROUP,  /* a row for each value of the keys, in key order; with no keys, one row */
   NODE_DISTINCT, /* the first row with each value of the keys, in the order they came */
   NODE_WINDOW,   /* the rows in stable key order; the first partition_count keys partition them */
   NODE_SORT,     /* the rows in stable key order, and then perhaps limited */
@@ -154,6 +174,20 @@ struct node {
   bool shows_bare_columns;
   int bare_count;
   const struct expr **bare; /* of a group: those columns */
+  struct picker *pickers;
+  int picker_count;
+  enum shown_row shown_row;
+  bool is_set_operation; /* it is the group or the join of a UNION, INTERSECT or EXCEPT */
+
+  /* SQLite may test a condition from above on the rows that go in. That changes the result if the
+   * condition tells apart rows that are equal here, as it may 1 and 1.0. So the query fails if one
+   * of these varies within a group or a partition, or is true of a pair that a join matches. */
+  const struct expr **watches;
+  int watch_count;
+  bool applies_watches; /* SQLite is sure to test them there, so a DISTINCT does the same instead */
+
+  bool lets_filters_pass; /* an assertion need not see the rows that a filter above it drops */
+  const char *refusal;    /* what an assertion fails with */
 
   int row_count;               /* of `outputs`, each of which has column_count expressions */
   const struct expr **outputs; /* NULL for a column that nothing reads */
@@ -168,12 +202,15 @@ struct node {
   int correlation; /* a domain's NODE_CORRELATE */
 };
 
-/* A result column. A table's column keeps its affinity, and anything else is AFFINITY_BLOB. */
+/* A result column. It is declared with AFFINITY_BLOB if it has none, as a table's would be. */
 struct plan_column {
   struct schema_column declared; /* named as in a view */
   const struct expr *expr;
   enum affinity affinity; /* what it would have as a column of a nested SELECT */
   bool has_collation;
+  /* It may hold values that its affinity would change, or come from arms of other affinities. What
+   * a query around it sees then depends on how SQLite runs the two. */
+  bool has_loose_affinity;
 };
 
 static inline int node_output_count(const struct node *node) {

@@ -61,11 +61,12 @@ static const struct expr *intern(struct planner *planner, const struct expr *pat
       workspace_allocate(planner->work, pattern->operand_count, sizeof *operands);
   *expr = *pattern;
   expr->id = planner->expr_count++;
-  expr->constant = expr->kind != EXPR_COLUMN;
+  expr->constant = expr->kind != EXPR_COLUMN && expr->kind != EXPR_VARIANTS;
   expr->varies |= expr->constant && expr_is_input(expr);
   expr->costly = expr->kind == EXPR_CALL || expr->kind == EXPR_CAST;
   expr->on_host = expr_is_host_call(expr);
   expr->may_fail |= expr_is_operation(expr, OP_ABS);
+  expr->has_variants = expr->kind == EXPR_VARIANTS;
   expr->may = may;
   expr->depth = 1;
   /* A long literal weighs as much as the terms that would print as long. */

@@ -51,9 +51,19 @@ typedef const struct expr *column_replacer(void *context, const struct expr *col
 const struct expr *make_substitution(struct planner *planner, const struct expr *expr,
                                      column_replacer *replace, void *context);
 
-/* The same for all of a node's expressions. */
+/* Replaces each of a node's expressions that is not NULL or a constant of a frame or a limit. */
+typedef const struct expr *expr_rewriter(void *context, const struct expr *expr);
+void node_rewrite(struct planner *planner, struct node *node, expr_rewriter *rewrite,
+                  void *context);
+
+/* make_substitution for all of a node's expressions. */
 void node_substitute(struct planner *planner, struct node *node, column_replacer *replace,
                      void *context);
+
+/* What an expression above the node is above one of its inputs. It must read none of the node's own
+ * columns, unless they are `outputs`. */
+const struct expr *make_for_input(struct planner *planner, const struct expr *expr,
+                                  const struct node *node, int input);
 
 /* A node with a new id. The input may be NULL, to be added later. */
 struct node *make_node(struct planner *planner, enum node_kind kind, const struct node *input);
@@ -62,6 +72,9 @@ struct node *make_node(struct planner *planner, enum node_kind kind, const struc
 struct node *copy_node(struct planner *planner, const struct node *node);
 
 void node_add_input(struct planner *planner, struct node *node, const struct node *input);
+
+/* An assertion with no conditions yet. The message names the cause, and what to write instead. */
+struct node *make_assertion(struct planner *planner, const struct node *input, const char *refusal);
 
 /* Adds each term of an AND by itself. */
 void node_add_condition(struct planner *planner, struct node *node, const struct expr *condition);

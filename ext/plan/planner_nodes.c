@@ -37,6 +37,13 @@ void node_add_input(struct planner *planner, struct node *node, const struct nod
   limit_height(planner, node->height);
 }
 
+struct node *make_assertion(struct planner *planner, const struct node *input,
+                            const char *refusal) {
+  struct node *assertion = make_node(planner, NODE_ASSERT, input);
+  assertion->refusal = refusal;
+  return assertion;
+}
+
 void node_add_condition(struct planner *planner, struct node *node, const struct expr *condition) {
   if (!expr_is_operation(condition, OP_AND) || condition->constant) {
     APPEND(planner->work, node->conditions, node->condition_count, condition);
@@ -50,6 +57,7 @@ static bool same_function(const struct function *a, const struct function *b) {
   return a->kind == b->kind && a->argument == b->argument && a->other == b->other &&
          a->collation == b->collation && a->frame == b->frame && a->offset == b->offset &&
          a->swapped == b->swapped && a->distinct == b->distinct && a->filter == b->filter &&
+         a->has_running_total == b->has_running_total &&
          frame_clauses_equal(&a->bounds, &b->bounds) && a->order_count == b->order_count &&
          sort_keys_equal(a->order, b->order, a->order_count);
 }
@@ -99,22 +107,62 @@ bool node_provides_all(struct workspace *work, const struct node *node, const st
   return true;
 }
 
-void node_substitute(struct planner *planner, struct node *node, column_replacer *replace,
-                     void *context) {
+static void rewrite_at(const struct expr **place, expr_rewriter *rewrite, void *context) {
+  if (*place)
+    *place = rewrite(context, *place);
+}
+
+void node_rewrite(struct planner *planner, struct node *node, expr_rewriter *rewrite,
+                  void *context) {
   for (int i = 0; i < node->condition_count; i++)
-    node->conditions[i] = make_substitution(planner, node->conditions[i], replace, context);
+    rewrite_at(&node->conditions[i], rewrite, context);
   for (int i = 0; i < node->key_count; i++)
-    node->keys[i].expr = make_substitution(planner, node->keys[i].expr, replace, context);
+    rewrite_at(&node->keys[i].expr, rewrite, context);
   for (int i = 0; i < node->function_count; i++) {
     struct function *function = &node->functions[i];
-    function->argument = make_substitution(planner, function->argument, replace, context);
-    function->other = make_substitution(planner, function->other, replace, context);
-    function->filter = make_substitution(planner, function->filter, replace, context);
+    rewrite_at(&function->argument, rewrite, context);
+    rewrite_at(&function->other, rewrite, context);
+    rewrite_at(&function->filter, rewrite, context);
     COPY_LIST(planner->work, function->order, function->order_count);
     for (int k = 0; k < function->order_count; k++)
-      function->order[k].expr =
-          make_substitution(planner, function->order[k].expr, replace, context);
+      rewrite_at(&function->order[k].expr, rewrite, context);
   }
   for (int i = 0; i < node_output_count(node); i++)
-    node->outputs[i] = make_substitution(planner, node->outputs[i], replace, context);
+    rewrite_at(&node->outputs[i], rewrite, context);
+}
+
+struct replacement {
+  struct planner *planner;
+  column_replacer *replace;
+  void *context;
+};
+
+static const struct expr *substitute(void *context, const struct expr *expr) {
+  const struct replacement *how = context;
+  return make_substitution(how->planner, expr, how->replace, how->context);
+}
+
+void node_substitute(struct planner *planner, struct node *node, column_replacer *replace,
+                     void *context) {
+  node_rewrite(planner, node, substitute, &(struct replacement){planner, replace, context});
+}
+
+struct outputs_of {
+  const struct node *node;
+  int row;
+};
+
+static const struct expr *output_for(void *context, const struct expr *column) {
+  const struct outputs_of *outputs = context;
+  const struct node *node = outputs->node;
+  return column->node == node->id
+             ? node->outputs[outputs->row * node->column_count + column->position]
+             : column;
+}
+
+const struct expr *make_for_input(struct planner *planner, const struct expr *expr,
+                                  const struct node *node, int input) {
+  return node->outputs
+             ? make_substitution(planner, expr, output_for, &(struct outputs_of){node, input})
+             : expr;
 }

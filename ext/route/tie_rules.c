@@ -11,16 +11,18 @@ struct rules {
   struct status *status;
 };
 
-static bool has_key(const struct node *node, const struct expr *expr) {
+/* Whether rows that tie on the node's keys are equal in the expression, under that collation. */
+static bool has_key(const struct node *node, const struct expr *expr, enum collation collation) {
   for (int i = 0; i < node->key_count; i++)
-    if (node->keys[i].expr == expr && node->keys[i].collation == COLLATION_BINARY)
+    if (node->keys[i].expr == expr &&
+        (node->keys[i].collation == COLLATION_BINARY || node->keys[i].collation == collation))
       return true;
   return expr->constant;
 }
 
 static bool has_keys_of(const struct node *node, const struct node *other) {
   for (int i = 0; i < other->key_count; i++)
-    if (!has_key(node, other->keys[i].expr))
+    if (!has_key(node, other->keys[i].expr, other->keys[i].collation))
       return false;
   return true;
 }
@@ -44,6 +46,7 @@ static bool comes_in_order(const struct rules *rules, const struct node *node) {
   case NODE_WINDOW:
     return rules->windows == 1 && input_is_in_order(rules, node);
   case NODE_FILTER:
+  case NODE_ASSERT:
   case NODE_DISTINCT:
   case NODE_LIMIT:
   case NODE_NUMBER:
@@ -79,27 +82,17 @@ static bool peers_are_in_order(const struct rules *rules, const struct node *win
 }
 
 static bool rule_window(const struct rules *rules, const struct node *window) {
+  if (peers_are_in_order(rules, window))
+    return true;
+  rules->checks[window->id] = CHECK_VALUES;
   for (int i = 0; i < window->function_count; i++)
-    rules->checks[window->id] |=
-        depends_on_peer_order(&window->functions[i]) && !peers_are_in_order(rules, window);
+    rules->checks[window->id] |= depends_on_peer_order(&window->functions[i]);
   return true;
 }
 
-static bool keys_tie_unlike_text(const struct node *node) {
-  for (int i = 0; i < node->key_count; i++)
-    if (node->keys[i].collation != COLLATION_BINARY && node->keys[i].expr->may & MAY_BE_TEXT)
-      return true;
-  return false;
-}
-
 static bool rule_group(const struct rules *rules, const struct node *group) {
-  /* SQLite shows the key of the row that holds a min or max. */
-  for (int i = 0; i < group->function_count; i++)
-    rules->checks[group->id] |= function_is_extreme(group->functions[i].kind) ? CHECK_KEY_TYPES : 0;
   if (input_is_in_order(rules, group))
     return true;
-  if (!group->bare_count && keys_tie_unlike_text(group) && group->inputs[0]->kind == NODE_UNION)
-    return refuse(rules, "which of the strings that tie is shown");
   for (int i = 0; i < group->function_count; i++) {
     const struct function *function = &group->functions[i];
     if (function->kind == FUNCTION_CONCAT &&
@@ -109,24 +102,24 @@ static bool rule_group(const struct rules *rules, const struct node *group) {
     if (function_is_extreme(function->kind) && function->collation != COLLATION_BINARY)
       return refuse(rules, "which of the strings that tie is the min or max");
   }
-  rules->checks[group->id] = CHECK_KEY_TYPES | (group->bare_count ? CHECK_ORDER : 0);
+  rules->checks[group->id] = CHECK_VALUES | (group->bare_count ? CHECK_ORDER : 0);
   return true;
 }
 
-/* Rows that tie in the last sort cannot be told apart if it has every result among its keys. */
+/* Rows that tie in the last sort differ only as 1 and 1.0 do if it has every result among its keys.
+ */
 static bool hides_its_ties(const struct plan *plan, const struct node *sort) {
   bool hides = plan->root->inputs[0] == sort;
   for (int i = 0; hides && i < plan->column_count; i++)
-    hides = has_key(sort, plan->columns[i].expr);
+    hides = has_key(sort, plan->columns[i].expr, COLLATION_BINARY);
   return hides;
 }
 
 static bool rule_sort(const struct rules *rules, const struct node *sort) {
-  if (sort->inputs[0]->kind == NODE_DISTINCT && !has_keys_of(sort->inputs[0], sort) &&
-      !keys_tie_unlike_text(sort))
+  if (sort->inputs[0]->kind == NODE_DISTINCT && !has_keys_of(sort->inputs[0], sort))
     return refuse(rules, "where a DISTINCT row is sorted");
-  rules->checks[sort->id] =
-      sort->limit && !input_is_in_order(rules, sort) && !hides_its_ties(rules->plan, sort);
+  if (sort->limit && !input_is_in_order(rules, sort))
+    rules->checks[sort->id] = hides_its_ties(rules->plan, sort) ? CHECK_VALUES : CHECK_ORDER;
   return true;
 }
 
@@ -150,9 +143,8 @@ static bool rule_node(const struct rules *rules, const struct node *node) {
   case NODE_JOIN:
     return rule_join(rules, node);
   case NODE_DISTINCT:
-    rules->checks[node->id] = input_is_in_order(rules, node) ? 0 : CHECK_KEY_TYPES;
-    return input_is_in_order(rules, node) || !keys_tie_unlike_text(node) ||
-           refuse(rules, "which of the strings that tie is shown");
+    rules->checks[node->id] = input_is_in_order(rules, node) ? 0 : CHECK_VALUES;
+    return true;
   case NODE_LIMIT:
     rules->checks[node->id] = !input_is_in_order(rules, node);
     return true;
@@ -161,8 +153,23 @@ static bool rule_node(const struct rules *rules, const struct node *node) {
   }
 }
 
+/* What a statement makes of a part's rows may depend on whether SQLite merges the two, which it
+ * cannot do once the part is routed. */
+static bool rule_part(const struct rules *rules) {
+  const struct plan *plan = rules->plan;
+  for (int i = 0; i < plan->column_count; i++)
+    if (plan->columns[i].has_loose_affinity)
+      return status_fail(rules->status, STATUS_ERROR,
+                         "SQLite's plan decides what affinity the column \"%.100s\" has",
+                         plan->columns[i].declared.name);
+  for (int i = 0; i < plan->node_count; i++)
+    if (plan->nodes[i]->kind != NODE_SORT)
+      rules->checks[plan->nodes[i]->id] |= CHECK_VALUES;
+  return rules->in_order[plan->root->id] || refuse(rules, "the order of its rows");
+}
+
 const uint8_t *tie_rules_apply(struct arena *arena, const struct plan *plan,
-                               const struct stock_plan *stock, bool keeps_order,
+                               const struct stock_plan *stock, bool is_part,
                                struct status *status) {
   uint8_t *flags = arena_allocate(arena, 2 * (size_t)plan->id_count, sizeof *flags, status);
   if (!flags)
@@ -178,7 +185,5 @@ const uint8_t *tie_rules_apply(struct arena *arena, const struct plan *plan,
       return NULL;
     rules.in_order[plan->nodes[i]->id] = comes_in_order(&rules, plan->nodes[i]);
   }
-  return !keeps_order || rules.in_order[plan->root->id] || refuse(&rules, "the order of its rows")
-             ? flags
-             : NULL;
+  return !is_part || rule_part(&rules) ? flags : NULL;
 }

@@ -11,10 +11,10 @@
 #include "ext/plan/plan.h"
 #include "ext/route/stock_plan.h"
 
-/* For query->checks_ties, in the arena. With `keeps_order`, the rows must come out in SQLite's
- * order too. NULL on failure, and STATUS_ERROR then says why the statement stays in SQLite. */
+/* For query->checks_ties, in the arena. A part of a larger statement must also give its rows in
+ * SQLite's order, and be none the worse for a condition that SQLite would move into it. NULL on
+ * failure, and STATUS_ERROR then says why the statement stays in SQLite. */
 const uint8_t *tie_rules_apply(struct arena *arena, const struct plan *plan,
-                               const struct stock_plan *stock, bool keeps_order,
-                               struct status *status);
+                               const struct stock_plan *stock, bool is_part, struct status *status);
 
 #endif

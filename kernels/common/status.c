@@ -9,6 +9,6 @@ bool status_fail(struct status *status, enum status_code code, const char *forma
   vsnprintf(status->message, sizeof status->message, format, arguments);
   va_end(arguments);
   status->code = code;
-  status->quotes_data = false;
+  status->of_a_row = status->quotes_data = false;
   return false;
 }

@@ -21,6 +21,7 @@ enum status_code {
 struct status {
   enum status_code code;
   int host_code;
+  bool of_a_row;     /* computing a value failed, as it would in SQLite if that reached the row */
   bool quotes_data;  /* the message is a function's, and may hold any value that it was given */
   char message[384]; /* without the "gpusort: " that users see */
 };

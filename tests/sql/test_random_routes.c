@@ -23,6 +23,9 @@ static const char *const FORMS[] = {
     "OFFSET 1]) FROM t AS q",
     "SELECT q.id, (SELECT id FROM (SELECT id, a, c FROM %s %s) WHERE [a;c;id] = q.c [;ORDER BY c "
     "$d;LIMIT 1 OFFSET 1]) FROM t AS q",
+    "SELECT [;b, ][min(a);max(a);sum(DISTINCT a);max(a) OVER (PARTITION BY b)] FROM %s %s GROUP BY "
+    "b",
+    "SELECT a FROM %s %s ORDER BY a $d LIMIT [1;20]",
     "SELECT id, a FROM %s %s [UNION;UNION ALL;EXCEPT] SELECT c, b FROM t [;ORDER BY 2 $d] LIMIT 6"};
 
 static void create_tables(struct trial *trial) {
@@ -31,10 +34,11 @@ static void create_tables(struct trial *trial) {
                      "CREATE TABLE t(id INTEGER PRIMARY KEY, a, b INT, c, s COLLATE NOCASE) %s; "
                      "CREATE TABLE u(k, v);"
                      "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT %d) "
-                     "INSERT INTO t SELECT i, i * 7 %% 5, nullif(i * i %% 7, 2), i * 37 %% %d, "
+                     "INSERT INTO t SELECT i, i * 7 %% 5 %s, nullif(i * i %% 7, 2), i * 37 %% %d, "
                      "char(65 + i %% 3 + i %% 4 / 2 * 32) FROM n;"
                      "INSERT INTO u SELECT 4 - id %% %d, c FROM t LIMIT 6",
                      trial_write(trial, "[;;;WITHOUT ROWID]"), 20 + trial_below(trial, 60),
+                     trial_write(trial, "[;;* iif(i % 3, 1, 1.0);* iif(i % 3, 1.0, -1.0)]"),
                      trial_below(trial, 2) ? 101 : 11, 3 + trial_below(trial, 5)));
   for (int i = trial_below(trial, 3); i > 0; i--)
     sql_run(trial->db,
@@ -56,11 +60,9 @@ static void compare(struct trial *trial) {
 
 static void ties_never_change_an_answer(void **state) {
   enum { STATEMENTS = 40 };
-  const char *asked = getenv("GPUSORT_ROUNDS"), *seed = getenv("GPUSORT_SEED");
-  long rounds = asked ? strtol(asked, NULL, 10) : 60, in_kernels = 0;
+  long rounds = (long)trial_round_count(60), in_kernels = 0;
   for (long round = 0; round < rounds; round++) {
-    struct trial trial = {sql_db(state),
-                          .first_seed = (uint64_t)round + (seed ? strtoull(seed, NULL, 10) : 0)};
+    struct trial trial = {sql_db(state), .first_seed = trial_first_seed() + (uint64_t)round};
     trial.seed = trial.first_seed;
     sql_run(trial.db, "SELECT gpu_config('route', 'always')");
     create_tables(&trial);

@@ -13,26 +13,14 @@ struct select {
   struct relation output;
 };
 
-/* Whether the expression is this column under nothing but COLLATE, which keeps its affinity. */
-static bool only_collates(const char *expression, const char *name) {
-  expression += strspn(expression, "(");
-  if (strncmp(expression, name, strlen(name)) != 0)
-    return false;
-  for (expression += strlen(name); strncmp(expression, " COLLATE ", 9) == 0;)
-    expression += 9 + strcspn(expression + 9, ") ") + 1;
-  return !*expression;
-}
-
 static struct relation_column *add_result(struct select *select, const char *expression) {
   struct trial *trial = select->trial;
   struct relation_column *column = &select->output.columns[select->output.column_count++];
   *column = *trial->column; /* whose samples may well suit */
-  column->stored = column->canonical = column->finite = column->adds_exactly = false;
+  column->canonical = column->finite = column->adds_exactly = false;
   for (int i = 0; i < trial->scope->column_count; i++)
     if (strcmp(expression, trial->scope->columns[i].name) == 0)
       *column = trial->scope->columns[i];
-    else if (only_collates(expression, trial->scope->columns[i].name))
-      column->stored = trial->scope->columns[i].stored;
   column->name = sql_format("r%d_%d", select->level, select->output.column_count);
   select->results = sql_format("%s%s%s %s %s", select->results, *select->results ? ", " : "",
                                expression, trial_write(trial, "[AS;AS;]"), column->name);
@@ -64,14 +52,12 @@ static void write_distinct(struct select *select) {
   select->output.key_count = select->output.column_count;
 }
 
-#define SUMS "[[;@][sum;total;avg]($x);{oracle_}[;@][sum;total;avg]([$c;$c;$e])]"
+#define SUMS "[[;@][sum;total;avg]($x);[{running_};{oracle_}@][sum;total;avg]([$c;$c;$e])]"
 #define COUNTS "[count(*);[;@]count([$c;$e])]"
 
 static void write_groups(struct select *select) {
   struct trial *trial = select->trial;
-  /* With min or max in the query, SQLite takes a group's key from the row that holds the extreme.
-   */
-  bool extremes = trial_below(trial, 2), any_keys = trial->scope->ordered && !extremes;
+  bool extremes = trial_below(trial, 2), any_keys = trial->scope->ordered;
   select->grouped = true;
   select->output.key_count = (int[]){0, 1, 1, 1, 2, 2, 3, 7}[trial_below(trial, 8)];
   for (int i = 0; i < select->output.key_count; i++) {
@@ -113,7 +99,7 @@ static const char *const window_forms[][2] = {
     {"[lag;lead]([$c;$e][;, [0;1;2;40];, [1;3], $a])", ""},
     {"$c - [lag;lag;lead]([$k;$k;$c][;;, 2])", ""},
     {"[" SUMS ";" COUNTS ";[min;max]([$c;$e])]", RUNNING},
-    {"[" COUNTS ";{oracle_}[sum;avg]($c);avg($x)]",
+    {"[" COUNTS ";[{running_};{oracle_}@][sum;avg]($c);[sum;avg]($x)]",
      "ROWS [[0;1;2;9;300] PRECEDING;BETWEEN 3 PRECEDING AND CURRENT ROW]"}};
 
 /* Stock sorts for one window after another, so that ties keep source order only in a lone one. */
@@ -216,10 +202,6 @@ static void compare_select(struct trial *trial) {
     select = write_select(trial, &result, level, level == levels);
   define(trial, select);
 
-  /* A computed column compares like an untyped one, even where the view's has a CAST's affinity. */
-  for (int i = 0; i < result.column_count; i++)
-    if (!result.columns[i].stored)
-      result.columns[i].name = sql_format("{+}%s", result.columns[i].name);
   trial->may_bind = true;
   bool small = trial->rows < 1000, whole = trial_below(trial, 3);
   if (small || whole)

@@ -380,10 +380,9 @@ static void equal_keys_that_differ_are_left_to_sqlite(void **state) {
   sql_run(db, "CREATE TABLE m AS SELECT id, iif(id % 2, k, k + 0.5) AS apart, iif(id < 99, k, k * "
               "1.0) AS alike FROM t");
   assert_runs(db, "SELECT apart, max(id) FROM m GROUP BY apart", NULL, "kernels");
-  assert_runs(db, "SELECT alike / 2, max(id) FROM m GROUP BY alike", NULL,
-              "sqlite: ties decide whether");
+  assert_runs(db, "SELECT alike / 2, max(id) FROM m GROUP BY alike", NULL, "kernels");
   sql_run(db, "CREATE INDEX m_alike ON m(alike, id DESC)");
-  assert_runs(db, "SELECT DISTINCT alike FROM m", NULL, "sqlite: ties decide whether");
+  assert_runs(db, "SELECT DISTINCT alike FROM m", NULL, "sqlite: ties decide which of two");
   assert_runs(db, "SELECT name FROM t UNION SELECT name FROM t", NULL, "");
 }
 

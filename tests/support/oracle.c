@@ -13,6 +13,8 @@ struct total {
   int64_t digits[DIGITS];
   __int128 integers __attribute__((packed)); /* SQLite aligns its memory to 8 bytes only */
   int64_t count, reals, plus_infinities, minus_infinities;
+  double running; /* as SQLite adds and subtracts */
+  bool had_real;
 };
 
 static void add_scaled(struct total *total, __int128 number, int exponent) {
@@ -28,6 +30,8 @@ static void total_change(sqlite3_context *context, sqlite3_value *value, int sig
   if (type == SQLITE_NULL)
     return;
   total->count += sign;
+  total->running += sqlite3_value_double(value) * sign;
+  total->had_real |= type != SQLITE_INTEGER;
   if (type == SQLITE_INTEGER) {
     total->integers += (__int128)sqlite3_value_int64(value) * sign;
     add_scaled(total, (__int128)sqlite3_value_int64(value) * sign, 0);
@@ -104,6 +108,29 @@ static void avg_result(sqlite3_context *context) {
     sqlite3_result_double(context, rounded(total) / (double)total->count);
 }
 
+/* SQLite's own sums, but for their rounding. */
+static void running_result(sqlite3_context *context, bool needs_a_value,
+                           void (*exact)(sqlite3_context *)) {
+  const struct total *total = sqlite3_aggregate_context(context, sizeof *total);
+  if (isfinite(total->running))
+    exact(context);
+  else if (total->count || !needs_a_value)
+    sqlite3_result_double(context, total->running);
+}
+
+static void running_sum_result(sqlite3_context *context) {
+  const struct total *total = sqlite3_aggregate_context(context, sizeof *total);
+  running_result(context, true, total->had_real && total->count ? total_result : sum_result);
+}
+
+static void running_total_result(sqlite3_context *context) {
+  running_result(context, false, total_result);
+}
+
+static void running_avg_result(sqlite3_context *context) {
+  running_result(context, true, avg_result);
+}
+
 struct sample {
   double *values, percent;
   size_t count, capacity;
@@ -164,6 +191,9 @@ void oracle_register(sqlite3 *db) {
       {"oracle_sum", 1, total_add, total_remove, sum_result, sum_result},
       {"oracle_total", 1, total_add, total_remove, total_result, total_result},
       {"oracle_avg", 1, total_add, total_remove, avg_result, avg_result},
+      {"running_sum", 1, total_add, total_remove, running_sum_result, running_sum_result},
+      {"running_total", 1, total_add, total_remove, running_total_result, running_total_result},
+      {"running_avg", 1, total_add, total_remove, running_avg_result, running_avg_result},
       {"oracle_median", 1, sample_add, sample_remove, percentile_result, percentile_final},
       {"oracle_percentile", 2, sample_add, sample_remove, percentile_result, percentile_final}};
   for (size_t i = 0; i < COUNT_OF(functions); i++)

@@ -127,12 +127,11 @@ const char *random_table_create(sqlite3 *db, uint64_t *seed, int rows, struct re
                              .key_count = 1,
                              .ordered = true,
                              .has_rowid = shape != WITHOUT_ROWID,
-                             .columns = {{"id", true, true, true, true, {0}}}};
+                             .columns = {{"id", true, true, true, {0}}}};
   int id_position = 1 + (int)random_below(seed, table->column_count - 1);
   size_t first_name = random_below(seed, COUNT_OF(odd_names));
   for (int i = 1; i < table->column_count; i++) {
     struct relation_column *column = &table->columns[i];
-    column->stored = true;
     column->name =
         odd && i < 9 ? odd_names[(first_name + i) % COUNT_OF(odd_names)] : sql_format("c%d", i);
     if (i == id_position)

@@ -9,7 +9,6 @@ enum { RELATION_COLUMNS = 80, COLUMN_SAMPLES = 6 };
 /* Each flag errs on the safe side, which for a computed column is false. */
 struct relation_column {
   const char *name;  /* as SQL */
-  bool stored;       /* a table's column passed on unchanged, with its affinity */
   bool canonical;    /* values that tie are identical: no 1 beside 1.0, or 'a' beside 'A' */
   bool finite;       /* nothing but finite numbers and NULLs */
   bool adds_exactly; /* stock's sum of any of the values has no rounding or overflow */

@@ -312,9 +312,8 @@ void sql_show_difference(const struct answer *ours, const struct answer *stock) 
   show_answer("  stock", stock, row < 0 ? 0 : (size_t)row);
 }
 
-bool sql_answers_agree(sqlite3 *db, const char *for_gpusort, const char *for_stock,
-                       bool any_order) {
-  struct answer ours = answer_of(db, for_gpusort, NULL), stock = answer_of(db, for_stock, NULL);
+bool sql_answer_agrees(sqlite3 *db, struct answer ours, const char *for_stock, bool any_order) {
+  struct answer stock = answer_of(db, for_stock, NULL);
   if (any_order) {
     answer_sort(&ours);
     answer_sort(&stock);
@@ -325,6 +324,11 @@ bool sql_answers_agree(sqlite3 *db, const char *for_gpusort, const char *for_sto
   answer_free(&ours);
   answer_free(&stock);
   return same;
+}
+
+bool sql_answers_agree(sqlite3 *db, const char *for_gpusort, const char *for_stock,
+                       bool any_order) {
+  return sql_answer_agrees(db, answer_of(db, for_gpusort, NULL), for_stock, any_order);
 }
 
 static void compare(sqlite3 *db, const char *pattern, bool any_order) {

@@ -101,6 +101,9 @@ void assert_select_like_stock(sqlite3 *db, const char *select);
 /* Whether two queries pass the check of assert_like_stock. If not, shows how they differ. */
 bool sql_answers_agree(sqlite3 *db, const char *for_gpusort, const char *for_stock, bool any_order);
 
+/* The same, with gpusort's answer in hand. It frees that. */
+bool sql_answer_agrees(sqlite3 *db, struct answer ours, const char *for_stock, bool any_order);
+
 /* Shows on stderr how two answers differ. */
 void sql_show_difference(const struct answer *ours, const struct answer *stock);
 

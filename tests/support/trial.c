@@ -160,8 +160,8 @@ static bool agree(const struct answer *ours, const struct answer *stock) {
   return answer_difference(ours, stock) < 0;
 }
 
-/* Stock's answer can depend on its plan, as when it moves a filter below a DISTINCT that sees 1 and
- * 1.0. So what it says with its optimizations off is accepted too. */
+/* Stock's plan chooses the rows of a nested LIMIT that has no ORDER BY, and some of its
+ * optimizations have faults. So what it says with them off is accepted too. */
 static bool agrees_unoptimized(const struct trial *trial, const struct answer *ours,
                                const char *sql, bool in_order) {
   sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, trial->db, ~0U);
@@ -170,6 +170,12 @@ static bool agrees_unoptimized(const struct trial *trial, const struct answer *o
   bool same = agree(ours, &stock);
   answer_free(&stock);
   return same;
+}
+
+/* Where the data leave SQLite's value to its plan or to its running total, a query fails. */
+static bool was_refused_for_its_data(const struct answer *answer) {
+  return answer->error && (strstr(answer->error, "equal but not the same") ||
+                           strstr(answer->error, "sum nears infinity"));
 }
 
 void trial_compare(struct trial *trial, const char *pattern, bool in_order) {
@@ -187,6 +193,7 @@ void trial_compare_sql(struct trial *trial, const char *our_sql, const char *sto
   bool outer_abs_failed =
       overflowed(&ours) && strstr(our_sql, "abs(") && !strstr(ours.error, "gpusort");
   bool excused = !same && ((overflowed(&stock) && !ours.error) || outer_abs_failed ||
+                           was_refused_for_its_data(&ours) ||
                            agrees_unoptimized(trial, &ours, stock_sql, in_order));
   if (!same && !excused)
     sql_show_difference(&ours, &stock);
@@ -242,9 +249,16 @@ static uint64_t environment_number(const char *name, uint64_t otherwise) {
   return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
+uint64_t trial_first_seed(void) {
+  return environment_number("GPUSORT_SEED", 0);
+}
+
+uint64_t trial_round_count(int usual) {
+  return environment_number("GPUSORT_ROUNDS", (uint64_t)usual);
+}
+
 void trial_run(void **state, bool large, int rounds, void (*round)(struct trial *)) {
-  uint64_t first_seed = environment_number("GPUSORT_SEED", 0);
-  uint64_t round_count = environment_number("GPUSORT_ROUNDS", (uint64_t)rounds);
+  uint64_t first_seed = trial_first_seed(), round_count = trial_round_count(rounds);
   int compared = 0, excused = 0;
   for (uint64_t seed = first_seed; seed - first_seed < round_count; seed++) {
     struct trial trial = {.first_seed = seed, .seed = seed * 2 + large};

@@ -27,6 +27,10 @@ struct trial {
 /* Calls `round` on one table after another: mostly small, or with `large` a few large ones. */
 void trial_run(void **state, bool large, int rounds, void (*round)(struct trial *));
 
+/* GPUSORT_SEED, and GPUSORT_ROUNDS or else `usual`: for a test that makes its own tables. */
+uint64_t trial_first_seed(void);
+uint64_t trial_round_count(int usual);
+
 int trial_below(struct trial *trial, int bound);
 
 /* Random SQL from a form, in which "[a;b;c]" is one of a, b and c, and "$" starts a rule:

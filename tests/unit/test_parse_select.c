@@ -113,7 +113,7 @@ static void plans_have_only_the_nodes_and_functions_that_they_need(void **state)
   (void)state;
   static const char *const cases[][2] = {
       {"SELECT * FROM t WHERE k AND (x OR s)", "filter k AND (x OR s)"},
-      {"SELECT k, sum(x), gpu_sum(x) + 1 FROM t WHERE x > 5 GROUP BY k HAVING sum(x) > 1 LIMIT 1, "
+      {"SELECT k, sum(x), SUM(t.x) + 1 FROM t WHERE x > 5 GROUP BY k HAVING sum(x) > 1 LIMIT 1, "
        "2",
        "filter x > 5; group by k: sum(x); filter sum(x) > 1; limit 2 offset 1"},
       {"SELECT median(x), gpu_percentile(x, 50), percentile(x, 2.5), min(c), gpu_min(c) FROM t",
@@ -164,7 +164,7 @@ static void columns_are_named_as_a_views_are(void **state) {
   assert_string_equal(plan->columns[7].declared.name, "k:7");
 }
 
-static void only_source_columns_declare_an_affinity(void **state) {
+static void only_columns_and_casts_declare_an_affinity(void **state) {
   (void)state;
   const struct plan *plan = plan_of("SELECT x, s COLLATE RTRIM, +c, CAST(k AS TEXT), o, max(c)"
                                     " OVER () FROM (SELECT * FROM t)");
@@ -172,7 +172,7 @@ static void only_source_columns_declare_an_affinity(void **state) {
       {NULL, AFFINITY_REAL, COLLATION_BINARY, "BINARY"},
       {NULL, AFFINITY_TEXT, COLLATION_RTRIM, "RTRIM"},
       {NULL, AFFINITY_BLOB, COLLATION_NOCASE, "NOCASE"},
-      {NULL, AFFINITY_BLOB, COLLATION_BINARY, "BINARY"},
+      {NULL, AFFINITY_TEXT, COLLATION_BINARY, "BINARY"},
       {NULL, AFFINITY_TEXT, COLLATION_OTHER, "own"},
       {NULL, AFFINITY_BLOB, COLLATION_BINARY, "BINARY"}};
   for (size_t i = 0; i < LENGTH_OF(expected); i++) {
@@ -236,7 +236,7 @@ int main(void) {
       cmocka_unit_test(ties_among_several_windows_fall_as_in_stock),
       cmocka_unit_test(plans_have_only_the_nodes_and_functions_that_they_need),
       cmocka_unit_test(columns_are_named_as_a_views_are),
-      cmocka_unit_test(only_source_columns_declare_an_affinity),
+      cmocka_unit_test(only_columns_and_casts_declare_an_affinity),
       cmocka_unit_test(the_catalog_is_asked_for_the_table_that_is_named),
       cmocka_unit_test(a_column_named_rowid_hides_the_rowid)};
   return cmocka_run_group_tests(tests, plan_rig_set_up, plan_rig_tear_down);

@@ -1,8 +1,8 @@
 /* GROUP BY, and aggregates over all the rows. */
 #include "ext/execute/average.h"
-#include "ext/execute/extreme.h"
 #include "ext/execute/factored_sum.h"
 #include "ext/execute/group_keys.h"
+#include "ext/execute/group_row.h"
 #include "ext/execute/operator.h"
 #include "ext/execute/ties.h"
 
@@ -16,39 +16,35 @@ static bool select_no_row(struct execution *execution, const struct relation *in
                        &(struct row_pairs){1, .left = rows, .left_gaps = true}, out);
 }
 
-/* A row of the input for each group, with room for the results. If a function picks that row, its
- * result is put in too. NULL on failure. */
+/* A row of the input for each group, with room for the results. NULL on failure. */
 static struct column_set *select_rows(struct execution *execution, const struct node *node,
-                                      const struct aggregation *over, struct relation *out) {
-  const struct function *picker = NULL;
-  for (int i = 0; i < node->function_count; i++)
-    picker = node->functions[i].picks_row ? &node->functions[i] : picker;
-  const uint32_t *rows = over->groups->first_items;
-  struct array result;
+                                      const struct aggregation *over, const struct group_rows *rows,
+                                      struct relation *out) {
   bool empty = node->shows_bare_columns && over->groups->count > over->rows->count;
-  if ((picker && !extreme_pick_rows(execution, picker, over, &result, &rows)) ||
-      (ties_are_checked(execution, node, CHECK_ORDER) &&
-       !ties_check_bare_columns(execution, node, over, rows)) ||
-      !(empty ? select_no_row(execution, over->rows, out)
-              : relation_select(execution, over->rows, rows, over->groups->count, false, out)))
+  if ((ties_are_checked(execution, node, CHECK_ORDER) &&
+       !ties_check_bare_columns(execution, node, over, rows->items)) ||
+      !(empty
+            ? select_no_row(execution, over->rows, out)
+            : relation_select(execution, over->rows, rows->items, over->groups->count, false, out)))
     return NULL;
   struct column_set *results = relation_add_columns(execution, out, node->id, node->column_count);
-  if (results && picker)
-    column_set_put(execution, results, picker->position, &result);
+  if (results && rows->computed)
+    column_set_put(execution, results, rows->computed->position, &rows->result);
   return results;
 }
 
 /* Either the averages or all the rest, which come first since an average may be made of them. */
 static bool compute_functions(struct execution *execution, const struct node *node,
-                              const struct aggregation *over, bool averages,
-                              const struct relation *groups, struct column_set *results) {
+                              const struct aggregation *over, const struct function *computed,
+                              bool averages, const struct relation *groups,
+                              struct column_set *results) {
   size_t floor = execution->job.block_count;
   struct sum_factors factors = {0};
   for (int i = 0; i < node->function_count; i++) {
     const struct function *function = &node->functions[i];
     struct array result;
     bool done;
-    if ((function->kind == FUNCTION_AVG) != averages || function->picks_row ||
+    if ((function->kind == FUNCTION_AVG) != averages || function == computed ||
         !column_is_used(execution, node, function->position))
       continue;
     if (!factored_sum(execution, function, over, &factors, &result, &done) ||
@@ -77,17 +73,20 @@ bool operator_group(struct execution *execution, const struct node *node,
                     const struct relation *inputs, struct relation *out) {
   struct keys keys;
   struct groups groups;
-  struct aggregation over = {inputs, &groups, .keys = &keys};
+  struct aggregation over = {inputs, &groups, &keys,
+                             .out_of_order = ties_are_checked(execution, node, CHECK_VALUES)};
+  struct group_rows rows;
   struct column_set *results;
   bool in_order;
   if (node->needs_a_row && inputs->count == 0)
     return relation_slice(execution, inputs, 0, 0, out);
   bool ok = group_keys_begin(execution, node, inputs, &keys, &in_order) &&
             keys_group(execution, &keys, NULL, inputs->count, &groups) &&
-            ties_check_key_types(execution, node, &keys, &groups) &&
-            (results = select_rows(execution, node, &over, out)) &&
-            compute_functions(execution, node, &over, false, out, results) &&
-            compute_functions(execution, node, &over, true, out, results) &&
+            ties_check_keys(execution, node, &keys, groups.count) &&
+            group_rows_choose(execution, node, &over, &rows) &&
+            (results = select_rows(execution, node, &over, &rows, out)) &&
+            compute_functions(execution, node, &over, rows.computed, false, out, results) &&
+            compute_functions(execution, node, &over, rows.computed, true, out, results) &&
             (in_order || sort_groups(execution, node, out));
   out->in_order_of = node->id;
   return ok;

@@ -5,6 +5,7 @@
  * depends on the backend, the threads or the cache, so neither does the order of the rows. */
 #include <math.h>
 
+#include "ext/execute/faults.h"
 #include "ext/execute/match.h"
 #include "ext/execute/operator.h"
 #include "ext/execute/transform.h"
@@ -30,6 +31,7 @@ struct join_graph {
   struct edge *edges;
   struct component *components;
   const struct expr **applying;
+  bool cautious;    /* the conditions that may fail wait until all the others have been applied */
   bool in_subquery; /* the join is of a domain, first, and a subquery's rows */
 };
 
@@ -116,8 +118,14 @@ static bool estimate_edge(struct join_graph *graph, int index) {
   return true;
 }
 
-static bool applies_to(const struct edge *edge, uint64_t inputs) {
-  return edge->condition && !(edge->inputs & ~inputs);
+static bool applies_to(const struct join_graph *graph, const struct edge *edge, uint64_t inputs) {
+  bool applies = edge->condition && !(edge->inputs & ~inputs);
+  for (int i = 0; applies && graph->cautious && edge->condition->may_fail && i < graph->edge_count;
+       i++) {
+    const struct edge *other = &graph->edges[i];
+    applies = !other->condition || other->condition->may_fail || !(other->inputs & ~inputs);
+  }
+  return applies;
 }
 
 /* A cross join comes last. */
@@ -133,7 +141,7 @@ static void choose_pair(const struct join_graph *graph, struct component **first
       double rows = (double)a->rows.count * b->rows.count;
       bool connected = rows == 0;
       for (int i = 0; i < graph->edge_count; i++)
-        if (applies_to(&graph->edges[i], a->inputs | b->inputs)) {
+        if (applies_to(graph, &graph->edges[i], a->inputs | b->inputs)) {
           rows /= graph->edges[i].divisor;
           connected = true;
         }
@@ -157,7 +165,7 @@ static bool join_next_pair(struct join_graph *graph, struct component **joined) 
     request.right = &a->rows;
   }
   for (struct edge *edge = graph->edges; edge < graph->edges + graph->edge_count; edge++)
-    if (applies_to(edge, a->inputs | b->inputs)) {
+    if (applies_to(graph, edge, a->inputs | b->inputs)) {
       graph->applying[request.condition_count++] = edge->condition;
       edge->condition = NULL;
     }
@@ -179,9 +187,10 @@ static bool is_domain(const struct node *node) {
   return (node->kind == NODE_FILTER ? node->inputs[0] : node)->kind == NODE_DOMAIN;
 }
 
-bool operator_inner_join(struct execution *execution, const struct node *node,
-                         const struct relation *inputs, struct relation *out) {
+static bool join_all(struct execution *execution, const struct node *node,
+                     const struct relation *inputs, bool cautious, struct relation *out) {
   struct join_graph graph = {execution, node->condition_count, .component_count = node->input_count,
+                             .cautious = cautious,
                              .in_subquery = node->input_count == 2 && is_domain(node->inputs[0])};
   if (!(graph.edges =
             execution_allocate(execution, (size_t)graph.edge_count, sizeof *graph.edges)) ||
@@ -207,4 +216,12 @@ bool operator_inner_join(struct execution *execution, const struct node *node,
       return false;
   *out = joined->rows;
   return true;
+}
+
+/* A row on which a condition fails may be one that a later input would drop. */
+bool operator_inner_join(struct execution *execution, const struct node *node,
+                         const struct relation *inputs, struct relation *out) {
+  return join_all(execution, node, inputs, false, out) ||
+         (node->input_count > 2 && fault_take_back(execution->status) &&
+          join_all(execution, node, inputs, true, out));
 }

@@ -140,7 +140,8 @@ bool operator_join(struct execution *execution, const struct node *node,
             ties_decide(execution, "which row a subquery gives")) &&
            relation_join(execution, inputs, inputs + 1, &pairs, out);
   uint32_t *firsts;
-  if (!match_first(execution, &request, &firsts))
+  if (!ties_check_set_operation(execution, node, inputs) ||
+      !match_first(execution, &request, &firsts))
     return false;
   pairs.right = firsts;
   if (node->join == JOIN_FIRST)

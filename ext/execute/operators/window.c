@@ -7,7 +7,7 @@
 struct window {
   const struct relation *rows;       /* in order */
   struct segments partitions, peers; /* found only if a function needs them */
-  bool partitioned;
+  bool partitioned, out_of_order;
 };
 
 static bool needs_peers(const struct function *function) {
@@ -85,6 +85,17 @@ static bool shift(struct execution *execution, const struct function *function,
          array_gather(execution, result, items, count);
 }
 
+static bool subtract_strings(struct execution *execution, const struct function *function,
+                             const struct window *window, struct array *result) {
+  struct array sides[2];
+  struct function neighbour = {FUNCTION_SHIFT, .argument = function->argument,
+                               .offset = function->offset};
+  return evaluate_expr(execution, window->rows, function->other, TRANSFORM_NONE,
+                       &sides[function->swapped]) &&
+         shift(execution, &neighbour, window, &sides[!function->swapped]) &&
+         evaluate_on_strings(execution, OP_SUBTRACT, sides, result);
+}
+
 static bool difference(struct execution *execution, const struct function *function,
                        const struct window *window, struct array *result) {
   struct array left, right;
@@ -94,6 +105,8 @@ static bool difference(struct execution *execution, const struct function *funct
   if (function->argument != function->other &&
       !evaluate_expr(execution, window->rows, function->argument, TRANSFORM_OPERAND, &right))
     return false;
+  if ((left.lost_sign && right.tags & HAS_REAL) || (right.lost_sign && left.tags & HAS_REAL))
+    return subtract_strings(execution, function, window, result);
   struct difference_request request = {.offset = function->offset,
                                        .swapped = function->swapped,
                                        .partitions =
@@ -123,8 +136,8 @@ static bool aggregate_partitions(struct execution *execution, const struct funct
       return false;
     array_bound_integers(ids, 0, partitions->count);
   }
-  return aggregate_rows(execution, function,
-                        &(struct aggregation){window->rows, &groups, .keys = &keys}, result) &&
+  struct aggregation over = {window->rows, &groups, &keys, .out_of_order = window->out_of_order};
+  return aggregate_rows(execution, function, &over, result) &&
          array_take(execution, result, partitions->ids, count);
 }
 
@@ -134,10 +147,9 @@ static bool aggregate_along(struct execution *execution, const struct function *
   uint32_t count = window->rows->count;
   uint32_t preceding =
       function->frame == FRAME_SLIDING ? (uint32_t)function->offset : UNBOUNDED_PRECEDING;
-  if (!aggregate_rows(
-          execution, function,
-          &(struct aggregation){window->rows, .partitions = partitions, .preceding = preceding},
-          result))
+  struct aggregation over = {window->rows, .partitions = partitions, .preceding = preceding,
+                             .out_of_order = window->out_of_order};
+  if (!aggregate_rows(execution, function, &over, result))
     return false;
   if (function->frame != FRAME_PEERS)
     return true;
@@ -202,6 +214,9 @@ static bool arrange(struct execution *execution, const struct node *node,
       (peers && !(keys_add(execution, &all_keys, order_keys + deciding, order_count - deciding) &&
                   keys_split(execution, &all_keys, order, &window->peers))))
     return false;
+  if (partitions && window->partitioned &&
+      !ties_check_keys(execution, node, &partition_keys, window->partitions.count))
+    return false;
   if (checked && window->peers.count < input->count)
     return ties_decide(execution, "a window function's value");
   window->rows = out;
@@ -210,7 +225,7 @@ static bool arrange(struct execution *execution, const struct node *node,
 
 bool operator_window(struct execution *execution, const struct node *node,
                      const struct relation *inputs, struct relation *out) {
-  struct window window = {0};
+  struct window window = {.out_of_order = ties_are_checked(execution, node, CHECK_VALUES)};
   if (!arrange(execution, node, inputs, &window, out))
     return false;
   struct column_set *results = relation_add_columns(execution, out, node->id, node->column_count);
