@@ -70,26 +70,37 @@ static const struct expr *compare_rows(struct scope *scope, enum operation opera
   return rest;
 }
 
+static const struct term *drop_subquery_collations(struct scope *scope, const struct term *row) {
+  if (!row->is_row_subquery)
+    return row;
+  struct term *copy = workspace_copy_list(scope->work, row, 1, sizeof *copy);
+  struct term *fields = workspace_allocate(scope->work, row->width, sizeof *fields);
+  for (int i = 0; i < row->width; i++)
+    fields[i] = (struct term){row->fields[i].expr, .affinity = row->fields[i].affinity};
+  copy->fields = fields;
+  return copy;
+}
+
+/* From 3.54, a subquery's fields bring no collation. */
 const struct expr *bind_comparison(struct scope *scope, enum operation operation,
                                    const struct term *left, const struct term *right) {
   if (left->width != right->width)
     WORKSPACE_FAIL(scope->work, "row value misused: %d values are compared with %d",
                    MAXIMUM(left->width, 1), MAXIMUM(right->width, 1));
-  return (left->width ? compare_rows : compare)(scope, operation, left, right);
+  if (!left->width)
+    return compare(scope, operation, left, right);
+  if (scope->binder->catalog->dialect->version < 3054000)
+    return compare_rows(scope, operation, left, right);
+  return compare_rows(scope, operation, drop_subquery_collations(scope, left),
+                      drop_subquery_collations(scope, right));
 }
 
-const struct expr *bind_split_equality(struct scope *scope, const struct syntax *equality,
+const struct expr *bind_split_equality(struct scope *scope, enum operation operation,
                                        const struct term *sides) {
-  bool on_left = equality->operands[0]->kind == SYNTAX_SUBQUERY;
-  if (on_left == (equality->operands[1]->kind == SYNTAX_SUBQUERY))
-    return bind_comparison(scope, equality->operation, sides, sides + 1);
-  struct term *split = workspace_copy_list(scope->work, sides, 2, sizeof *split);
-  struct term *fields =
-      workspace_copy_list(scope->work, split[!on_left].fields, sides->width, sizeof *fields);
-  for (int i = 0; i < sides->width; i++)
-    fields[i] = (struct term){fields[i].expr, .affinity = fields[i].affinity};
-  split[!on_left].fields = fields;
-  return bind_comparison(scope, equality->operation, split, split + 1);
+  if (sides[0].is_row_subquery && sides[1].is_row_subquery)
+    return bind_comparison(scope, operation, sides, sides + 1);
+  return bind_comparison(scope, operation, drop_subquery_collations(scope, sides),
+                         drop_subquery_collations(scope, sides + 1));
 }
 
 /* It decides before names are resolved. From 3.46 it knows the functions. */

@@ -131,7 +131,7 @@ static uint8_t looks_of_case(const struct term *terms, int count) {
 static const struct expr *bind_as_condition(struct scope *scope, const struct syntax *syntax,
                                             const struct term *terms) {
   if (terms->width && (syntax->operation == OP_EQUAL || syntax->operation == OP_IS))
-    return bind_split_equality(scope, syntax, terms);
+    return bind_split_equality(scope, syntax->operation, terms);
   bool differs = false;
   for (int i = 0; syntax->operation == OP_AND && i < syntax->count; i++)
     differs |= terms[i].as_condition != NULL;

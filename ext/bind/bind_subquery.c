@@ -76,6 +76,7 @@ OUT_OF_LINE static struct term first_row_of(struct subquery *subquery, struct bo
                       .fit = fields->fit};
   term.width = rows.columns.count > 1 ? rows.columns.count : 0;
   term.fields = fields;
+  term.is_row_subquery = term.width;
   return term;
 }
 
@@ -100,6 +101,21 @@ struct term bind_exists(struct scope *scope, const struct syntax_select *select)
   return existence_of(subquery, bind_inside(subquery, select, AS_EXISTENCE).top);
 }
 
+/* In the versions that move an IN, a compound's column has no affinity that would change its own
+ * values. So what is equal outside is equal in every arm, unless the member had to be converted. */
+static const struct node *require_unconverted(struct scope *scope, const struct node *members,
+                                              const struct term *field, const struct term *member) {
+  if (!field->arms || member->affinity >= AFFINITY_NUMERIC || field->affinity == member->affinity)
+    return members;
+  const struct expr *converted = make_conversion(scope->planner, member->expr, field->affinity);
+  if (converted == member->expr)
+    return members;
+  struct node *assertion = make_assertion(scope->planner, members, field->arms->assertion->refusal);
+  node_add_condition(scope->planner, assertion,
+                     make_binary(scope->planner, OP_IS, converted, member->expr));
+  return assertion;
+}
+
 OUT_OF_LINE static struct term membership_of(struct subquery *subquery, const struct term *left,
                                              struct bound_rows rows, bool may_drop_rows) {
   struct scope *scope = subquery->outer;
@@ -107,14 +123,18 @@ OUT_OF_LINE static struct term membership_of(struct subquery *subquery, const st
   if (rows.columns.count != width)
     WORKSPACE_FAIL(scope->work, "the SELECT after IN has %d columns, and must have %d",
                    rows.columns.count, width);
-  bool may_move = may_drop_rows && !subquery->crossings &&
-                  scope->binder->catalog->dialect->version >= MOVES_SUBQUERIES;
+  bool may_move =
+      !subquery->crossings && scope->binder->catalog->dialect->version >= MOVES_SUBQUERIES;
+  for (int i = 0; may_move && i < width; i++)
+    rows.top = require_unconverted(scope, rows.top, left->width ? &left->fields[i] : left,
+                                   &rows.columns.items[i].term);
   struct node *join = add_join(subquery, JOIN_MARK, rows.top);
   for (int i = 0; i < width; i++) {
     const struct term *field = left->width ? &left->fields[i] : left;
     APPEND(scope->work, subquery->reads, subquery->read_count, field->expr);
     APPEND(scope->work, join->conditions, join->condition_count,
-           bind_comparison(scope, OP_EQUAL, arms_keep_outside(scope, field, may_move),
+           bind_comparison(scope, OP_EQUAL,
+                           arms_keep_outside(scope, field, may_move && may_drop_rows),
                            arms_keep_outside(scope, &rows.columns.items[i].term, false)));
   }
   join->member_count = width;
@@ -132,8 +152,6 @@ static bool is_positive_term(const struct syntax *condition, const struct syntax
   return found;
 }
 
-/* In the versions that move an IN, arms that compare differently leave their column no affinity, or
- * one that changes none of its values. What is equal under that is equal in every arm. */
 struct term bind_in_select(struct scope *scope, const struct syntax *in, const struct term *left) {
   struct subquery *subquery = open_subquery(scope);
   struct bound_rows rows =

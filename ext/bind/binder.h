@@ -104,7 +104,7 @@ const struct expr *bind_comparison(struct scope *scope, enum operation operation
 
 /* SQLite splits an equality of rows that is a whole term of WHERE or ON into one for each field. If
  * just one side is a subquery, its fields then have no collation. */
-const struct expr *bind_split_equality(struct scope *scope, const struct syntax *equality,
+const struct expr *bind_split_equality(struct scope *scope, enum operation operation,
                                        const struct term *sides);
 
 /* Whether SQLite's parser takes it for a constant. */

@@ -51,8 +51,9 @@ struct term {
   bool collates; /* by COLLATE, which outranks a column's collation */
   bool is_truth; /* SQLite sees the word TRUE or FALSE, which after IS tests truth, not equality */
   uint8_t shape, fit, looks;
-  const struct column_arms
-      *arms; /* if it is a column of a compound whose arms compare differently */
+  bool is_row_subquery;
+  /* If it is a column of a compound whose arms compare differently; otherwise NULL. */
+  const struct column_arms *arms;
   /* What it is as a whole term of WHERE or ON, if that differs; otherwise NULL. */
   const struct expr *as_condition;
   /* For a row value. The members above are then its first field's. */

@@ -87,19 +87,40 @@ static void keep_unless_finite(struct replay *replay, uint32_t result, double to
                loses_infinities(replay->execution) ? value_null() : value_real(total));
 }
 
+struct total {
+  double sum;
+  bool has_just_overflown; /* with the last value that was added */
+};
+
+static void total_add(struct total *total, const struct replay *replay, uint32_t item) {
+  if (vector_at(&replay->addends, item).tag == TAG_NULL)
+    return;
+  double addend = addend_at(replay, item);
+  total->has_just_overflown =
+      isfinite(total->sum) && isfinite(addend) && isinf(total->sum + addend);
+  total->sum += addend;
+}
+
+/* From 3.43 to 3.45.2, the correction for rounding makes NaN of a total that has just overflown. */
+static void keep_total(struct replay *replay, uint32_t result, struct total total) {
+  int version = replay->execution->query->dialect.version;
+  bool lost = total.has_just_overflown && version >= 3043000 && version < 3045003;
+  keep_unless_finite(replay, result, lost ? NAN : total.sum);
+}
+
 static bool replay_groups(struct replay *replay) {
   struct execution *execution = replay->execution;
   const struct aggregation *over = replay->over;
   const uint32_t *groups = groups_of_rows_on_host(execution, over->groups, over->rows->count);
-  double *totals =
+  struct total *totals =
       groups ? job_allocate(&execution->host_job, over->groups->count, sizeof *totals) : NULL;
   if (!totals)
     return false;
   memset(totals, 0, over->groups->count * sizeof *totals);
   for (uint32_t item = 0; item < over->rows->count; item++)
-    totals[groups[item]] += addend_at(replay, item);
+    total_add(&totals[groups[item]], replay, item);
   for (uint32_t group = 0; group < over->groups->count; group++)
-    keep_unless_finite(replay, group, totals[group]);
+    keep_total(replay, group, totals[group]);
   return true;
 }
 
@@ -109,11 +130,11 @@ static uint32_t frame_end(const struct replay *replay, uint32_t item) {
 
 /* Every frame of the partition starts with it. */
 static void replay_growing_frames(struct replay *replay, uint32_t start, uint32_t end) {
-  double total = 0;
+  struct total total = {0};
   for (uint32_t item = start, added = start; item < end; item++) {
     for (; added < frame_end(replay, item); added++)
-      total += addend_at(replay, added);
-    keep_unless_finite(replay, item, total);
+      total_add(&total, replay, added);
+    keep_total(replay, item, total);
   }
 }
 

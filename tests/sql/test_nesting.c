@@ -20,7 +20,7 @@ static void a_unions_column_has_the_hosts_affinity(void **state) {
       "k FROM i",     "k FROM r",      "k FROM u", "k FROM e",
       "k + 0 FROM i", "abs(k) FROM i", "NULL",     "CAST(k AS REAL) FROM u"};
   sqlite3 *db = open_tables(state);
-  if (sqlite3_libversion_number() < 3040000) /* whose automatic index on a UNION can lose rows */
+  if (sqlite3_libversion_number() < 3041000) /* whose automatic index on a UNION can lose rows */
     sql_run(db, "PRAGMA automatic_index = OFF");
   for (size_t i = 0; i < COUNT_OF(arms) * COUNT_OF(arms); i++) {
     const char *both = sql_format("WITH v(k) AS (SELECT %s UNION ALL SELECT %s)",
@@ -42,6 +42,18 @@ static void a_condition_that_an_arm_would_fail_is_declined(void **state) {
       "SELECT count(*) FROM (SELECT k FROM i UNION ALL SELECT k FROM s %s) WHERE k > 5";
   assert_declined(db, sql_format(select, ""), "CAST it to one type in every arm");
   assert_kernels_match(db, sql_format(select, "LIMIT 99"));
+}
+
+/* From 3.46, SQLite also tests the IN in the first arm, where '1' is no number. */
+static void a_member_that_an_arm_would_not_convert_is_declined(void **state) {
+  sqlite3 *db = open_tables(state);
+  static const char select[] = "SELECT count(*) FROM (SELECT DISTINCT k + 0 AS k FROM i UNION ALL "
+                               "SELECT k FROM i) WHERE k IN (SELECT +k FROM %s)";
+  assert_table_matches(db, sql_format(select, "r"));
+  if (sqlite3_libversion_number() < 3046000)
+    assert_table_matches(db, sql_format(select, "s"));
+  else
+    assert_declined(db, sql_format(select, "s"), "CAST it to one type in every arm");
 }
 
 static void a_gpusort_tables_column_has_the_affinity_of_a_views(void **state) {
@@ -140,6 +152,7 @@ static void a_row_value_takes_a_subquerys_collation_unless_it_is_a_term_of_where
       "(SELECT n, k) = (SELECT 'ann' COLLATE NOCASE, 2)",
       "(n, k) = ('ann' COLLATE NOCASE, 2)",
       "(n, k) IN (SELECT a COLLATE NOCASE, b FROM w)",
+      "(SELECT 'ann' COLLATE NOCASE, 2) IN (SELECT n, k)",
       "(n || '', k) = (SELECT c, 2 FROM folded)",
       "(n, k) IN (VALUES ('ann' COLLATE NOCASE, 2), ('x', 1))",
       "(n, k) IN (VALUES ('x', 1), ('ann' COLLATE NOCASE, 2))",
@@ -157,9 +170,12 @@ static void a_row_value_takes_a_subquerys_collation_unless_it_is_a_term_of_where
   for (size_t i = 0; i < COUNT_OF(tests) * COUNT_OF(places); i++)
     assert_table_matches(db, sql_format(places[i % COUNT_OF(places)], tests[i / COUNT_OF(places)]));
   assert_kernels_match(db, sql_format(places[0], tests[0]));
-  assert_declined(
-      db, sql_format("SELECT count(*) FROM (SELECT %s AS same FROM t) WHERE same", tests[0]),
-      "put the COLLATE in the row value");
+  const char *nested =
+      sql_format("SELECT count(*) FROM (SELECT %s AS same FROM t) WHERE same", tests[0]);
+  if (sqlite3_libversion_number() < 3054000)
+    assert_declined(db, nested, "put the COLLATE in the row value");
+  else
+    assert_kernels_match(db, nested);
 }
 
 static void a_row_value_in_on_a_gpusort_table_compares_as_on_its_source(void **state) {
@@ -221,6 +237,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_unions_column_has_the_hosts_affinity),
       SQL_ON_BOTH_BACKENDS(a_condition_that_an_arm_would_fail_is_declined),
+      SQL_ON_BOTH_BACKENDS(a_member_that_an_arm_would_not_convert_is_declined),
       SQL_ON_BOTH_BACKENDS(a_gpusort_tables_column_has_the_affinity_of_a_views),
       SQL_ON_BOTH_BACKENDS(materializing_converts_as_the_host_does),
       SQL_ON_BOTH_BACKENDS(a_conversion_that_the_plan_decides_is_declined),

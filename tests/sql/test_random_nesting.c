@@ -155,8 +155,8 @@ static void create_tables(struct trial *trial) {
   sql_run(trial->db, trial->schema);
   /* SQLite puts the 1 of "a = 1" in the place of a 1.0 in other terms. */
   sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, trial->db, PROPAGATE_CONSTANTS);
-  /* Before 3.40, an automatic index can lose rows. */
-  if (sqlite3_libversion_number() < 3040000)
+  /* Before 3.41, an automatic index can lose rows. */
+  if (sqlite3_libversion_number() < 3041000)
     sql_run(trial->db, "PRAGMA automatic_index = OFF");
 }
 
