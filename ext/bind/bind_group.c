@@ -136,16 +136,26 @@ static bool window_reads_computed_key(const struct scope *scope) {
   return reads.found;
 }
 
+/* Whether SQLite needs no sort for the node, since it has the group's keys. */
+static bool keeps_order_of_groups(const struct node *node, const struct node *group) {
+  bool same = node->key_count == group->key_count;
+  for (int i = 0; same && i < node->key_count; i++)
+    same = node->keys[i].expr == group->keys[i].expr &&
+           node->keys[i].collation == group->keys[i].collation &&
+           node->keys[i].nulls_last == group->keys[i].nulls_last;
+  return same;
+}
+
 /* From 3.47, a result that is a whole key and no column has its value from the group's first row,
  * whichever row is picked. So no row need be picked if nothing else reads one. Otherwise one row
- * must serve for both. */
+ * must serve for both. A sort computes its keys from the picked row. */
 static enum shown_row row_of_computed_keys(const struct scope *scope, bool *picks) {
   const struct node *group = scope->group;
   if (scope->binder->catalog->dialect->version < 3047000)
     return SHOWS_FIRST_ROW;
   if (scope->select->windowed)
     return window_reads_computed_key(scope) ? SHOWS_EITHER_ROW : SHOWS_FIRST_ROW;
-  struct row_reads reads = {scope, false};
+  struct row_reads reads = {scope, nesting_may_sort_arm(scope->environment.nesting)};
   int computed = 0;
   for (int i = 0; i < scope->results.count; i++) {
     const struct term *result = &scope->results.items[i].term;
@@ -160,7 +170,8 @@ static enum shown_row row_of_computed_keys(const struct scope *scope, bool *pick
     for (int i = 0; i < node->condition_count; i++)
       expr_visit_leaves(node->conditions[i], note_row_read, &reads);
     for (int i = 0; i < node->key_count; i++)
-      if (!is_key(group, node->keys[i].expr))
+      if (node->kind == NODE_SORT ? !keeps_order_of_groups(node, group)
+                                  : !is_key(group, node->keys[i].expr))
         expr_visit_leaves(node->keys[i].expr, note_row_read, &reads);
   }
   *picks = reads.found || computed != group->key_count || computed != scope->computed_keys;

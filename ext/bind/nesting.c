@@ -263,3 +263,10 @@ struct nesting *nesting_of_arms(const struct scope *compound) {
     add_form(work, &arms->flattened_into, SORTS);
   return arms;
 }
+
+bool nesting_may_sort_arm(const struct nesting *nesting) {
+  for (int i = 0; nesting && i < nesting->flattened_into.count; i++)
+    if (nesting->flattened_into.forms[i] & SORTS)
+      return true;
+  return false;
+}

@@ -54,6 +54,9 @@ struct nesting *nesting_at(struct binder *binder, struct nested_place place,
 /* For an arm of the scope's compound. */
 struct nesting *nesting_of_arms(const struct scope *compound);
 
+/* Whether a SELECT that aggregates is an arm to which its compound may give an ORDER BY. */
+bool nesting_may_sort_arm(const struct nesting *nesting);
+
 /* Sets scope->merged, before its FROM is bound. An EXISTS ignores DISTINCT and ORDER BY. */
 void nesting_merge(struct scope *scope, bool only_exists);
 

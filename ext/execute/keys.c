@@ -71,6 +71,7 @@ static bool fold(struct execution *execution, struct keys *keys) {
   const void *spent[] = {order, places, runs.ids, runs.starts};
   for (size_t i = 0; i < LENGTH_OF(spent); i++)
     job_release(&execution->job, spent[i]);
+  keys->hides_twins = keys_may_have_twins(keys);
   keys->items[0] = (struct key){.array = ranks};
   keys->count = 1;
   return true;

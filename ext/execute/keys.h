@@ -10,6 +10,7 @@ struct keys {
   /* Numbers that tie but differ, as 1 and 1.0 or 0.0 and -0.0 do, are different keys. The order of
    * such keys means nothing. */
   bool exact;
+  bool hides_twins; /* keys that may have had such numbers have been folded into one rank */
   struct key {
     struct array array;
     bool descending, nulls_last;
@@ -19,7 +20,7 @@ struct keys {
 static inline void keys_begin(struct keys *keys, const struct relation *relation) {
   keys->relation = relation;
   keys->count = 0;
-  keys->exact = false;
+  keys->exact = keys->hides_twins = false;
 }
 
 /* Appends any number of keys, but none that an earlier one in the list decides, as a table's rowid

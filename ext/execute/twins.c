@@ -14,7 +14,7 @@ bool keys_may_have_twins(const struct keys *keys) {
   for (int i = 0; i < keys->count; i++)
     if (may_have_twins(&keys->items[i].array))
       return true;
-  return false;
+  return keys->hides_twins;
 }
 
 bool subprogram_is_negative_zero(struct execution *execution, struct subprogram *parts,
@@ -56,7 +56,7 @@ bool array_find_twins(struct execution *execution, const struct array *array, bo
 }
 
 bool keys_find_twins(struct execution *execution, const struct keys *keys, bool *found) {
-  *found = false;
+  *found = keys->hides_twins;
   for (int i = 0; !*found && i < keys->count; i++)
     if (!array_find_twins(execution, &keys->items[i].array, found))
       return false;

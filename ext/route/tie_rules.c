@@ -31,6 +31,19 @@ static bool input_is_in_order(const struct rules *rules, const struct node *node
   return rules->in_order[node->inputs[0]->id];
 }
 
+/* From 3.47, SQLite may read a materialized SELECT from its end, to get the opposite order or a
+ * lone min or max. A node comes after its inputs in the plan. */
+static bool may_be_read_backwards(const struct plan *plan, const struct node *sort) {
+  bool wanted = false;
+  for (int i = plan->node_count - 1; plan->nodes[i] != sort; i--) {
+    const struct node *node = plan->nodes[i];
+    wanted |= node->kind == NODE_SORT || node->kind == NODE_WINDOW ||
+              (node->kind == NODE_GROUP && !node->key_count && node->function_count == 1 &&
+               function_is_extreme(node->functions->kind));
+  }
+  return wanted && sqlite3_libversion_number() >= 3047000;
+}
+
 /* SQLite may drop the ORDER BY of a nested SELECT, and run several windows in another order. A
  * table with no rowid may be read backwards. */
 static bool comes_in_order(const struct rules *rules, const struct node *node) {
@@ -42,7 +55,8 @@ static bool comes_in_order(const struct rules *rules, const struct node *node) {
   case NODE_GROUP:
     return !node->key_count || rules->stock->sorted_groupings >= rules->keyed_groups;
   case NODE_SORT:
-    return node->limit && input_is_in_order(rules, node);
+    return node->limit && input_is_in_order(rules, node) &&
+           !may_be_read_backwards(rules->plan, node);
   case NODE_WINDOW:
     return rules->windows == 1 && input_is_in_order(rules, node);
   case NODE_FILTER:

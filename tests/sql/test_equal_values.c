@@ -37,6 +37,7 @@ static void a_key_comes_from_the_row_of_the_min_or_max(void **state) {
       "SELECT x, max(n) FROM t GROUP BY x",
       "SELECT z, min(id % 17) FROM t GROUP BY z",
       "SELECT x / 2, g, min(n) FROM t GROUP BY x, g",
+      "SELECT x, max(n) FROM t GROUP BY x, g, g + 1, g + 2, g + 3, g + 4, g + 5, g + 6, g + 7",
       "SELECT x + 0, max(n) FROM t GROUP BY 1",
       "SELECT s || '' COLLATE NOCASE AS k, max(n) FROM t GROUP BY k ORDER BY k",
       "SELECT x + 0, max(n), rank() OVER (ORDER BY x + 0) FROM t GROUP BY 1",
@@ -45,11 +46,16 @@ static void a_key_comes_from_the_row_of_the_min_or_max(void **state) {
   sqlite3 *db = open_twins(state);
   for (size_t i = 0; i < COUNT_OF(selects); i++)
     assert_kernels_match(db, selects[i]);
-  static const char both_rows[] = "SELECT x + 0, id, max(n) FROM t GROUP BY 1";
-  if (sqlite3_libversion_number() < 3047000)
-    assert_kernels_match(db, both_rows);
-  else
-    assert_declined(db, both_rows, "takes a computed key from another row");
+  static const char *const of_both_rows[] = {
+      "SELECT x + 0, id, max(n) FROM t GROUP BY 1",
+      "SELECT x + 0, max(n) FROM t GROUP BY 1 ORDER BY 2, 1",
+      "SELECT x + 0, max(n) FROM t GROUP BY 1 EXCEPT SELECT 1, 2 ORDER BY 2",
+      "SELECT max(n), lag(x + 0) OVER (ORDER BY x + 0) FROM t GROUP BY x + 0"};
+  for (size_t i = 0; i < COUNT_OF(of_both_rows); i++)
+    if (sqlite3_libversion_number() < 3047000)
+      assert_table_matches(db, of_both_rows[i]);
+    else
+      assert_declined(db, of_both_rows[i], "takes a computed key from another row");
 }
 
 static void a_bare_column_follows_every_min_and_max(void **state) {
@@ -130,6 +136,19 @@ static void a_routed_statement_does_not_choose_among_twins(void **state) {
   }
 }
 
+static void a_routed_statement_allows_for_a_nested_select_read_backwards(void **state) {
+  static const char *const selects[] = {"SELECT id FROM m ORDER BY g DESC LIMIT 3",
+                                        "SELECT id, max(g) FROM m",
+                                        "SELECT id, lag(id) OVER (ORDER BY g DESC) FROM m"};
+  sqlite3 *db = open_twins(state);
+  for (size_t i = 0; i < COUNT_OF(selects); i++)
+    assert_int_not_equal(
+        outcome_routed(
+            db, sql_format("WITH m AS MATERIALIZED (SELECT id, g FROM t ORDER BY 2 LIMIT 999) %s",
+                           selects[i])),
+        OUTCOME_WRONG);
+}
+
 static void negative_zero_as_text_keeps_its_sign_beside_a_real(void **state) {
   static const char *const results[] = {"x * 1.5",
                                         "1.5 * x",
@@ -170,6 +189,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_where_outside_a_distinct_tests_the_rows_that_go_in),
       SQL_ON_BOTH_BACKENDS(a_condition_that_sqlite_may_move_must_not_split_a_group),
       SQL_ON_BOTH_BACKENDS(a_routed_statement_does_not_choose_among_twins),
+      SQL_ON_BOTH_BACKENDS(a_routed_statement_allows_for_a_nested_select_read_backwards),
       SQL_ON_BOTH_BACKENDS(negative_zero_as_text_keeps_its_sign_beside_a_real)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
