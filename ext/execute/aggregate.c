@@ -34,25 +34,35 @@ static bool sum_exactly(struct execution *execution, const struct aggregation *o
                                          over->preceding, count, out);
 }
 
+/* The argument is summarized, or zeroed for count(*). */
+static bool sum_array(struct execution *execution, enum sum_function function,
+                      const struct aggregation *over, struct array *argument,
+                      struct array *result) {
+  struct vector vector;
+  struct sum_request request = {function,
+                                function != SUM_COUNT || argument->tags & HAS_NULL ? &vector : NULL,
+                                &argument->summary};
+  unsigned tags = sum_tags(function, &argument->summary, over->rows->count);
+  struct output out;
+  return (!request.values || array_vector(execution, argument, &vector)) &&
+         array_allocate(execution, aggregation_results(over), tags, true, result, &out) &&
+         sum_exactly(execution, over, &request, out);
+}
+
 static bool sum(struct execution *execution, const struct function *function,
                 const struct aggregation *over, struct array *result) {
-  struct array argument = {0};
-  struct vector vector;
-  struct sum_request request = {function_as_sum(function->kind), NULL, &argument.summary};
-  bool counts = request.function == SUM_COUNT;
-  if (function->argument) {
-    if (!evaluate_expr(execution, over->rows, function->argument,
-                       counts ? TRANSFORM_NONE : TRANSFORM_ADDEND, &argument) ||
-        !array_summarize(execution, &argument, 0) ||
-        !running_total_keep_type(execution, function, over, &argument))
-      return false;
-    request.values = !counts || argument.tags & HAS_NULL ? &vector : NULL;
-  }
-  unsigned tags = sum_tags(request.function, &argument.summary, over->rows->count);
-  struct output out;
-  return (!request.values || array_vector(execution, &argument, &vector)) &&
-         array_allocate(execution, aggregation_results(over), tags, true, result, &out) &&
-         sum_exactly(execution, over, &request, out) &&
+  enum sum_function kind = function_as_sum(function->kind);
+  struct array argument = {0}, totals;
+  if (function->argument &&
+      !(evaluate_expr(execution, over->rows, function->argument,
+                      kind == SUM_COUNT ? TRANSFORM_NONE : TRANSFORM_ADDEND, &argument) &&
+        array_summarize(execution, &argument, 0)))
+    return false;
+  bool rounds = running_total_rounds_integers(function, &argument);
+  return (!rounds || sum_array(execution, SUM_TOTAL, over, &argument, &totals)) &&
+         running_total_keep_type(execution, function, over, &argument) &&
+         sum_array(execution, kind, over, &argument, result) &&
+         (!rounds || running_total_keep_digits(execution, &totals, result)) &&
          running_total_keep_infinities(execution, function, over, &argument, result);
 }
 

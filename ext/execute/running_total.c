@@ -39,11 +39,15 @@ static bool count_reals(struct execution *execution, const struct segments *part
                                          addends->count, out);
 }
 
+static bool type_may_linger(const struct function *function, const struct array *addends) {
+  return function->has_running_total && function->kind == FUNCTION_SUM && slides(function) &&
+         (addends->tags & HAS_NUMBER) == HAS_NUMBER;
+}
+
 /* A frame that ends after the partition's first REAL holds either that, or only later values. */
 bool running_total_keep_type(struct execution *execution, const struct function *function,
                              const struct aggregation *over, struct array *addends) {
-  if (!function->has_running_total || function->kind != FUNCTION_SUM || !slides(function) ||
-      (addends->tags & HAS_NUMBER) != HAS_NUMBER)
+  if (!type_may_linger(function, addends))
     return true;
   struct array counts;
   struct subprogram *parts = subprogram_allocate(execution, 3), *real = parts ? parts + 2 : NULL;
@@ -57,6 +61,29 @@ bool running_total_keep_type(struct execution *execution, const struct function 
                           3) &&
          subprogram_evaluate(execution, parts, addends) && array_summarize(execution, addends, 0);
   }
+  free(parts);
+  return ok;
+}
+
+bool running_total_rounds_integers(const struct function *function, const struct array *addends) {
+  const int64_t most = (int64_t)1 << DBL_MANT_DIG;
+  const struct summary *summary = &addends->summary;
+  return type_may_linger(function, addends) && summary->tags & HAS_INTEGER &&
+         (summary->low[TAG_INTEGER] < value_ordinal(value_integer(-most)) ||
+          summary->high[TAG_INTEGER] > value_ordinal(value_integer(most)));
+}
+
+bool running_total_keep_digits(struct execution *execution, const struct array *totals,
+                               struct array *result) {
+  struct subprogram *parts = subprogram_allocate(execution, 3);
+  if (!parts)
+    return false;
+  subprogram_input(parts, result);
+  subprogram_is_real(parts + 1, result);
+  subprogram_input(parts + 2, totals);
+  bool ok = subprogram_apply(execution, OP_CHOOSE,
+                             (struct subprogram *[]){parts, parts + 1, parts + 2}, 3) &&
+            subprogram_evaluate(execution, parts, result);
   free(parts);
   return ok;
 }

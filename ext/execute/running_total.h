@@ -17,7 +17,13 @@ bool running_total_may_overflow(const struct array *addends);
 bool running_total_keep_type(struct execution *execution, const struct function *function,
                              const struct aggregation *over, struct array *addends);
 
-/* After it: replaces each result for which SQLite's total is no longer finite. Fails if that
+/* Whether that would round some integer. If so, the second puts the exact totals of the addends as
+ * they were in the place of the sums that are REAL. */
+bool running_total_rounds_integers(const struct function *function, const struct array *addends);
+bool running_total_keep_digits(struct execution *execution, const struct array *totals,
+                               struct array *result);
+
+/* After the sum: replaces each result for which SQLite's total is no longer finite. Fails if that
  * depends on an order of additions which is not known. */
 bool running_total_keep_infinities(struct execution *execution, const struct function *function,
                                    const struct aggregation *over, const struct array *addends,

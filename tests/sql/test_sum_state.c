@@ -54,6 +54,14 @@ static void large_integers_do_not_overflow_after_a_real(void **state) {
   assert_kernels_match(db, "SELECT sum(x) OVER (ORDER BY id ROWS 1 PRECEDING) FROM t");
 }
 
+static void large_integers_are_added_exactly_after_a_real(void **state) {
+  sqlite3 *db = sql_db(state);
+  fill(db, 4, "CASE i WHEN 1 THEN 7 WHEN 2 THEN 0.0 WHEN 3 THEN (1 << 62) + 1 ELSE -1 << 62 END");
+  sql_run(db, "CREATE VIRTUAL TABLE temp.g USING gpusort(SELECT sum(x) OVER (ORDER BY id ROWS 1 "
+              "PRECEDING) FROM t)");
+  assert_rows(db, "SELECT * FROM g WHERE rowid IN (1, 4)", "7; 1.0");
+}
+
 static void a_total_that_has_overflown_stays_infinite(void **state) {
   static const char *const selects[] = {
       "SELECT sum(x), total(x), avg(x) FROM t WHERE id < 9",
@@ -114,6 +122,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_sliding_sum_stays_real_after_its_last_real),
       SQL_ON_BOTH_BACKENDS(a_sliding_sum_is_null_after_an_infinity),
       SQL_ON_BOTH_BACKENDS(large_integers_do_not_overflow_after_a_real),
+      SQL_ON_BOTH_BACKENDS(large_integers_are_added_exactly_after_a_real),
       SQL_ON_BOTH_BACKENDS(a_total_that_has_overflown_stays_infinite),
       SQL_ON_BOTH_BACKENDS(an_overflow_that_depends_on_sqlites_plan_is_declined),
       SQL_ON_BOTH_BACKENDS(gpu_sum_depends_only_on_its_frame),
