@@ -44,10 +44,16 @@ static inline sqlite3_stmt *running_for(sqlite3_stmt *statement) {
 }
 // clang-format on
 
+/* Most statements have an empty bucket, and for those the wrapper is one test and a jump. */
 #define FORWARD(tag, result, name, parameters, arguments)                                          \
-  result wrap_##name(struct library *library, LIST parameters) {                                   \
+  static __attribute__((noinline))                                                                 \
+  result forward_##name(struct library *library, LIST parameters) {                                \
     statement = running_for(statement);                                                            \
     return library->name arguments;                                                                \
+  }                                                                                                \
+  result wrap_##name(struct library *library, LIST parameters) {                                   \
+    return *tracked_bucket(statement) ? forward_##name(library, LIST arguments)                    \
+                                      : library->name arguments;                                   \
   }
 ROUTINES_OF_A_RUN(FORWARD, )
 
