@@ -46,7 +46,7 @@ void routed_table_append_ticket(sqlite3_str *text, const struct route *route, ui
 }
 
 int64_t routed_table_schema_stamp(const struct connection *connection) {
-  uint64_t stamp = (uint64_t)connection->main_image;
+  uint64_t stamp = connection->main_image;
   for (int temp = 0; temp <= sqlite_has_temp(connection->db); temp++) {
     char version[PRAGMA_WORD_BYTES];
     sqlite_pragma(connection->db, temp ? "temp" : "main", "schema_version", version,

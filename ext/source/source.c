@@ -22,7 +22,7 @@ struct source {
   sqlite3_stmt *keeper; /* holds the snapshot while a nested pin resets the probe */
   int preparations;     /* the probe's count when `table` was read; -1 if it must be read again */
   unsigned data_version;
-  long long image; /* see sqlite_identify_image */
+  uint64_t image, *images_seen; /* see sqlite_identify_image */
   struct file_stamp stamp;
   bool stamp_settled; /* by the time that the last pin ended */
   struct source_state state;
@@ -96,7 +96,7 @@ static bool describe(struct source *source, struct status *status) {
 }
 
 struct source *source_open(sqlite3 *db, const char *database, const char *table,
-                           struct status *status) {
+                           uint64_t *images_seen, struct status *status) {
   size_t database_bytes = strlen(database) + 1, table_bytes = strlen(table) + 1;
   struct source *source = calloc(1, sizeof *source + database_bytes + table_bytes);
   if (!source) {
@@ -104,6 +104,7 @@ struct source *source_open(sqlite3 *db, const char *database, const char *table,
     return NULL;
   }
   source->db = db;
+  source->images_seen = images_seen;
   source->database = memcpy(source->names, database, database_bytes);
   source->name = memcpy(source->names + database_bytes, table, table_bytes);
   source->preparations = -1;
@@ -178,10 +179,8 @@ static bool has_computed_column(const struct table *table) {
 /* Setting read_uncommitted makes SQLite prepare the probe again, too. */
 static bool notice_definitions(struct source *source, struct status *status) {
   int preparations = sqlite3_stmt_status(source->probe, SQLITE_STMTSTATUS_REPREPARE, 0);
-  long long image;
-  if (!sqlite_identify_image(source->db, source->database, &image, status))
-    return false;
-  if (preparations == source->preparations && image == source->image && image >= 0)
+  uint64_t image = sqlite_identify_image(source->db, source->database, source->images_seen);
+  if (preparations == source->preparations && image == source->image)
     return true;
   /* Only `main` cannot be swapped for another database, whose data version might be the same. A
    * generated column may call a function that has been replaced. */
@@ -190,9 +189,9 @@ static bool notice_definitions(struct source *source, struct status *status) {
             sqlite_pragma(source->db, "main", "read_uncommitted", source->read_uncommitted, status);
   source->state.schema_epoch++;
   source->state.data_epoch +=
-      !ok || image != source->image || image < 0 ||
-      sqlite3_stricmp(source->database, "main") != 0 || before.sql != source->table.sql ||
-      before.root_page != source->table.root_page || has_computed_column(&source->table);
+      !ok || image != source->image || sqlite3_stricmp(source->database, "main") != 0 ||
+      before.sql != source->table.sql || before.root_page != source->table.root_page ||
+      has_computed_column(&source->table);
   if (!ok)
     return false;
   source->preparations = preparations;

@@ -20,8 +20,9 @@ bool source_encoding(sqlite3 *db, enum encoding *encoding, struct status *status
 /* One table on one connection, shared by the virtual tables over it. */
 struct source;
 
+/* `images_seen` is the connection's, for sqlite_identify_image. */
 struct source *source_open(sqlite3 *db, const char *database, const char *table,
-                           struct status *status);
+                           uint64_t *images_seen, struct status *status);
 void source_close(struct source *source); /* NULL is allowed */
 
 struct source_state {

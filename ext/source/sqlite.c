@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 SQLITE_EXTENSION_INIT1
 
@@ -118,27 +117,20 @@ sqlite3_vfs *sqlite_vfs(sqlite3 *db, const char *database) {
 }
 
 /* sqlite3_deserialize can replace one image by another that has the same counters, at the same
- * address. So an image is told by a random journal_size_limit, which a new one does not inherit and
- * which means nothing to a journal in memory. */
-bool sqlite_identify_image(sqlite3 *db, const char *database, long long *image,
-                           struct status *status) {
-  const long long least_mark = 1LL << 62;
+ * address. So an image is marked in the low bits of its size limit, which a new one does not
+ * inherit. They are too low to change the number of pages that fit, and no SQL shows them. */
+uint64_t sqlite_identify_image(sqlite3 *db, const char *database, uint64_t *images_seen) {
+  enum { SMALLEST_PAGE = 512, MARK = 341 };
   sqlite3_vfs *vfs = sqlite_vfs(db, database);
-  char limit[PRAGMA_WORD_BYTES], setting[2 * PRAGMA_WORD_BYTES];
-  *image = 0;
+  sqlite3_int64 limit = -1;
   if (!vfs || strcmp(vfs->zName, "memdb") != 0)
-    return true;
-  if (!sqlite_pragma(db, database, "journal_size_limit", limit, status))
-    return false;
-  if (strtoll(limit, NULL, 10) < least_mark) {
-    sqlite3_randomness(sizeof *image, image);
-    snprintf(setting, sizeof setting, "journal_size_limit = %lld",
-             (*image & (least_mark - 1)) | least_mark);
-    if (!sqlite_pragma(db, database, setting, limit, status))
-      return false;
-  }
-  *image = *limit ? strtoll(limit, NULL, 10) : -1;
-  return true;
+    return 0;
+  sqlite3_file_control(db, database, SQLITE_FCNTL_SIZE_LIMIT, &limit);
+  if (limit % SMALLEST_PAGE == MARK)
+    return *images_seen + 1;
+  limit += MARK - limit % SMALLEST_PAGE;
+  sqlite3_file_control(db, database, SQLITE_FCNTL_SIZE_LIMIT, &limit);
+  return ++*images_seen + 1;
 }
 
 int64_t sqlite_now(sqlite3 *db) {

@@ -67,9 +67,9 @@ bool sqlite_has_temp(sqlite3 *db);
 /* The VFS of an open database, or NULL. */
 sqlite3_vfs *sqlite_vfs(sqlite3 *db, const char *database);
 
-/* Which deserialized image a database is: 0 for none, and -1 if there is no telling. */
-bool sqlite_identify_image(sqlite3 *db, const char *database, long long *image,
-                           struct status *status);
+/* A number that is another once sqlite3_deserialize has replaced the database, and 0 unless it is
+ * an image. The count is the connection's. */
+uint64_t sqlite_identify_image(sqlite3 *db, const char *database, uint64_t *images_seen);
 
 /* The clock that the connection's date functions read: the Julian day in milliseconds. */
 int64_t sqlite_now(sqlite3 *db);

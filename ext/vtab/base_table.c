@@ -19,7 +19,8 @@ struct base_table *base_table_acquire(struct connection *connection, const struc
     status_no_memory(status);
     return NULL;
   }
-  if (!(table->source = source_open(connection->db, schema->database, schema->table, status))) {
+  if (!(table->source = source_open(connection->db, schema->database, schema->table,
+                                    &connection->images_seen, status))) {
     free(table);
     return NULL;
   }

@@ -32,7 +32,8 @@ struct connection {
   struct vtab *last_planned;        /* for vtab_find */
   struct declaration *declarations; /* of every gpusort table that has been connected */
   struct eponymous *eponymous;
-  long long main_image;              /* that those were registered for; see sqlite_identify_image */
+  uint64_t main_image;               /* that those were registered for */
+  uint64_t images_seen;              /* see sqlite_identify_image */
   struct door *door;                 /* the launcher's, or NULL */
   struct router *router;             /* NULL once the application has dropped its module */
   struct substitution *substitution; /* see routed_table.h */

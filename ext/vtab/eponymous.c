@@ -52,14 +52,12 @@ bool eponymous_exists(const struct connection *connection, const char *name,
 /* SQLite disconnects the old tables when it next prepares a statement. That must not come as a
  * surprise in the middle of other work. */
 void eponymous_follow_main(struct connection *connection) {
-  struct status ignored;
-  long long image = -1;
-  sqlite_identify_image(connection->db, "main", &image, &ignored);
-  if (image == connection->main_image && image >= 0)
+  uint64_t image = sqlite_identify_image(connection->db, "main", &connection->images_seen);
+  if (image == connection->main_image)
     return;
   connection->main_image = image;
   for (struct eponymous *table = connection->eponymous; table; table = table->next)
     create_module(table);
-  sqlite3_finalize(sqlite_prepare(connection->db, &ignored, "SELECT 1"));
+  sqlite3_finalize(sqlite_prepare(connection->db, &(struct status){0}, "SELECT 1"));
   sqlite_clear_error(connection->db);
 }

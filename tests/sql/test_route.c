@@ -373,6 +373,8 @@ static void replacements_are_made_after_sqlite3_deserialize(void **state) {
         sqlite3_deserialize(db, "main", image, bytes, bytes, SQLITE_DESERIALIZE_FREEONCLOSE),
         SQLITE_OK);
   }
+  assert_runs(db, "SELECT sum(x) FROM t", NULL, "kernels");
+  assert_rows(db, "PRAGMA journal_size_limit", "-1");
 }
 
 static void equal_keys_that_differ_are_left_to_sqlite(void **state) {

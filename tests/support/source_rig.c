@@ -149,7 +149,8 @@ void site_use(struct site *site, const char *table) {
   source_close(site->source);
   site->source = NULL;
   assert_done(site, site->schema = source_describe(site->db, &site->arena, NULL, table, 0, status));
-  assert_done(site, site->source = source_open(site->db, site->schema->database, table, status));
+  assert_done(site, site->source = source_open(site->db, site->schema->database, table,
+                                               &site->images_seen, status));
 }
 
 bool site_load(struct site *site, const int *columns, int count) {

@@ -18,6 +18,7 @@ struct site {
   struct arena arena;
   const struct schema *schema;
   struct source *source;
+  uint64_t images_seen;
   /* From the latest site_load. */
   struct source_report report;
   int count;
