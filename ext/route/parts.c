@@ -99,6 +99,16 @@ static bool would_gain_a_collation(const struct route *part) {
   return false;
 }
 
+/* From 3.47, SQLite may read a sorted SELECT that it has materialized from its end, to get the
+ * opposite order. Ties then fall the other way than in a sort of the routed table. */
+static bool may_be_read_backwards(const struct search *search, const struct route *part) {
+  const struct plan *plan = part->vtab->prepared->plan;
+  bool sorts = false;
+  for (int i = 0; i < plan->node_count; i++)
+    sorts |= plan->nodes[i]->kind == NODE_SORT;
+  return sorts && search->plan.materializes && sqlite3_libversion_number() >= 3047000;
+}
+
 /* The statement would not hold a lock on any other database from its start. */
 static bool reads_only_main_and_temp(const struct outline *outline) {
   for (int i = 0; i < outline->count; i++)
@@ -116,7 +126,8 @@ static bool qualifies(struct search *search, struct route *part, const char *sta
           stock_cost_has_large_scan(&found->plan, &found->outline, true)) &&
          reads_only_main_and_temp(&found->outline) && !has_numbered_parameter(part) &&
          !names_outer_table(search, part, start, end) && is_planned_alike(search, part) &&
-         route_bind(part, &NO_VALUES, search->status) && !(arm && would_gain_a_collation(part));
+         route_bind(part, &NO_VALUES, search->status) && !(arm && would_gain_a_collation(part)) &&
+         !may_be_read_backwards(search, part);
 }
 
 /* The OFFSET keeps SQLite from moving conditions onto the routed table, among its arguments. */

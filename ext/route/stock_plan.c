@@ -118,6 +118,7 @@ static void read_line(sqlite3 *db, struct workspace *work, const struct outline 
   const char *sorter = after(text, "USE TEMP B-TREE FOR ");
   plan->sorts |= strstr(text, "TEMP B-TREE") || after(text, "MERGE");
   plan->recurses |= after(text, "RECURSIVE STEP") != NULL;
+  plan->materializes |= after(text, "MATERIALIZE") != NULL;
   plan->reads_virtual_table |= strstr(text, " VIRTUAL TABLE ") != NULL;
   plan->sorted_groupings += after(sorter, "GROUP BY") != NULL;
   level->groups |= after(sorter, "GROUP BY") != NULL;

@@ -43,7 +43,7 @@ struct stock_plan {
   int filtered_count;
   const struct mention **filtered; /* those that it makes a Bloom filter of */
   int sorted_groupings;
-  bool recurses, reads_virtual_table;
+  bool recurses, materializes, reads_virtual_table;
   bool sorts;          /* anything, even in part */
   bool in_table_order; /* every table is read in the order of its rowids */
   bool follows_values; /* other values could give another plan */

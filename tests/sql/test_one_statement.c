@@ -92,7 +92,9 @@ static void a_part_is_routed_only_if_it_alone_may_read_the_clock(void **state) {
   const char *part = "(SELECT max(julianday('now')) + 0 * sum(x) AS m FROM t)";
   const char *alone = sql_format("SELECT json_quote(m > 0) FROM %s", part);
   assert_rows(db, routed(db, alone), "'1'");
-  assert_string_equal(last_run(db), "kernels");
+  /* The plans of SQLite 3.38 do not tell a SELECT in FROM from one that may run for each row. */
+  if (stock_has_syntax_of_3_39())
+    assert_string_equal(last_run(db), "kernels");
   const char *const shared[] = {
       sql_format("SELECT json_quote(m + pause() = julianday('now')) FROM %s", part),
       sql_format("SELECT json_quote(m) FROM %s UNION SELECT json_quote(m) FROM %s", part, part)};

@@ -362,6 +362,14 @@ static void a_part_that_comes_late_expires_before_the_first_row(void **state) {
   }
 }
 
+static void a_sorted_part_that_sqlite_may_read_backwards_keeps_its_ties(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  const char *sql = "WITH s AS MATERIALIZED (SELECT id, k FROM t ORDER BY k LIMIT 99) SELECT "
+                    "json_array(id) FROM s ORDER BY k DESC LIMIT 1";
+  assert_same_answers(answer_of(db, routed(db, sql), NULL), answer_of(db, sql, NULL));
+  assert_int_equal(kernel_runs(db), sqlite3_libversion_number() < 3047000);
+}
+
 static void replacements_are_made_after_sqlite3_deserialize(void **state) {
   sqlite3 *db = open_routed(state, SMALL, "always"), *file = sql_open_stock(sql_file("routed.db"));
   for (int i = 0; i < 12; i++) {
@@ -472,6 +480,7 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(a_supported_part_is_routed),
       SQL_ON_CPU(a_part_expires_with_its_schema_and_leaves_a_compounds_order_alone),
       SQL_ON_CPU(a_part_that_comes_late_expires_before_the_first_row),
+      SQL_ON_CPU(a_sorted_part_that_sqlite_may_read_backwards_keeps_its_ties),
       SQL_ON_CPU(replacements_are_made_after_sqlite3_deserialize),
       SQL_ON_BOTH_BACKENDS(equal_keys_that_differ_are_left_to_sqlite),
       SQL_ON_CPU(what_sqlite_may_skip_is_not_counted_as_work),
