@@ -32,6 +32,7 @@ enum collation scope_collation(struct scope *scope, const char *name, unsigned m
                    "comparing under the collation \"%.100s\" is not supported; if BINARY, "
                    "NOCASE or RTRIM will do, name it with COLLATE",
                    name);
+  scope->planner->collations |= may & MAY_BE_TEXT ? 1U << collation : 0;
   return collation;
 }
 

@@ -12,6 +12,7 @@ enum { PLANNER_BUCKETS = 1024 };
 struct planner {
   struct workspace *work;
   int expr_count, id_count;
+  unsigned collations; /* 1 << collation, for each that text may be compared under */
   const struct expr *buckets[PLANNER_BUCKETS];
 };
 

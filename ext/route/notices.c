@@ -43,7 +43,7 @@ void notice_take(struct connection *connection, enum notice notice, const char *
     router_forget_routes(connection);
   if (effects & SHRINKS_MEMORY || notice == NOTICE_RELEASE_MEMORY)
     engine_release_memory(&connection->engine);
-  if (notice == NOTICE_COLLATION)
+  if (notice == NOTICE_COLLATION && collation_named(text) != COLLATION_OTHER)
     connection->functions.redefined_collations |= 1U << collation_named(text);
   if (notice == NOTICE_DESERIALIZE)
     eponymous_follow_main(connection);

@@ -22,7 +22,7 @@ struct function_list {
   struct dialect dialect;
   bool withheld; /* by an authorizer or the build, so `dialect` has the last list seen, if any */
   struct function_settings settings;
-  unsigned redefined_collations; /* a bit for each of SQLite's own that the application has */
+  unsigned redefined_collations; /* as collations_find_redefined gives them */
   uint64_t epoch; /* moves when values that the host has computed may no longer be right */
 };
 

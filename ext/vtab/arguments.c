@@ -178,6 +178,12 @@ static bool read_values(const struct value_reader *reader, sqlite3_value *argume
   return ok && (!reader->rounds || add_roundings(reader, constraint, values, numbers));
 }
 
+/* A test's collation may stand for a narrower one, so none is trusted once any has been redefined.
+ */
+static enum collation trusted(const struct vtab *vtab, enum collation collation) {
+  return vtab->connection->functions.redefined_collations ? COLLATION_OTHER : collation;
+}
+
 static struct constraint *copy_tests(const struct vtab *vtab, const struct pushdown *pushdown,
                                      struct arena *arena, struct status *status) {
   struct constraint *constraints =
@@ -185,6 +191,7 @@ static struct constraint *copy_tests(const struct vtab *vtab, const struct pushd
   for (int i = 0; constraints && i < pushdown->test_count; i++) {
     constraints[i] = pushdown->tests[i];
     constraints[i].affinity = vtab_column(vtab, constraints[i].column)->affinity;
+    constraints[i].collation = trusted(vtab, constraints[i].collation);
   }
   return constraints;
 }
@@ -199,7 +206,7 @@ struct constraint *arguments_read_constraints(struct vtab *vtab, const struct pu
     constraint->plain = statement && surplus(pushdown, statement, constraint) == 0;
     /* SQLite reports BINARY for every != and IS NOT. */
     if (constraint->plain)
-      constraint->collation = vtab_column(vtab, constraint->column)->collation;
+      constraint->collation = trusted(vtab, vtab_column(vtab, constraint->column)->collation);
     struct value_reader reader = {.vtab = vtab,
                                   .most_values = INT_MAX,
                                   .to_text =

@@ -5,6 +5,8 @@
 #include "ext/bind/bind.h"
 #include "ext/optimize/optimize.h"
 #include "ext/plan/explain.h"
+#include "ext/plan/planner.h"
+#include "ext/source/collations.h"
 #include "ext/source/view.h"
 #include "ext/vtab/stack.h"
 
@@ -89,7 +91,10 @@ static bool prepare(struct prepared *prepared, const struct location *location,
                           ? bind_text(arena, definition, &catalog, status)
                           : NULL;
   prepared->plan = plan;
+  /* SQLite plans the outer query before the table first runs. */
   return plan && optimize_plan(arena, plan, status) &&
+         (location->routed ||
+          collations_find_redefined(functions->db, &functions->redefined_collations, status)) &&
          (!location->creating ||
           function_list_check(functions, plan->calls, plan->call_count, status)) &&
          (prepared->plan_text = plan_describe(arena, plan, status)) &&
@@ -161,16 +166,28 @@ static bool calls_have_changed(const struct prepared *prepared) {
   return false;
 }
 
+static bool check_collations(const struct prepared *prepared, struct status *status) {
+  unsigned redefined =
+      prepared->plan->planner->collations & prepared->connection->functions.redefined_collations;
+  return !redefined ||
+         status_fail(status, STATUS_ERROR,
+                     "the application has redefined %s, which the SELECT compares text under; "
+                     "compare in the outer query instead",
+                     collation_names[__builtin_ctz(redefined)]);
+}
+
 bool prepared_check(struct prepared *prepared, bool *outdated, struct status *status) {
   struct function_list *functions = &prepared->connection->functions;
   const struct plan *plan = prepared->plan;
-  int preparations = prepared->preparations;
-  if ((plan->call_count || plan->view_count) &&
-      !count_preparations(prepared, &preparations, status))
+  int preparations;
+  if (!count_preparations(prepared, &preparations, status) ||
+      (preparations != prepared->preparations &&
+       !collations_find_redefined(functions->db, &functions->redefined_collations, status)) ||
+      !check_collations(prepared, status))
     return false;
   uint64_t forms = function_list_probe(functions->db, plan->calls, plan->call_count);
   bool moved = preparations != prepared->preparations || forms != prepared->function_forms;
-  if (!function_list_refresh(functions, moved, status))
+  if (!function_list_refresh(functions, moved && plan->call_count, status))
     return false;
   *outdated = moved && calls_have_changed(prepared);
   for (int i = 0; !*outdated && (moved || !prepared->views_checked) && i < plan->view_count; i++) {

@@ -31,8 +31,8 @@ struct prepared {
   uint64_t constants_epoch;
   bool may_delegate; /* see function_list_may_delegate; found with the constants */
 
-  /* What tells that it may be outdated: a statement that SQLite prepares again when a function is
-   * replaced or a view's schema changes, and the functions as last probed. */
+  /* What tells that it may be outdated: a statement that SQLite prepares again when a function or
+   * a collation is replaced or a view's schema changes, and the functions as last probed. */
   sqlite3_stmt *sentinel;
   int preparations;
   uint64_t function_forms;
@@ -56,7 +56,8 @@ void prepared_release(struct prepared *prepared); /* NULL is allowed */
 void prepared_forget_access(struct prepared *prepared);
 
 /* From inside a running statement: finds out whether, since it was bound, the application has
- * replaced or restored one of its functions, or one of its views has changed. */
+ * replaced or restored one of its functions, or one of its views has changed. Fails if it compares
+ * under a collation that the application has redefined. */
 bool prepared_check(struct prepared *prepared, bool *outdated, struct status *status);
 
 #endif

@@ -95,7 +95,7 @@ static void take_order(const struct vtab *vtab, sqlite3_index_info *info,
   for (int i = 0; i < info->nOrderBy; i++) {
     int column = info->aOrderBy[i].iColumn;
     if (parameter_of_column(vtab->prepared->plan, column) >= 0 ||
-        (column >= 0 && vtab_column(vtab, column)->collation == COLLATION_OTHER))
+        (column >= 0 && !vtab_has_collation(vtab, vtab_column(vtab, column)->collation)))
       return;
     pushdown->keys[i] = (struct pushdown_key){column < 0 ? vtab_rowid_column(vtab) : column,
                                               info->aOrderBy[i].desc};

@@ -122,9 +122,14 @@ static bool add_sort(struct scan *scan) {
   for (int i = 0; i < pushdown->key_count; i++) {
     int column = pushdown->keys[i].column;
     bool descending = pushdown->keys[i].descending;
+    enum collation collation = vtab_column(scan->reads.vtab, column)->collation;
+    if (column < plan->column_count && !vtab_has_collation(scan->reads.vtab, collation))
+      return status_fail(scan_status(scan), STATUS_ERROR,
+                         "the application has redefined %s; prepare the statement again",
+                         collation_names[collation]);
     sort->keys[sort->key_count++] =
         (struct sort_key){column < plan->column_count ? plan->columns[column].expr : plan->rowid,
-                          vtab_column(scan->reads.vtab, column)->collation, descending, descending};
+                          collation, descending, descending};
   }
   return true;
 }

@@ -73,6 +73,12 @@ static inline const struct schema_column *vtab_column(const struct vtab *vtab, i
   return &vtab->prepared->declared.columns[column];
 }
 
+/* Whether gpusort may compare under it. */
+static inline bool vtab_has_collation(const struct vtab *vtab, enum collation collation) {
+  return collation != COLLATION_OTHER &&
+         !(vtab->connection->functions.redefined_collations >> collation & 1);
+}
+
 static inline enum encoding vtab_encoding(const struct vtab *vtab) {
   return vtab->prepared->declared.encoding;
 }
