@@ -64,4 +64,4 @@ python-library: $(BUILD)/gpusort.so $(BUILD)/gpusort-preload.so $(BUILD)/bin/gpu
 test-install:
 	@$(MAKE) --no-print-directory $(PARALLEL) $(BUILD)/gpusort.so $(PUBLIC_ARCHIVE)
 	@MAKE='$(MAKE)' CC='$(CC)' VERSION=$(VERSION) tests/install/system
-	@PYTHON='$(PYTHON)' CUDA_ARCH='$(or $(CUDA_ARCH),native)' tests/install/python
+	@PYTHON='$(PYTHON)' NEWER_PYTHON='$(NEWER_PYTHON)' CUDA_ARCH='$(or $(CUDA_ARCH),native)' tests/install/python
