@@ -1,37 +1,32 @@
-/* A loaded file's slots for the addresses of symbols, which the loader fills. */
+/* The files that are loaded: the symbols that each defines, and its slots for the addresses of
+ * symbols, which the loader fills. */
 #ifndef GPUSORT_LAUNCHER_ELF_FILE_H
 #define GPUSORT_LAUNCHER_ELF_FILE_H
 
 #include <link.h>
 #include <stdbool.h>
 
-struct elf_file {
-  const char *path; /* "" for the program */
-  uintptr_t base;
-  const ElfW(Phdr) * segments;
-  int segment_count;
-  bool unprotected;
-};
+typedef struct dl_phdr_info elf_file;
+
+/* The visitor returns true to stop. `found` then has that file. It may not call the loader. */
+typedef bool file_visitor(void *context, const elf_file *file);
+bool elf_file_find(file_visitor *visit, void *context, elf_file *found);
 
 /* The file that holds this address. False if none does. */
-bool elf_file_at(const void *address, struct elf_file *file);
+bool elf_file_at(const void *address, elf_file *found);
 
-struct slot {
-  const char *symbol;
-  void **place;
-  bool unbound; /* the loader will fill it at the first call */
-};
+/* NULL if the file does not export it, or has no GNU hash table. */
+void *elf_file_routine(const elf_file *file, const char *name);
 
-typedef void slot_visitor(void *context, const struct slot *slot);
+/* Has the loader give another address for a routine of the file's from now on, to other files and
+ * to dlsym alike. False if the symbol cannot be written. */
+bool elf_file_move_routine(const elf_file *file, const char *name, void *address);
 
-/* Visits the slots of the symbols that have this prefix. Those for calls come last. */
-void elf_file_visit(const struct elf_file *file, const char *prefix, slot_visitor *visit,
-                    void *context);
+/* Offers the address in each slot of a symbol that has this prefix, and stores what comes back.
+ * False if a slot cannot be written. */
+bool elf_file_rebind(const elf_file *file, const char *prefix, void *(*replace)(void *address));
 
-/* False if the slot cannot be written. elf_file_protect must follow. */
-bool elf_file_write(struct elf_file *file, const struct slot *slot, void *address);
-
-/* Makes read-only again what the loader had left so. */
-void elf_file_protect(struct elf_file *file);
+/* Until this is called, the pages that the last two have written to stay writable. */
+void elf_file_protect(void);
 
 #endif

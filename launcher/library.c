@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <stddef.h>
-#include <string.h>
 
 _Thread_local struct thread_state this_thread;
 const char *_Atomic library_doubt;
@@ -49,33 +48,34 @@ enum { WRAPPED_ROUTINES(NUMBER, ) WRAPPED_COUNT };
 #define ADDRESSES(copy) {WRAPPED_ROUTINES(ADDRESS, copy)},
 static void *const ENTRY_POINTS[MOST_LIBRARIES][WRAPPED_COUNT] = {EACH_LIBRARY(ADDRESSES)};
 
-int routine_number(const char *symbol) {
-  for (int i = 0; i < WRAPPED_COUNT; i++)
-    if (strcmp(ROUTINES[i].symbol, symbol) == 0)
-      return i;
-  return -1;
-}
-
 static void **member(struct library *library, size_t routine) {
   return (void **)((char *)library + ROUTINES[routine].offset);
 }
 
-bool library_add(symbol_finder *find, void *handle) {
-  void *errmsg = find(handle, "sqlite3_errmsg");
+bool library_is_new(void *context, const elf_file *file) {
+  (void)context;
+  void *errmsg = elf_file_routine(file, "sqlite3_errmsg");
   for (int i = 0; i < library_count; i++)
     if ((void *)libraries[i].errmsg == errmsg)
-      return true;
-  if (library_count == MOST_LIBRARIES)
-    return false;
-  for (size_t i = 0; errmsg && i < sizeof ROUTINES / sizeof *ROUTINES; i++)
-    *member(&libraries[library_count], i) = find(handle, ROUTINES[i].symbol);
-  library_count += errmsg != NULL;
+      return false;
+  return errmsg && elf_file_routine(file, "sqlite3_auto_extension") &&
+         library_count < MOST_LIBRARIES;
+}
+
+bool library_add(const elf_file *file) {
+  int copy = library_count++;
+  for (size_t i = 0; i < sizeof ROUTINES / sizeof *ROUTINES; i++)
+    *member(&libraries[copy], i) = elf_file_routine(file, ROUTINES[i].symbol);
+  for (size_t i = 0; i < WRAPPED_COUNT; i++)
+    if (*member(&libraries[copy], i) &&
+        !elf_file_move_routine(file, ROUTINES[i].symbol, ENTRY_POINTS[copy][i]))
+      return false;
   return true;
 }
 
-void *library_entry(int routine, void *address) {
-  for (int i = 0; i < library_count; i++)
-    if (address == *member(&libraries[i], (size_t)routine) || address == ENTRY_POINTS[i][routine])
-      return ENTRY_POINTS[i][routine];
-  return NULL;
+void *library_entry(void *address) {
+  for (size_t i = 0; address && i < WRAPPED_COUNT; i++)
+    if (address == *member(&libraries[library_count - 1], i))
+      return ENTRY_POINTS[library_count - 1][i];
+  return address;
 }

@@ -1,14 +1,15 @@
 /* The copies of SQLite in the process, and the wrappers that stand in for their routines.
  *
  * Each copy has its own entry points, which hand it to the wrappers. So a call goes back to the
- * very copy that the loader had chosen for it, and a handle never reaches another. imports.c points
- * the program's files at those entry points. */
+ * very copy that the loader had chosen for it, and a handle never reaches another. binding.c has
+ * the program reach those entry points. */
 #ifndef GPUSORT_LAUNCHER_LIBRARY_H
 #define GPUSORT_LAUNCHER_LIBRARY_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "launcher/elf_file.h"
 #include "launcher/routines.h"
 
 typedef int extension_entry(sqlite3 *db, char **message, const sqlite3_api_routines *api);
@@ -33,18 +34,14 @@ WRAPPED_ROUTINES(WRAPPER, )
 
 /* The rest of this part is for one thread at a time. */
 
-/* The number of a wrapped routine, given its whole name; or -1. */
-int routine_number(const char *symbol);
+/* A file_visitor: whether the file is a copy that can be added. Any after the eighth cannot. */
+bool library_is_new(void *context, const elf_file *file);
 
-/* Finds a symbol in one copy, or returns NULL. */
-typedef void *symbol_finder(void *handle, const char *symbol);
+/* Adds it, and has its symbols lead to its entry points. False if they cannot all be changed. */
+bool library_add(const elf_file *file);
 
-/* Adds a copy, unless it is known. Any after the eighth is ignored, and gives false. */
-bool library_add(symbol_finder *find, void *handle);
-
-/* The entry point that stands in for a routine at this address, or for itself. NULL if the address
- * is not that of the routine in any known copy. */
-void *library_entry(int routine, void *address);
+/* The entry point for a routine of the copy that was added last. Any other address is returned. */
+void *library_entry(void *address);
 
 /* Why no statement may be routed: some file may call SQLite without passing through the wrappers.
  * Otherwise NULL. Any thread may read it. */

@@ -104,7 +104,7 @@ static int begin_session(sqlite3 *db, char **message, const sqlite3_api_routines
   if (!session)
     return SQLITE_OK;
   char failure[sizeof tally->failure];
-  *session = (struct session){.door.closed = end_session, .db = db, .library = opening};
+  *session = (struct session){.door.closed = end_session, .db = db, .library = opening, .holds = 1};
   pthread_once(&once, map_tally);
   bool loaded = loader_load(opening, db, api, &session->door, failure, sizeof failure);
   if (tally)
@@ -142,9 +142,13 @@ int wrap_close(struct library *library, sqlite3 *db) {
 }
 // clang-format on
 
+int session_release(struct session *session) {
+  return --session->holds ? SQLITE_OK : INSIDE_SQLITE(session->library->close_v2(session->db));
+}
+
 int wrap_close_v2(struct library *library, sqlite3 *db) {
   struct session *session = session_find(db);
-  if (session)
-    session->closing = true;
-  return INSIDE_SQLITE(library->close_v2(db));
+  return session && !atomic_exchange(&session->closing, true)
+             ? session_release(session)
+             : INSIDE_SQLITE(library->close_v2(db));
 }

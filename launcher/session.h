@@ -14,11 +14,15 @@ struct session {
   sqlite3 *db;
   const struct library *library;
   _Atomic bool closing; /* by sqlite3_close_v2, after which nothing can be prepared */
+  _Atomic int holds; /* on passing that call on: the application's, and one for each routed run */
   struct traces traces;
 };
 
 /* NULL if it is not one of those. */
 struct session *session_find(sqlite3 *db);
+
+/* A routed run may have statements yet to prepare, so sqlite3_close_v2 waits for the last hold. */
+int session_release(struct session *session);
 
 /* Around each use of the door. */
 void session_enter(const struct session *session);

@@ -114,11 +114,9 @@ void tally_print(struct tally *tally, FILE *out) {
     fputs(
         "gpusort: saw no SQLite connection. The command reaches a program that is linked to a "
         "shared SQLite.\n"
-        "It does not reach one with a hidden copy of its own, as APSW and static builds have, nor "
-        "one that looks\n"
-        "up each routine as it runs, as ctypes does. Load gpusort into such a program, and prepare "
-        "what\n"
-        "gpu_route(sql) returns; or in Python, open the database with gpusort.connect.\n",
+        "It does not reach one with a hidden copy of its own, as APSW and static builds have.\n"
+        "Load gpusort into such a program, and prepare what gpu_route(sql) returns; or in Python,\n"
+        "open the database with gpusort.connect.\n",
         out);
   } else {
     if (*tally->failure)

@@ -154,6 +154,7 @@ static int begin_run(struct tracked *tracked) {
     session_leave(session);
   }
   if (tracked->substitute) {
+    tracked->session->holds++;
     trace_start(session, tracked->original);
     return code;
   }
@@ -185,6 +186,7 @@ int tracked_reset(struct tracked *tracked) {
     session_enter(session);
     code = session->library->reset(tracked->substitute);
     session_leave(session);
+    session_release(tracked->session);
   }
   tracked->substitute = NULL;
   return code;

@@ -35,11 +35,16 @@ $(TESTS): %: %.c.o $(BUILD)/tests/libsupport.a $(BUILD)/libgpusort.a
 # test_copies runs a program that loads modules of two copies of SQLite. The second copy is the first
 # one's file under a name of the same length.
 HOSTS := $(BUILD)/tests/hosts
-$(BUILD)/tests/sql/test_copies: | $(HOSTS)/loader $(patsubst %,$(HOSTS)/module-%.so,A a B b)
+$(BUILD)/tests/sql/test_copies: | $(HOSTS)/loader $(HOSTS)/profiled-loader \
+  $(patsubst %,$(HOSTS)/module-%.so,A a B b N D)
 
 $(HOSTS)/loader: tests/hosts/loader.c tests/hosts/module.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -o $@ $< -ldl
+
+$(HOSTS)/profiled-loader: tests/hosts/loader.c tests/hosts/module.h
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -pg -o $@ $< -ldl -Wl,--no-as-needed -lsqlite3
 
 $(HOSTS)/libsqlite9.so.0:
 	@mkdir -p $(@D)
@@ -47,7 +52,8 @@ $(HOSTS)/libsqlite9.so.0:
 
 $(HOSTS)/module-%.so: tests/hosts/module.c tests/hosts/module.h $(HOSTS)/libsqlite9.so.0
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) -O2 -shared -fPIC -o $@ $< -Wl,-rpath,'$$ORIGIN' \
-	  -Wl,-z,$(if $(filter A B,$*),now,lazy) $(if $(filter A a,$*),-lsqlite3,$(HOSTS)/libsqlite9.so.0)
+	  -Wl,-z,$(if $(filter a b,$*),lazy,now) $(if $(filter B b,$*),$(HOSTS)/libsqlite9.so.0,-lsqlite3) \
+	  $(if $(filter N,$*),-nostartfiles) $(if $(filter D,$*),-DLOOKS_UP) -ldl
 
 # The fault tests stand between the library and these.
 WRAPPED := malloc calloc realloc posix_memalign asprintf free pthread_create

@@ -2,12 +2,18 @@
  * ways, for test_copies. */
 #include "tests/hosts/module.h"
 
+#include <dlfcn.h>
 #include <stddef.h>
 
 /* The compiler makes this a jump, so nothing on the stack shows who has called. */
 static int open_database(const char *path, sqlite3 **db) {
   return sqlite3_open(path, db);
 }
+
+#ifdef LOOKS_UP
+#define sqlite3_column_int64                                                                       \
+  ((__typeof__(&sqlite3_column_int64))dlsym(RTLD_DEFAULT, "sqlite3_column_int64"))
+#endif
 
 /* Some of these routines are wrapped and some are not, and all must be of one copy. */
 static long long first_integer(sqlite3 *db, const char *sql) {

@@ -236,6 +236,20 @@ class RoutingTest(unittest.TestCase):
         self.assertRegex(done.stderr, r"SELECT \?\s+1 run in SQLite: it reads no table")
         self.assertNotIn("gpu_query", done.stderr)
 
+    def test_a_program_that_looks_up_each_routine_is_reached(self):
+        done = self.launch(
+            "from ctypes import *\n"
+            "api, db, query = CDLL('libsqlite3.so.0'), c_void_p(), c_void_p()\n"
+            f"api.sqlite3_open({self.path.encode()!r}, byref(db))\n"
+            "api.sqlite3_prepare_v2(db, b'SELECT max(k) FROM t', -1, byref(query), None)\n"
+            "print(api.sqlite3_step(query), api.sqlite3_column_int(query, 0))\n"
+            "api.sqlite3_finalize(query)"
+        )
+        self.assertEqual(
+            done.stdout, f"100 {self.stock.execute('SELECT max(k) FROM t').fetchone()[0]}\n"
+        )
+        self.assertIn("1 run in the kernels", done.stderr)
+
     def test_the_report_says_that_a_hidden_sqlite_was_not_seen(self):
         done = self.launch("import apsw; apsw.Connection('').execute('SELECT 1')")
         self.assertIn("saw no SQLite", done.stderr)

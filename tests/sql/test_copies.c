@@ -10,15 +10,16 @@
 #define UNROUTED "1350 sqlite own; "
 
 /* In the steps, A and B stand for modules of two copies. Those in lower case leave their calls to
- * be bound one by one. */
-static const char *run_steps(const char *options, const char *steps) {
+ * be bound one by one. N is like A with no start-up code, and D finds a routine with dlsym. */
+static const char *run_steps(const char *program, const char *steps) {
   const char *line = "";
   for (const char *at = steps; *at; at++)
     line = at > steps && at[-1] == ':'
                ? sql_format("%s%s/module-%c.so", line, build_file("tests/hosts"), *at)
                : sql_format("%s%c", line, *at);
-  return launch(sql_format("--set route=always %s %s %s %s", options,
-                           build_file("tests/hosts/loader"), sql_file("routed.db"), line));
+  return launch(sql_format("--set route=always env GMON_OUT_PREFIX=%s %s/%s %s %s",
+                           sql_file("profile"), build_file("tests/hosts"), program,
+                           sql_file("routed.db"), line));
 }
 
 static void each_module_gets_the_copy_that_the_loader_chose(void **state) {
@@ -37,21 +38,24 @@ static void each_module_gets_the_copy_that_the_loader_chose(void **state) {
       /* As PHP loads its modules. */
       {"lgd:A 0", ROUTED},
       {"lgd:a 0", ROUTED},
-      {"g:A d:B 1 0", ROUTED ROUTED}};
+      {"g:A d:B 1 0", ROUTED ROUTED},
+      {"g:A 0 ld:b 1 0", ROUTED ROUTED ROUTED},
+      /* Each is loaded with the copy, and after it. */
+      {":N 0", ROUTED},
+      {":A :N 1", ROUTED},
+      {":D 0", ROUTED},
+      {":A :D 1", ROUTED}};
   routing_create(300);
   for (size_t i = 0; i < COUNT_OF(cases); i++)
-    assert_string_equal(sql_format("%s: %s", cases[i][0], run_steps("", cases[i][0])),
+    assert_string_equal(sql_format("%s: %s", cases[i][0], run_steps("loader", cases[i][0])),
                         sql_format("%s: %sstatus 0", cases[i][0], cases[i][1]));
 }
 
-/* Nothing shows whether a module that is wholly unbound will look first among the global symbols.
- */
-static void a_module_in_doubt_is_left_alone_and_nothing_is_routed(void **state) {
+static void a_profiled_program_is_reached_in_the_copy_that_it_started_with(void **state) {
   (void)state;
   routing_create(300);
-  const char *output = run_steps("--report", "g:A 0 ld:b 1 0");
-  assert_contains(output, ROUTED UNROUTED UNROUTED);
-  assert_contains(output, "cannot follow the calls that");
+  assert_string_equal(run_steps("profiled-loader", ":A :N d:B 0 1 2"),
+                      ROUTED ROUTED UNROUTED "status 0");
 }
 
 static void php_is_reached(void **state) {
@@ -72,7 +76,7 @@ static void php_is_reached(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_CPU(each_module_gets_the_copy_that_the_loader_chose),
-      SQL_ON_CPU(a_module_in_doubt_is_left_alone_and_nothing_is_routed),
+      SQL_ON_CPU(a_profiled_program_is_reached_in_the_copy_that_it_started_with),
       SQL_ON_CPU(php_is_reached)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -283,6 +283,31 @@ static void a_statement_still_runs_after_close_v2(void **state) {
   }
 }
 
+static void do_nothing(sqlite3_context *context, int count, sqlite3_value **values) {
+  (void)context, (void)count, (void)values;
+}
+
+static void set_true(void *flag) {
+  *(bool *)flag = true;
+}
+
+static void a_half_read_statement_reaches_its_routed_arm_after_close_v2(void **state) {
+  open_pair(state);
+  sqlite3 *db;
+  sqlite3_stmt *statement;
+  assert_int_equal(sqlite3_open(sql_file("routed.db"), &db), SQLITE_OK);
+  sqlite3_prepare_v2(db, "SELECT json_array(1) UNION ALL SELECT max(k) FROM t", -1, &statement,
+                     NULL);
+  assert_int_equal(sqlite3_step(statement), SQLITE_ROW);
+  bool closed = false;
+  sqlite3_create_function_v2(db, "note", 0, SQLITE_UTF8, &closed, do_nothing, NULL, NULL, set_true);
+  assert_int_equal(sqlite3_close_v2(db), SQLITE_OK);
+  assert_string_equal(sql_rest(statement), "9");
+  assert_false(closed);
+  assert_int_equal(sqlite3_finalize(statement), SQLITE_OK);
+  assert_true(closed);
+}
+
 static const char JOIN[] =
     "SELECT sum(a.x) FROM t a JOIN t b ON a.x = b.id GROUP BY a.day || b.name";
 
@@ -372,6 +397,7 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(a_statement_takes_no_new_value_until_it_is_reset),
       SQL_ON_CPU(lookaside_memory_can_be_configured_after_opening),
       SQL_ON_CPU(a_statement_still_runs_after_close_v2),
+      SQL_ON_CPU(a_half_read_statement_reaches_its_routed_arm_after_close_v2),
       SQL_ON_CPU(a_thread_with_a_small_stack_is_left_to_sqlite),
       SQL_ON_CPU(the_cache_goes_when_the_program_asks_for_its_memory),
       SQL_ON_CPU(a_finalized_statement_is_not_listed_by_sqlite_stmt),
