@@ -1,5 +1,6 @@
 #include "ext/route/parts.h"
 
+#include "ext/parse/mention.h"
 #include "ext/route/rewrite.h"
 #include "ext/route/router.h"
 #include "ext/vtab/clock.h"
@@ -32,6 +33,16 @@ static struct token find_end(struct token token, bool arm) {
         (arm && depth == 0 &&
          (is_compound_operator(token) || token_is(token, "ORDER") || token_is(token, "LIMIT"))))
       break;
+  }
+  return token;
+}
+
+/* The first token from this one on that is outside all parentheses and is one of the two. */
+static struct token find_outermost(struct token token, const char *one, const char *other) {
+  for (int depth = 0; token.kind != TOKEN_END; token = token_after(token)) {
+    if (depth == 0 && (token_is(token, one) || token_is(token, other)))
+      break;
+    depth += token_is(token, "(") - token_is(token, ")");
   }
   return token;
 }
@@ -89,6 +100,36 @@ static bool is_planned_alike(struct search *search, const struct route *part) {
   return alike;
 }
 
+/* The instructions of a program that read a column; -1 if it cannot be had. Takes over the text. */
+static int count_reads(struct search *search, char *sql) {
+  sqlite3_stmt *program =
+      sql || status_no_memory(search->status)
+          ? sqlite_prepare_any(search->whole->connection->db, search->status, "EXPLAIN %z", sql)
+          : NULL;
+  bool ok = program;
+  int reads = 0;
+  while (ok && sqlite_next(program, &ok, search->status)) {
+    const char *opcode = sqlite_text(program, 1, search->status);
+    reads += (ok = opcode) &&
+             (strstr(opcode, "Column") || strstr(opcode, "Rowid") || strcmp(opcode, "Copy") == 0);
+  }
+  sqlite3_finalize(program);
+  return ok ? reads : -1;
+}
+
+/* SQLite may test a condition from outside on the part's input. That can tell apart rows that the
+ * part takes as equal, or keep out one that fails. It then reads more columns than it does if the
+ * part has a LIMIT, which no condition passes. */
+static bool takes_conditions(struct search *search, const struct route *part, const char *end) {
+  const char *sql = search->whole->sql;
+  if (!(sql_names(sql, "WHERE") || sql_names(sql, "HAVING")) ||
+      find_outermost(token_read(part->sql), "LIMIT", "LIMIT").kind != TOKEN_END)
+    return false;
+  int reads = count_reads(search, sqlite3_mprintf("%s", sql));
+  return reads < 0 || reads != count_reads(search, sqlite3_mprintf("%.*s LIMIT -1 %s",
+                                                                   (int)(end - sql), sql, end));
+}
+
 /* A compound compares under the first collation among its arms, and a table's column always has
  * one. */
 static bool would_gain_a_collation(const struct route *part) {
@@ -126,6 +167,7 @@ static bool qualifies(struct search *search, struct route *part, const char *sta
           stock_cost_has_large_scan(&found->plan, &found->outline, true)) &&
          reads_only_main_and_temp(&found->outline) && !has_numbered_parameter(part) &&
          !names_outer_table(search, part, start, end) && is_planned_alike(search, part) &&
+         (arm || !takes_conditions(search, part, end)) &&
          route_bind(part, &NO_VALUES, search->status) && !(arm && would_gain_a_collation(part)) &&
          !may_be_read_backwards(search, part);
 }
@@ -173,15 +215,19 @@ static bool compound_has_order(struct token token) {
 }
 
 /* `recent` is the three tokens before this one, the nearest first. Returns the token to go on from.
- */
-static struct token try_at(struct search *search, struct token token, const struct token *recent) {
+ *
+ * The form of an arm decides a nested compound's affinities and collations. And SQLite may drop an
+ * arm's DISTINCT, and so keep another of two equal rows. */
+static struct token try_at(struct search *search, struct token token, const struct token *recent,
+                           bool nested) {
   struct token end = find_end(token, false), arm_end = find_end(token, true);
   if (token_is(recent[0], "(") && introduces_table(recent[1], recent[2]) &&
       replace(search, token.start, end.start, false))
     return end;
   bool is_arm = is_compound_operator(arm_end) || is_compound_operator(recent[0]) ||
                 token_is(recent[0], "ALL");
-  return is_arm && token_is(token, "SELECT") && !compound_has_order(token) &&
+  return is_arm && !nested && token_is(token, "SELECT") &&
+                 !token_is(token_after(token), "DISTINCT") && !compound_has_order(token) &&
                  replace(search, token.start, arm_end.start, true)
              ? arm_end
              : token_after(token);
@@ -209,16 +255,6 @@ static bool check_remainder(struct search *search) {
   return ok && has_one_clock(search, sql, &plan);
 }
 
-/* The first token from this one on that is outside all parentheses and is one of the two. */
-static struct token find_outermost(struct token token, const char *one, const char *other) {
-  for (int depth = 0; token.kind != TOKEN_END; token = token_after(token)) {
-    if (depth == 0 && (token_is(token, one) || token_is(token, other)))
-      break;
-    depth += token_is(token, "(") - token_is(token, ")");
-  }
-  return token;
-}
-
 /* The guards go in the statement's LIMIT, which SQLite computes before any row. */
 static void append_guarded(sqlite3_str *text, const char *sql, const char *guards) {
   struct token limit = find_outermost(token_read(sql), "LIMIT", "LIMIT");
@@ -236,11 +272,14 @@ bool parts_replace(struct route *route, sqlite3_str *text, struct status *status
                           .copied = route->sql,
                           .status = status};
   struct token recent[3] = {token_read(""), token_read(""), token_read("")};
+  int depth = 0;
   for (struct token token = token_read(route->sql), next;
        token.kind != TOKEN_END && !status_is_final(status) && search.attempts < MOST_ATTEMPTS;
        token = next) {
-    next = token_is(token, "SELECT") || token_is(token, "WITH") ? try_at(&search, token, recent)
-                                                                : token_after(token);
+    next = token_is(token, "SELECT") || token_is(token, "WITH")
+               ? try_at(&search, token, recent, depth > 0)
+               : token_after(token);
+    depth += token_is(token, "(") - token_is(token, ")");
     recent[2] = recent[1];
     recent[1] = recent[0];
     recent[0] = token;

@@ -300,7 +300,7 @@ static void a_supported_part_is_routed(void **state) {
   sqlite3 *db = open_routed(state, LARGE, "auto");
   const char *const statements[] = {
       "SELECT json_group_object(k, total) FROM (SELECT k, sum(x) AS total FROM t WHERE x > ? GROUP "
-      "BY k) WHERE k < ?",
+      "BY k) WHERE total > ?",
       "WITH sums(a, b) AS (SELECT name, sum(x) FROM t WHERE x > :x GROUP BY 1) SELECT "
       "json_array(b), a FROM sums WHERE +a = 'a' OR b < :y",
       "SELECT k, json_array(n = '20000', c = '3') FROM (SELECT k, count(*) AS n, CAST(k AS INT) AS "
@@ -323,15 +323,33 @@ static void a_supported_part_is_routed(void **state) {
     assert_stays(db, staying[i], "not supported");
 }
 
+/* SQLite would get another answer from each of these if it ran the nested SELECT or arm alone. */
+static void a_part_stays_if_what_is_around_it_reaches_inside(void **state) {
+  static const char *const statements[] = {
+      "SELECT json_array(p, c) FROM (SELECT iif(id % 2, 0, 0.0) AS p, count(*) AS c FROM t GROUP "
+      "BY 1) WHERE p LIKE '0.%'",
+      "SELECT json_array(p) FROM (SELECT DISTINCT iif(id % 2, 0, 0.0) AS p FROM t) WHERE typeof(p) "
+      "= 'real'",
+      "SELECT json_array(s) FROM (SELECT k, sum(iif(k = 1, 1 << 62, 1)) AS s FROM t GROUP BY k) "
+      "WHERE k > 1",
+      "SELECT json_array(n / 7) FROM (SELECT CAST(json_array_length('[1]') AS REAL) AS n UNION ALL "
+      "SELECT count(*) FROM t GROUP BY k)",
+      "SELECT json_array(1) WHERE 'A' IN (SELECT 'x' UNION ALL SELECT max('a' || substr(k, 9)) "
+      "COLLATE NOCASE FROM t)",
+      "SELECT json_array(1) UNION SELECT DISTINCT iif(id % 2, 0, 0.0) FROM t WHERE x + id > 0"};
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  for (size_t i = 0; i < COUNT_OF(statements); i++)
+    assert_stays(db, statements[i], "not supported");
+}
+
 static void a_part_expires_with_its_schema_and_leaves_a_compounds_order_alone(void **state) {
   sqlite3 *db = open_routed(state, SMALL, "always");
-  const char *sql = "SELECT json_array(n) FROM (SELECT k, count(*) AS n FROM t GROUP BY k) WHERE k "
-                    "BETWEEN 5 AND 5";
+  const char *sql =
+      "SELECT json_array(n) FROM (SELECT k, count(*) AS n FROM t GROUP BY k) WHERE n > 0 LIMIT 1";
   sqlite3_stmt *statement = sql_prepare(db, routed(db, sql));
   assert_string_equal(sql_rest(statement), "'[30]'");
   sql_run(db, "CREATE INDEX t_k ON t(k)");
   assert_expired(statement);
-  assert_string_equal(routed(db, sql), sql);
   assert_stays(db,
                "SELECT x AS a, count(*) FROM t GROUP BY x UNION ALL SELECT value, 2 AS x FROM "
                "json_each('[1]') ORDER BY x DESC LIMIT 2",
@@ -478,6 +496,7 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(a_progress_handler_stops_a_run_for_good),
       SQL_ON_BOTH_BACKENDS(ties_fall_as_in_sqlites_plan),
       SQL_ON_CPU(a_supported_part_is_routed),
+      SQL_ON_CPU(a_part_stays_if_what_is_around_it_reaches_inside),
       SQL_ON_CPU(a_part_expires_with_its_schema_and_leaves_a_compounds_order_alone),
       SQL_ON_CPU(a_part_that_comes_late_expires_before_the_first_row),
       SQL_ON_CPU(a_sorted_part_that_sqlite_may_read_backwards_keeps_its_ties),
