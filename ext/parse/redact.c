@@ -7,7 +7,8 @@
 static bool may_be_literal(struct token token, bool quoted_strings) {
   return token.kind == TOKEN_STRING || token.kind == TOKEN_BLOB || token.kind == TOKEN_NUMBER ||
          (token.kind == TOKEN_ILLEGAL && token.length > 1) ||
-         (quoted_strings && *token.start == '"');
+         (quoted_strings && *token.start == '"') ||
+         memchr(token.start, '\'', token.length); /* a column named after its expression */
 }
 
 /* What lies between two tokens. It is kept unless it has a comment. */

@@ -19,6 +19,7 @@ static void no_literal_shows_in_the_status_tables(void **state) {
       "SELECT count(*) /* SECRET */ FROM t WHERE day ->> 'SECRET'",
       "SELECT count(*) FROM t WHERE complain('SECRET' || k)",
       "SELECT count(*) FROM t WHERE name = \"SECRET\"",
+      "SELECT sum(\"x = 'SECRET'\") FROM (SELECT x = 'SECRET' FROM t)",
       "SELECT json_array('SECRET', n) FROM (SELECT count(*) AS n FROM t WHERE name < 'SECRET')"};
   sqlite3 *db = sql_open(state, routing_create(50000));
   sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 1, NULL);
