@@ -32,6 +32,7 @@ struct errand {
 };
 
 static _Thread_local struct errand *posted;
+static _Thread_local bool run_accepted;
 
 /* False if out of memory. */
 GPUSORT_API bool gpusort_python_post(int kind, const char *text);
@@ -40,7 +41,20 @@ GPUSORT_API bool gpusort_python_post(int kind, const char *text);
  * served. The library does not link to Python, so it is given Py_BuildValue. */
 GPUSORT_API void *gpusort_python_collect(void *(*make)(const char *format, ...));
 
+/* Whether a replacement has stood in for its original since ERRAND_PREPARE. Its error would not
+ * tell, as another thread may replace that before Python has read it. */
+GPUSORT_API bool gpusort_python_accepted(void);
+
+bool gpusort_python_accepted(void) {
+  return run_accepted;
+}
+
+void python_note_run(bool accepted) {
+  run_accepted = accepted;
+}
+
 bool gpusort_python_post(int kind, const char *text) {
+  run_accepted &= kind != ERRAND_PREPARE;
   size_t bytes = strlen(text) + 1;
   struct errand *errand = malloc(sizeof *errand + bytes);
   if (errand) {

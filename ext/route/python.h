@@ -7,4 +7,7 @@
 /* Serves the errand that this thread has posted, if any. It fails only as status_is_final says. */
 void python_serve_errand(struct connection *connection, struct status *status);
 
+/* Whether the replacement that this thread is running has been accepted. */
+void python_note_run(bool accepted);
+
 #endif

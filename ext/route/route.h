@@ -65,9 +65,10 @@ struct route {
   int open_runs; /* which use `vtab` */
 
   struct kept_probes probes;
-  sqlite3_stmt *idle_original; /* for the next run that passes through; may be NULL */
-  sqlite3_stmt *value_reader;  /* for the launcher; may be NULL */
-  char *replacement;           /* see rewrite.h; from sqlite3_malloc, or NULL */
+  sqlite3_stmt *idle_original;      /* for the next run that passes through; may be NULL */
+  uint64_t original_prepared_after; /* so many replacements */
+  sqlite3_stmt *value_reader;       /* for the launcher; may be NULL */
+  char *replacement;                /* see rewrite.h; from sqlite3_malloc, or NULL */
   uint64_t replaced_signature;
   uint64_t expired_signature; /* SQLite retries a statement that has expired, many times */
   bool has_parts;             /* which are all that the replacement routes */

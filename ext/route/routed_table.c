@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ext/column/hash.h"
+#include "ext/route/python.h"
 #include "ext/route/router.h"
 #include "ext/route/run.h"
 #include "ext/route/skim.h"
@@ -33,6 +34,7 @@ struct routed_cursor {
   struct route *route;
   int64_t row;
   bool at_end;
+  bool refused; /* by gpusort, with an error that the original would not give */
   struct run *run;
   /* Or else: */
   sqlite3_stmt *original;
@@ -105,6 +107,7 @@ static int disconnect(sqlite3_vtab *base) {
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
   struct routed_table *table = (struct routed_table *)base;
   table->access_checked = false;
+  table->shape->connection->replacements_prepared++;
   for (int i = 0, taken = 0; i < info->nConstraint; i++) {
     const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
     if (constraint->iColumn == table->shape->count + taken && constraint->usable &&
@@ -156,7 +159,7 @@ static int fail(struct routed_cursor *cursor, int code, const char *message) {
 }
 
 static int fail_as_sqlite(struct routed_cursor *cursor, const struct status *status) {
-  if (status->code == STATUS_ERROR)
+  if ((cursor->refused = status->code == STATUS_ERROR))
     return error_to_sqlite(status, &cursor->base.pVtab->zErrMsg);
   char *ours = NULL;
   int code = error_to_sqlite(status, &ours);
@@ -165,6 +168,7 @@ static int fail_as_sqlite(struct routed_cursor *cursor, const struct status *sta
 }
 
 static int expire(struct routed_cursor *cursor) {
+  cursor->refused = true;
   return fail(cursor, SQLITE_SCHEMA,
               "gpusort: the schema or the authorizer has changed; call gpu_route again");
 }
@@ -182,11 +186,13 @@ static int step_original(struct routed_cursor *cursor) {
 }
 
 static int refuse_ticket(struct routed_cursor *cursor) {
+  cursor->refused = true;
   return fail(cursor, SQLITE_ERROR, "gpusort: that is not a statement from gpu_route");
 }
 
 /* Anyone may write a ticket, so it is checked to hold a SELECT. Even preparing a PRAGMA has
- * effects. */
+ * effects. A new function can change what a text means without expiring any statement, so a kept
+ * original is never older than a replacement. */
 static int pass_through(struct routed_cursor *cursor, const struct values *values,
                         uint64_t signature) {
   struct route *route = cursor->route;
@@ -197,6 +203,11 @@ static int pass_through(struct routed_cursor *cursor, const struct values *value
   cursor->values = values->hash;
   cursor->original = route->idle_original;
   route->idle_original = NULL;
+  if (route->original_prepared_after != route->connection->replacements_prepared) {
+    route->original_prepared_after = route->connection->replacements_prepared;
+    sqlite3_finalize(cursor->original);
+    cursor->original = NULL;
+  }
   if (!cursor->original &&
       !(cursor->original = sqlite_prepare_any(route->connection->db, &status, "%s", route->sql)))
     return fail_as_sqlite(cursor, &status);
@@ -237,14 +248,10 @@ static int guard(struct routed_cursor *cursor, const struct values *values) {
              : expire(cursor);
 }
 
-static int filter(sqlite3_vtab_cursor *base, int number, const char *text, int count,
-                  sqlite3_value **arguments) {
-  (void)number, (void)text;
-  struct routed_cursor *cursor = (struct routed_cursor *)base;
-  struct routed_table *table = (struct routed_table *)base->pVtab;
+static int use_ticket(struct routed_cursor *cursor, int count, sqlite3_value **arguments) {
+  struct routed_table *table = (struct routed_table *)cursor->base.pVtab;
   const struct shape *shape = table->shape;
   struct status status;
-  finish(cursor);
   const char *ticket = count ? (const char *)sqlite3_value_text(arguments[0]) : NULL;
   char *letter = NULL;
   uint64_t signature = ticket ? strtoull(ticket, &letter, 16) : 0;
@@ -263,6 +270,16 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *text, int c
                                        : start(cursor, shape, &values, signature);
   if (code == SQLITE_SCHEMA)
     cursor->route->expired_signature = signature;
+  return code;
+}
+
+static int filter(sqlite3_vtab_cursor *base, int number, const char *text, int count,
+                  sqlite3_value **arguments) {
+  (void)number, (void)text;
+  struct routed_cursor *cursor = (struct routed_cursor *)base;
+  finish(cursor);
+  int code = use_ticket(cursor, count, arguments);
+  python_note_run(!cursor->refused);
   return code;
 }
 

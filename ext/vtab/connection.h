@@ -37,7 +37,8 @@ struct connection {
   struct door *door;                 /* the launcher's, or NULL */
   struct router *router;             /* NULL once the application has dropped its module */
   struct substitution *substitution; /* see routed_table.h */
-  int passing_depth;                 /* of routed statements that pass through one inside another */
+  uint64_t replacements_prepared;
+  int passing_depth; /* of routed statements that pass through one inside another */
   bool restricted; /* its SQL may be a visitor's, which must not steer gpusort or see others' use */
   int open_scans;
   struct scan *last_started;  /* NULL once it has ended */

@@ -157,6 +157,26 @@ class RoutingTest(unittest.TestCase):
 
             self.share(db, work)
 
+    def test_a_thread_that_changes_the_schema_costs_no_other_its_rows(self):
+        db = self.open(check_same_thread=False, isolation_level=None)
+        db.execute("PRAGMA synchronous = OFF")
+        sql = "SELECT json_array(1), 0 UNION ALL SELECT k, sum(x) FROM t GROUP BY k"
+        expected = self.stock.execute(sql).fetchall()
+
+        def work(thread, turn):
+            self.assertEqual(db.execute(sql + " " * thread).fetchall(), expected)
+            if thread == 0:
+                db.execute(f"CREATE TABLE unrelated{turn}(a)")
+
+        self.share(db, work)
+
+    def test_a_new_function_holds_for_a_statement_that_is_prepared_again(self):
+        db, sql = self.open(cached_statements=0), "SELECT max(date(day)) FROM t"
+        db.execute("BEGIN IMMEDIATE")  # which leaves each run to SQLite
+        self.assertEqual(db.execute(sql).fetchall(), self.stock.execute(sql).fetchall())
+        db.create_function("date", 1, lambda _: 1, deterministic=True)
+        self.assertEqual(db.execute(sql).fetchall(), [(1,)])
+
     def test_an_adapter_for_str_leaves_the_sql_alone(self):
         sqlite3.register_adapter(str, str.lower)
         self.addCleanup(sqlite3.adapters.pop, (str, sqlite3.PrepareProtocol))

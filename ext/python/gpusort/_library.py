@@ -22,6 +22,7 @@ class Library:
         keeping_lock, releasing_lock = ctypes.PyDLL(path), ctypes.CDLL(path)
         self.post = function(keeping_lock, "python_post", c_bool, c_int, c_char_p)
         self.collect = function(keeping_lock, "python_collect", py_object, c_void_p)
+        self.accepted = function(keeping_lock, "python_accepted", c_bool)
         self.begin = function(keeping_lock, "python_begin", c_void_p, c_char_p)
         self.binding = function(keeping_lock, "python_binding", c_char_p, c_void_p)
         self.end = function(keeping_lock, "python_end", c_void_p, c_void_p)

@@ -30,13 +30,8 @@ _BUILD_VALUE = ctypes.cast(ctypes.pythonapi.Py_BuildValue, ctypes.c_void_p)
 _Execute = Callable[[str, Any], Any]
 
 
-def _is_final(error: sqlite3.Error) -> bool:
+def _is_final(error: Exception) -> bool:
     return str(error).endswith(_FINAL_ERRORS)
-
-
-def _may_be_the_replacements(error: sqlite3.Error) -> bool:
-    """Any other error is the one that the original gives, and running that would repeat effects."""
-    return any(words in str(error) for words in ("gpusort:", "gpu_rows", "authoriz"))
 
 
 def _send(library: Library, connection: sqlite3.Connection, kind: int, text: Any) -> bytes | None:
@@ -109,14 +104,17 @@ class _RoutingConnection(sqlite3.Connection):
         if not isinstance(sql, str):
             return execute(sql, parameters)
         routed = self._gpusort_routes.get(sql) or self._route(sql)
-        if routed != sql:
+        if routed != sql and (library := self._gpusort_library):
             self._send(_PREPARE)
             try:
-                return execute(routed, parameters)
-            except sqlite3.Error as error:
-                if not _may_be_the_replacements(error):
+                cursor = execute(routed, parameters)
+                if library.accepted():
+                    return cursor
+            except Exception as error:
+                # It is then the original's error too, and running that would repeat effects.
+                if library.accepted() or _is_final(error):
                     raise
-                self._gpusort_routes.pop(sql, None)
+            self._gpusort_routes.pop(sql, None)
         start = perf_counter()
         cursor = execute(sql, parameters)
         if perf_counter() - start > _SLOW_SECONDS:
