@@ -1,7 +1,6 @@
 #include "ext/arrow/bare_scan.h"
 
-/* The columns of EXPLAIN. */
-enum { ADDRESS, OPCODE, P1, P2, P3, P4 };
+#include "ext/source/bytecode.h"
 
 /* The program that is looked for, in order:
  *
@@ -14,34 +13,17 @@ enum { ADDRESS, OPCODE, P1, P2, P3, P4 };
  *   VNext
  *   Halt */
 struct program_reader {
-  sqlite3_stmt *program;
+  struct bytecode code;
   bool has_tests, has_limit;
 };
-
-static bool advance(struct program_reader *reader) {
-  return sqlite3_step(reader->program) == SQLITE_ROW;
-}
-
-static bool text_is(const struct program_reader *reader, int column, const char *text) {
-  const char *found = (const char *)sqlite3_column_text(reader->program, column);
-  return found && strcmp(found, text) == 0;
-}
-
-static bool is_at(const struct program_reader *reader, const char *opcode) {
-  return text_is(reader, OPCODE, opcode);
-}
-
-static int operand(const struct program_reader *reader, int column) {
-  return sqlite3_column_int(reader->program, column);
-}
 
 /* The plan that EXPLAIN has made must be the one that is running. */
 static bool read_to_filter(struct program_reader *reader, const struct scan *scan) {
   int tables = 0;
-  while (advance(reader) && !is_at(reader, "ResultRow")) {
-    tables += is_at(reader, "VOpen");
-    if (is_at(reader, "VFilter"))
-      return tables == 1 && text_is(reader, P4, scan->plan_text);
+  while (bytecode_next(&reader->code) && !bytecode_is(&reader->code, "ResultRow")) {
+    tables += bytecode_is(&reader->code, "VOpen");
+    if (bytecode_is(&reader->code, "VFilter"))
+      return tables == 1 && strcmp(reader->code.p4, scan->plan_text) == 0;
   }
   return false;
 }
@@ -50,30 +32,30 @@ static bool read_to_filter(struct program_reader *reader, const struct scan *sca
  * rows of an OFFSET. */
 static bool read_to_result(struct program_reader *reader, int count, int *outputs) {
   int run = 0, next_register = 0, instructions = 0;
-  for (; advance(reader) && !is_at(reader, "IfPos"); instructions++) {
-    if (is_at(reader, "ResultRow")) {
+  for (; bytecode_next(&reader->code) && !bytecode_is(&reader->code, "IfPos"); instructions++) {
+    if (bytecode_is(&reader->code, "ResultRow")) {
       reader->has_tests = instructions > count;
-      return run == count && operand(reader, P2) == count &&
-             operand(reader, P1) + count == next_register;
+      return run == count && reader->code.p2 == count && reader->code.p1 + count == next_register;
     }
-    if (!is_at(reader, "VColumn") || operand(reader, P3) != next_register)
+    if (!bytecode_is(&reader->code, "VColumn") || reader->code.p3 != next_register)
       run = 0;
-    if (!is_at(reader, "VColumn"))
+    if (!bytecode_is(&reader->code, "VColumn"))
       continue;
     if (run == count)
       return false;
-    outputs[run++] = operand(reader, P2);
-    next_register = operand(reader, P3) + 1;
+    outputs[run++] = reader->code.p2;
+    next_register = reader->code.p3 + 1;
   }
   return false;
 }
 
 static bool read_to_halt(struct program_reader *reader, int filter_address) {
-  if (!advance(reader))
+  if (!bytecode_next(&reader->code))
     return false;
-  reader->has_limit = is_at(reader, "DecrJumpZero");
-  return (!reader->has_limit || advance(reader)) && is_at(reader, "VNext") &&
-         operand(reader, P2) == filter_address + 1 && advance(reader) && is_at(reader, "Halt");
+  reader->has_limit = bytecode_is(&reader->code, "DecrJumpZero");
+  return (!reader->has_limit || bytecode_next(&reader->code)) &&
+         bytecode_is(&reader->code, "VNext") && reader->code.p2 == filter_address + 1 &&
+         bytecode_next(&reader->code) && bytecode_is(&reader->code, "Halt");
 }
 
 /* Whether every row of the scan will pass SQLite's tests, because the kernels have made the same. A
@@ -100,12 +82,12 @@ bool bare_scan_match(sqlite3_stmt *statement, struct scan *scan, int *outputs) {
   int count = sqlite3_column_count(statement);
   if (!sql || !scan->result || scan->one_step.groups || query->first_read)
     return false;
-  struct program_reader reader = {
-      .program = sqlite_prepare_any(db, &(struct status){0}, "EXPLAIN %s", sql)};
-  bool bare = reader.program && read_to_filter(&reader, scan);
-  int filter_address = bare ? operand(&reader, ADDRESS) : 0;
+  struct status ignored;
+  struct program_reader reader = {.code = bytecode_open(db, sql, &ignored)};
+  bool bare = read_to_filter(&reader, scan);
+  int filter_address = bare ? reader.code.address : 0;
   bare = bare && read_to_result(&reader, count, outputs) && read_to_halt(&reader, filter_address);
-  sqlite3_finalize(reader.program);
+  bytecode_close(&reader.code);
   sqlite_clear_error(db);
   for (int i = 0; bare && i < count; i++)
     bare = outputs[i] >= 0 && outputs[i] < query->plan->column_count && query->outputs[outputs[i]];

@@ -3,6 +3,7 @@
 #include "ext/parse/mention.h"
 #include "ext/route/rewrite.h"
 #include "ext/route/router.h"
+#include "ext/source/bytecode.h"
 #include "ext/vtab/clock.h"
 
 enum { MOST_ATTEMPTS = 16 };
@@ -100,21 +101,14 @@ static bool is_planned_alike(struct search *search, const struct route *part) {
   return alike;
 }
 
-/* The instructions of a program that read a column; -1 if it cannot be had. Takes over the text. */
-static int count_reads(struct search *search, char *sql) {
-  sqlite3_stmt *program =
-      sql || status_no_memory(search->status)
-          ? sqlite_prepare_any(search->whole->connection->db, search->status, "EXPLAIN %z", sql)
-          : NULL;
-  bool ok = program;
+/* The instructions of a program that read a column; -1 if it cannot be had. */
+static int count_reads(const struct search *search, const char *sql) {
+  struct bytecode code = bytecode_open(search->whole->connection->db, sql, search->status);
   int reads = 0;
-  while (ok && sqlite_next(program, &ok, search->status)) {
-    const char *opcode = sqlite_text(program, 1, search->status);
-    reads += (ok = opcode) &&
-             (strstr(opcode, "Column") || strstr(opcode, "Rowid") || strcmp(opcode, "Copy") == 0);
-  }
-  sqlite3_finalize(program);
-  return ok ? reads : -1;
+  while (bytecode_next(&code))
+    reads +=
+        strstr(code.opcode, "Column") || strstr(code.opcode, "Rowid") || bytecode_is(&code, "Copy");
+  return bytecode_close(&code) ? reads : -1;
 }
 
 /* SQLite may test a condition from outside on the part's input. That can tell apart rows that the
@@ -125,9 +119,10 @@ static bool takes_conditions(struct search *search, const struct route *part, co
   if (!(sql_names(sql, "WHERE") || sql_names(sql, "HAVING")) ||
       find_outermost(token_read(part->sql), "LIMIT", "LIMIT").kind != TOKEN_END)
     return false;
-  int reads = count_reads(search, sqlite3_mprintf("%s", sql));
-  return reads < 0 || reads != count_reads(search, sqlite3_mprintf("%.*s LIMIT -1 %s",
-                                                                   (int)(end - sql), sql, end));
+  char *fenced = sqlite3_mprintf("%.*s LIMIT -1 %s", (int)(end - sql), sql, end);
+  int reads = fenced ? count_reads(search, fenced) : -1;
+  sqlite3_free(fenced);
+  return reads < 0 || reads != count_reads(search, sql);
 }
 
 /* A compound compares under the first collation among its arms, and a table's column always has

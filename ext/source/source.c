@@ -359,6 +359,10 @@ const char *source_definition(const struct source *source) {
   return source->table.sql;
 }
 
+uint32_t source_root_page(const struct source *source) {
+  return source->table.root_page;
+}
+
 struct file_version source_place(const struct source *source) {
   return source->place.placed ? source->place : (struct file_version){0};
 }

@@ -66,6 +66,8 @@ bool source_computes(const struct source *source, const struct schema *schema, c
 /* The CREATE statement. */
 const char *source_definition(const struct source *source);
 
+uint32_t source_root_page(const struct source *source);
+
 /* The pinned snapshot's place in the log, as far as this source can tell. */
 struct file_version source_place(const struct source *source);
 

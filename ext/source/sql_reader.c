@@ -1,5 +1,6 @@
 /* Reads a table through SELECT on the user's connection: one thread, and always right. */
 #include "ext/column/builder.h"
+#include "ext/source/bytecode.h"
 #include "ext/source/reader.h"
 
 enum { FIRST_CAPACITY = 256, ROWS_BETWEEN_POLLS = 1024 };
@@ -19,15 +20,11 @@ static sqlite3_str *begin_select(const struct read_request *request) {
 /* Whether an EXPLAIN lists any of the opcodes, which end with NULL. Finalizes it. */
 static bool find_opcode(sqlite3_stmt *program, const char *const *opcodes, bool *found,
                         struct status *status) {
-  bool ok = program;
-  for (*found = false; ok && !*found && sqlite_next(program, &ok, status);) {
-    const char *opcode = sqlite_text(program, 1, status);
-    ok = opcode;
-    for (size_t i = 0; ok && opcodes[i]; i++)
-      *found |= strcmp(opcode, opcodes[i]) == 0;
-  }
-  sqlite3_finalize(program);
-  return ok;
+  struct bytecode code = {program, .status = status};
+  for (*found = false; !*found && bytecode_next(&code);)
+    for (size_t i = 0; opcodes[i]; i++)
+      *found |= bytecode_is(&code, opcodes[i]);
+  return bytecode_close(&code);
 }
 
 /* Whether selecting the column looks at the row. IfNullRow begins a virtual generated column. If

@@ -2,6 +2,7 @@
 
 #include "ext/column/hash.h"
 #include "ext/parse/token.h"
+#include "ext/source/bytecode.h"
 #include "ext/vtab/running.h"
 
 /* SQLite adds to a statement's count of instructions when a step ends. */
@@ -54,26 +55,18 @@ static bool is_word_for_now(const char *text) {
   return names_equal(text, "now") || names_equal(text, "subsec") || names_equal(text, "subsecond");
 }
 
-/* False if the program cannot be had. A call with no arguments has no register for the first. The
- * programs of triggers follow the statement's own, each from address 0. */
+/* False if the program cannot be had. A call with no arguments has no register for the first. */
 static bool read_signs(sqlite3 *db, const char *sql, struct clock_signs *signs) {
-  enum { ADDRESS, OPCODE, FIRST_ARGUMENT = 3, OPERAND = 5 };
   struct status ignored;
-  sqlite3_stmt *program = sqlite_prepare_any(db, &ignored, "EXPLAIN %s", sql);
-  bool ok = program;
-  for (int programs = 0; ok && sqlite_next(program, &ok, &ignored);) {
-    const char *opcode = sqlite_text(program, OPCODE, &ignored),
-               *operand = sqlite_text(program, OPERAND, &ignored);
-    if (!(ok = opcode && operand))
-      break;
-    bool calls = strncmp(opcode, "Function", 8) == 0 && calls_date_function(operand);
-    programs += sqlite3_column_int(program, ADDRESS) == 0;
+  struct bytecode code = bytecode_open(db, sql, &ignored);
+  for (int programs = 0; bytecode_next(&code);) {
+    bool calls = strncmp(code.opcode, "Function", 8) == 0 && calls_date_function(code.p4);
+    programs += code.address == 0;
     signs->calls_dates |= calls;
-    signs->says_now |=
-        calls ? sqlite3_column_int(program, FIRST_ARGUMENT) == 0 : is_word_for_now(operand);
-    signs->scans_in_trigger |= programs > 1 && strcmp(opcode, "VOpen") == 0;
+    signs->says_now |= calls ? code.p2 == 0 : is_word_for_now(code.p4);
+    signs->scans_in_trigger |= programs > 1 && bytecode_is(&code, "VOpen");
   }
-  sqlite3_finalize(program);
+  bool ok = bytecode_close(&code);
   sqlite_clear_error(db);
   return ok;
 }

@@ -258,8 +258,8 @@ static bool share_snapshot(struct read_set *set, int table) {
 
 /* A statement that writes must not see its own rows, even through a scan that starts after it has
  * written some. So its first scan loads what any of them may want, and the others share that. The
- * count of changes tells the statements of a trigger apart. The subqueries of an UPDATE are the
- * exception: as in SQLite, each sees the rows that have been set by the time it runs. */
+ * count of changes tells the statements of a trigger apart. The subqueries of SET and RETURNING
+ * are the exception: as in SQLite, each sees what has been written by the time it runs. */
 static bool share_with_writer(struct read_set *set, int table, const sqlite3_stmt *statement,
                               bool *first) {
   struct prepared_table *shared = &set->prepared->tables[table];

@@ -13,7 +13,7 @@ struct table_hold {
   /* What is read holds for this statement alone: the authorizer hides a column, or one of the
    * application's functions generates one. */
   bool transient;
-  bool updated;      /* the running statement sets a column that the query reads */
+  bool updated;      /* a scan must see what the running statement has changed so far */
   bool may_need_sql; /* to read some column that the query may use */
 };
 

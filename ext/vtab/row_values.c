@@ -1,5 +1,6 @@
 #include "ext/vtab/row_values.h"
 
+#include "ext/source/bytecode.h"
 #include "ext/vtab/running.h"
 #include "ext/vtab/sql_traits.h"
 
@@ -55,44 +56,38 @@ static bool may_differ(const struct vtab *vtab, const struct constraint *test, b
           (!value || type == SQLITE_INTEGER || type == SQLITE_FLOAT));
 }
 
-static bool column_is(sqlite3_stmt *row, int column, const char *text) {
-  const char *own = (const char *)sqlite3_column_text(row, column);
-  return own && strcmp(own, text) == 0;
-}
-
 /* Straight after the loop's VFilter, SQLite loads each field's value into its argument's register
  * again, and tests it with an Ne. Returns false if the program cannot be read, or has no such loop.
  */
 static bool find_fields(sqlite3_stmt *statement, const char *plan_text,
                         const struct pushdown *pushdown, uint32_t *fields) {
-  enum { OPCODE = 1, P2 = 3, P3 = 4, P4 = 5 };
   sqlite3 *db = sqlite3_db_handle(statement);
   struct status ignored;
-  sqlite3_stmt *program = sqlite3_sql(statement) ? sqlite_prepare_any(db, &ignored, "EXPLAIN %s",
-                                                                      sqlite3_sql(statement))
-                                                 : NULL;
+  if (!sqlite3_sql(statement))
+    return false;
+  struct bytecode code = bytecode_open(db, sqlite3_sql(statement), &ignored);
   enum { ELSEWHERE, BEFORE_LOAD, BEFORE_TEST } place = ELSEWHERE;
-  int first_register = 0, code = SQLITE_ERROR;
+  int first_register = 0;
   bool found = false;
-  while (program && (code = sqlite3_step(program)) == SQLITE_ROW) {
-    if (column_is(program, OPCODE, "VFilter") && column_is(program, P4, plan_text)) {
-      first_register = sqlite3_column_int(program, P3) + 2 + pushdown_parameter_count(pushdown);
+  while (bytecode_next(&code)) {
+    if (bytecode_is(&code, "VFilter") && strcmp(code.p4, plan_text) == 0) {
+      first_register = code.p3 + 2 + pushdown_parameter_count(pushdown);
       place = BEFORE_LOAD;
       found = true;
     } else if (place == BEFORE_LOAD) {
-      bool by_rowid = column_is(program, OPCODE, "Rowid");
-      int test = sqlite3_column_int(program, by_rowid ? P2 : P3) - first_register;
-      bool loads = (by_rowid || column_is(program, OPCODE, "Column")) && test >= 0 &&
-                   test < pushdown->test_count;
+      bool by_rowid = bytecode_is(&code, "Rowid");
+      int test = (by_rowid ? code.p2 : code.p3) - first_register;
+      bool loads =
+          (by_rowid || bytecode_is(&code, "Column")) && test >= 0 && test < pushdown->test_count;
       *fields |= loads ? (uint32_t)1 << test : 0;
       place = loads ? BEFORE_TEST : ELSEWHERE;
-    } else if (place == BEFORE_TEST && column_is(program, OPCODE, "Ne")) {
+    } else if (place == BEFORE_TEST && bytecode_is(&code, "Ne")) {
       place = BEFORE_LOAD;
     }
   }
-  sqlite3_finalize(program);
+  bool read = bytecode_close(&code);
   sqlite_clear_error(db);
-  return found && code == SQLITE_DONE;
+  return found && read;
 }
 
 /* SQLite would run it again from the start, so it must have returned no row, and any change that it

@@ -1,6 +1,7 @@
 #include "ext/vtab/self_update.h"
 
 #include "ext/parse/mention.h"
+#include "ext/source/bytecode.h"
 
 struct inquiry {
   const struct schema *schema;
@@ -59,54 +60,105 @@ static bool defines_generated_column(const char *sql) {
   return false;
 }
 
-static bool has_correlated_subquery(sqlite3 *db, const char *sql, bool *has,
-                                    struct status *status) {
-  sqlite3_stmt *lines = sqlite_prepare_any(db, status, "EXPLAIN QUERY PLAN %s", sql);
-  bool ok = lines;
-  while (ok && !*has && sqlite_next(lines, &ok, status)) {
-    const char *line = sqlite_text(lines, 3, status);
-    *has = (ok = line) && strncmp(line, "CORRELATED", 10) == 0;
-  }
-  sqlite3_finalize(lines);
-  return ok;
+/* The statement itself, or one of a trigger that it sets off. */
+struct step {
+  bool sets;      /* a column that the query reads */
+  bool only_sets; /* it is an UPDATE, so it adds and removes no row */
+  bool writing;   /* it has opened some table for that */
+  bool changes;   /* what the query reads */
+  bool has_triggers, has_returning;
+  bool in_returning;            /* where SQLite leaves open what a subquery sees */
+  bool scans_early, scans_late; /* the gpusort table, before and after it has begun to write */
+  int once_until;               /* the end of the code that runs only once */
+  int repeatable_scan;          /* the address of the last late scan outside such code, or 0 */
+  bool rescans;                 /* a loop goes back over that */
+};
+
+struct findings {
+  bool scans_after_change, unsure;
+  bool rescans_beside_triggers, trigger_changes;
+};
+
+/* A trigger's statement comes on one line, where a comment would hide the rest. */
+static struct step begin_step(const struct inquiry *inquiry, const char *sql, bool in_trigger) {
+  return (struct step){.sets = sets_read_column(inquiry, sql) || (in_trigger && strstr(sql, "--")),
+                       .only_sets = sql_names(sql, "SET") && !sql_names(sql, "INTO"),
+                       .has_returning = sql_names(sql, "RETURNING")};
 }
 
-/* No plan shows a trigger's subqueries, so one that names the gpusort table counts as correlated.
- */
-static bool check_triggers(const struct read_set *set, const struct inquiry *inquiry,
-                           const char *database, bool *correlated, struct status *status) {
-  sqlite3 *db = set->vtab->connection->db;
-  sqlite3_stmt *triggers = sqlite_prepare(
-      db, status, "SELECT sql FROM \"%w\".sqlite_master WHERE type = 'trigger'", database);
-  bool ok = triggers;
-  while (ok && !*correlated && sqlite_next(triggers, &ok, status)) {
-    const char *sql = sqlite_text(triggers, 0, status);
-    *correlated = (ok = sql) && sql_names(sql, set->vtab->name) && sets_read_column(inquiry, sql);
+/* The scans of an upsert's SELECT must not see its rows, and those of its SET must. */
+static void end_step(const struct step *step, bool in_trigger, struct findings *found) {
+  found->scans_after_change |= step->changes && step->scans_late;
+  found->unsure |=
+      step->changes &&
+      (step->rescans || (step->sets && !step->only_sets && step->scans_early && step->scans_late));
+  found->rescans_beside_triggers |= step->rescans && step->has_triggers;
+  found->trigger_changes |= in_trigger && step->changes;
+}
+
+/* SQLite numbers main 0, temp 1, and the attached databases from 2. */
+static bool opens_table(const struct bytecode *code, const struct base_table *base) {
+  int database = names_equal(base->database, "main")   ? 0
+                 : names_equal(base->database, "temp") ? 1
+                                                       : 2;
+  return (uint32_t)code->p2 == source_root_page(base->source) && MINIMUM(code->p3, 2) == database;
+}
+
+/* A program ends with a jump back to its second instruction, which is no loop. */
+static void read_instruction(const struct bytecode *code, const struct base_table *base,
+                             const char *scanned, struct step *step) {
+  if (bytecode_is(code, "OpenWrite")) {
+    step->writing = true;
+    step->changes |= opens_table(code, base) && (step->sets || !step->only_sets);
+  } else if (bytecode_is(code, "Once")) {
+    step->once_until = MAXIMUM(step->once_until, code->p2);
+  } else if (bytecode_is(code, "VOpen") && strcmp(code->p4, scanned) == 0) {
+    *(step->writing ? &step->scans_late : &step->scans_early) = true;
+    if (step->writing && !step->in_returning && code->address >= step->once_until)
+      step->repeatable_scan = code->address;
+  } else if (bytecode_is(code, "Goto") || bytecode_is(code, "Prev") ||
+             strstr(code->opcode, "Next")) {
+    step->rescans |=
+        code->p2 > 1 && code->p2 <= step->repeatable_scan && code->address > step->repeatable_scan;
   }
-  sqlite3_finalize(triggers);
-  return ok || sqlite_was_refused(db, status);
+  step->in_returning |= step->has_returning && *code->p4 &&
+                        (bytecode_is(code, "Insert") || bytecode_is(code, "Delete"));
+  step->has_triggers |= bytecode_is(code, "Program");
 }
 
 bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
-                       sqlite3_stmt *statement, bool *updates) {
+                       sqlite3_stmt *statement, bool *sees_changes) {
   const struct base_table *base = set->prepared->tables[table].base;
   struct status *status = &set->watched.control.status;
   sqlite3 *db = set->vtab->connection->db;
   struct inquiry inquiry = {set->prepared->plan->tables[table], usage,
                             defines_generated_column(source_definition(base->source))};
-  const char *sql = sqlite3_sql(statement) ? sqlite3_sql(statement) : "";
-  bool correlated = false;
-  bool sets = sets_read_column(&inquiry, sql);
-  *updates = sets && !sql_names(sql, "INTO");
-  if (sets && !has_correlated_subquery(db, sql, &correlated, status))
-    return false;
-  if (!sql_names(sql, set->vtab->name) &&
-      (!check_triggers(set, &inquiry, base->database, &correlated, status) ||
-       (sqlite_has_temp(db) && !check_triggers(set, &inquiry, "temp", &correlated, status))))
-    return false;
-  return !correlated ||
+  const char *sql = sqlite3_sql(statement) ? sqlite3_sql(statement) : "SELECT 1";
+  char scanned[32];
+  sqlite3_snprintf(sizeof scanned, scanned, "vtab:%p", (void *)&set->vtab->base);
+  struct findings found = {0};
+  struct step step = {0};
+  struct bytecode code = bytecode_open(db, sql, status);
+  int programs = 0;
+  while (bytecode_next(&code))
+    if (code.address == 0 || bytecode_is(&code, "Trace")) {
+      end_step(&step, programs > 1, &found);
+      programs += code.address == 0;
+      step = begin_step(&inquiry,
+                        programs == 1  ? sql
+                        : code.address ? code.p4 + strspn(code.p4, "- ")
+                                       : "",
+                        programs > 1);
+    } else {
+      read_instruction(&code, base, scanned, &step);
+    }
+  end_step(&step, programs > 1, &found);
+  *sees_changes = found.scans_after_change;
+  if (!bytecode_close(&code))
+    return sqlite_was_refused(db, status);
+  return !(found.unsure || (found.rescans_beside_triggers && found.trigger_changes)) ||
          status_fail(status, STATUS_ERROR,
-                     "the UPDATE sets a column of %s that its subquery reads through %s, so the "
+                     "the statement changes %s while its subquery reads that through %s, so the "
                      "result would depend on the order of the rows; write UPDATE ... FROM %s",
                      base->full_name, set->vtab->name, set->vtab->name);
 }

@@ -1,15 +1,17 @@
-/* An UPDATE that sets a column which it also reads through a gpusort table.
+/* A statement that changes a table which it also reads through a gpusort table.
  *
- * SQLite runs a subquery of SET when a row first needs it, and a correlated one again for each row.
- * Whether that sees the rows which have been updated by then depends on SQLite's plan. */
+ * SQLite runs a subquery of SET or RETURNING when a row first needs it, and a correlated one again
+ * for each row. Whether that sees the rows which have been changed by then depends on SQLite's
+ * plan. The statement's bytecode shows where it scans, and has the views and triggers that it uses.
+ */
 #ifndef GPUSORT_VTAB_SELF_UPDATE_H
 #define GPUSORT_VTAB_SELF_UPDATE_H
 
 #include "ext/vtab/read_set.h"
 
-/* Finds whether the statement is an UPDATE of one of the table's columns that `usage` marks. Fails
- * if it, an upsert or a trigger sets such a column, and may read the gpusort table for each row. */
+/* Finds whether a scan may start after the statement has changed the table's rows, or the columns
+ * that `usage` marks, and so must see that. Fails if one may start again for each row. */
 bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
-                       sqlite3_stmt *statement, bool *updates);
+                       sqlite3_stmt *statement, bool *sees_changes);
 
 #endif

@@ -116,7 +116,12 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
       "UPDATE t SET s = (SELECT sum(g.x) FROM @t g WHERE g.x <= t.x)",
       "UPDATE t SET x = x - (SELECT avg(x) FROM @t)",
       "UPDATE t SET x = iif(rowid = 1, (SELECT 9 * max(x) FROM @t), (SELECT sum(x) FROM @t))",
-      "DELETE FROM t WHERE x > (SELECT min(g.x) FROM @t g WHERE g.s < t.s)"};
+      "DELETE FROM t WHERE x > (SELECT min(g.x) FROM @t g WHERE g.s < t.s)",
+      "UPDATE t SET x = (SELECT sum(g.x) FROM @t g WHERE g.s <= t.s) WHERE rowid = 3",
+      "UPDATE t SET x = (SELECT count(*) FROM t o WHERE o.s < t.s) WHERE x IN (SELECT max(x) FROM "
+      "@t)",
+      "CREATE TEMP TABLE k(a); CREATE TEMP TRIGGER r AFTER INSERT ON k BEGIN UPDATE t SET x = g.x "
+      "+ 1 FROM @t g WHERE g.s > t.s AND g.s = 'c'; END; INSERT INTO k VALUES (1), (2)"};
   static const char *const refused[] = {
       "UPDATE t SET x = (SELECT sum(g.x) FROM gpu_t g WHERE g.s <= t.s)",
       "UPDATE OR FAIL main.\"T\" SET s = s, ([X]) = (SELECT sum(x) FROM gpu_t g WHERE g.rowid < "
@@ -124,7 +129,10 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
       "INSERT INTO t(rowid) VALUES (1), (2) ON CONFLICT DO UPDATE SET x = (SELECT sum(x) FROM "
       "gpu_t g "
       "WHERE g.s <= t.s)",
-      "INSERT INTO events VALUES (1)"};
+      "INSERT INTO t(rowid) SELECT x FROM gpu_t WHERE 1 ON CONFLICT DO UPDATE SET x = (SELECT "
+      "sum(x) FROM gpu_t)",
+      "INSERT INTO events VALUES (1)",
+      "UPDATE events SET a = (SELECT count(*) FROM gpu_t WHERE x > a)"};
   sqlite3 *db = open_source(state, MEMORY);
   for (size_t i = 0; i < COUNT_OF(alike); i++) {
     sql_run(db, sql_format("BEGIN; %s", sql_for_stock(alike[i])));
@@ -134,12 +142,21 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
     sql_run(db, "ROLLBACK");
   }
   sql_run(db,
-          sql_format("CREATE TABLE events(a); CREATE TEMP TRIGGER r AFTER INSERT ON events BEGIN "
-                     "%s; END; BEGIN",
-                     refused[0]));
+          "CREATE TABLE events(a); INSERT INTO events VALUES (1), (1); CREATE TEMP VIEW w AS "
+          "SELECT * FROM gpu_t;"
+          "CREATE TEMP TRIGGER r AFTER INSERT ON events BEGIN UPDATE t SET x = (SELECT sum(x) FROM "
+          "w WHERE w.s <= t.s); END;"
+          "CREATE TEMP TRIGGER q AFTER UPDATE ON events BEGIN INSERT INTO t VALUES (9, 'z'); END;"
+          "CREATE TABLE copy AS SELECT x FROM w; BEGIN");
   for (size_t i = 0; i < COUNT_OF(refused); i++)
     assert_refused(db, refused[i], "write UPDATE ... FROM gpu_t");
   assert_rows(db, "SELECT x FROM t", "3; 1; 2");
+  assert_rows(
+      db,
+      "INSERT INTO t(x) VALUES ((SELECT max(x) FROM w) + 1) RETURNING x, (SELECT max(x) FROM w)",
+      "4, 4");
+  sql_run(db, "DELETE FROM t RETURNING (SELECT sum(g.x) FROM gpu_t g WHERE g.s <= t.s)");
+  assert_rows(db, "SELECT count(*) FROM gpu_t", "0");
 }
 
 static void copy_over(const char *from, const char *to) {

@@ -1,0 +1,30 @@
+#include "ext/source/bytecode.h"
+
+struct bytecode bytecode_open(sqlite3 *db, const char *sql, struct status *status) {
+  return (struct bytecode){sqlite_prepare_any(db, status, "EXPLAIN %s", sql), .status = status};
+}
+
+bool bytecode_next(struct bytecode *code) {
+  enum { ADDRESS, OPCODE, P1, P2, P3, P4 };
+  bool ok = code->lines && !code->failed;
+  bool read = ok && sqlite_next(code->lines, &ok, code->status) &&
+              (ok = (code->opcode = sqlite_text(code->lines, OPCODE, code->status)) &&
+                    (code->p4 = sqlite_text(code->lines, P4, code->status)));
+  code->failed = !ok;
+  if (read) {
+    code->address = sqlite3_column_int(code->lines, ADDRESS);
+    code->p1 = sqlite3_column_int(code->lines, P1);
+    code->p2 = sqlite3_column_int(code->lines, P2);
+    code->p3 = sqlite3_column_int(code->lines, P3);
+  }
+  return read;
+}
+
+bool bytecode_is(const struct bytecode *code, const char *opcode) {
+  return strcmp(code->opcode, opcode) == 0;
+}
+
+bool bytecode_close(struct bytecode *code) {
+  sqlite3_finalize(code->lines);
+  return code->lines && !code->failed;
+}

@@ -1,0 +1,26 @@
+/* Reads the program that SQLite makes of a statement, an instruction at a time. The programs of its
+ * triggers follow its own, each from address 0. */
+#ifndef GPUSORT_SOURCE_BYTECODE_H
+#define GPUSORT_SOURCE_BYTECODE_H
+
+#include "ext/source/sqlite.h"
+
+struct bytecode {
+  sqlite3_stmt *lines; /* an EXPLAIN, or NULL if that could not be prepared */
+  struct status *status;
+  bool failed;
+  int address, p1, p2, p3;
+  const char *opcode, *p4; /* until the next is read */
+};
+
+struct bytecode bytecode_open(sqlite3 *db, const char *sql, struct status *status);
+
+/* False at the end, or on failure. */
+bool bytecode_next(struct bytecode *code);
+
+bool bytecode_is(const struct bytecode *code, const char *opcode);
+
+/* False if anything has failed. */
+bool bytecode_close(struct bytecode *code);
+
+#endif
