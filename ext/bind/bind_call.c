@@ -72,9 +72,8 @@ static bool fails_on_some_text(const struct builtin *builtin, int count) {
                                      !(count == 1 && strcmp(builtin->name, "json_valid") == 0));
 }
 
-OUT_OF_LINE static const struct expr *bind_scalar(struct scope *scope,
-                                                  const struct builtin *builtin,
-                                                  const struct term *arguments, int count) {
+static const struct expr *bind_scalar(struct scope *scope, const struct builtin *builtin,
+                                      const struct term *arguments, int count) {
   const struct expr **operands = workspace_allocate(scope->work, count, sizeof *operands);
   unsigned may = 0;
   for (int i = 0; i < count; i++)
@@ -142,7 +141,8 @@ static const struct builtin *find_registered(struct scope *scope, const struct s
   return NULL;
 }
 
-static const struct builtin *find_builtin(struct scope *scope, const struct syntax *call) {
+OUT_OF_LINE static const struct builtin *find_builtin(struct scope *scope,
+                                                      const struct syntax *call) {
   const struct builtin *builtin = builtin_find(call->text, call->count);
   if (!builtin && !(builtin = find_registered(scope, call)))
     refuse_function(scope, call->text);
@@ -158,11 +158,9 @@ static const struct builtin *find_builtin(struct scope *scope, const struct synt
   return builtin;
 }
 
-struct term bind_call(struct scope *scope, const struct syntax *call) {
-  const struct builtin *builtin = find_builtin(scope, call);
-  if (builtin->form >= BUILTIN_AGGREGATE)
-    return bind_aggregate(scope, call, builtin);
-  const struct term *arguments = bind_operands(scope, call);
+OUT_OF_LINE static struct term bind_scalar_call(struct scope *scope, const struct syntax *call,
+                                                const struct builtin *builtin,
+                                                const struct term *arguments) {
   struct term term =
       term_derive(bind_scalar(scope, builtin, arguments, call->count), call, arguments);
   if (builtin->form == BUILTIN_HINT && term.expr == arguments->expr) {
@@ -170,4 +168,11 @@ struct term bind_call(struct scope *scope, const struct syntax *call) {
     term.shape = arguments->shape >= SHAPE_COLUMN ? arguments->shape : SHAPE_OTHER;
   }
   return term;
+}
+
+struct term bind_call(struct scope *scope, const struct syntax *call) {
+  const struct builtin *builtin = find_builtin(scope, call);
+  if (builtin->form >= BUILTIN_AGGREGATE)
+    return bind_aggregate(scope, call, builtin);
+  return bind_scalar_call(scope, call, builtin, bind_operands(scope, call));
 }

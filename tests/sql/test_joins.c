@@ -206,8 +206,6 @@ static void each_refusal_has_a_way_round(void **state) {
                {"SELECT ord.id FROM (cust JOIN ord ON cust = cust.id) ord",
                 "leave out the join's alias", "",
                 "SELECT ord.id FROM (cust JOIN ord ON cust = cust.id)"},
-               {"SELECT r.* FROM ((rate r JOIN span) i JOIN cust) j", "leave out the join's alias",
-                "", "SELECT r.* FROM ((rate r JOIN span) JOIN cust)"},
                {"SELECT (SELECT sum(c.id)) FROM cust c", "compute it in a nested SELECT", "",
                 "SELECT (SELECT total) FROM (SELECT sum(id) AS total FROM cust)"}};
   sqlite3 *db = open_shop(state);
@@ -220,6 +218,12 @@ static void each_refusal_has_a_way_round(void **state) {
     assert_rows(db, "SELECT * FROM g ORDER BY 1",
                 sql_rows(db, sql_format("SELECT * FROM (%s) ORDER BY 1", cases[i].refused)));
   }
+  /* SQLite 3.45.1 crashes on this one, so it is not asked. */
+  assert_refused(db,
+                 "CREATE VIRTUAL TABLE temp.no USING gpusort(SELECT r.* FROM ((rate r JOIN span) i "
+                 "JOIN cust) j)",
+                 "leave out the join's alias");
+  assert_like_sql(db, "SELECT r.* FROM ((rate r JOIN span) JOIN cust)");
 }
 // NOLINTEND(bugprone-suspicious-missing-comma)
 
