@@ -104,8 +104,6 @@ OUT_OF_LINE struct term bind_aggregate(struct scope *scope, const struct syntax 
     WORKSPACE_FAIL(
         scope->work,
         "an aggregate cannot be used in FILTER or in an aggregate; compute it in a nested SELECT");
-  if (!name_has_gpu_prefix(call->text))
-    bind_note_call(scope, builtin, call->count);
   bool above_windows = scope->above_windows, above_one_group = scope->above_one_group;
   int first_extreme = scope->extreme_count;
   int own_reads = scope->own_reads, outer_reads = scope->outer_reads;

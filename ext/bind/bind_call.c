@@ -40,16 +40,22 @@ static const struct expr *bind_if(struct scope *scope, const struct expr *const 
   return chain;
 }
 
-bool bind_note_call(struct scope *scope, const struct builtin *builtin, int count) {
+OUT_OF_LINE static bool note_call(struct scope *scope, const struct builtin *builtin, int count,
+                                  bool prefixed) {
   struct plan *plan = scope->binder->plan;
   for (int i = 0; i < plan->call_count; i++)
-    if (plan->calls[i].argument_count == count && strcmp(plan->calls[i].name, builtin->name) == 0)
+    if (plan->calls[i].argument_count == count && plan->calls[i].prefixed == prefixed &&
+        strcmp(plan->calls[i].name, builtin->name) == 0)
       return plan->calls[i].replaced;
   struct call call = {builtin->name, count, .aggregate = builtin->form >= BUILTIN_AGGREGATE,
-                      .on_host = builtin->form < BUILTIN_ABS};
+                      .prefixed = prefixed, .on_host = builtin->form < BUILTIN_ABS};
   call.replaced = dialect_replaces(scope->binder->catalog->dialect, &call);
   APPEND(scope->work, plan->calls, plan->call_count, call);
   return call.replaced;
+}
+
+bool bind_note_call(struct scope *scope, const struct builtin *builtin, int count) {
+  return note_call(scope, builtin, count, false);
 }
 
 /* CURRENT_DATE is date(), and so on. The host cannot be asked for one by its own name. */
@@ -172,7 +178,8 @@ OUT_OF_LINE static struct term bind_scalar_call(struct scope *scope, const struc
 
 struct term bind_call(struct scope *scope, const struct syntax *call) {
   const struct builtin *builtin = find_builtin(scope, call);
-  if (builtin->form >= BUILTIN_AGGREGATE)
-    return bind_aggregate(scope, call, builtin);
-  return bind_scalar_call(scope, call, builtin, bind_operands(scope, call));
+  if (builtin->form < BUILTIN_AGGREGATE)
+    return bind_scalar_call(scope, call, builtin, bind_operands(scope, call));
+  note_call(scope, builtin, call->count, name_has_gpu_prefix(call->text));
+  return bind_aggregate(scope, call, builtin);
 }

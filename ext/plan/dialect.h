@@ -23,6 +23,7 @@ struct call {
   const char *name; /* in lower case */
   int argument_count;
   bool aggregate; /* or a window function */
+  bool prefixed;  /* it is gpusort's own, with gpu_ before that name */
   bool on_host;   /* the host's SQLite computes it */
   bool replaced;  /* when it was bound, the application had a function of its own for it */
 };
@@ -30,7 +31,7 @@ struct call {
 /* Whether SQLite would prefer this function to its own for the call. */
 static inline bool host_function_replaces(const struct host_function *function,
                                           const struct call *call) {
-  return !function->built_in && strcmp(function->name, call->name) == 0 &&
+  return !function->built_in && !call->prefixed && strcmp(function->name, call->name) == 0 &&
          (function->argument_count < 0 || function->argument_count == call->argument_count);
 }
 

@@ -206,24 +206,21 @@ static bool is_authorized(sqlite3 *db, const struct call *call, bool *allowed,
   return ok;
 }
 
-/* An ignored call becomes NULL, which none of these gives for these arguments. SQLite lacks some of
- * the aggregates, so those are asked for by gpusort's name too. */
+/* An ignored call becomes NULL, which none of these gives for these arguments. One of gpusort's is
+ * asked for over no rows, which runs no kernel, and gives a row only if the call is allowed. */
 static bool aggregate_is_authorized(sqlite3 *db, const struct call *call, bool *allowed,
                                     struct status *status) {
   bool shifts = strcmp(call->name, "lag") == 0 || strcmp(call->name, "lead") == 0;
   static const char *const ones[] = {"", "1", "1, 1"};
   const char *arguments = shifts ? "1, 0" : ones[MINIMUM(call->argument_count, 2)];
-  bool ok = true;
-  *allowed = true;
-  for (int prefixed = 0; ok && *allowed && prefixed < 2; prefixed++) {
-    sqlite3_stmt *statement = sqlite_prepare(db, status, "SELECT %s%s(%s) OVER () IS NOT NULL",
-                                             prefixed ? "gpu_" : "", call->name, arguments);
-    if (statement)
-      *allowed = sqlite_next(statement, &ok, status) && sqlite3_column_int(statement, 0);
-    else if ((ok = status->code == STATUS_HOST))
-      *allowed = !strstr(status->message, "not authorized");
-    sqlite3_finalize(statement);
-  }
+  sqlite3_stmt *statement = sqlite_prepare(db, status,
+                                           call->prefixed ? "SELECT 1, gpu_%s(%s) WHERE 0"
+                                                          : "SELECT %s(%s) OVER () IS NOT NULL",
+                                           call->name, arguments);
+  bool ok = statement || status->code == STATUS_HOST;
+  *allowed = statement ? sqlite_next(statement, &ok, status) && sqlite3_column_int(statement, 0)
+                       : !strstr(status->message, "not authorized");
+  sqlite3_finalize(statement);
   status->code = ok ? STATUS_OK : status->code;
   return ok;
 }

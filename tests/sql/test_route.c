@@ -224,9 +224,9 @@ static void the_authorizer_has_its_way(void **state) {
       {SQLITE_FUNCTION, SQLITE_DENY, "sum"},   {SQLITE_READ, SQLITE_IGNORE, "gpu_rows"},
       {SQLITE_READ, SQLITE_DENY, "gpu_rows"},  {SQLITE_READ, SQLITE_DENY, "sqlite_"},
       {SQLITE_READ, SQLITE_IGNORE, "sqlite_"}, {SQLITE_PRAGMA, SQLITE_DENY, ""},
-      {SQLITE_PRAGMA, SQLITE_IGNORE, ""}};
+      {SQLITE_PRAGMA, SQLITE_IGNORE, ""},      {SQLITE_FUNCTION, SQLITE_IGNORE, "gpu_median"}};
   sqlite3 *db = open_routed(state, SMALL, "always");
-  const char *sql = "SELECT k, sum(abs(x)) FROM t GROUP BY k";
+  const char *sql = "SELECT k, sum(abs(x)), gpu_median(x) FROM t GROUP BY k";
   for (size_t i = 0; i < COUNT_OF(rulings); i++) {
     sqlite3_set_authorizer(db, NULL, NULL);
     assert_runs(db, sql, NULL, "");
