@@ -5,7 +5,7 @@ struct bytecode bytecode_open(sqlite3 *db, const char *sql, struct status *statu
 }
 
 bool bytecode_next(struct bytecode *code) {
-  enum { ADDRESS, OPCODE, P1, P2, P3, P4 };
+  enum { ADDRESS, OPCODE, P1, P2, P3, P4, P5 };
   bool ok = code->lines && !code->failed;
   bool read = ok && sqlite_next(code->lines, &ok, code->status) &&
               (ok = (code->opcode = sqlite_text(code->lines, OPCODE, code->status)) &&
@@ -16,6 +16,7 @@ bool bytecode_next(struct bytecode *code) {
     code->p1 = sqlite3_column_int(code->lines, P1);
     code->p2 = sqlite3_column_int(code->lines, P2);
     code->p3 = sqlite3_column_int(code->lines, P3);
+    code->p5 = sqlite3_column_int(code->lines, P5);
   }
   return read;
 }

@@ -9,7 +9,7 @@ struct bytecode {
   sqlite3_stmt *lines; /* an EXPLAIN, or NULL if that could not be prepared */
   struct status *status;
   bool failed;
-  int address, p1, p2, p3;
+  int address, p1, p2, p3, p5;
   const char *opcode, *p4; /* until the next is read */
 };
 

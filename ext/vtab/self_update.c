@@ -98,10 +98,12 @@ static void end_step(const struct step *step, bool in_trigger, struct findings *
 
 /* SQLite numbers main 0, temp 1, and the attached databases from 2. */
 static bool opens_table(const struct bytecode *code, const struct base_table *base) {
+  enum { ROOT_IN_REGISTER = 0x10 }; /* as that of a new table is */
   int database = names_equal(base->database, "main")   ? 0
                  : names_equal(base->database, "temp") ? 1
                                                        : 2;
-  return (uint32_t)code->p2 == source_root_page(base->source) && MINIMUM(code->p3, 2) == database;
+  return !(code->p5 & ROOT_IN_REGISTER) && (uint32_t)code->p2 == source_root_page(base->source) &&
+         MINIMUM(code->p3, 2) == database;
 }
 
 /* A program ends with a jump back to its second instruction, which is no loop. */

@@ -147,7 +147,7 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
           "CREATE TEMP TRIGGER r AFTER INSERT ON events BEGIN UPDATE t SET x = (SELECT sum(x) FROM "
           "w WHERE w.s <= t.s); END;"
           "CREATE TEMP TRIGGER q AFTER UPDATE ON events BEGIN INSERT INTO t VALUES (9, 'z'); END;"
-          "CREATE TABLE copy AS SELECT x FROM w; BEGIN");
+          "CREATE TABLE copy AS SELECT (SELECT sum(x) FROM w WHERE x > a) FROM events; BEGIN");
   for (size_t i = 0; i < COUNT_OF(refused); i++)
     assert_refused(db, refused[i], "write UPDATE ... FROM gpu_t");
   assert_rows(db, "SELECT x FROM t", "3; 1; 2");
