@@ -174,7 +174,7 @@ static void run_in_sqlite(struct fetch *fetch, const struct values *values) {
     sqlite3_finalize(parts);
     return;
   }
-  double start = engine_now_ms();
+  double start = control_now_ms();
   connection->last_started = NULL;
   int code = sqlite3_step(source);
   if (parts && code == SQLITE_SCHEMA)
@@ -184,7 +184,7 @@ static void run_in_sqlite(struct fetch *fetch, const struct values *values) {
   } else if (code == SQLITE_DONE || !take_from_scan(fetch, source)) {
     uint64_t rows = take_row_by_row(fetch, source, encoding, &code);
     if (found && !found->stays)
-      route_passed_through(fetch->route, values->hash, engine_now_ms() - start, 0, (int64_t)rows);
+      route_passed_through(fetch->route, values->hash, control_now_ms() - start, 0, (int64_t)rows);
   }
   sqlite3_reset(source);
   sqlite3_finalize(parts);

@@ -9,8 +9,7 @@
 enum { GAP_SHARE = 8, TRIFLING_GAP = 4096 };
 
 struct row_count *spending_row_count(struct spending *spending, const char *name, uint32_t run) {
-  uint32_t hash =
-      hash_string((struct string){(const uint8_t *)name, (uint32_t)strlen(name), false});
+  uint32_t hash = hash_string(string_of_text(name));
   /* Four places, so that the expressions of one query seldom keep displacing each other. */
   struct row_count *first = spending->counts + hash % (LENGTH_OF(spending->counts) / 4) * 4;
   struct row_count *count = first;

@@ -25,6 +25,10 @@ struct string {
   bool blob;
 };
 
+static inline struct string string_of_text(const char *text) {
+  return (struct string){(const uint8_t *)text, (uint32_t)strlen(text), false};
+}
+
 struct datum {
   struct value value;   /* with TAG_CODE, the bits mean nothing */
   struct string string; /* with TAG_CODE */

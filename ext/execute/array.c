@@ -270,8 +270,7 @@ struct cached *array_to_column(struct execution *execution, const struct array *
   struct cached *cached = array_to_host(execution, array, &host)
                               ? host_to_column(execution, &host, array->count, array->dictionary)
                               : NULL;
-  job_rewind(&execution->host_job, mark);
-  execution->copied_rows = NULL;
+  execution_rewind_host(execution, mark);
   return cached;
 }
 

@@ -172,7 +172,7 @@ static bool find_or_cache(struct execution *execution, const struct bindings *bi
   const char *name = name_of(execution, bindings, expr, conversion);
   if (!name || !execution_find(execution, table, name, true, cached) || *cached)
     return *cached;
-  double start = engine_now_ms(), load_ms = execution->load_ms;
+  double start = control_now_ms(), load_ms = execution->load_ms;
   bool ok = refresh(execution, bindings, expr, conversion, name, cached);
   if (ok && !*cached &&
       has_earned_its_place(execution, bindings, expr,
@@ -181,7 +181,7 @@ static bool find_or_cache(struct execution *execution, const struct bindings *bi
               execution,
               compute_table_rows(execution, bindings, expr, conversion, NULL, snapshot->rows),
               table, label_derived(name)));
-  execution->load_ms = *cached ? load_ms + engine_now_ms() - start : execution->load_ms;
+  execution->load_ms = *cached ? load_ms + control_now_ms() - start : execution->load_ms;
   if (ok || execution->status->code != STATUS_LIMIT)
     return ok;
   execution->status->code = STATUS_OK;

@@ -160,8 +160,7 @@ bool concat_of_frames(struct execution *execution, const struct function *functi
       array_to_host(execution, &separators, &joining.separators.codes) &&
       bring_frames(execution, &joining.frames) && list_present(execution, &joining, rows->count))
     WITH_ROOM(execution, column, join_all(execution, &joining, rows->count));
-  job_rewind(&execution->host_job, mark);
-  execution->copied_rows = NULL;
+  execution_rewind_host(execution, mark);
   struct cached *cached = execution_adopt_nameless(execution, column);
   if (cached)
     *result = array_of_cached(cached, NO_TABLE);

@@ -80,7 +80,7 @@ void engine_close(struct engine *engine) {
   return_gpu(engine);
   cache_close(&engine->cache);
   if (engine->knows_card) /* the columns that went with it are still in the pool */
-    gpu_pool_trim(leftovers_after(LEFTOVERS_ON_GPU, 0, engine_now_ms()).kept_bytes);
+    gpu_pool_trim(leftovers_after(LEFTOVERS_ON_GPU, 0, control_now_ms()).kept_bytes);
   gpu_pool_leave();
   engine->cpu->kernels->close(engine->cpu);
 }

@@ -118,8 +118,4 @@ struct report {
 
 void report_add_job(struct report *report, const struct choice *choice, const struct job *job);
 
-static inline double engine_now_ms(void) {
-  return control_now_ms();
-}
-
 #endif

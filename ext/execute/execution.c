@@ -9,7 +9,7 @@ bool execution_init(struct execution *execution, struct engine *engine, const st
   *execution = (struct execution){engine, query, query->control, .status = &query->control->status};
   execution->job = execution->host_job = (struct job){
       .backend = engine->cpu, .control = query->control, .policies = &execution->policies};
-  execution->turnover.began_ms = engine_now_ms();
+  execution->turnover.began_ms = control_now_ms();
   engine->open_executions++;
   memory_limit_begin(engine, query->control);
   for (int i = 0; i < plan->table_count; i++)
@@ -153,4 +153,9 @@ bool execution_made_room(struct execution *execution) {
     return false;
   execution->status->code = STATUS_OK;
   return true;
+}
+
+void execution_rewind_host(struct execution *execution, size_t mark) {
+  job_rewind(&execution->host_job, mark);
+  execution->copied_rows = NULL;
 }

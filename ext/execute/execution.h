@@ -60,6 +60,9 @@ void *execution_download(struct execution *execution, const void *memory, size_t
 /* Releases the job's blocks, from number `floor` on, that no relation refers to. */
 void execution_collect(struct execution *execution, size_t floor);
 
+/* Releases the blocks of host_job from number `mark` on, among which may be the copied rows. */
+void execution_rewind_host(struct execution *execution, size_t mark);
+
 /* Takes over the caller's hold on a column, also on failure, for the rest of the execution. The
  * column may be NULL, and then so is the result. */
 struct cached *execution_keep(struct execution *execution, struct cached *cached);

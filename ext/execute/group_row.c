@@ -117,8 +117,7 @@ static bool pick(struct execution *execution, const struct node *group,
   }
   size_t mark = execution->host_job.block_count;
   rows->items = pick_on_host(execution, group, over);
-  job_rewind(&execution->host_job, mark);
-  execution->copied_rows = NULL;
+  execution_rewind_host(execution, mark);
   return rows->items;
 }
 

@@ -98,13 +98,13 @@ static struct column **fetch(const struct late_fetch *late, struct execution *ex
                              const int64_t *rowids, uint32_t rows, double *row_bytes) {
   const struct query *query = execution->query;
   struct column **columns = execution_allocate(execution, (size_t)late->count, sizeof *columns);
-  double start = engine_now_ms();
+  double start = control_now_ms();
   bool ok = columns;
   if (ok)
     WITH_ROOM(execution, ok,
               query->host->fetch(query->context, late->table, late->columns, late->count, rowids,
                                  rows, columns));
-  execution->load_ms += engine_now_ms() - start;
+  execution->load_ms += control_now_ms() - start;
   *row_bytes = 0;
   for (int i = 0; ok && i < late->count; i++)
     for (uint32_t row = 0; columns[i]->dictionary && row < rows; row++)

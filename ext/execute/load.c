@@ -207,14 +207,14 @@ bool load_columns(struct execution *execution, int table, const int *columns, in
     return false;
   if (is_complete(&wanted))
     return true;
-  double start = engine_now_ms();
+  double start = control_now_ms();
   if (!(wanted.values =
             execution_allocate(execution, (size_t)wanted.count, sizeof *wanted.values)) ||
       !snapshot_take_turn(wanted.snapshot, execution->control))
     return false;
   bool ok = read_in_turn(&wanted);
   snapshot_end_turn(wanted.snapshot);
-  execution->load_ms += engine_now_ms() - start;
+  execution->load_ms += control_now_ms() - start;
   return ok;
 }
 

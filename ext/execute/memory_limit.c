@@ -79,7 +79,7 @@ static void fit_in_reach(struct engine *engine, struct backend *backend, struct 
 }
 
 static void find_host_reach(struct engine *engine) {
-  double now = engine_now_ms();
+  double now = control_now_ms();
   engine->minds_host_reach = true;
   if (engine->host_reach_ms && now < engine->host_reach_ms + REACH_LASTS_MS)
     return;

@@ -31,7 +31,7 @@ static bool reduce_on(struct job *job, struct reduction *reduction) {
 
 static bool reduce(struct engine *engine, struct control *control, struct reduction *reduction,
                    struct report *report) {
-  double start = engine_now_ms();
+  double start = control_now_ms();
   size_t bytes = (size_t)reduction->count * (sizeof(uint64_t) + 1);
   struct workload work = {.rows = reduction->count, .bytes = bytes, .upload_bytes = bytes};
   struct choice choice;
@@ -49,7 +49,7 @@ static bool reduce(struct engine *engine, struct control *control, struct reduct
   } while (!ok && engine_fall_back(engine, &control->status, &choice));
   engine_end_work(engine, &turnover);
   report->rows_in += reduction->count;
-  report->run_ms += engine_now_ms() - start;
+  report->run_ms += control_now_ms() - start;
   return ok;
 }
 

@@ -228,9 +228,9 @@ static bool move_to_cpu(struct stream *stream) {
 
 bool result_fill(struct result *result, int output, uint32_t row) {
   struct stream *stream = (struct stream *)result;
-  double start = engine_now_ms();
+  double start = control_now_ms();
   bool ok = fill(stream, output, row) || (move_to_cpu(stream) && fill(stream, output, row));
-  stream->busy_ms += engine_now_ms() - start;
+  stream->busy_ms += control_now_ms() - start;
   return ok;
 }
 
@@ -249,11 +249,11 @@ void result_make_whole(struct result *result) {
 bool result_copy(struct result *result, int output, struct output out,
                  struct batch_column *column) {
   struct stream *stream = (struct stream *)result;
-  double start = engine_now_ms();
+  double start = control_now_ms();
   *column = (struct batch_column){.values = {.bits = out.bits, .tag = TAG_NULL}};
   bool ok = !result->count || copy(stream, output, out, column) ||
             (move_to_cpu(stream) && copy(stream, output, out, column));
-  stream->busy_ms += engine_now_ms() - start;
+  stream->busy_ms += control_now_ms() - start;
   return ok;
 }
 
@@ -302,7 +302,7 @@ static bool start(struct stream *stream) {
 }
 
 struct result *result_open(struct engine *engine, const struct query *query, bool whole) {
-  double start_ms = engine_now_ms();
+  double start_ms = control_now_ms();
   struct stream *stream = calloc(1, sizeof *stream);
   if (!stream) {
     status_no_memory(&query->control->status);
@@ -316,7 +316,7 @@ struct result *result_open(struct engine *engine, const struct query *query, boo
     result_close(&stream->result, NULL);
     return NULL;
   }
-  stream->busy_ms = engine_now_ms() - start_ms;
+  stream->busy_ms = control_now_ms() - start_ms;
   return &stream->result;
 }
 

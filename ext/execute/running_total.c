@@ -263,7 +263,6 @@ bool running_total_keep_infinities(struct execution *execution, const struct fun
   job_note(&execution->job, "running totals");
   bool ok =
       replay_and_replace(&(struct replay){execution, function, .over = over}, addends, result);
-  job_rewind(&execution->host_job, mark);
-  execution->copied_rows = NULL;
+  execution_rewind_host(execution, mark);
   return ok;
 }

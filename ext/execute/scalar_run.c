@@ -162,7 +162,6 @@ bool scalar_run(struct execution *execution, const struct bindings *bindings,
        finish_array(&task, array);
   pool_clear(&task.pool);
   job_rewind(&execution->job, mark);
-  job_rewind(&execution->host_job, host_mark);
-  execution->copied_rows = NULL;
+  execution_rewind_host(execution, host_mark);
   return ok;
 }

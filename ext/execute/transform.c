@@ -27,10 +27,10 @@ bool transform_matters(enum transform transform, unsigned tags,
 
 static struct column *rank_column(struct execution *execution, const struct column *column,
                                   enum collation collation) {
-  double start = engine_now_ms();
+  double start = control_now_ms();
   struct column *result;
   WITH_ROOM(execution, result, column_rank(execution->control, column, collation));
-  execution->load_ms += engine_now_ms() - start;
+  execution->load_ms += control_now_ms() - start;
   return result;
 }
 

@@ -60,10 +60,10 @@ static bool time_trial(struct bench *bench, trial *run, uint32_t count, double *
   for (int i = 0; i < REPEATS; i++) {
     if (!control_continue(bench->job.control))
       return false;
-    double start = engine_now_ms();
+    double start = control_now_ms();
     if (!run(bench, count))
       return false;
-    *milliseconds = fmin(*milliseconds, engine_now_ms() - start);
+    *milliseconds = fmin(*milliseconds, control_now_ms() - start);
   }
   return true;
 }

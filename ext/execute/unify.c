@@ -53,11 +53,11 @@ static bool recode(struct execution *execution, struct array *array, struct dict
                    const char *name) {
   if (!to_column(execution, array, name))
     return false;
-  double start = engine_now_ms();
+  double start = control_now_ms();
   struct column *column;
   WITH_ROOM(execution, column,
             column_recode(execution->control, array->cached->column, dictionary));
-  execution->load_ms += name ? engine_now_ms() - start : 0;
+  execution->load_ms += name ? control_now_ms() - start : 0;
   return replace(array, execution_adopt(execution, column, array->table, label_derived(name)));
 }
 

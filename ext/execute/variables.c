@@ -19,8 +19,7 @@ static bool read_first_row(struct execution *execution, const struct expr *expr,
       !array_take(execution, &array, NULL, 1) || !array_to_host(execution, &array, &host))
     return false;
   *constant = (struct constant){vector_at(&host, 0), array.dictionary};
-  job_rewind(&execution->host_job, mark);
-  execution->copied_rows = NULL;
+  execution_rewind_host(execution, mark);
   return true;
 }
 

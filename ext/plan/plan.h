@@ -272,6 +272,13 @@ struct plan {
   const struct expr **variables; /* the constants that vary, each after those that it needs */
 };
 
+static inline bool plan_calls_application(const struct plan *plan) {
+  for (int i = 0; i < plan->call_count; i++)
+    if (plan->calls[i].replaced)
+      return true;
+  return false;
+}
+
 /* Whether it is every row of one table, in order. */
 static inline bool plan_is_whole_table(const struct plan *plan) {
   return (plan->root->kind == NODE_NUMBER ? plan->root->inputs[0] : plan->root)->kind == NODE_SCAN;

@@ -121,7 +121,7 @@ static bool passes(struct pilot *pilot, int number) {
   uint64_t row = gate->calls++, block = row < LONE_ROWS ? row : LONE_ROWS + row / BLOCK_ROWS;
   bool chosen = !gate->thins || hash_mix(block + salt) % THINNING == 0;
   double weight = !chosen || gate->builds ? 0 : gate->inherits ? pilot->weight : gate->weight;
-  double now_ms = weight || pilot->weight ? engine_now_ms() : 0;
+  double now_ms = weight || pilot->weight ? control_now_ms() : 0;
   if (pilot->weight)
     count_step(pilot, now_ms);
   if (chosen && gate->leads)
@@ -143,7 +143,7 @@ void pilot_pass_gate(sqlite3_context *context, int count, sqlite3_value **argume
     return;
   if (is_over(pilot))
     sqlite3_result_error(context, "gpusort: the pilot run is over", -1);
-  pilot->passed_ms = engine_now_ms();
+  pilot->passed_ms = control_now_ms();
 }
 
 /* Leaving out rows would change what a subquery gives, or put off the row at which SQLite stops. In

@@ -131,7 +131,7 @@ static bool examine(struct route *route, const struct values *values, struct sta
 bool route_examine(struct route *route, const struct values *values, bool afresh,
                    struct status *status) {
   struct examination *found = &route->examination;
-  double now = engine_now_ms();
+  double now = control_now_ms();
   if (afresh || !found->at_ms || now > found->at_ms + EXAMINATION_MS ||
       found->setting != setting_of(route) ||
       (found->plan.follows_values && found->values != values->hash)) {
@@ -217,8 +217,7 @@ const char *declared_type(sqlite3_stmt *statement, int column) {
 
 static uint64_t add_text(uint64_t hash, const char *text) {
   text = text ? text : "";
-  return hash_mix(
-      hash + hash_string((struct string){(const uint8_t *)text, (uint32_t)strlen(text), false}));
+  return hash_mix(hash + hash_string(string_of_text(text)));
 }
 
 uint64_t signature_of(sqlite3_stmt *statement) {

@@ -42,9 +42,12 @@ struct routed_cursor {
   double first_row_ms;
 };
 
+static void append_ticket(sqlite3_str *text, uint64_t signature, char letter, const char *select) {
+  sqlite3_str_appendf(text, "'%016llx%c%q'", (unsigned long long)signature, letter, select);
+}
+
 void routed_table_append_ticket(sqlite3_str *text, const struct route *route, uint64_t signature) {
-  sqlite3_str_appendf(text, "'%016llx%c%q'", (unsigned long long)signature,
-                      route->is_part ? PART_LETTER : WHOLE_LETTER, route->sql);
+  append_ticket(text, signature, route->is_part ? PART_LETTER : WHOLE_LETTER, route->sql);
 }
 
 int64_t routed_table_schema_stamp(const struct connection *connection) {
@@ -60,8 +63,9 @@ int64_t routed_table_schema_stamp(const struct connection *connection) {
 
 void routed_table_append_guard(sqlite3_str *text, const char *name, const struct route *part,
                                uint64_t signature, int64_t stamp) {
-  sqlite3_str_appendf(text, "EXISTS (SELECT 1 FROM %s('%016llx%c%q', %lld))", name,
-                      (unsigned long long)signature, GUARD_LETTER, part->sql, (long long)stamp);
+  sqlite3_str_appendf(text, "EXISTS (SELECT 1 FROM %s(", name);
+  append_ticket(text, signature, GUARD_LETTER, part->sql);
+  sqlite3_str_appendf(text, ", %lld))", (long long)stamp);
 }
 
 /* A column that the authorizer has replaced by NULL is named by its whole text. */
@@ -215,9 +219,9 @@ static int pass_through(struct routed_cursor *cursor, const struct values *value
     return refuse_ticket(cursor);
   if (!values_bind(values, cursor->original, &status))
     return fail_as_sqlite(cursor, &status);
-  double start = engine_now_ms();
+  double start = control_now_ms();
   int code = step_original(cursor);
-  cursor->first_row_ms = engine_now_ms() - start;
+  cursor->first_row_ms = control_now_ms() - start;
   return code == SQLITE_OK && signature_of(cursor->original) != signature ? expire(cursor) : code;
 }
 

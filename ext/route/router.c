@@ -85,7 +85,7 @@ void router_forget_routes(const struct connection *connection) {
 }
 
 struct known_sizes *router_sizes(const struct connection *connection) {
-  connection->router->sizes.now_ms = engine_now_ms();
+  connection->router->sizes.now_ms = control_now_ms();
   return &connection->router->sizes;
 }
 

@@ -26,9 +26,7 @@ static struct status *status_of(struct run *run) {
 static bool read_parameters(struct run *run, const struct values *values) {
   const struct plan *plan = run->query.plan;
   struct datum datums[LIMIT_PARAMETERS];
-  bool calls_application = false;
-  for (int i = 0; i < plan->call_count; i++)
-    calls_application |= plan->calls[i].replaced;
+  bool calls_application = plan_calls_application(plan);
   for (int i = 0; i < plan->parameter_count; i++) {
     datums[i] = (struct datum){.value = value_null()};
     if (i < values->count && !sqlite_read_value(values->items[i], plan->encoding, &datums[i]))
@@ -84,7 +82,7 @@ static bool is_worth_it(struct run *run, const struct values *values) {
       route, values, total_ms / (predictable ? TOLERANCE : RISKED_SHARE / 2), status_of(run));
   double stock_ms = route_stock_ms(route, values);
   if (pays && !predictable)
-    run->reads.watched.deadline_ms = engine_now_ms() + past->credit_ms + stock_ms * RISKED_SHARE;
+    run->reads.watched.deadline_ms = control_now_ms() + past->credit_ms + stock_ms * RISKED_SHARE;
   if (pays || status_is_final(status_of(run)))
     return pays;
   if (past->least_ms * WORTHWHILE_GAIN > stock_ms)
@@ -97,7 +95,7 @@ static bool is_worth_it(struct run *run, const struct values *values) {
         predictable
             ? "loading its columns would take longer than SQLite does, until it has been repeated"
             : "its joins may have too many pairs, so SQLite is timed first");
-  run->reads.watched.deadline_ms = engine_now_ms() + past->credit_ms + stock_ms;
+  run->reads.watched.deadline_ms = control_now_ms() + past->credit_ms + stock_ms;
   return true;
 }
 

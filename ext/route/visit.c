@@ -73,7 +73,7 @@ bool visit_copy_values(struct route *route, sqlite3_stmt *original, sqlite3_valu
 
 /* A pointer looks like NULL, and a copy of it is one. */
 static bool may_have_parts(struct route *route, const struct values *values) {
-  double now = engine_now_ms();
+  double now = control_now_ms();
   for (int i = 0; i < values->count; i++)
     if (sqlite3_value_type(values->items[i]) == SQLITE_NULL)
       return false;

@@ -41,10 +41,6 @@ static bool compare(const struct trial *trial, struct string a, struct string b)
   return ok;
 }
 
-static struct string string_of(const char *text) {
-  return (struct string){(const uint8_t *)text, (uint32_t)strlen(text), false};
-}
-
 static struct string spell(unsigned point, uint8_t bytes[2]) {
   bytes[0] = (uint8_t)(0xc0 | point >> 6);
   bytes[1] = (uint8_t)(0x80 | (point & 0x3f));
@@ -63,7 +59,7 @@ bool collations_find_redefined(sqlite3 *db, unsigned *redefined, struct status *
   bool ok = trial.statement;
   uint8_t capital[2], small[2];
   for (size_t i = 1; ok && i < LENGTH_OF(TEXTS); i++)
-    ok = compare(&trial, string_of(TEXTS[i - 1]), string_of(TEXTS[i]));
+    ok = compare(&trial, string_of_text(TEXTS[i - 1]), string_of_text(TEXTS[i]));
   for (size_t i = 0; i < LENGTH_OF(CAPITALS); i++)
     for (unsigned point = CAPITALS[i].first; ok && point <= CAPITALS[i].last;
          point += CAPITALS[i].stride)

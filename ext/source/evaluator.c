@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
 /* A message may quote the value that caused it, so there can be as many as there are rows. */
 enum { MESSAGE_LIMIT = 256, MESSAGE_BYTES = 320 };
@@ -214,15 +213,13 @@ static bool evaluate_on_threads(struct evaluation *evaluation, int threads, uint
                                 double *rate) {
   struct control *control = evaluation->control;
   int all = control->threads;
-  struct timespec start, end;
   control->threads = threads;
-  clock_gettime(CLOCK_MONOTONIC, &start);
+  double start_ms = control_now_ms();
   bool ok = control_ranges(control, rows, TASK_ROWS, evaluate_range, evaluation);
-  clock_gettime(CLOCK_MONOTONIC, &end);
+  double seconds = (control_now_ms() - start_ms) / 1e3;
   control->threads = all;
   evaluation->done += rows;
-  *rate = rows /
-          ((double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec + 1) / 1e9);
+  *rate = rows / (seconds + 1e-9);
   return ok;
 }
 

@@ -134,9 +134,7 @@ static bool look_in_each(sqlite3 *db, struct arena *arena, const char *name, boo
 static bool look_in_main(sqlite3 *db, struct arena *arena, struct known_sizes *known,
                          const char *name, struct table_size *size, struct status *status) {
   struct known_size *place =
-      &known->places[hash_string(
-                         (struct string){(const uint8_t *)name, (uint32_t)strlen(name), false}) %
-                     LENGTH_OF(known->places)];
+      &known->places[hash_string(string_of_text(name)) % LENGTH_OF(known->places)];
   unsigned version = 0;
   sqlite3_file_control(db, "main", SQLITE_FCNTL_DATA_VERSION, &version);
   if (place->version == version && known->now_ms < place->until_ms &&

@@ -99,7 +99,7 @@ static bool probe_is_stopped(struct watched_control *watched, int which) {
 
 static bool is_interrupted(void *host) {
   struct watched_control *watched = host;
-  double now = engine_now_ms();
+  double now = control_now_ms();
   if (probe_is_stopped(watched, 0))
     return true;
   if (now >= watched->progress_ms + PROGRESS_MS) {
@@ -117,7 +117,7 @@ void watched_control_begin(struct watched_control *watched, const struct connect
                                       .host = watched};
   watched->db = connection->db;
   watched->probes[0] = watched->probes[1] = NULL;
-  watched->progress_ms = engine_now_ms();
+  watched->progress_ms = control_now_ms();
   watched->deadline_ms = 0;
   watched->timed_out = false;
 }

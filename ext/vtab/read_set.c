@@ -125,13 +125,6 @@ static bool pin(struct read_set *set, int table) {
   return true;
 }
 
-static bool calls_application(const struct plan *plan) {
-  for (int i = 0; i < plan->call_count; i++)
-    if (plan->calls[i].replaced)
-      return true;
-  return false;
-}
-
 /* A function may have been redefined whenever a schema may have changed. What one of the
  * application's gives holds for one statement. */
 static bool refresh_constants(struct read_set *set, const struct query *query) {
@@ -142,7 +135,7 @@ static bool refresh_constants(struct read_set *set, const struct query *query) {
   for (int i = 0; i < table_count(set); i++)
     epoch += set->holds[i].state.schema_epoch;
   bool checked = prepared->constants && prepared->constants_epoch == epoch;
-  if (!checked || calls_application(plan)) {
+  if (!checked || plan_calls_application(plan)) {
     column_release(prepared->constants);
     checked =
         checked || (function_list_check(functions, plan->calls, plan->call_count, status_of(set)) &&
@@ -374,7 +367,7 @@ bool read_set_take_snapshots(struct read_set *set, struct query *query, const in
       functions->dialect.version, functions->settings.real_digits,
       functions->settings.longest_string, functions->settings.longest_pattern};
   query->host_only = !set->prepared->may_delegate || query->plan->encoding != ENCODING_UTF8;
-  bool own_functions = query->host_only || calls_application(query->plan);
+  bool own_functions = query->host_only || plan_calls_application(query->plan);
   for (int i = 0; i < count; i++)
     set->snapshots[i]->scope = (struct function_scope){query->dialect, own_functions};
   if (!read_set_is_shared(set))

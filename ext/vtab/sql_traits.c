@@ -1,17 +1,12 @@
 #include "ext/vtab/sql_traits.h"
 
-#include "ext/parse/token.h"
+#include "ext/parse/mention.h"
 
 static const struct sql_traits EVERY_TRAIT = {true, true, true, COLLATION_OTHER};
 
-static struct token unquoted(struct token token) {
-  bool quoted = token.kind == TOKEN_QUOTED || token.kind == TOKEN_STRING;
-  return quoted ? (struct token){TOKEN_WORD, token.start + 1, token.length - 2} : token;
-}
-
 static enum collation collation_of_token(struct token name) {
   enum collation collation = COLLATION_BINARY;
-  while (collation < COLLATION_OTHER && !token_is(unquoted(name), collation_names[collation]))
+  while (collation < COLLATION_OTHER && !token_spells(name, collation_names[collation]))
     collation++;
   return collation;
 }
@@ -56,21 +51,12 @@ struct search {
   bool reached; /* a statement may use a view or set off a trigger */
 };
 
-static bool has_name(const char *sql, const char *name) {
-  size_t length = strlen(name);
-  for (struct token token = token_read(sql); token.kind != TOKEN_END; token = token_after(token)) {
-    struct token bare = unquoted(token);
-    if (bare.length == length && sqlite3_strnicmp(bare.start, name, (int)length) == 0)
-      return true;
-  }
-  return false;
-}
-
 /* A name with a quote in it may be spelled in more than one way. */
 static bool may_be_named(const struct search *search, const char *view) {
   for (sqlite3_stmt *busy = NULL; (busy = next_busy(search->db, busy));)
     if (busy != search->databases && busy != search->definitions &&
-        (!view || strpbrk(view, "\"'`") || !sqlite3_sql(busy) || has_name(sqlite3_sql(busy), view)))
+        (!view || strpbrk(view, "\"'`") || !sqlite3_sql(busy) ||
+         sql_names(sqlite3_sql(busy), view)))
       return true;
   return false;
 }
