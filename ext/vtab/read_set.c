@@ -185,8 +185,8 @@ static bool check_table(struct read_set *set, int table, const uint8_t *usage,
   hold->may_need_sql |= !ok || source_may_need_sql(source, schema, columns, count);
   sqlite3_stmt *writer =
       ok && !hold->state.cacheable ? running_writer(set->vtab->connection) : NULL;
-  return ok && (!writer || sqlite3_stmt_readonly(writer) ||
-                self_update_check(set, table, usage, writer, &hold->updated));
+  return ok &&
+         (!writer || sqlite3_stmt_readonly(writer) || self_update_check(set, table, usage, writer));
 }
 
 static bool check_access(struct read_set *set, const struct query *query) {
@@ -355,10 +355,18 @@ bool read_set_is_shared(const struct read_set *set) {
   return true;
 }
 
+bool read_set_is_read_each_time(const struct read_set *set) {
+  for (int i = 0; i < table_count(set); i++)
+    if (set->holds[i].read_each_time)
+      return true;
+  return false;
+}
+
 /* Private snapshots are kept, since they could not be read again. */
 bool read_set_take_snapshots(struct read_set *set, struct query *query, const int64_t *rowid) {
   int count = table_count(set);
-  bool keep = count && set->snapshots[count - 1] && !read_set_is_shared(set) && !set->one_row;
+  bool keep = count && set->snapshots[count - 1] && !read_set_is_shared(set) && !set->one_row &&
+              !read_set_is_read_each_time(set);
   if (!clock_check(set, query) || (!keep && !choose_snapshots(set, query, rowid)))
     return false;
   const struct function_list *functions = &set->vtab->connection->functions;

@@ -13,8 +13,9 @@ struct table_hold {
   /* What is read holds for this statement alone: the authorizer hides a column, or one of the
    * application's functions generates one. */
   bool transient;
-  bool updated;      /* a scan must see what the running statement has changed so far */
-  bool may_need_sql; /* to read some column that the query may use */
+  bool updated;        /* a scan must see what the running statement has changed so far */
+  bool read_each_time; /* and so must each later scan of the same loop */
+  bool may_need_sql;   /* to read some column that the query may use */
 };
 
 struct read_set {
@@ -49,6 +50,10 @@ bool read_set_take_snapshots(struct read_set *set, struct query *query, const in
 
 /* Whether later statements may use all the snapshots. */
 bool read_set_is_shared(const struct read_set *set);
+
+/* Whether the running statement changes a table between one scan and the next, which must see it.
+ */
+bool read_set_is_read_each_time(const struct read_set *set);
 
 /* The executor's way to SQLite, whose context is a read set. host.c has it. */
 extern const struct query_host read_set_host;

@@ -260,7 +260,7 @@ static bool begin(struct scan *scan, int words_length, const char *plan_text,
 
 bool scan_start(struct scan *scan, int words_length, const char *plan_text,
                 sqlite3_value **arguments, struct matches *matches) {
-  bool again = plan_text == scan->plan_text &&
+  bool again = plan_text == scan->plan_text && !read_set_is_read_each_time(&scan->reads) &&
                (!scan->parameters || parameters_are_unchanged(scan->reads.vtab, scan->pushdown,
                                                               arguments, scan->parameters));
   if (plan_text != scan->plan_text)

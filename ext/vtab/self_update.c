@@ -67,7 +67,8 @@ struct step {
   bool writing;   /* it has opened some table for that */
   bool changes;   /* what the query reads */
   bool has_triggers, has_returning;
-  bool in_returning;            /* where SQLite leaves open what a subquery sees */
+  bool in_returning;            /* which SQLite computes for each row, just after changing it */
+  bool scans_for_each_change;   /* there */
   bool scans_early, scans_late; /* the gpusort table, before and after it has begun to write */
   int once_until;               /* the end of the code that runs only once */
   int repeatable_scan;          /* the address of the last late scan outside such code, or 0 */
@@ -77,6 +78,7 @@ struct step {
 struct findings {
   bool scans_after_change, unsure;
   bool rescans_beside_triggers, trigger_changes;
+  bool statement_changes, scans_for_each_change;
 };
 
 /* A trigger's statement comes on one line, where a comment would hide the rest. */
@@ -93,7 +95,8 @@ static void end_step(const struct step *step, bool in_trigger, struct findings *
       step->changes &&
       (step->rescans || (step->sets && !step->only_sets && step->scans_early && step->scans_late));
   found->rescans_beside_triggers |= step->rescans && step->has_triggers;
-  found->trigger_changes |= in_trigger && step->changes;
+  *(in_trigger ? &found->trigger_changes : &found->statement_changes) |= step->changes;
+  found->scans_for_each_change |= step->scans_for_each_change;
 }
 
 /* SQLite numbers main 0, temp 1, and the attached databases from 2. */
@@ -116,7 +119,9 @@ static void read_instruction(const struct bytecode *code, const struct base_tabl
     step->once_until = MAXIMUM(step->once_until, code->p2);
   } else if (bytecode_is(code, "VOpen") && strcmp(code->p4, scanned) == 0) {
     *(step->writing ? &step->scans_late : &step->scans_early) = true;
-    if (step->writing && !step->in_returning && code->address >= step->once_until)
+    bool repeats = step->writing && code->address >= step->once_until;
+    step->scans_for_each_change |= repeats && step->in_returning;
+    if (repeats && !step->in_returning)
       step->repeatable_scan = code->address;
   } else if (bytecode_is(code, "Goto") || bytecode_is(code, "Prev") ||
              strstr(code->opcode, "Next")) {
@@ -129,7 +134,7 @@ static void read_instruction(const struct bytecode *code, const struct base_tabl
 }
 
 bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
-                       sqlite3_stmt *statement, bool *sees_changes) {
+                       sqlite3_stmt *statement) {
   const struct base_table *base = set->prepared->tables[table].base;
   struct status *status = &set->watched.control.status;
   sqlite3 *db = set->vtab->connection->db;
@@ -155,7 +160,10 @@ bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
       read_instruction(&code, base, scanned, &step);
     }
   end_step(&step, programs > 1, &found);
-  *sees_changes = found.scans_after_change;
+  struct table_hold *hold = &set->holds[table];
+  hold->read_each_time =
+      found.scans_for_each_change && (found.statement_changes || found.trigger_changes);
+  hold->updated = found.scans_after_change || hold->read_each_time;
   if (!bytecode_close(&code))
     return sqlite_was_refused(db, status);
   return !(found.unsure || (found.rescans_beside_triggers && found.trigger_changes)) ||

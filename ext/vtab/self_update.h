@@ -9,9 +9,10 @@
 
 #include "ext/vtab/read_set.h"
 
-/* Finds whether a scan may start after the statement has changed the table's rows, or the columns
- * that `usage` marks, and so must see that. Fails if one may start again for each row. */
+/* Notes in the table's hold whether a scan may start after the statement has changed its rows, or
+ * the columns that `usage` marks, and so must see that. Fails if one may start again for each row,
+ * other than in RETURNING. */
 bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
-                       sqlite3_stmt *statement, bool *sees_changes);
+                       sqlite3_stmt *statement);
 
 #endif

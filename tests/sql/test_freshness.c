@@ -159,6 +159,21 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
   assert_rows(db, "SELECT count(*) FROM gpu_t", "0");
 }
 
+static void a_correlated_subquery_of_returning_sees_each_change(void **state) {
+  static const char *const statements[] = {
+      "DELETE FROM t RETURNING x, (SELECT sum(g.x) FROM @t g WHERE g.x > t.x - 9)",
+      "INSERT INTO t(x) VALUES (7), (7), (7) RETURNING (SELECT count(*) FROM @t g WHERE g.x = t.x)",
+      "UPDATE t SET x = x + 10 RETURNING (SELECT sum(g.x) FROM @t g WHERE g.x > t.x - 99)"};
+  sqlite3 *db = open_source(state, MEMORY);
+  for (size_t i = 0; i < COUNT_OF(statements); i++) {
+    sql_run(db, "BEGIN");
+    const char *expected = sql_rows(db, sql_for_stock(statements[i]));
+    sql_run(db, "ROLLBACK; BEGIN");
+    assert_rows(db, sql_for_gpusort(statements[i]), expected);
+    sql_run(db, "ROLLBACK");
+  }
+}
+
 static void copy_over(const char *from, const char *to) {
   assert_int_equal(system(sql_format("cp %s %s", from, to)), 0);
 }
@@ -415,6 +430,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_table_whose_source_has_gone_can_be_dropped),
       SQL_ON_BOTH_BACKENDS(a_statement_that_writes_sees_the_source_as_of_its_first_read),
       SQL_ON_BOTH_BACKENDS(an_update_sees_its_own_rows_as_sqlite_does_or_is_refused),
+      SQL_ON_BOTH_BACKENDS(a_correlated_subquery_of_returning_sees_each_change),
       SQL_ON_BOTH_BACKENDS(a_file_that_is_overwritten_in_place_is_read_again),
       SQL_ON_CPU(a_backup_may_change_the_reserved_bytes_in_the_log),
       SQL_ON_CPU(a_real_stays_real_when_sql_reads_it_backwards),
