@@ -56,7 +56,10 @@ bool collations_find_redefined(sqlite3 *db, unsigned *redefined, struct status *
   sqlite3_str_appendall(text, "(CAST(?1 AS BLOB) > CAST(?2 AS BLOB)) - "
                               "(CAST(?1 AS BLOB) < CAST(?2 AS BLOB))");
   struct trial trial = {sqlite_prepare_text(db, status, text), redefined, status};
-  bool ok = trial.statement;
+  /* SQLite's NOCASE stops at a NUL. One that reads on is another, whichever letters it folds. */
+  static const uint8_t past_nul[][3] = {{'a', 0, 'b'}, {'a', 0, 'c'}};
+  bool ok = trial.statement && compare(&trial, (struct string){past_nul[0], 3, false},
+                                       (struct string){past_nul[1], 3, false});
   uint8_t capital[2], small[2];
   for (size_t i = 1; ok && i < LENGTH_OF(TEXTS); i++)
     ok = compare(&trial, string_of_text(TEXTS[i - 1]), string_of_text(TEXTS[i]));

@@ -83,6 +83,28 @@ static void the_outer_query_is_left_to_compare_under_it(void **state) {
   }
 }
 
+/* Folds ASCII, and of the rest only the Romanian S with a comma, whose last byte is 0x98. */
+static int compare_narrowly(void *context, int a_bytes, const void *a_text, int b_bytes,
+                            const void *b_text) {
+  (void)context;
+  const uint8_t *a = a_text, *b = b_text;
+  for (int i = 0; i < a_bytes && i < b_bytes; i++) {
+    int in_s = i && a[i - 1] == 0xc8 && (a[i] | 1) == 0x99 && (b[i] | 1) == 0x99;
+    int order = in_s ? 0 : sqlite3_strnicmp((const char *)a + i, (const char *)b + i, 1);
+    if (order)
+      return order;
+  }
+  return a_bytes - b_bytes;
+}
+
+static void a_nocase_that_folds_one_more_letter_is_noticed(void **state) {
+  sqlite3 *db = open_with_names(state, "NOCASE");
+  sqlite3_create_collation(db, "NOCASE", SQLITE_UTF8, NULL, compare_narrowly);
+  sql_run(db, "DELETE FROM t; INSERT INTO t VALUES ('Ș', 1), ('ș', 2)");
+  assert_rows(db, routed(db, "SELECT count(DISTINCT n) FROM t"), "1");
+  assert_contains(last_run(db), "has redefined");
+}
+
 /* The statement was planned before gpusort knew. */
 static void an_order_that_was_taken_over_is_refused_once(void **state) {
   sqlite3 *db = open_with_names(state, "NOCASE");
@@ -107,6 +129,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_CPU(a_routed_statement_leaves_it_to_sqlite),
       SQL_ON_CPU(a_select_that_compares_under_it_is_refused),
+      SQL_ON_CPU(a_nocase_that_folds_one_more_letter_is_noticed),
       SQL_ON_BOTH_BACKENDS(the_outer_query_is_left_to_compare_under_it),
       SQL_ON_CPU(an_order_that_was_taken_over_is_refused_once),
       SQL_ON_CPU(sqlites_own_pass_for_what_they_are_in_any_encoding)};
