@@ -188,6 +188,12 @@ static void announce_rows(struct load *load) {
     builder_announce(load->scan.builder, last->first_row + last->rows);
 }
 
+static bool overruns(const struct load *load, const struct batch *batch) {
+  return batch->first_row + batch->rows > load->row_limit;
+}
+
+/* A batch that overruns is dropped, and stops no other. The limit may have come from a damaged page
+ * that is still to be decoded, and that is then the fault to name. */
 static bool store_held(struct load *load, struct worker *worker) {
   struct leaf_reader *reader = &worker->reader;
   struct batch *batch = worker->held;
@@ -197,13 +203,13 @@ static bool store_held(struct load *load, struct worker *worker) {
   for (size_t late; (late = load->placed) <= index;)
     if (!count_batch(load, reader, late))
       return false;
-  if (batch->first_row + batch->rows > load->row_limit)
-    return fail_batch(load, &reader->status, index, "has rowids out of order");
+  worker->held = NULL;
+  if (overruns(load, batch))
+    return true;
   for (int column = 0; column < load->scan.request->count; column++)
     builder_store(load->scan.builder, reader->worker, column, batch->first_row,
                   leaf_reader_column(reader, column), batch->rows);
   batch->stored = true;
-  worker->held = NULL;
   if (reader->worker == 0 && load->dense && load->scan.control->rows_ready)
     announce_rows(load);
   return true;
@@ -309,8 +315,10 @@ static bool conclude(struct load *load, struct column **out, struct btree_result
     *status = load->failed->status;
     return false;
   }
-  for (size_t i = 1; !load->tree->without_rowid && i < load->batch_count; i++)
-    if (load->batches[i].first_rowid <= load->batches[i - 1].last_rowid)
+  for (size_t i = 0; i < load->batch_count; i++)
+    if (overruns(load, &load->batches[i]) ||
+        (i && !load->tree->without_rowid &&
+         load->batches[i].first_rowid <= load->batches[i - 1].last_rowid))
       return fail_batch(load, status, i, "has rowids out of order");
   *result = (struct btree_result){.rows = (uint32_t)load->rows};
   if (!map_overflows(load, result))
