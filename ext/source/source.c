@@ -176,22 +176,25 @@ static bool has_computed_column(const struct table *table) {
   return false;
 }
 
+/* For another database, whose data version might be the same. */
+static bool may_be_swapped(const struct source *source) {
+  return sqlite3_stricmp(source->database, "main") != 0;
+}
+
 /* Setting read_uncommitted makes SQLite prepare the probe again, too. */
 static bool notice_definitions(struct source *source, struct status *status) {
   int preparations = sqlite3_stmt_status(source->probe, SQLITE_STMTSTATUS_REPREPARE, 0);
   uint64_t image = sqlite_identify_image(source->db, source->database, source->images_seen);
   if (preparations == source->preparations && image == source->image)
     return true;
-  /* Only `main` cannot be swapped for another database, whose data version might be the same. A
-   * generated column may call a function that has been replaced. */
+  /* A generated column may call a function that has been replaced. */
   struct table before = source->table;
   bool ok = describe(source, status) &&
             sqlite_pragma(source->db, "main", "read_uncommitted", source->read_uncommitted, status);
   source->state.schema_epoch++;
   source->state.data_epoch +=
-      !ok || image != source->image || sqlite3_stricmp(source->database, "main") != 0 ||
-      before.sql != source->table.sql || before.root_page != source->table.root_page ||
-      has_computed_column(&source->table);
+      !ok || image != source->image || may_be_swapped(source) || before.sql != source->table.sql ||
+      before.root_page != source->table.root_page || has_computed_column(&source->table);
   if (!ok)
     return false;
   source->preparations = preparations;
@@ -219,6 +222,11 @@ static bool may_be_overwritten(struct source *source) {
   return may;
 }
 
+static bool read_data_version(const struct source *source, unsigned *version) {
+  return sqlite3_file_control(source->db, source->database, SQLITE_FCNTL_DATA_VERSION, version) ==
+         SQLITE_OK;
+}
+
 bool source_pin(struct source *source, struct source_state *state, struct status *status) {
   struct file_version place;
   uint64_t epoch = source->state.data_epoch;
@@ -230,8 +238,7 @@ bool source_pin(struct source *source, struct source_state *state, struct status
     return false;
   }
   unsigned version = 0;
-  bool versioned = sqlite3_file_control(source->db, source->database, SQLITE_FCNTL_DATA_VERSION,
-                                        &version) == SQLITE_OK;
+  bool versioned = read_data_version(source, &version);
   source->state.data_epoch += version != source->data_version;
   source->data_version = version;
   if (place.placed || source->state.data_epoch != epoch)
@@ -364,7 +371,10 @@ uint32_t source_root_page(const struct source *source) {
 }
 
 struct file_version source_place(const struct source *source) {
-  return source->place.placed ? source->place : (struct file_version){0};
+  unsigned version;
+  bool holds = source->place.placed && (source->pins || !may_be_swapped(source)) &&
+               read_data_version(source, &version) && version == source->data_version;
+  return holds ? source->place : (struct file_version){0};
 }
 
 bool source_identify(struct source *source, struct file_version *version,

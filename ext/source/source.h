@@ -68,7 +68,8 @@ const char *source_definition(const struct source *source);
 
 uint32_t source_root_page(const struct source *source);
 
-/* The pinned snapshot's place in the log, as far as this source can tell. */
+/* The place in the log of the connection's snapshot, if this source has found it. The pin may be
+ * that of any source in the database. */
 struct file_version source_place(const struct source *source);
 
 /* Completes a version from there, of any source in the same database, and says which table this

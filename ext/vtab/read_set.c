@@ -211,25 +211,30 @@ static bool check_access_on_demand(struct read_set *set, const struct query *que
          sqlite_was_refused(set->vtab->connection->db, status_of(set));
 }
 
-/* Any table of a database may be the one that has found the transaction's place. */
-static struct file_version find_place(const struct read_set *set, const char *database) {
-  struct file_version file = {0};
-  for (int i = 0; !file.placed && i < table_count(set); i++)
-    if (sqlite3_stricmp(base_of(set, i)->database, database) == 0)
-      file = source_place(base_of(set, i)->source);
+/* Any table of the database may be the one that has found the transaction's place, even in an
+ * earlier statement. */
+static struct file_version find_place(const struct connection *connection,
+                                      const struct base_table *table) {
+  struct file_version file = source_place(table->source);
+  for (const struct base_table *other = connection->base_tables; other && !file.placed;
+       other = other->next)
+    if (sqlite3_stricmp(other->database, table->database) == 0)
+      file = source_place(other->source);
   return file;
 }
 
 /* Each table is read at the connection's own snapshot: from its pages if its place in the log is
- * known, and otherwise through SQL. What SQL has read stays in use, even once the place is known.
- */
+ * known, and until then through SQL. */
 static void choose_versions(struct read_set *set) {
   for (int i = 0; i < table_count(set); i++) {
     struct base_table *base = base_of(set, i);
     if (base->last.epoch != set->holds[i].state.data_epoch)
       base->last = (struct last_read){.epoch = set->holds[i].state.data_epoch};
-    if (!base->last.known)
-      base->last.file = find_place(set, base->database);
+    if (base->last.known && base->last.file.placed)
+      continue;
+    struct file_version file = find_place(set->vtab->connection, base);
+    if (file.placed)
+      base->last = (struct last_read){.epoch = base->last.epoch, .file = file};
   }
 }
 

@@ -292,6 +292,32 @@ static void a_transaction_that_began_first_is_placed_or_read_through_sql(void **
   assert_reads(live, "", "changed pages: the log lists them");
 }
 
+static void a_place_found_for_one_table_serves_the_others_until_the_transaction_ends(void **state) {
+  struct live live = open_live(state, "WAL", "");
+  sql_define(live.db, "v", GROUPS);
+  sql_define(live.db, "o", "SELECT count(*) FROM other");
+  assert_reads(live, "", "all: not in the cache");
+  sql_run(live.writer, CHANGES[0]);
+  sql_run(live.db, "BEGIN");
+  assert_like_stock(live.db, "SELECT * FROM @o");
+  assert_reads(live, CHANGES[1], "changed pages: the log lists them");
+  sql_run(live.db, "COMMIT; BEGIN; SELECT count(*) FROM other");
+  assert_reads(live, CHANGES[2], "all: the transaction's place in the WAL is not known");
+}
+
+static void pages_are_read_again_as_soon_as_the_place_is_known(void **state) {
+  struct live live = open_live(state, "WAL", "");
+  sql_define(live.db, "v", GROUPS);
+  assert_reads(live, "", "all: not in the cache");
+  sqlite3 *laggard = sql_open_stock(sqlite3_db_filename(live.db, "main"));
+  sql_run(laggard, "BEGIN; SELECT count(*) FROM other");
+  sql_run(live.writer, CHANGES[1]);
+  sql_run(live.db, "BEGIN; SELECT count(*) FROM other");
+  assert_reads(live, "", "all: the transaction's place in the WAL is not known");
+  sql_run(live.db, "COMMIT");
+  assert_reads(live, "", "changed pages: the log lists them");
+}
+
 /* Each statement has a commit after its transaction has begun, and before gpusort is asked. */
 static void one_statement_never_sees_two_commits(void **state) {
   static const char *const differences[] = {
@@ -438,6 +464,8 @@ int main(int count, char **arguments) {
       SQL_ON_GPU(the_copy_on_the_gpu_follows),
       SQL_ON_BOTH_BACKENDS(stored_tables_follow_too),
       SQL_ON_CPU(a_transaction_that_began_first_is_placed_or_read_through_sql),
+      SQL_ON_CPU(a_place_found_for_one_table_serves_the_others_until_the_transaction_ends),
+      SQL_ON_CPU(pages_are_read_again_as_soon_as_the_place_is_known),
       SQL_ON_CPU(a_statement_is_never_ahead_of_its_connection),
       SQL_ON_CPU(one_statement_never_sees_two_commits),
       SQL_ON_CPU(a_nested_statement_leaves_the_outer_one_its_commit),
