@@ -15,10 +15,22 @@ struct bytecode {
 
 struct bytecode bytecode_open(sqlite3 *db, const char *sql, struct status *status);
 
-/* False at the end, or on failure. */
+/* False on failure, or at the end, after which it starts again. */
 bool bytecode_next(struct bytecode *code);
 
 bool bytecode_is(const struct bytecode *code, const char *opcode);
+
+/* Whether the opcode is in a list that ends with NULL. */
+bool bytecode_is_among(const struct bytecode *code, const char *const *opcodes);
+
+/* The register in which the instruction leaves the value of an expression, or 0. */
+int bytecode_output(const struct bytecode *code);
+
+/* The VOpen of this table has these words as its p4. */
+struct bytecode_vtab {
+  char p4[32];
+};
+struct bytecode_vtab bytecode_name_vtab(const sqlite3_vtab *vtab);
 
 /* False if anything has failed. */
 bool bytecode_close(struct bytecode *code);

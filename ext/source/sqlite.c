@@ -83,12 +83,20 @@ bool sqlite_result_is_column(sqlite3_stmt *statement, int index, const char *tab
   return name && strlen(name) < strlen(table) + strlen(column) + strlen("\"\".\"\"");
 }
 
-bool sqlite_was_refused(sqlite3 *db, struct status *status) {
-  if (status->code != STATUS_HOST || (status->host_code & 0xff) != SQLITE_AUTH)
+static bool forget_failure(sqlite3 *db, struct status *status, int primary_code) {
+  if (status->code != STATUS_HOST || (status->host_code & 0xff) != primary_code)
     return false;
   status->code = STATUS_OK;
   sqlite_clear_error(db);
   return true;
+}
+
+bool sqlite_was_refused(sqlite3 *db, struct status *status) {
+  return forget_failure(db, status, SQLITE_AUTH);
+}
+
+bool sqlite_was_declined(sqlite3 *db, struct status *status) {
+  return sqlite_was_refused(db, status) || forget_failure(db, status, SQLITE_ERROR);
 }
 
 bool sqlite_pragma(sqlite3 *db, const char *database, const char *name,

@@ -61,6 +61,9 @@ bool sqlite_pragma(sqlite3 *db, const char *database, const char *name,
 /* Whether the failure is an authorizer's refusal. If so, it is forgotten. */
 bool sqlite_was_refused(sqlite3 *db, struct status *status);
 
+/* The same, or any other objection to the SQL itself. */
+bool sqlite_was_declined(sqlite3 *db, struct status *status);
+
 /* Reading its schema would open it, and it would then show in PRAGMA database_list. */
 bool sqlite_has_temp(sqlite3 *db);
 

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "ext/vtab/list_collation.h"
+#include "ext/vtab/no_affinity.h"
 #include "ext/vtab/parameters.h"
 #include "ext/vtab/row_values.h"
 
@@ -197,6 +198,7 @@ int pushdown_best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
   encode(&pushdown, text);
   info->idxStr = sqlite3_str_finish(text);
   info->needToFreeIdxStr = true;
+  no_affinity_begin_plan(vtab, info->idxStr);
   free(pushdown.keys);
   return info->idxStr ? SQLITE_OK : SQLITE_NOMEM;
 }

@@ -28,8 +28,12 @@ static inline int pushdown_parameter_count(const struct pushdown *pushdown) {
   return __builtin_popcount(pushdown->parameters_given);
 }
 
+static inline uint64_t pushdown_bit(int column) {
+  return (uint64_t)1 << MINIMUM(column, PUSHDOWN_LAST_BIT);
+}
+
 static inline bool pushdown_uses(uint64_t columns_used, int column) {
-  return columns_used >> MINIMUM(column, PUSHDOWN_LAST_BIT) & 1;
+  return columns_used & pushdown_bit(column);
 }
 
 /* Reads what xBestIndex gave as idxNum and idxStr. NULL on failure. */

@@ -4,10 +4,6 @@
 #include "ext/vtab/running.h"
 #include "ext/vtab/sql_traits.h"
 
-static uint64_t bit_of(int column) {
-  return (uint64_t)1 << MINIMUM(column, PUSHDOWN_LAST_BIT);
-}
-
 /* SQLite adds to this count whenever sqlite3_step returns. */
 static int steps_of(sqlite3_stmt *statement) {
   return sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_VM_STEP, 0);
@@ -37,14 +33,15 @@ void row_values_begin_plan(struct vtab *vtab, struct pushdown *pushdown) {
 bool row_values_allow(struct vtab *vtab, const struct sqlite3_index_constraint *constraint) {
   if (constraint->op != SQLITE_INDEX_CONSTRAINT_EQ || constraint->iColumn < 0)
     return true;
-  vtab->row_values.once_unusable |= constraint->usable ? 0 : bit_of(constraint->iColumn);
-  return !(vtab->row_values.declined & bit_of(constraint->iColumn));
+  vtab->row_values.once_unusable |= constraint->usable ? 0 : pushdown_bit(constraint->iColumn);
+  return !vtab->connection->declines_equalities &&
+         !(vtab->row_values.declined & pushdown_bit(constraint->iColumn));
 }
 
 static bool may_be_field(const struct vtab *vtab, const struct constraint *test) {
   return test->operation == OP_EQUAL && test->against == AGAINST_VALUE && !test->literal &&
          !vtab_is_rowid(vtab, test->column) &&
-         vtab->row_values.once_unusable & bit_of(test->column);
+         vtab->row_values.once_unusable & pushdown_bit(test->column);
 }
 
 /* A column of numeric affinity converts as the IN would. With no value, whether any could. */
@@ -139,7 +136,7 @@ bool row_values_check(struct vtab *vtab, const char *plan_text, const struct pus
       statement = examine(vtab, plan_text, pushdown, fields);
     if (!(fields->tests >> i & 1) || !may_differ(vtab, test, fields->may_collate, NULL))
       continue;
-    doubtful |= bit_of(test->column);
+    doubtful |= pushdown_bit(test->column);
     differing = may_differ(vtab, test, fields->may_collate, arguments[i]) ? test : differing;
   }
   if (doubtful && statement && can_start_again(vtab, statement))

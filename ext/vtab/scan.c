@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ext/vtab/list_collation.h"
+#include "ext/vtab/no_affinity.h"
 #include "ext/vtab/parameters.h"
 #include "ext/vtab/running.h"
 
@@ -153,7 +154,7 @@ static bool make_query(struct scan *scan, const struct statement *statement) {
   uint64_t columns_used = pushdown->columns_used;
   for (int i = 0; i < pushdown->test_count; i++)
     if (pushdown->tests[i].column != vtab_rowid_column(scan->reads.vtab))
-      columns_used |= (uint64_t)1 << MINIMUM(pushdown->tests[i].column, PUSHDOWN_LAST_BIT);
+      columns_used |= pushdown_bit(pushdown->tests[i].column);
   if (!read_set_make_query(&scan->reads, &scan->arena, columns_used,
                            statement ? statement->call_count + 1 : 0, &scan->query))
     return false;
@@ -254,6 +255,9 @@ static bool begin(struct scan *scan, int words_length, const char *plan_text,
                           !(scan->parameters = parameters_read(vtab, scan->pushdown, arguments,
                                                                &scan->reads.watched.control))))
     return false;
+  scan->reads.has_equality = false;
+  for (int i = 0; i < scan->pushdown->test_count; i++)
+    scan->reads.has_equality |= constraint_is_equality(&scan->pushdown->tests[i]);
   scan->plan_text = plan_text;
   return true;
 }
@@ -274,6 +278,7 @@ bool scan_start(struct scan *scan, int words_length, const char *plan_text,
     return false;
   bool ok = again ? probe(scan, pushdown, arguments, matches)
                   : start_query(scan, pushdown, arguments, matches);
+  ok = ok && (again || no_affinity_check(&scan->reads, &scan->query, pushdown, plan_text));
   scan->reads.new_snapshots = false;
   scan->reads.vtab->connection->last_started = scan;
   return ok;

@@ -35,7 +35,8 @@ struct vtab {
   sqlite3_stmt *echo;       /* SELECT ?1, once a constraint has needed it */
   uint64_t columns_planned; /* the colUsed of every statement so far */
   struct row_value_history row_values;
-  struct cursor *newest_cursor; /* until its first xFilter */
+  const char *harmless_loops[64]; /* the texts of some that no_affinity.h has passed */
+  struct cursor *newest_cursor;   /* until its first xFilter */
   struct estimate_series estimates;
 };
 

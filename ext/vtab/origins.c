@@ -1,0 +1,220 @@
+/* The instructions are taken in the order of their addresses, and twice, since constants and some
+ * subroutines come after the code that uses them. A register has the origin of its last writer. The
+ * branches of a CASE need no merging, as its value has no affinity whichever is taken. */
+#include "ext/vtab/origins.h"
+
+#include <stdlib.h>
+
+#include "ext/source/opened_table.h"
+
+/* SQLite's letters for affinities, and their bits in a comparison's p5. */
+enum { LETTER_BLOB = 'A', LETTER_TEXT = 'B', LETTER_BITS = 0x47 };
+
+struct origin {
+  uint64_t results;       /* those of the gpusort table that it may be, with no affinity */
+  bool text;              /* it may have TEXT affinity */
+  struct origins *fields; /* of a record or a cursor's rows, or what a coroutine has yielded */
+  int record_register;    /* of a cursor whose one row is there */
+};
+
+/* By a register's, a cursor's or a field's number. */
+struct origins {
+  int count;
+  struct origin *items, rest;
+  bool stored; /* in a table, whose columns' affinities last whatever is inserted */
+};
+
+struct program_state {
+  struct origins registers, cursors;
+  struct program_state *next;
+};
+
+struct flow {
+  const struct vtab *vtab;
+  bool looks_up_types; /* or else takes every column of another table for TEXT */
+  struct arena arena;
+  struct bytecode code;
+  struct program_state *program;
+  bool compares;
+  uint64_t found;
+};
+
+static struct origin get(const struct origins *list, int index) {
+  return !list ? (struct origin){0} : index < list->count ? list->items[index] : list->rest;
+}
+
+static void *allocate(struct flow *flow, size_t count, size_t item_bytes) {
+  void *items = arena_allocate(&flow->arena, count, item_bytes, flow->code.status);
+  flow->code.failed |= !items;
+  return items;
+}
+
+static void set(struct flow *flow, struct origins *list, int index, struct origin origin) {
+  if (list && index >= list->count) {
+    struct origin *items = allocate(flow, 2 * (size_t)index + 1, sizeof *items);
+    if (!items)
+      return;
+    for (int i = 0; i < list->count; i++)
+      items[i] = list->items[i];
+    list->items = items;
+    list->count = 2 * index + 1;
+  }
+  if (list)
+    list->items[index] = origin;
+}
+
+static void merge(struct flow *flow, struct origins *into, const struct origins *from) {
+  for (int i = 0; into && !into->stored && from && i < from->count; i++) {
+    struct origin origin = get(into, i), more = from->items[i];
+    origin.results |= more.results;
+    origin.text |= more.text;
+    origin.fields = more.fields ? more.fields : origin.fields; /* a sorter's may hold a record */
+    if (more.results || more.text || more.fields)
+      set(flow, into, i, origin);
+  }
+}
+
+/* Made on first use. NULL on failure. */
+static struct origins *fields_of(struct flow *flow, struct origins *list, int index) {
+  struct origin origin = get(list, index);
+  if (origin.record_register)
+    return get(&flow->program->registers, origin.record_register).fields;
+  if (!origin.fields) {
+    origin.fields = allocate(flow, 1, sizeof *origin.fields);
+    set(flow, list, index, origin);
+  }
+  return origin.fields;
+}
+
+static struct origin converted(struct origin origin, int letter) {
+  return letter > LETTER_BLOB ? (struct origin){.text = letter == LETTER_TEXT} : origin;
+}
+
+static void open_table(struct flow *flow) {
+  const struct bytecode *code = &flow->code;
+  struct origins *fields = allocate(flow, 1, sizeof *fields);
+  if (!fields)
+    return;
+  set(flow, &flow->program->cursors, code->p1, (struct origin){.fields = fields});
+  fields->stored = true;
+  const struct plan *plan = flow->vtab->prepared->plan;
+  struct text_fields other = {0};
+  if (strcmp(code->p4, bytecode_name_vtab(&flow->vtab->base).p4) == 0)
+    for (int i = 0; i < plan->column_count; i++)
+      set(flow, fields, i,
+          (struct origin){plan->columns[i].affinity == AFFINITY_NONE ? pushdown_bit(i) : 0,
+                          .text = plan->columns[i].affinity == AFFINITY_TEXT});
+  else if (!flow->looks_up_types)
+    fields->rest.text = true;
+  else if (!opened_table_text_fields(flow->vtab->connection->db, code, &flow->arena, &other))
+    flow->code.failed |=
+        !(fields->rest.text = sqlite_was_declined(flow->vtab->connection->db, code->status));
+  for (int i = 0; !fields->rest.text && i < other.count; i++)
+    set(flow, fields, i, (struct origin){.text = other.is_text[i]});
+}
+
+/* Affinity converts registers where they are, and MakeRecord into a record. */
+static void convert(struct flow *flow, struct origins *into, int first) {
+  const struct bytecode *code = &flow->code;
+  const char *letters = code->p4;
+  for (int i = 0; i < code->p2; i++, letters += *letters != '\0')
+    set(flow, into, first + i, converted(get(&flow->program->registers, code->p1 + i), *letters));
+}
+
+static void move_values(struct flow *flow) {
+  static const char *const opens[] = {"OpenRead", "OpenWrite", "ReopenIdx", "VOpen", NULL};
+  static const char *const inserts[] = {"IdxInsert", "Insert", "SorterInsert", NULL};
+  const struct bytecode *code = &flow->code;
+  struct origins *registers = &flow->program->registers, *cursors = &flow->program->cursors;
+  if (bytecode_is(code, "Column") || bytecode_is(code, "VColumn")) {
+    set(flow, registers, code->p3, get(fields_of(flow, cursors, code->p1), code->p2));
+  } else if (bytecode_is(code, "Copy") || bytecode_is(code, "SCopy") || bytecode_is(code, "Move")) {
+    for (int i = 0; i < code->p3 + !bytecode_is(code, "Move"); i++)
+      set(flow, registers, code->p2 + i, get(registers, code->p1 + i));
+  } else if (bytecode_is(code, "MakeRecord")) {
+    struct origins *record = allocate(flow, 1, sizeof *record);
+    convert(flow, record, 0);
+    set(flow, registers, code->p3, (struct origin){.fields = record});
+  } else if (bytecode_output(code)) {
+    set(flow, registers, bytecode_output(code), (struct origin){0});
+  } else if (bytecode_is(code, "Affinity")) {
+    convert(flow, registers, code->p1);
+  } else if (bytecode_is(code, "Cast")) {
+    set(flow, registers, code->p1, (struct origin){.text = code->p2 == LETTER_TEXT});
+  } else if (bytecode_is_among(code, opens)) {
+    open_table(flow);
+  } else if (bytecode_is(code, "OpenDup")) {
+    set(flow, cursors, code->p1, (struct origin){.fields = fields_of(flow, cursors, code->p2)});
+  } else if (bytecode_is(code, "OpenPseudo")) {
+    set(flow, cursors, code->p1, (struct origin){.record_register = code->p2});
+  } else if (bytecode_is_among(code, inserts)) {
+    merge(flow, fields_of(flow, cursors, code->p1), get(registers, code->p2).fields);
+  } else if (bytecode_is(code, "RowData") || bytecode_is(code, "SorterData")) {
+    set(flow, registers, code->p2, (struct origin){.fields = fields_of(flow, cursors, code->p1)});
+  } else if (bytecode_is(code, "Yield") && !code->p2) { /* each arm of a compound has its own */
+    merge(flow, fields_of(flow, registers, code->p1), registers);
+  } else if (bytecode_is(code, "EndCoroutine")) {
+    merge(flow, registers, get(registers, code->p1).fields);
+  }
+}
+
+/* A compound's column that has both origins has neither affinity for sure. DISTINCT seeks such
+ * values among themselves. */
+static uint64_t results_beside_text(struct origin a, struct origin b, bool seeks) {
+  return b.text && !b.results && !(seeks && a.text) ? a.results : 0;
+}
+
+static void note_pair(struct flow *flow, struct origin a, struct origin b, bool seeks) {
+  flow->compares = true;
+  flow->found |= results_beside_text(a, b, seeks) | results_beside_text(b, a, seeks);
+}
+
+/* A seek's key has been converted beforehand, if it is to be. */
+static void note_comparison(struct flow *flow) {
+  static const char *const tests[] = {"Eq", "Ge", "Gt", "Le", "Lt", "Ne", NULL};
+  static const char *const seeks[] = {"Found",  "IdxGE",  "IdxGT",  "IdxLE",  "IdxLT", "NotFound",
+                                      "SeekGE", "SeekGT", "SeekLE", "SeekLT", NULL};
+  const struct bytecode *code = &flow->code;
+  const struct origins *registers = &flow->program->registers;
+  if (bytecode_is_among(code, tests) && (code->p5 & LETTER_BITS) == LETTER_BLOB)
+    note_pair(flow, get(registers, code->p1), get(registers, code->p3), false);
+  else if (bytecode_is_among(code, seeks))
+    for (int i = 0; i < strtol(code->p4, NULL, 10); i++)
+      note_pair(flow, get(registers, code->p3 + i),
+                get(fields_of(flow, &flow->program->cursors, code->p1), i), true);
+}
+
+static void follow_programs(struct flow *flow, struct program_state **link) {
+  flow->found = 0;
+  while (bytecode_next(&flow->code)) {
+    if (flow->code.address == 0) {
+      if (!*link && !(*link = allocate(flow, 1, sizeof **link)))
+        return;
+      flow->program = *link;
+      link = &flow->program->next;
+    }
+    note_comparison(flow);
+    move_values(flow);
+  }
+}
+
+static void follow(struct flow *flow) {
+  struct program_state *programs = NULL;
+  follow_programs(flow, &programs);
+  if (flow->compares)
+    follow_programs(flow, &programs);
+  arena_clear(&flow->arena);
+}
+
+/* A row value's IN shows its own affinities only if no gpusort table takes its fields. */
+bool origins_find_compared_with_text(const struct vtab *vtab, const char *sql, uint64_t *columns,
+                                     struct status *status) {
+  vtab->connection->declines_equalities = true;
+  struct flow flow = {vtab, .code = bytecode_open(vtab->connection->db, sql, status)};
+  vtab->connection->declines_equalities = false;
+  follow(&flow);
+  if ((flow.looks_up_types = flow.found))
+    follow(&flow);
+  *columns |= flow.found;
+  return bytecode_close(&flow.code) || sqlite_was_declined(vtab->connection->db, status);
+}

@@ -1,0 +1,117 @@
+/* A gpusort table's result with no affinity, beside a TEXT column of the outer query. */
+#include "tests/support/sql.h"
+
+static sqlite3 *open_tables(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(id INTEGER PRIMARY KEY, x, w TEXT);"
+              "INSERT INTO t VALUES (1, 3, '4'), (2, 1, 'A'), (3, 9, '10');"
+              "CREATE TABLE plain(i INT, next AS (i + 1), u, s TEXT, spelled TEXT AS (i));"
+              "INSERT INTO plain VALUES (4, 4, '4'), (2, '2', '2'), (7, 'a', 'a');"
+              "CREATE TABLE indexed_(u, s VARCHAR(9), i INT); CREATE INDEX by_s ON indexed_(s);"
+              "CREATE INDEX by_u ON indexed_(u); CREATE INDEX by_i ON indexed_(i, s);"
+              "CREATE TABLE keyed(u, i INT, s TEXT PRIMARY KEY) WITHOUT ROWID;"
+              "INSERT INTO indexed_ SELECT u, s, i FROM plain;"
+              "INSERT INTO keyed SELECT u, i, s FROM plain");
+  sql_mirror(db, "indexed_");
+  sql_define(db, "v", "SELECT id, x + 1 AS y, lower(w) AS name, w FROM t");
+  return db;
+}
+
+static const char *const OTHERS[] = {"plain",
+                                     "indexed_",
+                                     "keyed",
+                                     "@indexed_",
+                                     "(SELECT * FROM plain ORDER BY u LIMIT 9)",
+                                     "(SELECT DISTINCT * FROM keyed)"};
+
+static const char *const OURS[] = {
+    "@v",
+    "(SELECT * FROM @v LIMIT 9)",
+    "(SELECT * FROM @v ORDER BY y LIMIT 9)",
+    "(SELECT * FROM @v UNION SELECT * FROM @v)",
+    "(SELECT *, rank() OVER (ORDER BY id) FROM @v)",
+    "(WITH RECURSIVE c AS (SELECT * FROM @v UNION SELECT * FROM c) SELECT * FROM c)"};
+
+/* They read ours as `a` and the other as `b`, and compare $ of the first with # of the second. */
+static const char *const QUERIES[] = {
+    "SELECT id, i FROM a JOIN b ON $ = #",
+    "SELECT id, i FROM b LEFT JOIN a ON # < $",
+    "SELECT id, i FROM a, b WHERE i = id OR # = $",
+    "SELECT id, i, CASE $ WHEN # THEN 1 END FROM a, b",
+    "SELECT id, i FROM a, b GROUP BY id, i HAVING $ BETWEEN # AND #",
+    "SELECT id FROM a WHERE $ IN (SELECT # FROM b)",
+    "SELECT i FROM b WHERE # NOT IN (SELECT $ FROM a)",
+    "SELECT i FROM b WHERE (i + 0, #) IN (SELECT id + 3, $ FROM a)",
+    "SELECT i FROM b WHERE # = (SELECT $ FROM a WHERE id = 1)"};
+
+enum { FORMS = COUNT_OF(OTHERS) * COUNT_OF(OURS) * COUNT_OF(QUERIES) };
+
+static const char *form(sqlite3 *db, size_t number, const char *ours, const char *other) {
+  return sql_text(
+      db,
+      sql_format("SELECT 'WITH a AS (SELECT * FROM ' || %Q || '), b AS (SELECT * FROM ' || %Q "
+                 "|| ') ' || replace(replace(%Q, '$', %Q), '#', %Q)",
+                 OURS[number % COUNT_OF(OURS)], OTHERS[number / COUNT_OF(OURS) % COUNT_OF(OTHERS)],
+                 QUERIES[number / COUNT_OF(OURS) / COUNT_OF(OTHERS)], ours, other));
+}
+
+static void a_number_beside_a_text_column_is_refused_and_the_advice_works(void **state) {
+  sqlite3 *db = open_tables(state);
+  for (size_t i = 0; i < FORMS; i++) {
+    assert_refused(db, sql_for_gpusort(form(db, i, "y", "s")), "write +\"y\"");
+    assert_true(sql_answers_agree(db, sql_for_gpusort(form(db, i, "+y", "s")),
+                                  sql_for_stock(form(db, i, "y", "s")), true));
+  }
+}
+
+static void every_other_comparison_has_a_views_answer(void **state) {
+  static const char *const pairs[][2] = {
+      {"y", "u"}, {"y", "i"}, {"y", "lower(s)"}, {"name", "s"}, {"y + 0", "s"}};
+  sqlite3 *db = open_tables(state);
+  for (size_t i = 0; i < FORMS; i++)
+    for (size_t k = 0; k < COUNT_OF(pairs); k++)
+      assert_like_stock_in_any_order(db, form(db, i, pairs[k][0], pairs[k][1]));
+  assert_like_stock(db, "SELECT id FROM @v WHERE y IN (SELECT value FROM json_each('[4, \"2\"]'))");
+  assert_like_stock_in_any_order(
+      db, "SELECT DISTINCT * FROM (SELECT y FROM @v UNION ALL SELECT s FROM plain)");
+}
+
+static void text_affinity_is_found_wherever_it_comes_from(void **state) {
+  static const char *const statements[] = {
+      "SELECT id FROM gpu_v WHERE y = w",
+      "SELECT id FROM gpu_v WHERE y = CAST(4 AS TEXT)",
+      "SELECT id FROM gpu_v JOIN plain ON y = spelled",
+      "SELECT id FROM gpu_v JOIN far.notes ON y = note",
+      "SELECT id FROM gpu_v JOIN (SELECT s AS y FROM plain) USING (y)",
+      "SELECT * FROM matches",
+      "INSERT INTO events VALUES (1)",
+      "DELETE FROM plain WHERE s IN (SELECT y FROM gpu_v)"};
+  sqlite3 *db = open_tables(state);
+  sql_run(db, "ATTACH '' AS far; CREATE TABLE far.notes(note TEXT); INSERT INTO notes VALUES (4);"
+              "CREATE TEMP VIEW matches AS SELECT id FROM gpu_v JOIN plain ON y = s;"
+              "CREATE TABLE events(a); CREATE TEMP TRIGGER r AFTER INSERT ON events BEGIN "
+              "SELECT count(*) FROM matches; END");
+  for (size_t i = 0; i < COUNT_OF(statements); i++)
+    assert_refused(db, statements[i], "\"y\" holds numbers and is compared with a TEXT column");
+}
+
+static void a_kept_statement_is_refused_once_its_column_holds_a_number(void **state) {
+  sqlite3 *db = open_tables(state);
+  sql_define(db, "loose", "SELECT +x AS y FROM t");
+  sql_run(db, "UPDATE t SET x = w");
+  sqlite3_stmt *kept = sql_prepare(db, "SELECT i FROM gpu_loose JOIN plain ON y = s");
+  assert_string_equal(sql_rest(kept), "4");
+  sql_run(db, "UPDATE t SET x = 2 WHERE id = 3");
+  assert_int_equal(sqlite3_step(kept), SQLITE_ERROR);
+  assert_contains(sqlite3_errmsg(db), "holds numbers");
+}
+
+int main(int count, char **arguments) {
+  const struct CMUnitTest tests[] = {
+      SQL_ON_BOTH_BACKENDS(a_number_beside_a_text_column_is_refused_and_the_advice_works),
+      SQL_ON_CPU(every_other_comparison_has_a_views_answer),
+      SQL_ON_CPU(text_affinity_is_found_wherever_it_comes_from),
+      SQL_ON_BOTH_BACKENDS(a_kept_statement_is_refused_once_its_column_holds_a_number)};
+  cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
