@@ -73,10 +73,11 @@ struct step {
   int once_until;               /* the end of the code that runs only once */
   int repeatable_scan;          /* the address of the last late scan outside such code, or 0 */
   bool rescans;                 /* a loop goes back over that */
+  bool in_scan, joins;          /* another table is read inside or around such a scan's loop */
 };
 
 struct findings {
-  bool scans_after_change, unsure;
+  bool scans_after_change, rescans, joins, scans_before_and_after;
   bool rescans_beside_triggers, trigger_changes;
   bool statement_changes, scans_for_each_change;
 };
@@ -91,9 +92,10 @@ static struct step begin_step(const struct inquiry *inquiry, const char *sql, bo
 /* The scans of an upsert's SELECT must not see its rows, and those of its SET must. */
 static void end_step(const struct step *step, bool in_trigger, struct findings *found) {
   found->scans_after_change |= step->changes && step->scans_late;
-  found->unsure |=
-      step->changes &&
-      (step->rescans || (step->sets && !step->only_sets && step->scans_early && step->scans_late));
+  found->rescans |= step->changes && step->rescans;
+  found->joins |= step->joins;
+  found->scans_before_and_after |=
+      step->changes && step->sets && !step->only_sets && step->scans_early && step->scans_late;
   found->rescans_beside_triggers |= step->rescans && step->has_triggers;
   *(in_trigger ? &found->trigger_changes : &found->statement_changes) |= step->changes;
   found->scans_for_each_change |= step->scans_for_each_change;
@@ -112,6 +114,10 @@ static bool opens_table(const struct bytecode *code, const struct base_table *ba
 /* A program ends with a jump back to its second instruction, which is no loop. */
 static void read_instruction(const struct bytecode *code, const struct base_table *base,
                              const char *scanned, struct step *step) {
+  static const char *const loops[] = {"Gosub",  "Last",      "Rewind", "SeekGE", "SeekGT", "SeekLE",
+                                      "SeekLT", "SeekRowid", "VOpen",  "Yield",  NULL};
+  step->joins |= step->in_scan && bytecode_is_among(code, loops);
+  step->in_scan &= !bytecode_is(code, "VNext");
   if (bytecode_is(code, "OpenWrite")) {
     step->writing = true;
     step->changes |= opens_table(code, base) && (step->sets || !step->only_sets);
@@ -121,6 +127,7 @@ static void read_instruction(const struct bytecode *code, const struct base_tabl
     *(step->writing ? &step->scans_late : &step->scans_early) = true;
     bool repeats = step->writing && code->address >= step->once_until;
     step->scans_for_each_change |= repeats && step->in_returning;
+    step->in_scan = repeats;
     if (repeats && !step->in_returning)
       step->repeatable_scan = code->address;
   } else if (bytecode_is(code, "Goto") || bytecode_is(code, "Prev") ||
@@ -133,6 +140,61 @@ static void read_instruction(const struct bytecode *code, const struct base_tabl
   step->has_triggers |= bytecode_is(code, "Program");
 }
 
+/* Addresses in the statement's own program, or 0. */
+struct landmarks {
+  int first_scan, first_write, last_write;
+};
+
+static struct landmarks find_landmarks(struct bytecode *code, const char *scanned) {
+  static const char *const to_cursor[] = {"Delete", "IdxDelete", "IdxInsert", "Insert", NULL};
+  static const char *const elsewhere[] = {"Clear", "Program", "VUpdate", NULL};
+  struct landmarks found = {0};
+  uint64_t ours = 0, written = 0;
+  for (int programs = 0; bytecode_next(code);) {
+    if ((programs += code->address == 0) > 1)
+      continue;
+    uint64_t cursor = (uint64_t)1 << (unsigned)code->p1 % 64;
+    ours |= bytecode_is(code, "VOpen") && strcmp(code->p4, scanned) == 0 ? cursor : 0;
+    written |= bytecode_is(code, "OpenWrite") ? cursor : 0;
+    if (bytecode_is(code, "VFilter") && ours & cursor && !found.first_scan)
+      found.first_scan = code->address;
+    if (bytecode_is_among(code, elsewhere) ||
+        (bytecode_is_among(code, to_cursor) && written & cursor)) {
+      found.first_write = found.first_write ? found.first_write : code->address;
+      found.last_write = code->address;
+    }
+  }
+  return found;
+}
+
+/* An instruction is taken to jump to its p2, unless it is known not to pass over a first run. */
+static bool may_write_before_scan(struct bytecode *code, const char *scanned) {
+  static const char *const staying[] = {"BeginSubrtn", "InitCoroutine", "Once",
+                                        "OpenRead",    "OpenWrite",     NULL};
+  struct landmarks at = find_landmarks(code, scanned);
+  bool may = !at.first_scan || at.first_write < at.first_scan;
+  for (int programs = 0; bytecode_next(code);)
+    may |= (programs += code->address == 0) == 1 && code->address < at.first_scan &&
+           code->p2 > at.first_scan && code->p2 <= at.last_write && !bytecode_output(code) &&
+           !bytecode_is_among(code, staying);
+  return may;
+}
+
+/* Whether SQLite would read a view's rows anew for each run of the subquery, under any plan. It may
+ * keep them, or an index of them, for a join, or for an equality on a view that it cannot flatten.
+ */
+static bool view_would_be_read_each_time(const struct read_set *set, bool joined) {
+  const struct plan *plan = set->prepared->plan;
+  bool flattens = true;
+  for (int i = 0; i < plan->node_count; i++) {
+    enum node_kind kind = plan->nodes[i]->kind;
+    joined |= plan->nodes[i]->input_count > 1;
+    flattens &= kind != NODE_GROUP && kind != NODE_DISTINCT && kind != NODE_WINDOW &&
+                kind != NODE_LIMIT && !plan->nodes[i]->limit;
+  }
+  return !joined && !plan->subquery_count && (flattens || !set->has_equality);
+}
+
 bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
                        sqlite3_stmt *statement) {
   const struct base_table *base = set->prepared->tables[table].base;
@@ -141,8 +203,7 @@ bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
   struct inquiry inquiry = {set->prepared->plan->tables[table], usage,
                             defines_generated_column(source_definition(base->source))};
   const char *sql = sqlite3_sql(statement) ? sqlite3_sql(statement) : "SELECT 1";
-  char scanned[32];
-  sqlite3_snprintf(sizeof scanned, scanned, "vtab:%p", (void *)&set->vtab->base);
+  struct bytecode_vtab scanned = bytecode_name_vtab(&set->vtab->base);
   struct findings found = {0};
   struct step step = {0};
   struct bytecode code = bytecode_open(db, sql, status);
@@ -157,18 +218,24 @@ bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
                                        : "",
                         programs > 1);
     } else {
-      read_instruction(&code, base, scanned, &step);
+      read_instruction(&code, base, scanned.p4, &step);
     }
   end_step(&step, programs > 1, &found);
+  bool rescans = found.rescans || (found.rescans_beside_triggers && found.trigger_changes);
   struct table_hold *hold = &set->holds[table];
-  hold->read_each_time =
-      found.scans_for_each_change && (found.statement_changes || found.trigger_changes);
+  hold->read_each_time = rescans || (found.scans_for_each_change &&
+                                     (found.statement_changes || found.trigger_changes));
+  bool too_late = (hold->read_each_time || found.scans_before_and_after) &&
+                  !sqlite3_get_autocommit(db) && may_write_before_scan(&code, scanned.p4);
+  bool refused = found.scans_before_and_after || (rescans && !too_late) ||
+                 (hold->read_each_time && !view_would_be_read_each_time(set, found.joins));
   hold->updated = found.scans_after_change || hold->read_each_time;
   if (!bytecode_close(&code))
     return sqlite_was_refused(db, status);
-  return !(found.unsure || (found.rescans_beside_triggers && found.trigger_changes)) ||
+  return !refused ||
          status_fail(status, STATUS_ERROR,
-                     "the statement changes %s while its subquery reads that through %s, so the "
+                     "%sthe statement changes %s while its subquery reads that through %s, so the "
                      "result would depend on the order of the rows; write UPDATE ... FROM %s",
-                     base->full_name, set->vtab->name, set->vtab->name);
+                     too_late ? "roll back, as some rows may have changed: " : "", base->full_name,
+                     set->vtab->name, set->vtab->name);
 }

@@ -121,18 +121,29 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
       "UPDATE t SET x = (SELECT count(*) FROM t o WHERE o.s < t.s) WHERE x IN (SELECT max(x) FROM "
       "@t)",
       "CREATE TEMP TABLE k(a); CREATE TEMP TRIGGER r AFTER INSERT ON k BEGIN UPDATE t SET x = g.x "
-      "+ 1 FROM @t g WHERE g.s > t.s AND g.s = 'c'; END; INSERT INTO k VALUES (1), (2)"};
+      "+ 1 FROM @t g WHERE g.s > t.s AND g.s = 'c'; END; INSERT INTO k VALUES (1), (2)",
+      /* These have changed rows by the time of their first scan. */
+      "UPDATE t SET x = iif(rowid < 2, 0, (SELECT sum(g.x) FROM @t g WHERE g.rowid < t.rowid))",
+      "INSERT INTO t(rowid) VALUES (9), (1), (2) ON CONFLICT DO UPDATE SET x = (SELECT sum(x) FROM "
+      "@t g WHERE g.s >= t.s)",
+      "CREATE TEMP TABLE k(a); CREATE TEMP VIEW u AS SELECT * FROM @t; CREATE TEMP TRIGGER r AFTER "
+      "INSERT ON k BEGIN UPDATE t SET x = (SELECT sum(x) FROM u WHERE u.s <= t.s); END; INSERT "
+      "INTO "
+      "k VALUES (1), (2)",
+      "CREATE TEMP TABLE k AS SELECT x AS a FROM t; CREATE TEMP TRIGGER r AFTER UPDATE ON k BEGIN "
+      "INSERT INTO t VALUES (new.a + 9, 'z'); END; UPDATE k SET a = iif(rowid < 2, 0, (SELECT "
+      "count(*) FROM @t WHERE x > a))"};
   static const char *const refused[] = {
       "UPDATE t SET x = (SELECT sum(g.x) FROM gpu_t g WHERE g.s <= t.s)",
       "UPDATE OR FAIL main.\"T\" SET s = s, ([X]) = (SELECT sum(x) FROM gpu_t g WHERE g.rowid < "
       "t.rowid)",
-      "INSERT INTO t(rowid) VALUES (1), (2) ON CONFLICT DO UPDATE SET x = (SELECT sum(x) FROM "
-      "gpu_t g "
-      "WHERE g.s <= t.s)",
       "INSERT INTO t(rowid) SELECT x FROM gpu_t WHERE 1 ON CONFLICT DO UPDATE SET x = (SELECT "
       "sum(x) FROM gpu_t)",
-      "INSERT INTO events VALUES (1)",
       "UPDATE events SET a = (SELECT count(*) FROM gpu_t WHERE x > a)"};
+  static const char *const refused_outside_a_transaction[] = {
+      "INSERT INTO t(rowid) VALUES (1), (2) ON CONFLICT DO UPDATE SET x = (SELECT sum(x) FROM "
+      "gpu_t g WHERE g.s <= t.s)",
+      "INSERT INTO events VALUES (1)"};
   sqlite3 *db = open_source(state, MEMORY);
   for (size_t i = 0; i < COUNT_OF(alike); i++) {
     sql_run(db, sql_format("BEGIN; %s", sql_for_stock(alike[i])));
@@ -147,16 +158,43 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
           "CREATE TEMP TRIGGER r AFTER INSERT ON events BEGIN UPDATE t SET x = (SELECT sum(x) FROM "
           "w WHERE w.s <= t.s); END;"
           "CREATE TEMP TRIGGER q AFTER UPDATE ON events BEGIN INSERT INTO t VALUES (9, 'z'); END;"
-          "CREATE TABLE copy AS SELECT (SELECT sum(x) FROM w WHERE x > a) FROM events; BEGIN");
+          "CREATE TABLE copy AS SELECT (SELECT sum(x) FROM w WHERE x > a) FROM events");
+  for (size_t i = 0; i < COUNT_OF(refused_outside_a_transaction); i++)
+    assert_refused(db, refused_outside_a_transaction[i], "write UPDATE ... FROM gpu_t");
+  sql_run(db, "BEGIN");
   for (size_t i = 0; i < COUNT_OF(refused); i++)
     assert_refused(db, refused[i], "write UPDATE ... FROM gpu_t");
   assert_rows(db, "SELECT x FROM t", "3; 1; 2");
+  assert_rows(db, "SELECT a FROM events", "1; 1");
   assert_rows(
       db,
       "INSERT INTO t(x) VALUES ((SELECT max(x) FROM w) + 1) RETURNING x, (SELECT max(x) FROM w)",
       "4, 4");
   sql_run(db, "DELETE FROM t RETURNING (SELECT sum(g.x) FROM gpu_t g WHERE g.s <= t.s)");
   assert_rows(db, "SELECT count(*) FROM gpu_t", "0");
+}
+
+/* SQLite might keep the rows of these from one run of the subquery to the next. */
+static void a_refusal_that_may_come_after_a_write_says_to_roll_back(void **state) {
+  static const char *const subqueries[] = {
+      "(SELECT n FROM gpu_sums g WHERE g.s = t.s)",
+      "(SELECT sum(g.x) FROM gpu_t g JOIN gpu_t h USING (s) WHERE g.s <= t.s)",
+      "(SELECT sum(x) FROM gpu_pairs g WHERE g.s <= t.s)"};
+  sqlite3 *db = open_source(state, MEMORY);
+  sql_define(db, "sums", "SELECT s, sum(x) AS n FROM t GROUP BY s");
+  sql_define(db, "pairs", "SELECT s, a.x FROM t a JOIN t b USING (s)");
+  for (size_t i = 0; i < COUNT_OF(subqueries); i++) {
+    const char *late[] = {sql_format("UPDATE t SET x = iif(rowid < 2, 0, %s)", subqueries[i]),
+                          sql_format("UPDATE t SET x = 0 RETURNING %s", subqueries[i])};
+    for (size_t k = 0; k < COUNT_OF(late); k++) {
+      assert_refused(db, late[k], "gpusort: the statement changes");
+      assert_refused(db, sql_format("BEGIN; UPDATE t SET x = %s", subqueries[i]),
+                     "gpusort: the statement changes");
+      assert_rows(db, "SELECT x FROM t", "3; 1; 2");
+      assert_refused(db, late[k], "roll back, as some rows may have changed");
+      sql_run(db, "ROLLBACK");
+    }
+  }
 }
 
 static void a_correlated_subquery_of_returning_sees_each_change(void **state) {
@@ -430,6 +468,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_table_whose_source_has_gone_can_be_dropped),
       SQL_ON_BOTH_BACKENDS(a_statement_that_writes_sees_the_source_as_of_its_first_read),
       SQL_ON_BOTH_BACKENDS(an_update_sees_its_own_rows_as_sqlite_does_or_is_refused),
+      SQL_ON_CPU(a_refusal_that_may_come_after_a_write_says_to_roll_back),
       SQL_ON_BOTH_BACKENDS(a_correlated_subquery_of_returning_sees_each_change),
       SQL_ON_BOTH_BACKENDS(a_file_that_is_overwritten_in_place_is_read_again),
       SQL_ON_CPU(a_backup_may_change_the_reserved_bytes_in_the_log),
