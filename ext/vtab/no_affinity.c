@@ -6,14 +6,14 @@
 #include "ext/vtab/origins.h"
 #include "ext/vtab/running.h"
 
-static const char **harmless_entry(struct vtab *vtab, const char *plan_text) {
-  return &vtab->harmless_loops[hash_mix((uintptr_t)plan_text) % LENGTH_OF(vtab->harmless_loops)];
+static struct examined_loop *entry_of(struct vtab *vtab, const char *plan_text) {
+  return &vtab->examined_loops[hash_mix((uintptr_t)plan_text) % LENGTH_OF(vtab->examined_loops)];
 }
 
 /* The address may have been that of a statement which has gone. */
 void no_affinity_begin_plan(struct vtab *vtab, const char *plan_text) {
-  if (*harmless_entry(vtab, plan_text) == plan_text)
-    *harmless_entry(vtab, plan_text) = NULL;
+  if (entry_of(vtab, plan_text)->plan_text == plan_text)
+    entry_of(vtab, plan_text)->plan_text = NULL;
 }
 
 static bool is_doubtful(const struct plan *plan, uint64_t columns, int column) {
@@ -79,13 +79,14 @@ bool no_affinity_check(struct read_set *set, const struct query *query,
   bool any = false;
   for (int i = 0; i < query->plan->column_count; i++)
     any |= is_doubtful(query->plan, pushdown->columns_used, i);
-  if (!any || *harmless_entry(vtab, plan_text) == plan_text)
+  if (!any)
     return true;
-  uint64_t columns = 0;
-  if (!find_compared(vtab, &columns, &query->control->status))
-    return false;
-  columns &= pushdown->columns_used;
-  if (!columns)
-    *harmless_entry(vtab, plan_text) = plan_text;
-  return !columns || check_all_rows(&vtab->connection->engine, query, columns);
+  struct examined_loop *entry = entry_of(vtab, plan_text);
+  if (entry->plan_text != plan_text) {
+    uint64_t columns = 0;
+    if (!find_compared(vtab, &columns, &query->control->status))
+      return false;
+    *entry = (struct examined_loop){plan_text, columns & pushdown->columns_used};
+  }
+  return !entry->compared || check_all_rows(&vtab->connection->engine, query, entry->compared);
 }

@@ -20,6 +20,12 @@ struct row_value_history {
   unsigned restart_count;
 };
 
+/* What no_affinity.h has found in a loop's statement. */
+struct examined_loop {
+  const char *plan_text;
+  uint64_t compared; /* the results with no affinity that meet a TEXT column */
+};
+
 struct vtab {
   sqlite3_vtab base;
   struct connection *connection;
@@ -35,8 +41,8 @@ struct vtab {
   sqlite3_stmt *echo;       /* SELECT ?1, once a constraint has needed it */
   uint64_t columns_planned; /* the colUsed of every statement so far */
   struct row_value_history row_values;
-  const char *harmless_loops[64]; /* the texts of some that no_affinity.h has passed */
-  struct cursor *newest_cursor;   /* until its first xFilter */
+  struct examined_loop examined_loops[64];
+  struct cursor *newest_cursor; /* until its first xFilter */
   struct estimate_series estimates;
 };
 

@@ -55,6 +55,8 @@ const struct workload_query workload_queries[] = {
          "ntile(3) OVER w FROM t WINDOW w AS (ORDER BY x RANGE BETWEEN 9 PRECEDING AND 2 FOLLOWING "
          "EXCLUDE TIES)",
      .pattern = "SELECT * FROM @v ORDER BY id LIMIT 20"},
+    {.select = "SELECT k, lower(max(s)) AS m FROM t GROUP BY k",
+     .pattern = "SELECT k FROM @v WHERE m IN (SELECT s FROM t UNION SELECT s FROM @t) ORDER BY k"},
     {0}};
 
 const struct workload_query workload_refreshed = {
