@@ -45,10 +45,10 @@ int bytecode_output(const struct bytecode *code) {
   return bytecode_is_among(code, to_p2) ? code->p2 : bytecode_is_among(code, to_p3) ? code->p3 : 0;
 }
 
-struct bytecode_vtab bytecode_name_vtab(const sqlite3_vtab *vtab) {
-  struct bytecode_vtab name;
-  sqlite3_snprintf(sizeof name.p4, name.p4, "vtab:%p", (const void *)vtab);
-  return name;
+bool bytecode_opens_vtab(const struct bytecode *code, const sqlite3_vtab *vtab) {
+  char name[32];
+  return bytecode_is(code, "VOpen") &&
+         strcmp(code->p4, sqlite3_snprintf(sizeof name, name, "vtab:%p", (const void *)vtab)) == 0;
 }
 
 bool bytecode_close(struct bytecode *code) {

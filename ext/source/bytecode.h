@@ -26,11 +26,7 @@ bool bytecode_is_among(const struct bytecode *code, const char *const *opcodes);
 /* The register in which the instruction leaves the value of an expression, or 0. */
 int bytecode_output(const struct bytecode *code);
 
-/* The VOpen of this table has these words as its p4. */
-struct bytecode_vtab {
-  char p4[32];
-};
-struct bytecode_vtab bytecode_name_vtab(const sqlite3_vtab *vtab);
+bool bytecode_opens_vtab(const struct bytecode *code, const sqlite3_vtab *vtab);
 
 /* False if anything has failed. */
 bool bytecode_close(struct bytecode *code);

@@ -67,11 +67,11 @@ static bool is_open_vtab(const struct search *search, const char *database, cons
 static bool search_database(const struct search *search, const char *database) {
   struct status *status = search->status;
   bool is_virtual = bytecode_is(search->open, "VOpen");
-  sqlite3_stmt *entries =
-      sqlite_prepare(search->db, status,
-                     "SELECT name, tbl_name, instr(upper(sql), 'CAST') FROM \"%w\".sqlite_master "
-                     "WHERE rootpage = %d AND type IN ('table', 'index')",
-                     database, is_virtual ? 0 : search->open->p2);
+  sqlite3_stmt *entries = sqlite_prepare(
+      search->db, status,
+      "SELECT name, tbl_name, upper(sql) GLOB '*[^A-Z_]CAST[^A-Z_]*' FROM \"%w\".sqlite_master "
+      "WHERE rootpage = %d AND type IN ('table', 'index')",
+      database, is_virtual ? 0 : search->open->p2);
   bool ok = entries;
   while (ok && !search->fields->is_text && sqlite_next(entries, &ok, status)) {
     const char *name = sqlite_text(entries, ENTRY_NAME, status);
@@ -91,14 +91,16 @@ bool opened_table_text_fields(sqlite3 *db, const struct bytecode *open, struct a
   struct search search = {db, open, arena, fields, open->status};
   *fields = (struct text_fields){0};
   sqlite3_stmt *databases = sqlite_prepare(db, search.status, "PRAGMA database_list");
-  bool ok = databases;
+  bool ok = databases, listed = false;
   while (ok && !fields->is_text && sqlite_next(databases, &ok, search.status)) {
     const char *database = sqlite_text(databases, 1, search.status);
     ok = database;
+    listed = true;
     if (ok && (bytecode_is(open, "VOpen") ? sqlite3_txn_state(db, database) != SQLITE_TXN_NONE
                                           : sqlite3_column_int(databases, 0) == open->p3))
       ok = search_database(&search, database);
   }
   sqlite3_finalize(databases);
-  return ok;
+  fields->known = ok && (fields->is_text ? fields->count : listed && bytecode_is(open, "VOpen"));
+  return ok || sqlite_was_declined(db, search.status);
 }

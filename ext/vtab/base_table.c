@@ -46,6 +46,16 @@ void base_table_release(struct connection *connection, struct base_table *table)
   free(table);
 }
 
+/* SQLite numbers main 0, temp 1, and the attached databases from 2. */
+bool base_table_is_opened_by(const struct base_table *table, const struct bytecode *code) {
+  enum { ROOT_IN_REGISTER = 0x10 }; /* as that of a new table is */
+  int database = sqlite3_stricmp(table->database, "main") == 0   ? 0
+                 : sqlite3_stricmp(table->database, "temp") == 0 ? 1
+                                                                 : 2;
+  return !(code->p5 & ROOT_IN_REGISTER) && (uint32_t)code->p2 == source_root_page(table->source) &&
+         MINIMUM(code->p3, 2) == database;
+}
+
 /* The shared table is kept through a spell on the connection's own, since its columns may serve
  * again afterwards. */
 static bool find_stored_table(struct base_table *table, struct status *status) {

@@ -4,6 +4,7 @@
 #define GPUSORT_VTAB_BASE_TABLE_H
 
 #include "ext/cache/snapshot.h"
+#include "ext/source/bytecode.h"
 #include "ext/source/source.h"
 #include "ext/vtab/connection.h"
 
@@ -34,6 +35,9 @@ struct base_table {
 struct base_table *base_table_acquire(struct connection *connection, const struct schema *schema,
                                       struct status *status);
 void base_table_release(struct connection *connection, struct base_table *table); /* or NULL */
+
+/* For an OpenRead or OpenWrite, while the table is pinned. */
+bool base_table_is_opened_by(const struct base_table *table, const struct bytecode *code);
 
 /* The snapshot of the pinned table at base->last, whose version must be set and is completed if it
  * is not yet known. NULL on failure. */

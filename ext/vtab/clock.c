@@ -122,7 +122,7 @@ bool clock_check(struct read_set *set, const struct query *query) {
   const struct connection *connection = set->vtab->connection;
   if (set->vtab->routed || !query_asks_time(query))
     return true;
-  const sqlite3_stmt *only = running_writer(connection);
+  const sqlite3_stmt *only = running_scanner(set->vtab);
   for (sqlite3_stmt *statement = NULL; (statement = running_next(connection, statement));)
     if ((!only || statement == only) && statement_asks_time(statement))
       return status_fail(

@@ -2,7 +2,6 @@
 
 #include "ext/column/hash.h"
 #include "ext/execute/result.h"
-#include "ext/parse/token.h"
 #include "ext/vtab/origins.h"
 #include "ext/vtab/running.h"
 
@@ -10,25 +9,42 @@ static struct examined_loop *entry_of(struct vtab *vtab, const char *plan_text) 
   return &vtab->examined_loops[hash_mix((uintptr_t)plan_text) % LENGTH_OF(vtab->examined_loops)];
 }
 
-/* The address may have been that of a statement which has gone. */
-void no_affinity_begin_plan(struct vtab *vtab, const char *plan_text) {
-  if (entry_of(vtab, plan_text)->plan_text == plan_text)
-    entry_of(vtab, plan_text)->plan_text = NULL;
-}
-
 static bool is_doubtful(const struct plan *plan, uint64_t columns, int column) {
   return plan->columns[column].affinity == AFFINITY_NONE && pushdown_uses(columns, column);
 }
 
-/* Any of the statements that are running may be the scan's. A pragma would act again. */
-static bool find_compared(struct vtab *vtab, uint64_t *columns, struct status *status) {
-  for (sqlite3_stmt *statement = NULL; (statement = running_next(vtab->connection, statement));) {
-    const char *sql = sqlite3_sql(statement);
-    if (sql && !token_is(token_read(sql), "PRAGMA") &&
-        !origins_find_compared_with_text(vtab, sql, columns, status))
-      return false;
+/* The addresses may have been those of a statement which has gone. */
+void no_affinity_begin_plan(struct vtab *vtab, const sqlite3_index_info *info) {
+  const struct plan *plan = vtab->prepared->plan;
+  if (entry_of(vtab, info->idxStr)->plan_text == info->idxStr)
+    entry_of(vtab, info->idxStr)->plan_text = NULL;
+  vtab->pinning.statements = 0;
+  for (int i = 0; i < info->nConstraint; i++) {
+    int column = info->aConstraint[i].iColumn;
+    vtab->pinning.possible |= info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ &&
+                              column >= 0 && column < plan->column_count &&
+                              is_doubtful(plan, UINT64_MAX, column);
   }
+}
+
+static bool find_compared(struct vtab *vtab, struct compared_results *results,
+                          struct status *status) {
+  const sqlite3_stmt *only = running_scanner(vtab);
+  for (sqlite3_stmt *statement = NULL; (statement = running_next(vtab->connection, statement));)
+    if ((only ? statement == only : running_may_scan(statement, vtab)) &&
+        !origins_find_compared(vtab, sqlite3_sql(statement), results, status))
+      return false;
   return true;
+}
+
+static bool refuse(const struct plan *plan, int column, struct status *status) {
+  const char *name = plan->columns[column].declared.name;
+  return status_fail(
+      status, STATUS_ERROR,
+      "\"%.60s\" may be a number and is compared with a TEXT column, for which SQLite "
+      "converts a view's numbers but not a virtual table's; write +\"%.60s\" in that "
+      "comparison",
+      name, name);
 }
 
 static bool check_values(struct result *result, const struct query *query, int column) {
@@ -36,14 +52,8 @@ static bool check_values(struct result *result, const struct query *query, int c
     struct datum datum;
     if (!result_read(result, column, row, &datum))
       return false;
-    if (datum.value.tag == TAG_INTEGER || datum.value.tag == TAG_REAL) {
-      const char *name = query->plan->columns[column].declared.name;
-      return status_fail(&query->control->status, STATUS_ERROR,
-                         "\"%.60s\" holds numbers and is compared with a TEXT column, for which "
-                         "SQLite converts a view's numbers but not a virtual table's; write "
-                         "+\"%.60s\" in that comparison",
-                         name, name);
-    }
+    if (datum.value.tag == TAG_INTEGER || datum.value.tag == TAG_REAL)
+      return refuse(query->plan, column, &query->control->status);
   }
   return true;
 }
@@ -83,10 +93,51 @@ bool no_affinity_check(struct read_set *set, const struct query *query,
     return true;
   struct examined_loop *entry = entry_of(vtab, plan_text);
   if (entry->plan_text != plan_text) {
-    uint64_t columns = 0;
-    if (!find_compared(vtab, &columns, &query->control->status))
+    struct compared_results results = {0};
+    if (!find_compared(vtab, &results, &query->control->status))
       return false;
-    *entry = (struct examined_loop){plan_text, columns & pushdown->columns_used};
+    *entry = (struct examined_loop){plan_text, results.with_text & pushdown->columns_used};
   }
   return !entry->compared || check_all_rows(&vtab->connection->engine, query, entry->compared);
+}
+
+/* A table's arguments are not known until a scan starts. */
+static bool check_without_scan(struct vtab *vtab, uint64_t columns, struct status *status) {
+  if (vtab->prepared->plan->parameter_count)
+    return refuse(vtab->prepared->plan, __builtin_ctzll(columns), status);
+  struct read_set set;
+  struct arena arena = {0};
+  struct query query;
+  read_set_begin(&set, vtab);
+  bool ok = read_set_make_query(&set, &arena, columns, 0, &query) &&
+            read_set_take_snapshots(&set, &query, NULL) &&
+            check_all_rows(&vtab->connection->engine, &query, columns);
+  if (!ok)
+    *status = set.watched.control.status;
+  arena_clear(&arena);
+  read_set_end(&set);
+  return ok;
+}
+
+/* A correlated subquery opens each cursor before it closes the last, and is checked once. */
+bool no_affinity_check_pinned(struct vtab *vtab, struct status *status) {
+  struct pinning *pinning = &vtab->pinning;
+  if (!pinning->possible || !vtab->prepared)
+    return true;
+  uint64_t statements = 1;
+  for (sqlite3_stmt *each = NULL; (each = running_next(vtab->connection, each));)
+    statements = hash_mix(statements + (uintptr_t)each);
+  if (statements == pinning->statements && vtab->open_cursors)
+    return true;
+  if (statements != pinning->statements) {
+    struct compared_results results = {0};
+    if (!find_compared(vtab, &results, status))
+      return false;
+    pinning->columns = results.with_text & results.pinned;
+  }
+  pinning->statements = 0;
+  if (pinning->columns && !check_without_scan(vtab, pinning->columns, status))
+    return false;
+  pinning->statements = statements;
+  return true;
 }

@@ -1,6 +1,7 @@
-/* The instructions are taken in the order of their addresses, and twice, since constants and some
- * subroutines come after the code that uses them. A register has the origin of its last writer. The
- * branches of a CASE need no merging, as its value has no affinity whichever is taken. */
+/* The instructions are taken in the order of their addresses, and more than once, since constants
+ * and some subroutines come after the code that uses them. A register has the origin of its last
+ * writer. The branches of a CASE need no merging, as its value has no affinity whichever is taken.
+ */
 #include "ext/vtab/origins.h"
 
 #include <stdlib.h>
@@ -13,6 +14,7 @@ enum { LETTER_BLOB = 'A', LETTER_TEXT = 'B', LETTER_BITS = 0x47 };
 struct origin {
   uint64_t results;       /* those of the gpusort table that it may be, with no affinity */
   bool text;              /* it may have TEXT affinity */
+  bool computed;          /* it may be a number that is no column's */
   struct origins *fields; /* of a record or a cursor's rows, or what a coroutine has yielded */
   int record_register;    /* of a cursor whose one row is there */
 };
@@ -36,7 +38,9 @@ struct flow {
   struct bytecode code;
   struct program_state *program;
   bool compares;
-  uint64_t found;
+  uint64_t pinned;
+  uint64_t found, found_by_seek;
+  int seek_cursor;
 };
 
 static struct origin get(const struct origins *list, int index) {
@@ -98,22 +102,23 @@ static void open_table(struct flow *flow) {
   set(flow, &flow->program->cursors, code->p1, (struct origin){.fields = fields});
   fields->stored = true;
   const struct plan *plan = flow->vtab->prepared->plan;
-  struct text_fields other = {0};
-  if (strcmp(code->p4, bytecode_name_vtab(&flow->vtab->base).p4) == 0)
+  if (bytecode_opens_vtab(code, &flow->vtab->base)) {
     for (int i = 0; i < plan->column_count; i++)
       set(flow, fields, i,
           (struct origin){plan->columns[i].affinity == AFFINITY_NONE ? pushdown_bit(i) : 0,
                           .text = plan->columns[i].affinity == AFFINITY_TEXT});
-  else if (!flow->looks_up_types)
-    fields->rest.text = true;
-  else if (!opened_table_text_fields(flow->vtab->connection->db, code, &flow->arena, &other))
-    flow->code.failed |=
-        !(fields->rest.text = sqlite_was_declined(flow->vtab->connection->db, code->status));
-  for (int i = 0; !fields->rest.text && i < other.count; i++)
+    return;
+  }
+  struct text_fields other = {0};
+  if (flow->looks_up_types &&
+      !opened_table_text_fields(flow->vtab->connection->db, code, &flow->arena, &other))
+    flow->code.failed = true;
+  fields->rest.text = !other.known;
+  for (int i = 0; other.known && i < other.count; i++)
     set(flow, fields, i, (struct origin){.text = other.is_text[i]});
 }
 
-/* Affinity converts registers where they are, and MakeRecord into a record. */
+/* For Affinity and MakeRecord. */
 static void convert(struct flow *flow, struct origins *into, int first) {
   const struct bytecode *code = &flow->code;
   const char *letters = code->p4;
@@ -123,6 +128,7 @@ static void convert(struct flow *flow, struct origins *into, int first) {
 
 static void move_values(struct flow *flow) {
   static const char *const opens[] = {"OpenRead", "OpenWrite", "ReopenIdx", "VOpen", NULL};
+  static const char *const no_numbers[] = {"Blob", "Null", "String", "String8", NULL};
   static const char *const inserts[] = {"IdxInsert", "Insert", "SorterInsert", NULL};
   const struct bytecode *code = &flow->code;
   struct origins *registers = &flow->program->registers, *cursors = &flow->program->cursors;
@@ -133,10 +139,15 @@ static void move_values(struct flow *flow) {
       set(flow, registers, code->p2 + i, get(registers, code->p1 + i));
   } else if (bytecode_is(code, "MakeRecord")) {
     struct origins *record = allocate(flow, 1, sizeof *record);
+    convert(flow, registers, code->p1);
     convert(flow, record, 0);
     set(flow, registers, code->p3, (struct origin){.fields = record});
   } else if (bytecode_output(code)) {
-    set(flow, registers, bytecode_output(code), (struct origin){0});
+    set(flow, registers, bytecode_output(code),
+        (struct origin){.computed = !bytecode_is_among(code, no_numbers)});
+  } else if (bytecode_is(code, "TypeCheck")) { /* a STRICT table's Affinity, which has no letters */
+    for (int i = 0; i < code->p2; i++)
+      set(flow, registers, code->p1 + i, (struct origin){.text = true});
   } else if (bytecode_is(code, "Affinity")) {
     convert(flow, registers, code->p1);
   } else if (bytecode_is(code, "Cast")) {
@@ -158,34 +169,41 @@ static void move_values(struct flow *flow) {
   }
 }
 
-/* A compound's column that has both origins has neither affinity for sure. DISTINCT seeks such
- * values among themselves. */
-static uint64_t results_beside_text(struct origin a, struct origin b, bool seeks) {
-  return b.text && !b.results && !(seeks && a.text) ? a.results : 0;
-}
-
-static void note_pair(struct flow *flow, struct origin a, struct origin b, bool seeks) {
+static uint64_t results_beside_text(struct flow *flow, struct origin a, struct origin b) {
   flow->compares = true;
-  flow->found |= results_beside_text(a, b, seeks) | results_beside_text(b, a, seeks);
+  return (b.text ? a.results | (a.computed ? flow->pinned : 0) : 0) |
+         (a.text ? b.results | (b.computed ? flow->pinned : 0) : 0);
 }
 
-/* A seek's key has been converted beforehand, if it is to be. */
+/* A seek's key has been converted beforehand, if it is to be. DISTINCT seeks too, but converts
+ * nothing for a view either. It is known by the insert that follows. */
 static void note_comparison(struct flow *flow) {
   static const char *const tests[] = {"Eq", "Ge", "Gt", "Le", "Lt", "Ne", NULL};
   static const char *const seeks[] = {"Found",  "IdxGE",  "IdxGT",  "IdxLE",  "IdxLT", "NotFound",
                                       "SeekGE", "SeekGT", "SeekLE", "SeekLT", NULL};
   const struct bytecode *code = &flow->code;
   const struct origins *registers = &flow->program->registers;
-  if (bytecode_is_among(code, tests) && (code->p5 & LETTER_BITS) == LETTER_BLOB)
-    note_pair(flow, get(registers, code->p1), get(registers, code->p3), false);
-  else if (bytecode_is_among(code, seeks))
+  if (!bytecode_is(code, "MakeRecord")) {
+    bool distinct = bytecode_is(code, "IdxInsert") && code->p1 == flow->seek_cursor;
+    flow->found |= distinct ? 0 : flow->found_by_seek;
+    flow->found_by_seek = 0;
+  }
+  if (bytecode_is_among(code, tests) && (code->p5 & LETTER_BITS) == LETTER_BLOB) {
+    struct origin a = get(registers, code->p1), b = get(registers, code->p3);
+    flow->found |= results_beside_text(flow, a, b);
+    if (bytecode_is(code, "Eq") || bytecode_is(code, "Ne"))
+      flow->pinned |= (a.computed ? b.results : 0) | (b.computed ? a.results : 0);
+  } else if (bytecode_is_among(code, seeks)) {
+    flow->seek_cursor = code->p1;
     for (int i = 0; i < strtol(code->p4, NULL, 10); i++)
-      note_pair(flow, get(registers, code->p3 + i),
-                get(fields_of(flow, &flow->program->cursors, code->p1), i), true);
+      flow->found_by_seek |=
+          results_beside_text(flow, get(registers, code->p3 + i),
+                              get(fields_of(flow, &flow->program->cursors, code->p1), i));
+  }
 }
 
 static void follow_programs(struct flow *flow, struct program_state **link) {
-  flow->found = 0;
+  flow->found = flow->found_by_seek = 0;
   while (bytecode_next(&flow->code)) {
     if (flow->code.address == 0) {
       if (!*link && !(*link = allocate(flow, 1, sizeof **link)))
@@ -201,20 +219,24 @@ static void follow_programs(struct flow *flow, struct program_state **link) {
 static void follow(struct flow *flow) {
   struct program_state *programs = NULL;
   follow_programs(flow, &programs);
+  /* The constants are known after the first time, and what they pin after the second. */
   if (flow->compares)
+    follow_programs(flow, &programs);
+  if (flow->pinned)
     follow_programs(flow, &programs);
   arena_clear(&flow->arena);
 }
 
 /* A row value's IN shows its own affinities only if no gpusort table takes its fields. */
-bool origins_find_compared_with_text(const struct vtab *vtab, const char *sql, uint64_t *columns,
-                                     struct status *status) {
+bool origins_find_compared(const struct vtab *vtab, const char *sql,
+                           struct compared_results *results, struct status *status) {
   vtab->connection->declines_equalities = true;
   struct flow flow = {vtab, .code = bytecode_open(vtab->connection->db, sql, status)};
   vtab->connection->declines_equalities = false;
   follow(&flow);
   if ((flow.looks_up_types = flow.found))
     follow(&flow);
-  *columns |= flow.found;
+  results->with_text |= flow.found;
+  results->pinned |= flow.pinned;
   return bytecode_close(&flow.code) || sqlite_was_declined(vtab->connection->db, status);
 }

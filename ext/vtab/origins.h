@@ -5,9 +5,14 @@
 
 #include "ext/vtab/pushdown.h"
 
-/* Adds to *columns, as bits of colUsed, the table's results with no affinity that the statement
- * compares, unconverted, with something of TEXT affinity. */
-bool origins_find_compared_with_text(const struct vtab *vtab, const char *sql, uint64_t *columns,
-                                     struct status *status);
+/* Results of the table that have no affinity, as bits of colUsed. */
+struct compared_results {
+  uint64_t with_text; /* unconverted, with something of TEXT affinity */
+  uint64_t pinned;    /* for equality with a constant, which SQLite may then put in their place */
+};
+
+/* Adds those that the statement compares. */
+bool origins_find_compared(const struct vtab *vtab, const char *sql,
+                           struct compared_results *results, struct status *status);
 
 #endif

@@ -198,7 +198,7 @@ int pushdown_best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
   encode(&pushdown, text);
   info->idxStr = sqlite3_str_finish(text);
   info->needToFreeIdxStr = true;
-  no_affinity_begin_plan(vtab, info->idxStr);
+  no_affinity_begin_plan(vtab, info);
   free(pushdown.keys);
   return info->idxStr ? SQLITE_OK : SQLITE_NOMEM;
 }

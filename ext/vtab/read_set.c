@@ -183,8 +183,7 @@ static bool check_table(struct read_set *set, int table, const uint8_t *usage,
               may_call_application(set, source_definition(source), &by_application));
   hold->transient |= hidden || by_application;
   hold->may_need_sql |= !ok || source_may_need_sql(source, schema, columns, count);
-  sqlite3_stmt *writer =
-      ok && !hold->state.cacheable ? running_writer(set->vtab->connection) : NULL;
+  sqlite3_stmt *writer = ok && !hold->state.cacheable ? running_scanner(set->vtab) : NULL;
   return ok &&
          (!writer || sqlite3_stmt_readonly(writer) || self_update_check(set, table, usage, writer));
 }
@@ -314,7 +313,7 @@ static bool choose_snapshot(struct read_set *set, int table, const struct query 
   const struct table_hold *hold = &set->holds[table];
   const struct last_read *last = &base_of(set, table)->last;
   bool cacheable = hold->state.cacheable && !hold->transient;
-  sqlite3_stmt *statement = cacheable ? NULL : running_writer(set->vtab->connection);
+  sqlite3_stmt *statement = cacheable ? NULL : running_scanner(set->vtab);
   bool only_reads = cacheable || (statement && sqlite3_stmt_readonly(statement));
   if (cacheable && (!rowid || last->known)) {
     if (!share_snapshot(set, table) || !rowid || has_all_columns(set, query))

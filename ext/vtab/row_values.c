@@ -60,8 +60,6 @@ static bool find_fields(sqlite3_stmt *statement, const char *plan_text,
                         const struct pushdown *pushdown, uint32_t *fields) {
   sqlite3 *db = sqlite3_db_handle(statement);
   struct status ignored;
-  if (!sqlite3_sql(statement))
-    return false;
   struct bytecode code = bytecode_open(db, sqlite3_sql(statement), &ignored);
   enum { ELSEWHERE, BEFORE_LOAD, BEFORE_TEST } place = ELSEWHERE;
   int first_register = 0;
@@ -99,7 +97,7 @@ static bool can_start_again(struct vtab *vtab, sqlite3_stmt *statement) {
 static sqlite3_stmt *examine(struct vtab *vtab, const char *plan_text,
                              const struct pushdown *pushdown, struct row_fields *fields) {
   struct sql_traits traits = running_sql_traits(vtab->connection->db);
-  sqlite3_stmt *statement = running_writer(vtab->connection);
+  sqlite3_stmt *statement = running_scanner(vtab);
   *fields = (struct row_fields){true, .may_collate = traits.has_collate};
   vtab->row_values.declined = pushdown->columns_declined;
   bool known = !traits.has_row_before_in ||

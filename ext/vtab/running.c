@@ -13,35 +13,45 @@ static bool is_our_pin(const struct connection *connection, const sqlite3_stmt *
 sqlite3_stmt *running_next(const struct connection *connection, sqlite3_stmt *statement) {
   do
     statement = sqlite3_next_stmt(connection->db, statement);
-  while (statement && (!sqlite3_stmt_busy(statement) || statement == connection->caller ||
-                       is_our_pin(connection, statement)));
+  while (statement && (!sqlite3_stmt_busy(statement) || !sqlite3_sql(statement) ||
+                       statement == connection->caller || is_our_pin(connection, statement)));
   return statement;
 }
 
-static sqlite3_stmt *only_busy(const struct connection *connection, bool also_on_a_row) {
-  sqlite3_stmt *found = NULL;
-  for (sqlite3_stmt *statement = NULL; (statement = running_next(connection, statement));) {
-    if (!also_on_a_row && sqlite3_data_count(statement))
-      continue;
-    if (found)
-      return NULL;
-    found = statement;
-  }
-  return found;
-}
-
 sqlite3_stmt *running_statement(const struct connection *connection) {
-  return only_busy(connection, true);
+  sqlite3_stmt *first = running_next(connection, NULL);
+  return first && !running_next(connection, first) ? first : NULL;
 }
 
-sqlite3_stmt *running_writer(const struct connection *connection) {
-  sqlite3_stmt *running = running_statement(connection);
-  return running ? running : only_busy(connection, false);
+/* A pragma would act again if it were prepared. */
+bool running_may_scan(sqlite3_stmt *statement, const struct vtab *vtab) {
+  if (token_is(token_read(sqlite3_sql(statement)), "PRAGMA"))
+    return false;
+  struct status ignored;
+  struct bytecode code = bytecode_open(vtab->connection->db, sqlite3_sql(statement), &ignored);
+  bool scans = false;
+  while (!scans && bytecode_next(&code))
+    scans = bytecode_opens_vtab(&code, &vtab->base);
+  bool known = bytecode_close(&code);
+  sqlite_clear_error(vtab->connection->db);
+  return scans || !known;
+}
+
+sqlite3_stmt *running_scanner(const struct vtab *vtab) {
+  sqlite3_stmt *only = running_statement(vtab->connection), *found[2] = {0};
+  int count[2] = {0}; /* of those that are on no row, and on one */
+  for (sqlite3_stmt *each = NULL; !only && (each = running_next(vtab->connection, each));)
+    if (running_may_scan(each, vtab)) {
+      bool on_a_row = sqlite3_data_count(each);
+      found[on_a_row] = each;
+      count[on_a_row]++;
+    }
+  return only ? only : count[0] == 1 ? found[0] : count[0] + count[1] == 1 ? found[1] : NULL;
 }
 
 bool running_sql_mentions(const struct connection *connection, const char *column) {
   for (sqlite3_stmt *statement = NULL; (statement = running_next(connection, statement));)
-    if (sqlite3_sql(statement) && sql_mentions(sqlite3_sql(statement), column))
+    if (sql_mentions(sqlite3_sql(statement), column))
       return true;
   return false;
 }

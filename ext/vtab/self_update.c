@@ -1,20 +1,27 @@
 #include "ext/vtab/self_update.h"
 
 #include "ext/parse/mention.h"
-#include "ext/source/bytecode.h"
+#include "ext/vtab/late_scan.h"
 
 struct inquiry {
   const struct schema *schema;
   const uint8_t *usage;
-  bool has_generated; /* columns, which may follow any other */
+  /* The table has generated columns, which may follow any other, or a conflict may delete rows. */
+  bool any_column_counts;
 };
+
+/* A row's rowid is also its place in a scan. */
+static bool names_rowid(const struct schema *schema, struct token column) {
+  return schema->rowid >= 0 && (token_spells(column, schema->columns[schema->rowid].name) ||
+                                token_spells(column, "rowid") || token_spells(column, "_rowid_") ||
+                                token_spells(column, "oid"));
+}
 
 static bool is_read(const struct inquiry *inquiry, struct token column) {
   for (int i = 0; i < schema_entry_count(inquiry->schema); i++)
-    if (inquiry->usage[i] &&
-        (inquiry->has_generated || token_spells(column, inquiry->schema->columns[i].name)))
+    if (inquiry->usage[i] && token_spells(column, inquiry->schema->columns[i].name))
       return true;
-  return false;
+  return inquiry->any_column_counts || names_rowid(inquiry->schema, column);
 }
 
 /* From the token after SET. The targets stand between a comma and the next equals sign. */
@@ -60,20 +67,29 @@ static bool defines_generated_column(const char *sql) {
   return false;
 }
 
+static bool replaces_rows(const char *sql) {
+  for (struct token token = token_read(sql); token.kind != TOKEN_END; token = token_after(token))
+    if (token_is(token, "REPLACE") && !token_is(token_after(token), "("))
+      return true;
+  return false;
+}
+
 /* The statement itself, or one of a trigger that it sets off. */
 struct step {
   bool sets;      /* a column that the query reads */
   bool only_sets; /* it is an UPDATE, so it adds and removes no row */
   bool writing;   /* it has opened some table for that */
   bool changes;   /* what the query reads */
-  bool has_triggers, has_returning;
+  bool has_returning;
   bool in_returning;            /* which SQLite computes for each row, just after changing it */
   bool scans_for_each_change;   /* there */
   bool scans_early, scans_late; /* the gpusort table, before and after it has begun to write */
   int once_until;               /* the end of the code that runs only once */
-  int repeatable_scan;          /* the address of the last late scan outside such code, or 0 */
-  bool rescans;                 /* a loop goes back over that */
-  bool in_scan, joins;          /* another table is read inside or around such a scan's loop */
+  /* The addresses of the last scan outside such code and of the last call of a trigger, or 0. */
+  int repeatable_scan, trigger;
+  bool rescans;                /* a loop goes back over a late one */
+  bool rescans_beside_trigger; /* a loop goes back over both */
+  bool in_scan, joins;         /* another table is read inside or around such a scan's loop */
 };
 
 struct findings {
@@ -84,7 +100,9 @@ struct findings {
 
 /* A trigger's statement comes on one line, where a comment would hide the rest. */
 static struct step begin_step(const struct inquiry *inquiry, const char *sql, bool in_trigger) {
-  return (struct step){.sets = sets_read_column(inquiry, sql) || (in_trigger && strstr(sql, "--")),
+  struct inquiry own = *inquiry;
+  own.any_column_counts |= replaces_rows(sql);
+  return (struct step){.sets = sets_read_column(&own, sql) || (in_trigger && strstr(sql, "--")),
                        .only_sets = sql_names(sql, "SET") && !sql_names(sql, "INTO"),
                        .has_returning = sql_names(sql, "RETURNING")};
 }
@@ -96,88 +114,40 @@ static void end_step(const struct step *step, bool in_trigger, struct findings *
   found->joins |= step->joins;
   found->scans_before_and_after |=
       step->changes && step->sets && !step->only_sets && step->scans_early && step->scans_late;
-  found->rescans_beside_triggers |= step->rescans && step->has_triggers;
+  found->rescans_beside_triggers |= step->rescans_beside_trigger;
   *(in_trigger ? &found->trigger_changes : &found->statement_changes) |= step->changes;
   found->scans_for_each_change |= step->scans_for_each_change;
 }
 
-/* SQLite numbers main 0, temp 1, and the attached databases from 2. */
-static bool opens_table(const struct bytecode *code, const struct base_table *base) {
-  enum { ROOT_IN_REGISTER = 0x10 }; /* as that of a new table is */
-  int database = names_equal(base->database, "main")   ? 0
-                 : names_equal(base->database, "temp") ? 1
-                                                       : 2;
-  return !(code->p5 & ROOT_IN_REGISTER) && (uint32_t)code->p2 == source_root_page(base->source) &&
-         MINIMUM(code->p3, 2) == database;
-}
-
 /* A program ends with a jump back to its second instruction, which is no loop. */
 static void read_instruction(const struct bytecode *code, const struct base_table *base,
-                             const char *scanned, struct step *step) {
+                             const sqlite3_vtab *scanned, struct step *step) {
   static const char *const loops[] = {"Gosub",  "Last",      "Rewind", "SeekGE", "SeekGT", "SeekLE",
                                       "SeekLT", "SeekRowid", "VOpen",  "Yield",  NULL};
   step->joins |= step->in_scan && bytecode_is_among(code, loops);
   step->in_scan &= !bytecode_is(code, "VNext");
   if (bytecode_is(code, "OpenWrite")) {
     step->writing = true;
-    step->changes |= opens_table(code, base) && (step->sets || !step->only_sets);
+    step->changes |= base_table_is_opened_by(base, code) && (step->sets || !step->only_sets);
   } else if (bytecode_is(code, "Once")) {
     step->once_until = MAXIMUM(step->once_until, code->p2);
-  } else if (bytecode_is(code, "VOpen") && strcmp(code->p4, scanned) == 0) {
+  } else if (bytecode_opens_vtab(code, scanned)) {
     *(step->writing ? &step->scans_late : &step->scans_early) = true;
-    bool repeats = step->writing && code->address >= step->once_until;
+    bool repeats = code->address >= step->once_until;
     step->scans_for_each_change |= repeats && step->in_returning;
-    step->in_scan = repeats;
+    step->in_scan = repeats && (step->writing || step->only_sets);
     if (repeats && !step->in_returning)
       step->repeatable_scan = code->address;
   } else if (bytecode_is(code, "Goto") || bytecode_is(code, "Prev") ||
              strstr(code->opcode, "Next")) {
-    step->rescans |=
-        code->p2 > 1 && code->p2 <= step->repeatable_scan && code->address > step->repeatable_scan;
+    bool rescans = code->p2 > 1 && code->p2 <= step->repeatable_scan;
+    step->rescans |= rescans && step->scans_late;
+    step->rescans_beside_trigger |= rescans && code->p2 <= step->trigger;
+  } else if (bytecode_is(code, "Program")) {
+    step->trigger = code->address;
   }
   step->in_returning |= step->has_returning && *code->p4 &&
                         (bytecode_is(code, "Insert") || bytecode_is(code, "Delete"));
-  step->has_triggers |= bytecode_is(code, "Program");
-}
-
-/* Addresses in the statement's own program, or 0. */
-struct landmarks {
-  int first_scan, first_write, last_write;
-};
-
-static struct landmarks find_landmarks(struct bytecode *code, const char *scanned) {
-  static const char *const to_cursor[] = {"Delete", "IdxDelete", "IdxInsert", "Insert", NULL};
-  static const char *const elsewhere[] = {"Clear", "Program", "VUpdate", NULL};
-  struct landmarks found = {0};
-  uint64_t ours = 0, written = 0;
-  for (int programs = 0; bytecode_next(code);) {
-    if ((programs += code->address == 0) > 1)
-      continue;
-    uint64_t cursor = (uint64_t)1 << (unsigned)code->p1 % 64;
-    ours |= bytecode_is(code, "VOpen") && strcmp(code->p4, scanned) == 0 ? cursor : 0;
-    written |= bytecode_is(code, "OpenWrite") ? cursor : 0;
-    if (bytecode_is(code, "VFilter") && ours & cursor && !found.first_scan)
-      found.first_scan = code->address;
-    if (bytecode_is_among(code, elsewhere) ||
-        (bytecode_is_among(code, to_cursor) && written & cursor)) {
-      found.first_write = found.first_write ? found.first_write : code->address;
-      found.last_write = code->address;
-    }
-  }
-  return found;
-}
-
-/* An instruction is taken to jump to its p2, unless it is known not to pass over a first run. */
-static bool may_write_before_scan(struct bytecode *code, const char *scanned) {
-  static const char *const staying[] = {"BeginSubrtn", "InitCoroutine", "Once",
-                                        "OpenRead",    "OpenWrite",     NULL};
-  struct landmarks at = find_landmarks(code, scanned);
-  bool may = !at.first_scan || at.first_write < at.first_scan;
-  for (int programs = 0; bytecode_next(code);)
-    may |= (programs += code->address == 0) == 1 && code->address < at.first_scan &&
-           code->p2 > at.first_scan && code->p2 <= at.last_write && !bytecode_output(code) &&
-           !bytecode_is_among(code, staying);
-  return may;
 }
 
 /* Whether SQLite would read a view's rows anew for each run of the subquery, under any plan. It may
@@ -200,10 +170,11 @@ bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
   const struct base_table *base = set->prepared->tables[table].base;
   struct status *status = &set->watched.control.status;
   sqlite3 *db = set->vtab->connection->db;
+  const char *sql = sqlite3_sql(statement), *definition = source_definition(base->source);
   struct inquiry inquiry = {set->prepared->plan->tables[table], usage,
-                            defines_generated_column(source_definition(base->source))};
-  const char *sql = sqlite3_sql(statement) ? sqlite3_sql(statement) : "SELECT 1";
-  struct bytecode_vtab scanned = bytecode_name_vtab(&set->vtab->base);
+                            defines_generated_column(definition) || replaces_rows(definition) ||
+                                replaces_rows(sql)};
+  const sqlite3_vtab *scanned = &set->vtab->base;
   struct findings found = {0};
   struct step step = {0};
   struct bytecode code = bytecode_open(db, sql, status);
@@ -218,24 +189,31 @@ bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
                                        : "",
                         programs > 1);
     } else {
-      read_instruction(&code, base, scanned.p4, &step);
+      read_instruction(&code, base, scanned, &step);
     }
   end_step(&step, programs > 1, &found);
   bool rescans = found.rescans || (found.rescans_beside_triggers && found.trigger_changes);
   struct table_hold *hold = &set->holds[table];
   hold->read_each_time = rescans || (found.scans_for_each_change &&
                                      (found.statement_changes || found.trigger_changes));
-  bool too_late = (hold->read_each_time || found.scans_before_and_after) &&
-                  !sqlite3_get_autocommit(db) && may_write_before_scan(&code, scanned.p4);
+  bool sees_own_rows = (found.statement_changes || found.trigger_changes) &&
+                       late_scan_may_see_inserted_rows(&code, scanned, base);
+  bool too_late = (hold->read_each_time || found.scans_before_and_after || sees_own_rows) &&
+                  !sqlite3_get_autocommit(db) && late_scan_may_follow_any_write(&code, scanned);
   bool refused = found.scans_before_and_after || (rescans && !too_late) ||
                  (hold->read_each_time && !view_would_be_read_each_time(set, found.joins));
   hold->updated = found.scans_after_change || hold->read_each_time;
   if (!bytecode_close(&code))
     return sqlite_was_refused(db, status);
+  const char *warning = too_late ? "roll back, as some rows may have changed: " : "";
+  if (sees_own_rows)
+    return status_fail(status, STATUS_ERROR,
+                       "%sthe statement may insert into %s before it first reads that through %s, "
+                       "which would show the new rows; select from a MATERIALIZED table of WITH",
+                       warning, base->full_name, set->vtab->name);
   return !refused ||
          status_fail(status, STATUS_ERROR,
                      "%sthe statement changes %s while its subquery reads that through %s, so the "
                      "result would depend on the order of the rows; write UPDATE ... FROM %s",
-                     too_late ? "roll back, as some rows may have changed: " : "", base->full_name,
-                     set->vtab->name, set->vtab->name);
+                     warning, base->full_name, set->vtab->name, set->vtab->name);
 }

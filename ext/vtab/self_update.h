@@ -12,9 +12,10 @@
 /* Notes in the table's hold whether a scan may start after the statement has changed its rows, or
  * the columns that `usage` marks, and so must see that.
  *
- * Fails if one may start again for each row and SQLite's plan could matter. Otherwise the table is
- * read for each row. That is slow, so it is done only in RETURNING, and where failing would leave
- * rows changed: inside a transaction, SQLite does not undo a statement for a virtual table's error.
+ * Fails if an INSERT's SELECT might see the rows that it has added. Also fails if one may start
+ * again for each row and SQLite's plan could matter. Otherwise the table is read for each row. That
+ * is slow, so it is done only in RETURNING, and where failing would leave rows changed: inside a
+ * transaction, SQLite does not undo a statement for a virtual table's error.
  */
 bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
                        sqlite3_stmt *statement);

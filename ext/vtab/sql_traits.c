@@ -36,11 +36,11 @@ static void add_traits(struct sql_traits *into, struct sql_traits more) {
   into->named = collation_widen(into->named, more.named);
 }
 
-/* The statement that is running is among these. */
+/* The statement that is running is among these. An open blob has no text. */
 static sqlite3_stmt *next_busy(sqlite3 *db, sqlite3_stmt *statement) {
   do
     statement = sqlite3_next_stmt(db, statement);
-  while (statement && !sqlite3_stmt_busy(statement));
+  while (statement && !(sqlite3_stmt_busy(statement) && sqlite3_sql(statement)));
   return statement;
 }
 
@@ -55,8 +55,7 @@ struct search {
 static bool may_be_named(const struct search *search, const char *view) {
   for (sqlite3_stmt *busy = NULL; (busy = next_busy(search->db, busy));)
     if (busy != search->databases && busy != search->definitions &&
-        (!view || strpbrk(view, "\"'`") || !sqlite3_sql(busy) ||
-         sql_names(sqlite3_sql(busy), view)))
+        (!view || strpbrk(view, "\"'`") || sql_names(sqlite3_sql(busy), view)))
       return true;
   return false;
 }

@@ -26,6 +26,12 @@ struct examined_loop {
   uint64_t compared; /* the results with no affinity that meet a TEXT column */
 };
 
+struct pinning {
+  bool possible;       /* some statement has had an equality on such a result */
+  uint64_t statements; /* identifies those that were running at the last check, or is 0 */
+  uint64_t columns;    /* that they pin to a constant, and compare with a TEXT column */
+};
+
 struct vtab {
   sqlite3_vtab base;
   struct connection *connection;
@@ -42,6 +48,8 @@ struct vtab {
   uint64_t columns_planned; /* the colUsed of every statement so far */
   struct row_value_history row_values;
   struct examined_loop examined_loops[64];
+  struct pinning pinning;
+  int open_cursors;
   struct cursor *newest_cursor; /* until its first xFilter */
   struct estimate_series estimates;
 };

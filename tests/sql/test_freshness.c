@@ -111,6 +111,14 @@ static void a_statement_that_writes_sees_the_source_as_of_its_first_read(void **
   }
 }
 
+static void assert_writes_like_stock(sqlite3 *db, const char *pattern) {
+  sql_run(db, sql_format("BEGIN; %s", sql_for_stock(pattern)));
+  const char *expected = sql_rows(db, "SELECT * FROM t");
+  sql_run(db, sql_format("ROLLBACK; BEGIN; %s", sql_for_gpusort(pattern)));
+  assert_rows(db, "SELECT * FROM t", expected);
+  sql_run(db, "ROLLBACK");
+}
+
 static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **state) {
   static const char *const alike[] = {
       "UPDATE t SET s = (SELECT sum(g.x) FROM @t g WHERE g.x <= t.x)",
@@ -139,25 +147,25 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
       "t.rowid)",
       "INSERT INTO t(rowid) SELECT x FROM gpu_t WHERE 1 ON CONFLICT DO UPDATE SET x = (SELECT "
       "sum(x) FROM gpu_t)",
+      "UPDATE t SET rowid = rowid + 9, s = (SELECT sum(x) FROM gpu_t g WHERE g.x < t.x)",
+      "UPDATE OR REPLACE t SET s = (SELECT sum(x) FROM gpu_t g WHERE g.x < t.x)",
+      "UPDATE editable SET x = (SELECT sum(x) FROM gpu_t g WHERE g.s <= editable.s)",
       "UPDATE events SET a = (SELECT count(*) FROM gpu_t WHERE x > a)"};
   static const char *const refused_outside_a_transaction[] = {
       "INSERT INTO t(rowid) VALUES (1), (2) ON CONFLICT DO UPDATE SET x = (SELECT sum(x) FROM "
       "gpu_t g WHERE g.s <= t.s)",
       "INSERT INTO events VALUES (1)"};
   sqlite3 *db = open_source(state, MEMORY);
-  for (size_t i = 0; i < COUNT_OF(alike); i++) {
-    sql_run(db, sql_format("BEGIN; %s", sql_for_stock(alike[i])));
-    const char *expected = sql_rows(db, "SELECT * FROM t");
-    sql_run(db, sql_format("ROLLBACK; BEGIN; %s", sql_for_gpusort(alike[i])));
-    assert_rows(db, "SELECT * FROM t", expected);
-    sql_run(db, "ROLLBACK");
-  }
+  for (size_t i = 0; i < COUNT_OF(alike); i++)
+    assert_writes_like_stock(db, alike[i]);
   sql_run(db,
           "CREATE TABLE events(a); INSERT INTO events VALUES (1), (1); CREATE TEMP VIEW w AS "
           "SELECT * FROM gpu_t;"
           "CREATE TEMP TRIGGER r AFTER INSERT ON events BEGIN UPDATE t SET x = (SELECT sum(x) FROM "
           "w WHERE w.s <= t.s); END;"
           "CREATE TEMP TRIGGER q AFTER UPDATE ON events BEGIN INSERT INTO t VALUES (9, 'z'); END;"
+          "CREATE VIEW editable AS SELECT * FROM t; CREATE TRIGGER e INSTEAD OF UPDATE ON editable "
+          "BEGIN UPDATE t SET x = new.x WHERE s = old.s; END;"
           "CREATE TABLE copy AS SELECT (SELECT sum(x) FROM w WHERE x > a) FROM events");
   for (size_t i = 0; i < COUNT_OF(refused_outside_a_transaction); i++)
     assert_refused(db, refused_outside_a_transaction[i], "write UPDATE ... FROM gpu_t");
@@ -172,6 +180,50 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
       "4, 4");
   sql_run(db, "DELETE FROM t RETURNING (SELECT sum(g.x) FROM gpu_t g WHERE g.s <= t.s)");
   assert_rows(db, "SELECT count(*) FROM gpu_t", "0");
+}
+
+static void an_inserts_select_never_sees_the_new_rows(void **state) {
+  static const char *const scan_first[] = {
+      "SELECT x + 1 FROM @t UNION ALL SELECT 500 UNION ALL SELECT max(x) FROM @t",
+      "SELECT 500 UNION ALL SELECT x + 1 FROM @t ORDER BY 1",
+      "SELECT a FROM o WHERE NOT EXISTS (SELECT 1 FROM @t WHERE x = a)",
+      "SELECT ifnull(x, a) FROM o LEFT JOIN @t ON x = a",
+      "SELECT max(x) + a FROM o, @t GROUP BY a",
+      "VALUES ((SELECT max(x) FROM @t) + 1), ((SELECT max(x) FROM @t) + 2)"};
+  static const char *const write_first[] = {
+      "SELECT 500 UNION ALL SELECT x + 1 FROM @t", "VALUES (500), ((SELECT max(x) FROM @t))",
+      "SELECT ifnull(a, (SELECT max(x) FROM @t)) FROM o",
+      "SELECT a FROM o WHERE a > 100 OR (SELECT max(x) FROM @t) < 100"};
+  sqlite3 *db = open_source(state, MEMORY);
+  sql_run(db, "CREATE TABLE o(a); INSERT INTO o VALUES (500), (NULL), (2), (500)");
+  for (size_t i = 0; i < COUNT_OF(scan_first); i++)
+    assert_writes_like_stock(db, sql_format("INSERT INTO t(x) %s", scan_first[i]));
+  for (size_t i = 0; i < COUNT_OF(write_first); i++) {
+    const char *insert = sql_for_gpusort(sql_format("INSERT INTO t(x) %s", write_first[i]));
+    assert_refused(db, insert, "select from a MATERIALIZED table");
+    assert_refused(db,
+                   sql_format("BEGIN; CREATE TEMP TRIGGER r AFTER DELETE ON o BEGIN %s; END; "
+                              "DELETE FROM o WHERE a = 2",
+                              insert),
+                   "roll back, as some rows may have changed");
+    sql_run(db, "ROLLBACK");
+    assert_rows(db, "SELECT x FROM t", "3; 1; 2");
+    assert_writes_like_stock(
+        db,
+        sql_format("WITH r AS MATERIALIZED (%s) INSERT INTO t(x) SELECT * FROM r", write_first[i]));
+  }
+}
+
+/* FTS5 keeps statements of its own running, and blobs open. */
+static void a_scan_finds_its_statement_among_others_that_are_running(void **state) {
+  sqlite3 *db = open_source(state, MEMORY);
+  sql_run(db, "CREATE VIRTUAL TABLE f USING fts5(s, body); INSERT INTO f SELECT s, 'hello' FROM t");
+  assert_like_stock_in_any_order(db,
+                                 "SELECT x FROM @t g JOIN f ON f.s = g.s WHERE f MATCH 'hello'");
+  assert_refused(db,
+                 "UPDATE t SET x = (SELECT sum(x) FROM gpu_t g WHERE g.s <= t.s) WHERE rowid IN "
+                 "(SELECT rowid FROM f WHERE f MATCH 'hello')",
+                 "write UPDATE ... FROM gpu_t");
 }
 
 /* SQLite might keep the rows of these from one run of the subquery to the next. */
@@ -468,6 +520,8 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_table_whose_source_has_gone_can_be_dropped),
       SQL_ON_BOTH_BACKENDS(a_statement_that_writes_sees_the_source_as_of_its_first_read),
       SQL_ON_BOTH_BACKENDS(an_update_sees_its_own_rows_as_sqlite_does_or_is_refused),
+      SQL_ON_BOTH_BACKENDS(an_inserts_select_never_sees_the_new_rows),
+      SQL_ON_CPU(a_scan_finds_its_statement_among_others_that_are_running),
       SQL_ON_CPU(a_refusal_that_may_come_after_a_write_says_to_roll_back),
       SQL_ON_BOTH_BACKENDS(a_correlated_subquery_of_returning_sees_each_change),
       SQL_ON_BOTH_BACKENDS(a_file_that_is_overwritten_in_place_is_read_again),

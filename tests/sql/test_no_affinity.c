@@ -71,6 +71,10 @@ static void every_other_comparison_has_a_views_answer(void **state) {
   for (size_t i = 0; i < FORMS; i++)
     for (size_t k = 0; k < COUNT_OF(pairs); k++)
       assert_like_stock_in_any_order(db, form(db, i, pairs[k][0], pairs[k][1]));
+  assert_like_stock(db, "SELECT i FROM plain CROSS JOIN @v ON name = s WHERE name = lower('A')");
+  assert_like_stock(db, "SELECT i FROM indexed_ CROSS JOIN @v WHERE y = 4 AND s = 4");
+  sql_run(db, "CREATE TABLE forecast AS SELECT i FROM plain; CREATE INDEX e ON forecast(abs(i))");
+  assert_like_stock(db, "SELECT i FROM @v CROSS JOIN forecast WHERE y = abs(i)");
   assert_like_stock(db, "SELECT id FROM @v WHERE y IN (SELECT value FROM json_each('[4, \"2\"]'))");
   assert_like_stock_in_any_order(
       db, "SELECT DISTINCT * FROM (SELECT y FROM @v UNION ALL SELECT s FROM plain)");
@@ -83,16 +87,27 @@ static void text_affinity_is_found_wherever_it_comes_from(void **state) {
       "SELECT id FROM gpu_v JOIN plain ON y = spelled",
       "SELECT id FROM gpu_v JOIN far.notes ON y = note",
       "SELECT id FROM gpu_v JOIN (SELECT s AS y FROM plain) USING (y)",
+      "SELECT i FROM plain WHERE s IN (SELECT y FROM gpu_v UNION SELECT y FROM gpu_w)",
+      "SELECT i FROM plain WHERE s IN (SELECT s FROM keyed WHERE i > 9 UNION SELECT y FROM gpu_v)",
+      "SELECT i FROM plain CROSS JOIN gpu_v ON y = s WHERE y = 4",
+      "SELECT i FROM indexed_ CROSS JOIN gpu_v ON y > s WHERE y IN (1 + 3)",
+      "SELECT i FROM plain CROSS JOIN gpu_given(1) ON y = s WHERE y = 4",
+      "INSERT INTO keyed(s) VALUES ('10') RETURNING s IN (SELECT y FROM gpu_v)",
+      "INSERT INTO strict_ VALUES ('10') RETURNING s IN (SELECT y FROM gpu_v)",
+      "SELECT id FROM sqlite_master m JOIN gpu_v ON y = m.name",
       "SELECT * FROM matches",
       "INSERT INTO events VALUES (1)",
       "DELETE FROM plain WHERE s IN (SELECT y FROM gpu_v)"};
   sqlite3 *db = open_tables(state);
+  sql_define(db, "w", "SELECT x * 2 AS y FROM t");
+  sql_run(db, "CREATE VIRTUAL TABLE temp.gpu_given USING gpusort(SELECT x + ? AS y FROM t);"
+              "CREATE TABLE strict_(s TEXT) STRICT");
   sql_run(db, "ATTACH '' AS far; CREATE TABLE far.notes(note TEXT); INSERT INTO notes VALUES (4);"
               "CREATE TEMP VIEW matches AS SELECT id FROM gpu_v JOIN plain ON y = s;"
               "CREATE TABLE events(a); CREATE TEMP TRIGGER r AFTER INSERT ON events BEGIN "
               "SELECT count(*) FROM matches; END");
   for (size_t i = 0; i < COUNT_OF(statements); i++)
-    assert_refused(db, statements[i], "\"y\" holds numbers and is compared with a TEXT column");
+    assert_refused(db, statements[i], "\"y\" may be a number and is compared with a TEXT column");
 }
 
 static void a_kept_statement_is_refused_once_its_column_holds_a_number(void **state) {
@@ -103,7 +118,7 @@ static void a_kept_statement_is_refused_once_its_column_holds_a_number(void **st
   assert_string_equal(sql_rest(kept), "4");
   sql_run(db, "UPDATE t SET x = 2 WHERE id = 3");
   assert_int_equal(sqlite3_step(kept), SQLITE_ERROR);
-  assert_contains(sqlite3_errmsg(db), "holds numbers");
+  assert_contains(sqlite3_errmsg(db), "may be a number");
 }
 
 int main(int count, char **arguments) {
