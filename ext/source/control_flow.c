@@ -18,8 +18,14 @@ enum passage {
   ENDS_COROUTINE
 };
 
-/* A path's state. Sets of these say how an instruction may be reached. */
-enum { UNWRITTEN = 1, WRITTEN = 2 };
+/* A path's state. Sets of these say how an instruction may be reached. The last is for a write
+ * since the subroutine was called: without one, it returns to each caller in that caller's own
+ * state. */
+enum { UNWRITTEN = 1, WRITTEN = 2, WRITTEN_IN_CALL = 4 };
+
+static unsigned after_any_write(unsigned states) {
+  return states & WRITTEN ? states | WRITTEN_IN_CALL : states;
+}
 
 struct flow_instruction {
   enum passage passage;
@@ -135,7 +141,7 @@ static void reach(struct sweep *sweep, int address, unsigned states) {
  * where it is set up. */
 static void pass_on(struct sweep *sweep, int address) {
   const struct flow_instruction *at = &sweep->flow->instructions[address];
-  unsigned states = at->roles & FLOW_WRITE ? WRITTEN : at->reached;
+  unsigned states = at->roles & FLOW_WRITE ? WRITTEN | WRITTEN_IN_CALL : at->reached;
   struct link *link = at->passage >= SETS_RETURN ? &sweep->links[at->p1] : sweep->links;
   switch (at->passage) {
   case JUMPS_THREE_WAYS:
@@ -154,8 +160,9 @@ static void pass_on(struct sweep *sweep, int address) {
     reach(sweep, address + 1, states);
     break;
   case CALLS:
-    reach(sweep, address + 1, link->returned);
-    reach(sweep, at->p2, states);
+    reach(sweep, address + 1, link->returned ? states : 0);
+    reach(sweep, address + 1, link->returned & WRITTEN_IN_CALL ? after_any_write(WRITTEN) : 0);
+    reach(sweep, at->p2, states & ~(unsigned)WRITTEN_IN_CALL);
     break;
   case SETS_RETURN:
     reach(sweep, address + 1, states);
@@ -170,8 +177,8 @@ static void pass_on(struct sweep *sweep, int address) {
     reach(sweep, at->p2 ? at->p2 : address + 1, states);
     break;
   case YIELDS:
-    reach(sweep, address + 1, at->p2 ? link->to_reader : link->to_coroutine);
-    reach(sweep, at->p2, link->ended);
+    reach(sweep, address + 1, after_any_write(at->p2 ? link->to_reader : link->to_coroutine));
+    reach(sweep, at->p2, after_any_write(link->ended));
     add_states(sweep, at->p2 ? &link->to_coroutine : &link->to_reader, states);
     break;
   case ENDS_COROUTINE:

@@ -362,6 +362,12 @@ bool source_computes(const struct source *source, const struct schema *schema, c
   return false;
 }
 
+bool source_generates(const struct source *source, const struct schema *schema, int column) {
+  struct status ignored;
+  int index = locate(source, schema, column, &ignored);
+  return index >= 0 && source->table.storage[index].generated;
+}
+
 const char *source_definition(const struct source *source) {
   return source->table.sql;
 }

@@ -63,6 +63,9 @@ bool source_may_need_sql(struct source *source, const struct schema *schema, con
 bool source_computes(const struct source *source, const struct schema *schema, const int *columns,
                      int count);
 
+/* Whether that column is generated, be it virtual or stored. */
+bool source_generates(const struct source *source, const struct schema *schema, int column);
+
 /* The CREATE statement. */
 const char *source_definition(const struct source *source);
 

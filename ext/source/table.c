@@ -216,6 +216,7 @@ static bool read_columns(const struct inquiry *inquiry, sqlite3_stmt *info) {
     int i = schema->column_count++;
     bool stored = sqlite3_column_int(info, INFO_HIDDEN) != HIDDEN_VIRTUAL;
     storage[i].field = stored ? fields++ : FIELD_COMPUTED;
+    storage[i].generated = sqlite3_column_int(info, INFO_HIDDEN) >= HIDDEN_VIRTUAL;
     storage[i].has_default = sqlite3_column_type(info, INFO_DEFAULT) != SQLITE_NULL;
     key = sqlite3_column_int(info, INFO_KEY) ? i : key;
     ok = read_column(inquiry, info, &columns[i]);

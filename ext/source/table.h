@@ -8,7 +8,7 @@ enum { FIELD_ROWID = -1, FIELD_COMPUTED = -2 };
 
 struct column_storage {
   int field; /* its position in the records, or one of the above */
-  bool has_default;
+  bool has_default, generated;
 };
 
 struct table {

@@ -47,12 +47,15 @@ void base_table_release(struct connection *connection, struct base_table *table)
 }
 
 /* SQLite numbers main 0, temp 1, and the attached databases from 2. */
-bool base_table_is_opened_by(const struct base_table *table, const struct bytecode *code) {
+bool base_table_is_written_by(const struct base_table *table, const struct bytecode *code) {
   enum { ROOT_IN_REGISTER = 0x10 }; /* as that of a new table is */
   int database = sqlite3_stricmp(table->database, "main") == 0   ? 0
                  : sqlite3_stricmp(table->database, "temp") == 0 ? 1
                                                                  : 2;
-  return !(code->p5 & ROOT_IN_REGISTER) && (uint32_t)code->p2 == source_root_page(table->source) &&
+  int root = (int)source_root_page(table->source);
+  if (bytecode_is(code, "Clear"))
+    return code->p1 == root && MINIMUM(code->p2, 2) == database;
+  return bytecode_is(code, "OpenWrite") && !(code->p5 & ROOT_IN_REGISTER) && code->p2 == root &&
          MINIMUM(code->p3, 2) == database;
 }
 

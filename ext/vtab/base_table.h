@@ -36,8 +36,8 @@ struct base_table *base_table_acquire(struct connection *connection, const struc
                                       struct status *status);
 void base_table_release(struct connection *connection, struct base_table *table); /* or NULL */
 
-/* For an OpenRead or OpenWrite, while the table is pinned. */
-bool base_table_is_opened_by(const struct base_table *table, const struct bytecode *code);
+/* Whether the instruction opens the pinned table for writing, or empties it. */
+bool base_table_is_written_by(const struct base_table *table, const struct bytecode *code);
 
 /* The snapshot of the pinned table at base->last, whose version must be set and is completed if it
  * is not yet known. NULL on failure. */

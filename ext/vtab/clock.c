@@ -119,12 +119,10 @@ static bool query_asks_time(const struct query *query) {
 }
 
 bool clock_check(struct read_set *set, const struct query *query) {
-  const struct connection *connection = set->vtab->connection;
   if (set->vtab->routed || !query_asks_time(query))
     return true;
-  const sqlite3_stmt *only = running_scanner(set->vtab);
-  for (sqlite3_stmt *statement = NULL; (statement = running_next(connection, statement));)
-    if ((!only || statement == only) && statement_asks_time(statement))
+  for (sqlite3_stmt *statement = NULL; (statement = running_next_scanner(set->vtab, statement));)
+    if (statement_asks_time(statement))
       return status_fail(
           &query->control->status, STATUS_ERROR,
           "%s reads the clock, and cannot share 'now' with a trigger or with a query "

@@ -20,7 +20,7 @@ static unsigned roles_of(const struct bytecode *code, const sqlite3_vtab *scanne
   cursors->scanning |= bytecode_opens_vtab(code, scanned) ? cursor : 0;
   if (bytecode_is(code, "OpenWrite")) {
     cursors->any_writes = true;
-    cursors->writing |= !base || base_table_is_opened_by(base, code) ? cursor : 0;
+    cursors->writing |= !base || base_table_is_written_by(base, code) ? cursor : 0;
   }
   if (bytecode_is(code, "VFilter") && cursors->scanning & cursor)
     return FLOW_SCAN;
@@ -48,7 +48,7 @@ bool late_scan_may_follow_any_write(struct bytecode *code, const sqlite3_vtab *s
 
 /* That SELECT is a coroutine, whose code comes before the table is opened for writing. */
 bool late_scan_may_see_inserted_rows(struct bytecode *code, const sqlite3_vtab *scanned,
-                                     const struct base_table *base) {
+                                     const struct base_table *base, bool first_serves_all) {
   struct control_flow flow = {0};
   struct cursor_sets cursors = {0};
   bool may = false;
@@ -56,8 +56,9 @@ bool late_scan_may_see_inserted_rows(struct bytecode *code, const sqlite3_vtab *
     if (code->address == 0)
       may |= control_flow_finish(&flow, code);
     unsigned roles = roles_of(code, scanned, base, &cursors);
-    control_flow_add(&flow, code,
-                     roles == FLOW_SCAN && !cursors.any_writes ? FLOW_SCAN | FLOW_SOUGHT : roles);
+    if (roles == FLOW_SCAN)
+      roles = (first_serves_all ? FLOW_SCAN : 0) | (cursors.any_writes ? 0 : FLOW_SOUGHT);
+    control_flow_add(&flow, code, roles);
   }
   return control_flow_finish(&flow, code) || may;
 }

@@ -11,8 +11,9 @@
 bool late_scan_may_follow_any_write(struct bytecode *code, const sqlite3_vtab *scanned);
 
 /* Whether the scan is in the SELECT of an INSERT into the base table, here or in a trigger, and may
- * follow one of that INSERT's rows. */
+ * follow one of that INSERT's rows. If `first_serves_all`, a scan that follows another does not
+ * count. */
 bool late_scan_may_see_inserted_rows(struct bytecode *code, const sqlite3_vtab *scanned,
-                                     const struct base_table *base);
+                                     const struct base_table *base, bool first_serves_all);
 
 #endif

@@ -29,10 +29,8 @@ void no_affinity_begin_plan(struct vtab *vtab, const sqlite3_index_info *info) {
 
 static bool find_compared(struct vtab *vtab, struct compared_results *results,
                           struct status *status) {
-  const sqlite3_stmt *only = running_scanner(vtab);
-  for (sqlite3_stmt *statement = NULL; (statement = running_next(vtab->connection, statement));)
-    if ((only ? statement == only : running_may_scan(statement, vtab)) &&
-        !origins_find_compared(vtab, sqlite3_sql(statement), results, status))
+  for (sqlite3_stmt *statement = NULL; (statement = running_next_scanner(vtab, statement));)
+    if (!origins_find_compared(vtab, sqlite3_sql(statement), results, status))
       return false;
   return true;
 }

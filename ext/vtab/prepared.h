@@ -14,7 +14,6 @@ struct prepared_table {
   struct {
     struct snapshot *snapshot;
     const sqlite3_stmt *statement;
-    int64_t total_changes;
     int holders;
   } writer;
 };

@@ -30,11 +30,11 @@ void read_set_begin(struct read_set *set, struct vtab *vtab) {
 
 static void drop_snapshot(struct read_set *set, int table) {
   struct prepared_table *shared = &set->prepared->tables[table];
-  if (set->holds[table].shares_with_writer && --shared->writer.holders == 0)
+  if (shared->writer.snapshot && shared->writer.snapshot == set->snapshots[table] &&
+      --shared->writer.holders == 0)
     shared->writer.snapshot = NULL;
   snapshot_release(set->snapshots[table]);
   set->snapshots[table] = NULL;
-  set->holds[table].shares_with_writer = false;
 }
 
 static void let_go(struct read_set *set) {
@@ -183,9 +183,11 @@ static bool check_table(struct read_set *set, int table, const uint8_t *usage,
               may_call_application(set, source_definition(source), &by_application));
   hold->transient |= hidden || by_application;
   hold->may_need_sql |= !ok || source_may_need_sql(source, schema, columns, count);
-  sqlite3_stmt *writer = ok && !hold->state.cacheable ? running_scanner(set->vtab) : NULL;
-  return ok &&
-         (!writer || sqlite3_stmt_readonly(writer) || self_update_check(set, table, usage, writer));
+  if (hold->state.cacheable || set->vtab->routed)
+    return ok;
+  for (sqlite3_stmt *each = NULL; ok && (each = running_next_scanner(set->vtab, each));)
+    ok = sqlite3_stmt_readonly(each) || self_update_check(set, table, usage, each);
+  return ok;
 }
 
 static bool check_access(struct read_set *set, const struct query *query) {
@@ -254,28 +256,22 @@ static bool share_snapshot(struct read_set *set, int table) {
 }
 
 /* A statement that writes must not see its own rows, even through a scan that starts after it has
- * written some. So its first scan loads what any of them may want, and the others share that. The
- * count of changes tells the statements of a trigger apart. The subqueries of SET and RETURNING
- * are the exception: as in SQLite, each sees what has been written by the time it runs. */
+ * written some. So its first scan loads what any of them may want, and the others share that.
+ * self_update.h finds the exceptions. A half-read statement has done its writing, and gives way. */
 static bool share_with_writer(struct read_set *set, int table, const sqlite3_stmt *statement,
                               bool *first) {
   struct prepared_table *shared = &set->prepared->tables[table];
-  int64_t changes = sqlite3_total_changes64(set->vtab->connection->db);
-  if (!shared->writer.snapshot) {
-    if (!create_snapshot(set, table))
-      return false;
-    shared->writer.snapshot = set->snapshots[table];
-    shared->writer.statement = statement;
-    shared->writer.total_changes = changes;
-    *first = true;
-  } else if (shared->writer.statement == statement && shared->writer.total_changes == changes) {
+  if (shared->writer.snapshot && shared->writer.statement == statement) {
     set->snapshots[table] = snapshot_retain(shared->writer.snapshot);
-  } else {
-    return create_snapshot(set, table);
+    shared->writer.holders++;
+    return true;
   }
-  shared->writer.holders++;
-  set->holds[table].shares_with_writer = true;
-  return true;
+  if (!create_snapshot(set, table))
+    return false;
+  shared->writer.snapshot = set->snapshots[table];
+  shared->writer.statement = statement;
+  shared->writer.holders = 1;
+  return *first = true;
 }
 
 /* A column that only some other statement wanted may have gone, or may not fit. Then each scan
@@ -288,11 +284,9 @@ static bool load_for_writer(struct read_set *set) {
   ok = ok && preload_query(&set->vtab->connection->engine, &query, false, &set->preloaded);
   arena_clear(&arena);
   for (int i = 0; !ok && i < table_count(set); i++)
-    if (set->holds[i].shares_with_writer && set->prepared->tables[i].writer.holders == 1) {
-      set->prepared->tables[i].writer.holders = 0;
+    if (set->prepared->tables[i].writer.snapshot == set->snapshots[i] &&
+        set->prepared->tables[i].writer.holders == 1)
       set->prepared->tables[i].writer.snapshot = NULL;
-      set->holds[i].shares_with_writer = false;
-    }
   return ok || status_of(set)->code != STATUS_INTERRUPTED;
 }
 
@@ -335,8 +329,11 @@ static bool choose_snapshots(struct read_set *set, const struct query *query,
   set->new_snapshots = true;
   set->one_row = false;
   for (int i = 0; i < table_count(set); i++) {
+    struct table_hold *hold = &set->holds[i];
+    hold->rows_read_again +=
+        hold->read_each_time && set->snapshots[i] ? set->snapshots[i]->rows : 0;
     drop_snapshot(set, i);
-    set->holds[i].transient = set->holds[i].may_need_sql = false;
+    hold->transient = hold->may_need_sql = hold->updated = hold->read_each_time = false;
   }
   for (int i = 0; i < table_count(set); i++)
     if (!pin(set, i))

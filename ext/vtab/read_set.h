@@ -8,14 +8,15 @@
 #include "ext/vtab/vtab.h"
 
 struct table_hold {
-  bool pinned, shares_with_writer;
+  bool pinned;
   struct source_state state;
   /* What is read holds for this statement alone: the authorizer hides a column, or one of the
    * application's functions generates one. */
   bool transient;
   bool updated;        /* a scan must see what the running statement has changed so far */
   bool read_each_time; /* and so must each later scan of the same loop */
-  bool may_need_sql;   /* to read some column that the query may use */
+  uint64_t rows_read_again;
+  bool may_need_sql; /* to read some column that the query may use */
 };
 
 struct read_set {

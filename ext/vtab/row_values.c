@@ -90,7 +90,8 @@ static bool find_fields(sqlite3_stmt *statement, const char *plan_text,
 static bool can_start_again(struct vtab *vtab, sqlite3_stmt *statement) {
   const struct restart *restart = restart_of(vtab, statement);
   return steps_of(statement) == (restart ? restart->steps : 0) &&
-         (sqlite3_stmt_readonly(statement) || sqlite3_get_autocommit(vtab->connection->db));
+         (sqlite3_stmt_readonly(statement) ||
+          running_is_undone_by_failure(vtab->connection, statement));
 }
 
 /* Returns the statement, if its program has shown the fields. */

@@ -23,8 +23,9 @@ sqlite3_stmt *running_statement(const struct connection *connection) {
   return first && !running_next(connection, first) ? first : NULL;
 }
 
-/* A pragma would act again if it were prepared. */
-bool running_may_scan(sqlite3_stmt *statement, const struct vtab *vtab) {
+/* Whether its program has a cursor on the table, or cannot be read. A pragma would act again if it
+ * were prepared. */
+static bool may_scan(sqlite3_stmt *statement, const struct vtab *vtab) {
   if (token_is(token_read(sqlite3_sql(statement)), "PRAGMA"))
     return false;
   struct status ignored;
@@ -41,12 +42,30 @@ sqlite3_stmt *running_scanner(const struct vtab *vtab) {
   sqlite3_stmt *only = running_statement(vtab->connection), *found[2] = {0};
   int count[2] = {0}; /* of those that are on no row, and on one */
   for (sqlite3_stmt *each = NULL; !only && (each = running_next(vtab->connection, each));)
-    if (running_may_scan(each, vtab)) {
+    if (may_scan(each, vtab)) {
       bool on_a_row = sqlite3_data_count(each);
       found[on_a_row] = each;
       count[on_a_row]++;
     }
   return only ? only : count[0] == 1 ? found[0] : count[0] + count[1] == 1 ? found[1] : NULL;
+}
+
+sqlite3_stmt *running_next_scanner(const struct vtab *vtab, sqlite3_stmt *statement) {
+  sqlite3_stmt *only = running_scanner(vtab);
+  if (only)
+    return statement ? NULL : only;
+  do
+    statement = running_next(vtab->connection, statement);
+  while (statement && !may_scan(statement, vtab));
+  return statement;
+}
+
+bool running_is_undone_by_failure(const struct connection *connection,
+                                  const sqlite3_stmt *statement) {
+  for (sqlite3_stmt *other = NULL; (other = running_next(connection, other));)
+    if (other != statement && !sqlite3_stmt_readonly(other))
+      return false;
+  return sqlite3_get_autocommit(connection->db);
 }
 
 bool running_sql_mentions(const struct connection *connection, const char *column) {

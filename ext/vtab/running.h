@@ -11,12 +11,16 @@ sqlite3_stmt *running_next(const struct connection *connection, sqlite3_stmt *st
 /* The one statement that is running, apart from our own; NULL if there are several. */
 sqlite3_stmt *running_statement(const struct connection *connection);
 
-/* Whether a running statement's program has a cursor on the table, or cannot be read. */
-bool running_may_scan(sqlite3_stmt *statement, const struct vtab *vtab);
-
 /* The one running statement that may be scanning the table, passing over half-read ones if that
  * leaves one; or else NULL. A statement does all its writing before its first row. */
 sqlite3_stmt *running_scanner(const struct vtab *vtab);
+
+/* After this one, or with NULL the first: that statement, or else each that it might be. */
+sqlite3_stmt *running_next_scanner(const struct vtab *vtab, sqlite3_stmt *statement);
+
+/* Whether an error from a virtual table is sure to undo what the statement has written. */
+bool running_is_undone_by_failure(const struct connection *connection,
+                                  const sqlite3_stmt *statement);
 
 /* Whether the text of any running statement could be reading a column of that name. */
 bool running_sql_mentions(const struct connection *connection, const char *column);

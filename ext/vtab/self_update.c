@@ -2,11 +2,15 @@
 
 #include "ext/parse/mention.h"
 #include "ext/vtab/late_scan.h"
+#include "ext/vtab/running.h"
+
+/* Reading a large table again for each of its rows would take hours. */
+enum { MOST_ROWS_READ_AGAIN = 10000000 };
 
 struct inquiry {
   const struct schema *schema;
   const uint8_t *usage;
-  /* The table has generated columns, which may follow any other, or a conflict may delete rows. */
+  /* A generated column is read, which may follow any other, or a conflict may delete rows. */
   bool any_column_counts;
 };
 
@@ -30,7 +34,7 @@ static bool clause_sets_read_column(const struct inquiry *inquiry, struct token 
   for (int depth = 0; token.kind != TOKEN_END && !token_is(token, ";");
        token = token_after(token)) {
     depth += token_is(token, "(") - token_is(token, ")");
-    if (depth == 0 && token_is(token, "WHERE"))
+    if (depth == 0 && (token_is(token, "WHERE") || token_is(token, "RETURNING")))
       break;
     if (in_target && token_is_name(token) && is_read(inquiry, token))
       return true;
@@ -60,9 +64,10 @@ static bool sets_read_column(const struct inquiry *inquiry, const char *sql) {
   return false;
 }
 
-static bool defines_generated_column(const char *sql) {
-  for (struct token token = token_read(sql); token.kind != TOKEN_END; token = token_after(token))
-    if (token_is(token, "AS") && token_is(token_after(token), "("))
+static bool reads_generated_column(const struct source *source, const struct schema *schema,
+                                   const uint8_t *usage) {
+  for (int i = 0; i < schema->column_count; i++)
+    if (usage[i] && source_generates(source, schema, i))
       return true;
   return false;
 }
@@ -81,10 +86,10 @@ struct step {
   bool writing;   /* it has opened some table for that */
   bool changes;   /* what the query reads */
   bool has_returning;
-  bool in_returning;            /* which SQLite computes for each row, just after changing it */
-  bool scans_for_each_change;   /* there */
-  bool scans_early, scans_late; /* the gpusort table, before and after it has begun to write */
-  int once_until;               /* the end of the code that runs only once */
+  bool in_returning;           /* which SQLite computes for each row, just after changing it */
+  bool scans_for_each_change;  /* there */
+  int early_scans, late_scans; /* of the gpusort table, before and after it has begun to write */
+  int once_until;              /* the end of the code that runs only once */
   /* The addresses of the last scan outside such code and of the last call of a trigger, or 0. */
   int repeatable_scan, trigger;
   bool rescans;                /* a loop goes back over a late one */
@@ -96,6 +101,7 @@ struct findings {
   bool scans_after_change, rescans, joins, scans_before_and_after;
   bool rescans_beside_triggers, trigger_changes;
   bool statement_changes, scans_for_each_change;
+  int scans, scanning_steps, most_early_scans;
 };
 
 /* A trigger's statement comes on one line, where a comment would hide the rest. */
@@ -109,11 +115,16 @@ static struct step begin_step(const struct inquiry *inquiry, const char *sql, bo
 
 /* The scans of an upsert's SELECT must not see its rows, and those of its SET must. */
 static void end_step(const struct step *step, bool in_trigger, struct findings *found) {
-  found->scans_after_change |= step->changes && step->scans_late;
+  found->scans_after_change |= step->changes && step->late_scans;
   found->rescans |= step->changes && step->rescans;
   found->joins |= step->joins;
+  int scans = step->early_scans + step->late_scans;
+  found->scans += scans;
+  /* One in a trigger may set itself off again. */
+  found->scanning_steps += scans ? 1 + (in_trigger && step->trigger) : 0;
+  found->most_early_scans = MAXIMUM(found->most_early_scans, step->early_scans);
   found->scans_before_and_after |=
-      step->changes && step->sets && !step->only_sets && step->scans_early && step->scans_late;
+      step->changes && step->sets && !step->only_sets && step->early_scans && step->late_scans;
   found->rescans_beside_triggers |= step->rescans_beside_trigger;
   *(in_trigger ? &found->trigger_changes : &found->statement_changes) |= step->changes;
   found->scans_for_each_change |= step->scans_for_each_change;
@@ -126,13 +137,13 @@ static void read_instruction(const struct bytecode *code, const struct base_tabl
                                       "SeekLT", "SeekRowid", "VOpen",  "Yield",  NULL};
   step->joins |= step->in_scan && bytecode_is_among(code, loops);
   step->in_scan &= !bytecode_is(code, "VNext");
+  step->changes |= base_table_is_written_by(base, code) && (step->sets || !step->only_sets);
   if (bytecode_is(code, "OpenWrite")) {
     step->writing = true;
-    step->changes |= base_table_is_opened_by(base, code) && (step->sets || !step->only_sets);
   } else if (bytecode_is(code, "Once")) {
     step->once_until = MAXIMUM(step->once_until, code->p2);
   } else if (bytecode_opens_vtab(code, scanned)) {
-    *(step->writing ? &step->scans_late : &step->scans_early) = true;
+    ++*(step->writing ? &step->late_scans : &step->early_scans);
     bool repeats = code->address >= step->once_until;
     step->scans_for_each_change |= repeats && step->in_returning;
     step->in_scan = repeats && (step->writing || step->only_sets);
@@ -141,7 +152,7 @@ static void read_instruction(const struct bytecode *code, const struct base_tabl
   } else if (bytecode_is(code, "Goto") || bytecode_is(code, "Prev") ||
              strstr(code->opcode, "Next")) {
     bool rescans = code->p2 > 1 && code->p2 <= step->repeatable_scan;
-    step->rescans |= rescans && step->scans_late;
+    step->rescans |= rescans && step->late_scans;
     step->rescans_beside_trigger |= rescans && code->p2 <= step->trigger;
   } else if (bytecode_is(code, "Program")) {
     step->trigger = code->address;
@@ -165,55 +176,74 @@ static bool view_would_be_read_each_time(const struct read_set *set, bool joined
   return !joined && !plan->subquery_count && (flattens || !set->has_equality);
 }
 
+static struct findings examine(const struct read_set *set, int table, const uint8_t *usage,
+                               const char *sql, struct bytecode *code) {
+  const struct base_table *base = set->prepared->tables[table].base;
+  const struct schema *schema = set->prepared->plan->tables[table];
+  struct inquiry inquiry = {schema, usage,
+                            reads_generated_column(base->source, schema, usage) ||
+                                replaces_rows(source_definition(base->source)) ||
+                                replaces_rows(sql)};
+  struct findings found = {0};
+  struct step step = {0};
+  int programs = 0;
+  while (bytecode_next(code))
+    if (code->address == 0 || bytecode_is(code, "Trace")) {
+      end_step(&step, programs > 1, &found);
+      programs += code->address == 0;
+      step = begin_step(&inquiry,
+                        programs == 1   ? sql
+                        : code->address ? code->p4 + strspn(code->p4, "- ")
+                                        : "",
+                        programs > 1);
+    } else {
+      read_instruction(code, base, &set->vtab->base, &step);
+    }
+  end_step(&step, programs > 1, &found);
+  return found;
+}
+
 bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
                        sqlite3_stmt *statement) {
   const struct base_table *base = set->prepared->tables[table].base;
-  struct status *status = &set->watched.control.status;
-  sqlite3 *db = set->vtab->connection->db;
-  const char *sql = sqlite3_sql(statement), *definition = source_definition(base->source);
-  struct inquiry inquiry = {set->prepared->plan->tables[table], usage,
-                            defines_generated_column(definition) || replaces_rows(definition) ||
-                                replaces_rows(sql)};
-  const sqlite3_vtab *scanned = &set->vtab->base;
-  struct findings found = {0};
-  struct step step = {0};
-  struct bytecode code = bytecode_open(db, sql, status);
-  int programs = 0;
-  while (bytecode_next(&code))
-    if (code.address == 0 || bytecode_is(&code, "Trace")) {
-      end_step(&step, programs > 1, &found);
-      programs += code.address == 0;
-      step = begin_step(&inquiry,
-                        programs == 1  ? sql
-                        : code.address ? code.p4 + strspn(code.p4, "- ")
-                                       : "",
-                        programs > 1);
-    } else {
-      read_instruction(&code, base, scanned, &step);
-    }
-  end_step(&step, programs > 1, &found);
-  bool rescans = found.rescans || (found.rescans_beside_triggers && found.trigger_changes);
+  const struct vtab *vtab = set->vtab;
   struct table_hold *hold = &set->holds[table];
-  hold->read_each_time = rescans || (found.scans_for_each_change &&
-                                     (found.statement_changes || found.trigger_changes));
-  bool sees_own_rows = (found.statement_changes || found.trigger_changes) &&
-                       late_scan_may_see_inserted_rows(&code, scanned, base);
-  bool too_late = (hold->read_each_time || found.scans_before_and_after || sees_own_rows) &&
-                  !sqlite3_get_autocommit(db) && late_scan_may_follow_any_write(&code, scanned);
+  struct status *status = &set->watched.control.status;
+  bool is_known = running_scanner(vtab) == statement;
+  bool keeps_rows = !running_is_undone_by_failure(vtab->connection, statement);
+  struct bytecode code = bytecode_open(vtab->connection->db, sqlite3_sql(statement), status);
+  struct findings found = examine(set, table, usage, sqlite3_sql(statement), &code);
+  bool changes = found.statement_changes || found.trigger_changes;
+  bool rescans = found.rescans || (found.rescans_beside_triggers && found.trigger_changes);
+  bool each_time = rescans || (changes && found.scans_for_each_change);
+  hold->read_each_time |= each_time;
+  hold->updated |= each_time || found.scans_after_change || found.trigger_changes ||
+                   (changes && found.scanning_steps > 1);
+
+  bool first_serves_all = found.most_early_scans < 2 || (is_known && !hold->updated);
+  bool sees_own_rows =
+      changes && late_scan_may_see_inserted_rows(&code, &vtab->base, base, first_serves_all);
+  bool too_late = keeps_rows && (each_time || found.scans_before_and_after || sees_own_rows) &&
+                  late_scan_may_follow_any_write(&code, &vtab->base);
   bool refused = found.scans_before_and_after || (rescans && !too_late) ||
-                 (hold->read_each_time && !view_would_be_read_each_time(set, found.joins));
-  hold->updated = found.scans_after_change || hold->read_each_time;
+                 (each_time && (hold->rows_read_again > MOST_ROWS_READ_AGAIN ||
+                                !view_would_be_read_each_time(set, found.joins)));
   if (!bytecode_close(&code))
-    return sqlite_was_refused(db, status);
-  const char *warning = too_late ? "roll back, as some rows may have changed: " : "";
+    return sqlite_was_refused(vtab->connection->db, status);
+
+  /* An earlier scan may have passed, if it reads other columns. */
+  const char *warning =
+      too_late || (keeps_rows && found.scans > 1 && vtab->connection->open_scans > 1)
+          ? "roll back, as some rows may have changed: "
+          : "";
   if (sees_own_rows)
     return status_fail(status, STATUS_ERROR,
                        "%sthe statement may insert into %s before it first reads that through %s, "
-                       "which would show the new rows; select from a MATERIALIZED table of WITH",
-                       warning, base->full_name, set->vtab->name);
+                       "which would show the new rows; select into a temporary table first",
+                       warning, base->full_name, vtab->name);
   return !refused ||
          status_fail(status, STATUS_ERROR,
                      "%sthe statement changes %s while its subquery reads that through %s, so the "
                      "result would depend on the order of the rows; write UPDATE ... FROM %s",
-                     warning, base->full_name, set->vtab->name, set->vtab->name);
+                     warning, base->full_name, vtab->name, vtab->name);
 }

@@ -130,6 +130,11 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
       "@t)",
       "CREATE TEMP TABLE k(a); CREATE TEMP TRIGGER r AFTER INSERT ON k BEGIN UPDATE t SET x = g.x "
       "+ 1 FROM @t g WHERE g.s > t.s AND g.s = 'c'; END; INSERT INTO k VALUES (1), (2)",
+      "CREATE TEMP TRIGGER r BEFORE DELETE ON t WHEN (SELECT count(*) FROM @t) = 1 BEGIN SELECT "
+      "RAISE(IGNORE); END; DELETE FROM t WHERE x IN (SELECT x FROM @t)",
+      "CREATE TEMP TRIGGER r AFTER INSERT ON t BEGIN UPDATE t SET s = (SELECT count(*) FROM @t) "
+      "WHERE rowid = new.rowid; END; INSERT INTO t SELECT * FROM @t UNION ALL SELECT * FROM @t",
+      "UPDATE t SET s = (SELECT sum(g.x) FROM @t g WHERE g.x <= t.x) RETURNING s, x",
       /* These have changed rows by the time of their first scan. */
       "UPDATE t SET x = iif(rowid < 2, 0, (SELECT sum(g.x) FROM @t g WHERE g.rowid < t.rowid))",
       "INSERT INTO t(rowid) VALUES (9), (1), (2) ON CONFLICT DO UPDATE SET x = (SELECT sum(x) FROM "
@@ -150,6 +155,7 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
       "UPDATE t SET rowid = rowid + 9, s = (SELECT sum(x) FROM gpu_t g WHERE g.x < t.x)",
       "UPDATE OR REPLACE t SET s = (SELECT sum(x) FROM gpu_t g WHERE g.x < t.x)",
       "UPDATE editable SET x = (SELECT sum(x) FROM gpu_t g WHERE g.s <= editable.s)",
+      "UPDATE copy SET n = (SELECT count(*) FROM gpu_t WHERE x > n)",
       "UPDATE events SET a = (SELECT count(*) FROM gpu_t WHERE x > a)"};
   static const char *const refused_outside_a_transaction[] = {
       "INSERT INTO t(rowid) VALUES (1), (2) ON CONFLICT DO UPDATE SET x = (SELECT sum(x) FROM "
@@ -166,7 +172,8 @@ static void an_update_sees_its_own_rows_as_sqlite_does_or_is_refused(void **stat
           "CREATE TEMP TRIGGER q AFTER UPDATE ON events BEGIN INSERT INTO t VALUES (9, 'z'); END;"
           "CREATE VIEW editable AS SELECT * FROM t; CREATE TRIGGER e INSTEAD OF UPDATE ON editable "
           "BEGIN UPDATE t SET x = new.x WHERE s = old.s; END;"
-          "CREATE TABLE copy AS SELECT (SELECT sum(x) FROM w WHERE x > a) FROM events");
+          "CREATE TABLE copy AS SELECT (SELECT sum(x) FROM w WHERE x > a) AS n FROM events;"
+          "CREATE TRIGGER c AFTER UPDATE ON copy BEGIN DELETE FROM t; END");
   for (size_t i = 0; i < COUNT_OF(refused_outside_a_transaction); i++)
     assert_refused(db, refused_outside_a_transaction[i], "write UPDATE ... FROM gpu_t");
   sql_run(db, "BEGIN");
@@ -200,7 +207,7 @@ static void an_inserts_select_never_sees_the_new_rows(void **state) {
     assert_writes_like_stock(db, sql_format("INSERT INTO t(x) %s", scan_first[i]));
   for (size_t i = 0; i < COUNT_OF(write_first); i++) {
     const char *insert = sql_for_gpusort(sql_format("INSERT INTO t(x) %s", write_first[i]));
-    assert_refused(db, insert, "select from a MATERIALIZED table");
+    assert_refused(db, insert, "select into a temporary table first");
     assert_refused(db,
                    sql_format("BEGIN; CREATE TEMP TRIGGER r AFTER DELETE ON o BEGIN %s; END; "
                               "DELETE FROM o WHERE a = 2",
@@ -210,8 +217,50 @@ static void an_inserts_select_never_sees_the_new_rows(void **state) {
     assert_rows(db, "SELECT x FROM t", "3; 1; 2");
     assert_writes_like_stock(
         db,
-        sql_format("WITH r AS MATERIALIZED (%s) INSERT INTO t(x) SELECT * FROM r", write_first[i]));
+        sql_format("CREATE TEMP TABLE r AS %s; INSERT INTO t(x) SELECT * FROM r", write_first[i]));
   }
+}
+
+static void run_sql(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  (void)count;
+  sqlite3 *db = sqlite3_context_db_handle(context);
+  if (sqlite3_exec(db, (const char *)sqlite3_value_text(arguments[0]), NULL, NULL, NULL))
+    sqlite3_result_error(context, sqlite3_errmsg(db), -1);
+}
+
+static void a_write_is_checked_beside_another_statement_that_scans_the_table(void **state) {
+  static const char twice[] = "INSERT INTO t SELECT * FROM gpu_t UNION ALL SELECT * FROM gpu_t";
+  sqlite3 *db = open_source(state, MEMORY);
+  sqlite3_create_function(db, "run", 1, SQLITE_UTF8, NULL, run_sql, NULL, NULL);
+  assert_refused(db, sql_format("SELECT run(%Q) FROM gpu_t", twice), "would show the new rows");
+  assert_refused(
+      db, "SELECT run('UPDATE t SET x = (SELECT sum(x) FROM gpu_t WHERE s <= t.s)') FROM gpu_t",
+      "write UPDATE ... FROM");
+  assert_rows(db, "SELECT x FROM t", "3; 1; 2");
+  sql_run(db, "CREATE TABLE log(a)");
+  sqlite3_stmt *half_read = sql_prepare(db, "INSERT INTO log SELECT x FROM gpu_t RETURNING a");
+  assert_int_equal(sqlite3_step(half_read), SQLITE_ROW);
+  sql_run(db, twice);
+  assert_rows(db, "SELECT count(*) FROM t", "9");
+  assert_refused(db, "INSERT INTO t(x) SELECT 0 UNION ALL SELECT x FROM gpu_t", "roll back");
+}
+
+static void only_a_generated_column_that_is_read_stops_an_update(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(x, y, twice AS (2 * y) STORED); INSERT INTO t VALUES (1, 1), (2, 2)");
+  sql_mirror(db, "t");
+  assert_writes_like_stock(db, "UPDATE t SET y = (SELECT sum(x) FROM @t g WHERE g.x <= t.x)");
+  assert_refused(db, "UPDATE t SET y = (SELECT sum(twice) FROM gpu_t g WHERE g.x <= t.x)",
+                 "write UPDATE ... FROM");
+}
+
+static void a_large_table_is_not_read_again_for_each_of_its_rows(void **state) {
+  sqlite3 *db = open_source(state, MEMORY);
+  sql_run(db, "WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM c LIMIT 50000) INSERT "
+              "INTO t(x) SELECT 9 FROM c");
+  assert_refused(db, "UPDATE t SET x = 9 RETURNING (SELECT count(*) FROM gpu_t WHERE x < t.x)",
+                 "write UPDATE ... FROM");
+  assert_rows(db, "SELECT min(x) FROM t", "1");
 }
 
 /* FTS5 keeps statements of its own running, and blobs open. */
@@ -521,6 +570,9 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_statement_that_writes_sees_the_source_as_of_its_first_read),
       SQL_ON_BOTH_BACKENDS(an_update_sees_its_own_rows_as_sqlite_does_or_is_refused),
       SQL_ON_BOTH_BACKENDS(an_inserts_select_never_sees_the_new_rows),
+      SQL_ON_CPU(a_write_is_checked_beside_another_statement_that_scans_the_table),
+      SQL_ON_CPU(only_a_generated_column_that_is_read_stops_an_update),
+      SQL_ON_CPU(a_large_table_is_not_read_again_for_each_of_its_rows),
       SQL_ON_CPU(a_scan_finds_its_statement_among_others_that_are_running),
       SQL_ON_CPU(a_refusal_that_may_come_after_a_write_says_to_roll_back),
       SQL_ON_BOTH_BACKENDS(a_correlated_subquery_of_returning_sees_each_change),
