@@ -141,7 +141,7 @@ static void answers_are_stocks_whatever_the_writer_does(void **state) {
                              "SELECT sum(x) FROM g; DETACH far",
                              path));
   int incremental = 0, whole = 0;
-  for (int round = 0; round < setting("GPUSORT_ROUNDS", 5); round++) {
+  for (int round = 0; round < setting("GPUSORT_ROUNDS", 10); round++) {
     writer_rearrange(path, round);
     struct writer writer = writer_start(path, random_next(&seed));
     struct reader readers[READERS];
