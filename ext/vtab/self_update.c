@@ -85,7 +85,7 @@ struct step {
   bool only_sets; /* it is an UPDATE, so it adds and removes no row */
   bool writing;   /* it has opened some table for that */
   bool changes;   /* what the query reads */
-  bool has_returning;
+  bool inserts, has_returning;
   bool in_returning;           /* which SQLite computes for each row, just after changing it */
   bool scans_for_each_change;  /* there */
   int early_scans, late_scans; /* of the gpusort table, before and after it has begun to write */
@@ -100,7 +100,7 @@ struct step {
 struct findings {
   bool scans_after_change, rescans, joins, scans_before_and_after;
   bool rescans_beside_triggers, trigger_changes;
-  bool statement_changes, scans_for_each_change;
+  bool statement_changes, scans_for_each_change, inserts_what_it_scans;
   int scans, scanning_steps, most_early_scans;
 };
 
@@ -110,6 +110,7 @@ static struct step begin_step(const struct inquiry *inquiry, const char *sql, bo
   own.any_column_counts |= replaces_rows(sql);
   return (struct step){.sets = sets_read_column(&own, sql) || (in_trigger && strstr(sql, "--")),
                        .only_sets = sql_names(sql, "SET") && !sql_names(sql, "INTO"),
+                       .inserts = sql_names(sql, "INTO"),
                        .has_returning = sql_names(sql, "RETURNING")};
 }
 
@@ -118,6 +119,7 @@ static void end_step(const struct step *step, bool in_trigger, struct findings *
   found->scans_after_change |= step->changes && step->late_scans;
   found->rescans |= step->changes && step->rescans;
   found->joins |= step->joins;
+  found->inserts_what_it_scans |= step->changes && step->inserts && step->early_scans;
   int scans = step->early_scans + step->late_scans;
   found->scans += scans;
   /* One in a trigger may set itself off again. */
@@ -236,6 +238,14 @@ bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
       too_late || (keeps_rows && found.scans > 1 && vtab->connection->open_scans > 1)
           ? "roll back, as some rows may have changed: "
           : "";
+  /* If the INSERT's own scan came first, this one is for a function that it calls. */
+  const struct prepared_table *shared = &set->prepared->tables[table];
+  if (found.inserts_what_it_scans && !is_known && !sqlite3_data_count(statement) &&
+      shared->writer.snapshot && shared->writer.statement == statement)
+    return status_fail(status, STATUS_ERROR,
+                       "a function reads %s during an INSERT from that into %s, and would see the "
+                       "new rows; select into a temporary table first",
+                       vtab->name, base->full_name);
   if (sees_own_rows)
     return status_fail(status, STATUS_ERROR,
                        "%sthe statement may insert into %s before it first reads that through %s, "

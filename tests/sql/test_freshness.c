@@ -236,8 +236,10 @@ static void a_write_is_checked_beside_another_statement_that_scans_the_table(voi
   assert_refused(
       db, "SELECT run('UPDATE t SET x = (SELECT sum(x) FROM gpu_t WHERE s <= t.s)') FROM gpu_t",
       "write UPDATE ... FROM");
+  assert_refused(db, "INSERT INTO t SELECT x, run('SELECT count(*) FROM gpu_t') FROM gpu_t",
+                 "a function reads gpu_t during an INSERT");
   assert_rows(db, "SELECT x FROM t", "3; 1; 2");
-  sql_run(db, "CREATE TABLE log(a)");
+  sql_run(db, "CREATE TABLE log(a); INSERT INTO log SELECT run('SELECT x FROM gpu_t') FROM gpu_t");
   sqlite3_stmt *half_read = sql_prepare(db, "INSERT INTO log SELECT x FROM gpu_t RETURNING a");
   assert_int_equal(sqlite3_step(half_read), SQLITE_ROW);
   sql_run(db, twice);
