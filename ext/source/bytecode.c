@@ -13,12 +13,14 @@ bool bytecode_next(struct bytecode *code) {
   code->failed = !ok;
   if (read) {
     code->address = sqlite3_column_int(code->lines, ADDRESS);
+    code->program += code->address == 0;
     code->p1 = sqlite3_column_int(code->lines, P1);
     code->p2 = sqlite3_column_int(code->lines, P2);
     code->p3 = sqlite3_column_int(code->lines, P3);
     code->p5 = sqlite3_column_int(code->lines, P5);
   } else {
     sqlite3_reset(code->lines);
+    code->program = 0;
   }
   return read;
 }
@@ -31,18 +33,6 @@ bool bytecode_is_among(const struct bytecode *code, const char *const *opcodes) 
   while (*opcodes && !bytecode_is(code, *opcodes))
     opcodes++;
   return *opcodes;
-}
-
-int bytecode_output(const struct bytecode *code) {
-  static const char *const to_p2[] = {"BitNot", "Blob",    "Copy",     "Count",      "IdxRowid",
-                                      "Int64",  "Integer", "IsTrue",   "Move",       "Not",
-                                      "Null",   "Param",   "Real",     "Rowid",      "SCopy",
-                                      "String", "String8", "Variable", "ZeroOrNull", NULL};
-  static const char *const to_p3[] = {
-      "Add",       "AggValue",   "And",        "BitAnd",   "BitOr", "Column",   "Concat",
-      "Divide",    "Function",   "MakeRecord", "Multiply", "Or",    "PureFunc", "Remainder",
-      "ShiftLeft", "ShiftRight", "Subtract",   "VColumn",  NULL};
-  return bytecode_is_among(code, to_p2) ? code->p2 : bytecode_is_among(code, to_p3) ? code->p3 : 0;
 }
 
 bool bytecode_opens_vtab(const struct bytecode *code, const sqlite3_vtab *vtab) {

@@ -9,6 +9,7 @@ struct bytecode {
   sqlite3_stmt *lines; /* an EXPLAIN, or NULL if that could not be prepared */
   struct status *status;
   bool failed;
+  int program; /* 1 for the statement's own, and then each trigger's; 0 before the first */
   int address, p1, p2, p3, p5;
   const char *opcode, *p4; /* until the next is read */
 };
@@ -22,9 +23,6 @@ bool bytecode_is(const struct bytecode *code, const char *opcode);
 
 /* Whether the opcode is in a list that ends with NULL. */
 bool bytecode_is_among(const struct bytecode *code, const char *const *opcodes);
-
-/* The register in which the instruction leaves the value of an expression, or 0. */
-int bytecode_output(const struct bytecode *code);
 
 bool bytecode_opens_vtab(const struct bytecode *code, const sqlite3_vtab *vtab);
 

@@ -2,8 +2,8 @@
 
 #include "ext/source/table.h"
 
-/* The result columns of table_xinfo and index_xinfo, and their values for what is computed. */
-enum { INFO_TYPE = 2, INFO_HIDDEN = 6, HIDDEN_VIRTUAL = 2, KEY_COLUMN = 1, KEY_EXPRESSION = -2 };
+/* index_xinfo's column for a key's place in the table, and its value for an expression. */
+enum { KEY_COLUMN = 1, KEY_EXPRESSION = -2 };
 
 /* The result columns of the query in search_database. */
 enum { ENTRY_NAME, ENTRY_TABLE, ENTRY_HAS_CAST };

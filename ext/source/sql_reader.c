@@ -22,8 +22,7 @@ static bool find_opcode(sqlite3_stmt *program, const char *const *opcodes, bool 
                         struct status *status) {
   struct bytecode code = {program, .status = status};
   for (*found = false; !*found && bytecode_next(&code);)
-    for (size_t i = 0; opcodes[i]; i++)
-      *found |= bytecode_is(&code, opcodes[i]);
+    *found = bytecode_is_among(&code, opcodes);
   return bytecode_close(&code);
 }
 

@@ -2,10 +2,6 @@
  * connected, and pragmas run as statements, which a table of the same name cannot stand in for. */
 #include "ext/source/table.h"
 
-/* table_xinfo's result columns, and its `hidden` for a generated column that is not stored. */
-enum { INFO_NAME = 1, INFO_TYPE = 2, INFO_DEFAULT = 4, INFO_KEY = 5, INFO_HIDDEN = 6 };
-enum { HIDDEN_VIRTUAL = 2 };
-
 struct inquiry {
   sqlite3 *db;
   struct arena *arena;

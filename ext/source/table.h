@@ -4,6 +4,10 @@
 
 #include "ext/source/source.h"
 
+/* table_xinfo's result columns, and its `hidden` for a generated column that is not stored. */
+enum { INFO_NAME = 1, INFO_TYPE = 2, INFO_DEFAULT = 4, INFO_KEY = 5, INFO_HIDDEN = 6 };
+enum { HIDDEN_VIRTUAL = 2 };
+
 enum { FIELD_ROWID = -1, FIELD_COMPUTED = -2 };
 
 struct column_storage {

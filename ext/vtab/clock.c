@@ -59,12 +59,11 @@ static bool is_word_for_now(const char *text) {
 static bool read_signs(sqlite3 *db, const char *sql, struct clock_signs *signs) {
   struct status ignored;
   struct bytecode code = bytecode_open(db, sql, &ignored);
-  for (int programs = 0; bytecode_next(&code);) {
+  while (bytecode_next(&code)) {
     bool calls = strncmp(code.opcode, "Function", 8) == 0 && calls_date_function(code.p4);
-    programs += code.address == 0;
     signs->calls_dates |= calls;
     signs->says_now |= calls ? code.p2 == 0 : is_word_for_now(code.p4);
-    signs->scans_in_trigger |= programs > 1 && bytecode_is(&code, "VOpen");
+    signs->scans_in_trigger |= code.program > 1 && bytecode_is(&code, "VOpen");
   }
   bool ok = bytecode_close(&code);
   sqlite_clear_error(db);
@@ -121,7 +120,9 @@ static bool query_asks_time(const struct query *query) {
 bool clock_check(struct read_set *set, const struct query *query) {
   if (set->vtab->routed || !query_asks_time(query))
     return true;
-  for (sqlite3_stmt *statement = NULL; (statement = running_next_scanner(set->vtab, statement));)
+  sqlite3_stmt *only = running_scanner(set->vtab);
+  for (sqlite3_stmt *statement = NULL;
+       (statement = running_next_scanner(set->vtab, only, statement));)
     if (statement_asks_time(statement))
       return status_fail(
           &query->control->status, STATUS_ERROR,

@@ -33,8 +33,8 @@ bool late_scan_may_follow_any_write(struct bytecode *code, const sqlite3_vtab *s
   struct control_flow flow = {0};
   struct cursor_sets cursors = {0};
   bool scans = false;
-  for (int programs = 0; bytecode_next(code);) {
-    if ((programs += code->address == 0) > 1)
+  while (bytecode_next(code)) {
+    if (code->program > 1)
       continue;
     unsigned roles = roles_of(code, scanned, NULL, &cursors);
     scans |= roles == FLOW_SCAN;

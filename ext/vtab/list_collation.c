@@ -13,7 +13,7 @@ void list_collations_settle(const struct vtab *vtab, struct constraint *tests, i
     if (test->against != AGAINST_LIST)
       continue;
     if (!known)
-      hidden = hidden_in(running_sql_traits(vtab->connection->db));
+      hidden = hidden_in(running_sql_traits(vtab->connection));
     known = true;
     test->collation = collation_widen(test->collation, hidden);
   }

@@ -29,7 +29,8 @@ void no_affinity_begin_plan(struct vtab *vtab, const sqlite3_index_info *info) {
 
 static bool find_compared(struct vtab *vtab, struct compared_results *results,
                           struct status *status) {
-  for (sqlite3_stmt *statement = NULL; (statement = running_next_scanner(vtab, statement));)
+  sqlite3_stmt *only = running_scanner(vtab);
+  for (sqlite3_stmt *statement = NULL; (statement = running_next_scanner(vtab, only, statement));)
     if (!origins_find_compared(vtab, sqlite3_sql(statement), results, status))
       return false;
   return true;

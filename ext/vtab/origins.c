@@ -28,6 +28,7 @@ struct origins {
 
 struct program_state {
   struct origins registers, cursors;
+  struct origins opened; /* by an instruction's address, so that each table is looked up once */
   struct program_state *next;
 };
 
@@ -96,10 +97,10 @@ static struct origin converted(struct origin origin, int letter) {
 
 static void open_table(struct flow *flow) {
   const struct bytecode *code = &flow->code;
-  struct origins *fields = allocate(flow, 1, sizeof *fields);
-  if (!fields)
-    return;
+  struct origins *fields = fields_of(flow, &flow->program->opened, code->address);
   set(flow, &flow->program->cursors, code->p1, (struct origin){.fields = fields});
+  if (!fields || fields->stored)
+    return;
   fields->stored = true;
   const struct plan *plan = flow->vtab->prepared->plan;
   if (bytecode_opens_vtab(code, &flow->vtab->base)) {
@@ -127,9 +128,17 @@ static void convert(struct flow *flow, struct origins *into, int first) {
 }
 
 static void move_values(struct flow *flow) {
-  static const char *const opens[] = {"OpenRead", "OpenWrite", "ReopenIdx", "VOpen", NULL};
-  static const char *const no_numbers[] = {"Blob", "Null", "String", "String8", NULL};
   static const char *const inserts[] = {"IdxInsert", "Insert", "SorterInsert", NULL};
+  static const char *const opens[] = {"OpenRead", "OpenWrite", "ReopenIdx", "VOpen", NULL};
+  /* The rest of what leaves an expression's value in a register. */
+  static const char *const no_numbers[] = {"Blob", "Null", "String", "String8", NULL};
+  static const char *const to_p2[] = {"BitNot",   "Count",      "IdxRowid", "Int64", "Integer",
+                                      "IsTrue",   "Not",        "Param",    "Real",  "Rowid",
+                                      "Variable", "ZeroOrNull", NULL};
+  static const char *const to_p3[] = {"Add",       "AggValue",   "And",      "BitAnd",
+                                      "BitOr",     "Concat",     "Divide",   "Function",
+                                      "Multiply",  "Or",         "PureFunc", "Remainder",
+                                      "ShiftLeft", "ShiftRight", "Subtract", NULL};
   const struct bytecode *code = &flow->code;
   struct origins *registers = &flow->program->registers, *cursors = &flow->program->cursors;
   if (bytecode_is(code, "Column") || bytecode_is(code, "VColumn")) {
@@ -142,9 +151,12 @@ static void move_values(struct flow *flow) {
     convert(flow, registers, code->p1);
     convert(flow, record, 0);
     set(flow, registers, code->p3, (struct origin){.fields = record});
-  } else if (bytecode_output(code)) {
-    set(flow, registers, bytecode_output(code),
-        (struct origin){.computed = !bytecode_is_among(code, no_numbers)});
+  } else if (bytecode_is_among(code, no_numbers)) {
+    set(flow, registers, code->p2, (struct origin){0});
+  } else if (bytecode_is_among(code, to_p2)) {
+    set(flow, registers, code->p2, (struct origin){.computed = true});
+  } else if (bytecode_is_among(code, to_p3)) {
+    set(flow, registers, code->p3, (struct origin){.computed = true});
   } else if (bytecode_is(code, "TypeCheck")) { /* a STRICT table's Affinity, which has no letters */
     for (int i = 0; i < code->p2; i++)
       set(flow, registers, code->p1 + i, (struct origin){.text = true});

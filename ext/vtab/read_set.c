@@ -165,6 +165,14 @@ static bool may_call_application(struct read_set *set, const char *definition, b
   return true;
 }
 
+/* Finding it may take an EXPLAIN of each statement that is running. */
+static sqlite3_stmt *scanner_of(struct read_set *set) {
+  if (!set->scanner_sought)
+    set->scanner = running_scanner(set->vtab);
+  set->scanner_sought = true;
+  return set->scanner;
+}
+
 static bool check_table(struct read_set *set, int table, const uint8_t *usage,
                         struct arena *arena) {
   const struct schema *schema = set->prepared->plan->tables[table];
@@ -185,7 +193,8 @@ static bool check_table(struct read_set *set, int table, const uint8_t *usage,
   hold->may_need_sql |= !ok || source_may_need_sql(source, schema, columns, count);
   if (hold->state.cacheable || set->vtab->routed)
     return ok;
-  for (sqlite3_stmt *each = NULL; ok && (each = running_next_scanner(set->vtab, each));)
+  for (sqlite3_stmt *each = NULL;
+       ok && (each = running_next_scanner(set->vtab, scanner_of(set), each));)
     ok = sqlite3_stmt_readonly(each) || self_update_check(set, table, usage, each);
   return ok;
 }
@@ -307,7 +316,7 @@ static bool choose_snapshot(struct read_set *set, int table, const struct query 
   const struct table_hold *hold = &set->holds[table];
   const struct last_read *last = &base_of(set, table)->last;
   bool cacheable = hold->state.cacheable && !hold->transient;
-  sqlite3_stmt *statement = cacheable ? NULL : running_scanner(set->vtab);
+  sqlite3_stmt *statement = cacheable ? NULL : scanner_of(set);
   bool only_reads = cacheable || (statement && sqlite3_stmt_readonly(statement));
   if (cacheable && (!rowid || last->known)) {
     if (!share_snapshot(set, table) || !rowid || has_all_columns(set, query))
@@ -327,7 +336,7 @@ static bool choose_snapshot(struct read_set *set, int table, const struct query 
 static bool choose_snapshots(struct read_set *set, const struct query *query,
                              const int64_t *rowid) {
   set->new_snapshots = true;
-  set->one_row = false;
+  set->one_row = set->scanner_sought = false;
   for (int i = 0; i < table_count(set); i++) {
     struct table_hold *hold = &set->holds[i];
     hold->rows_read_again +=

@@ -28,8 +28,10 @@ struct read_set {
   struct column *constants;
   /* A private snapshot cannot tell when the table has changed, so it loads only while it is new. */
   bool new_snapshots;
-  bool has_equality; /* the outer query has one on the gpusort table */
-  bool one_row;      /* the one table's snapshot is just the row with this rowid */
+  bool scanner_sought;   /* since the snapshots were last chosen */
+  sqlite3_stmt *scanner; /* as running_scanner gives it */
+  bool has_equality;     /* the outer query has one on the gpusort table */
+  bool one_row;          /* the one table's snapshot is just the row with this rowid */
   int64_t rowid;
   int64_t now;                 /* 0 until the clock is read */
   uint64_t clock_serial;       /* of the reading that it shares, or 0 */

@@ -97,7 +97,7 @@ static bool can_start_again(struct vtab *vtab, sqlite3_stmt *statement) {
 /* Returns the statement, if its program has shown the fields. */
 static sqlite3_stmt *examine(struct vtab *vtab, const char *plan_text,
                              const struct pushdown *pushdown, struct row_fields *fields) {
-  struct sql_traits traits = running_sql_traits(vtab->connection->db);
+  struct sql_traits traits = running_sql_traits(vtab->connection);
   sqlite3_stmt *statement = running_scanner(vtab);
   *fields = (struct row_fields){true, .may_collate = traits.has_collate};
   vtab->row_values.declined = pushdown->columns_declined;

@@ -50,8 +50,8 @@ sqlite3_stmt *running_scanner(const struct vtab *vtab) {
   return only ? only : count[0] == 1 ? found[0] : count[0] + count[1] == 1 ? found[1] : NULL;
 }
 
-sqlite3_stmt *running_next_scanner(const struct vtab *vtab, sqlite3_stmt *statement) {
-  sqlite3_stmt *only = running_scanner(vtab);
+sqlite3_stmt *running_next_scanner(const struct vtab *vtab, sqlite3_stmt *only,
+                                   sqlite3_stmt *statement) {
   if (only)
     return statement ? NULL : only;
   do

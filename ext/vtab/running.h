@@ -15,8 +15,10 @@ sqlite3_stmt *running_statement(const struct connection *connection);
  * leaves one; or else NULL. A statement does all its writing before its first row. */
 sqlite3_stmt *running_scanner(const struct vtab *vtab);
 
-/* After this one, or with NULL the first: that statement, or else each that it might be. */
-sqlite3_stmt *running_next_scanner(const struct vtab *vtab, sqlite3_stmt *statement);
+/* After this one, or with NULL the first: `only`, which running_scanner gave, or else each
+ * statement that it might be. */
+sqlite3_stmt *running_next_scanner(const struct vtab *vtab, sqlite3_stmt *only,
+                                   sqlite3_stmt *statement);
 
 /* Whether an error from a virtual table is sure to undo what the statement has written. */
 bool running_is_undone_by_failure(const struct connection *connection,

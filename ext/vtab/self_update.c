@@ -85,7 +85,7 @@ struct step {
   bool only_sets; /* it is an UPDATE, so it adds and removes no row */
   bool writing;   /* it has opened some table for that */
   bool changes;   /* what the query reads */
-  bool inserts, has_returning;
+  bool in_trigger, inserts, has_returning;
   bool in_returning;           /* which SQLite computes for each row, just after changing it */
   bool scans_for_each_change;  /* there */
   int early_scans, late_scans; /* of the gpusort table, before and after it has begun to write */
@@ -110,12 +110,13 @@ static struct step begin_step(const struct inquiry *inquiry, const char *sql, bo
   own.any_column_counts |= replaces_rows(sql);
   return (struct step){.sets = sets_read_column(&own, sql) || (in_trigger && strstr(sql, "--")),
                        .only_sets = sql_names(sql, "SET") && !sql_names(sql, "INTO"),
+                       .in_trigger = in_trigger,
                        .inserts = sql_names(sql, "INTO"),
                        .has_returning = sql_names(sql, "RETURNING")};
 }
 
 /* The scans of an upsert's SELECT must not see its rows, and those of its SET must. */
-static void end_step(const struct step *step, bool in_trigger, struct findings *found) {
+static void end_step(const struct step *step, struct findings *found) {
   found->scans_after_change |= step->changes && step->late_scans;
   found->rescans |= step->changes && step->rescans;
   found->joins |= step->joins;
@@ -123,12 +124,12 @@ static void end_step(const struct step *step, bool in_trigger, struct findings *
   int scans = step->early_scans + step->late_scans;
   found->scans += scans;
   /* One in a trigger may set itself off again. */
-  found->scanning_steps += scans ? 1 + (in_trigger && step->trigger) : 0;
+  found->scanning_steps += scans ? 1 + (step->in_trigger && step->trigger) : 0;
   found->most_early_scans = MAXIMUM(found->most_early_scans, step->early_scans);
   found->scans_before_and_after |=
       step->changes && step->sets && !step->only_sets && step->early_scans && step->late_scans;
   found->rescans_beside_triggers |= step->rescans_beside_trigger;
-  *(in_trigger ? &found->trigger_changes : &found->statement_changes) |= step->changes;
+  *(step->in_trigger ? &found->trigger_changes : &found->statement_changes) |= step->changes;
   found->scans_for_each_change |= step->scans_for_each_change;
 }
 
@@ -188,20 +189,19 @@ static struct findings examine(const struct read_set *set, int table, const uint
                                 replaces_rows(sql)};
   struct findings found = {0};
   struct step step = {0};
-  int programs = 0;
   while (bytecode_next(code))
     if (code->address == 0 || bytecode_is(code, "Trace")) {
-      end_step(&step, programs > 1, &found);
-      programs += code->address == 0;
+      end_step(&step, &found);
+      bool in_trigger = code->program > 1;
       step = begin_step(&inquiry,
-                        programs == 1   ? sql
+                        !in_trigger     ? sql
                         : code->address ? code->p4 + strspn(code->p4, "- ")
                                         : "",
-                        programs > 1);
+                        in_trigger);
     } else {
       read_instruction(code, base, &set->vtab->base, &step);
     }
-  end_step(&step, programs > 1, &found);
+  end_step(&step, &found);
   return found;
 }
 
@@ -211,7 +211,7 @@ bool self_update_check(struct read_set *set, int table, const uint8_t *usage,
   const struct vtab *vtab = set->vtab;
   struct table_hold *hold = &set->holds[table];
   struct status *status = &set->watched.control.status;
-  bool is_known = running_scanner(vtab) == statement;
+  bool is_known = set->scanner == statement;
   bool keeps_rows = !running_is_undone_by_failure(vtab->connection, statement);
   struct bytecode code = bytecode_open(vtab->connection->db, sqlite3_sql(statement), status);
   struct findings found = examine(set, table, usage, sqlite3_sql(statement), &code);

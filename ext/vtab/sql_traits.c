@@ -1,6 +1,7 @@
 #include "ext/vtab/sql_traits.h"
 
 #include "ext/parse/mention.h"
+#include "ext/vtab/running.h"
 
 static const struct sql_traits EVERY_TRAIT = {true, true, true, COLLATION_OTHER};
 
@@ -36,15 +37,8 @@ static void add_traits(struct sql_traits *into, struct sql_traits more) {
   into->named = collation_widen(into->named, more.named);
 }
 
-/* The statement that is running is among these. An open blob has no text. */
-static sqlite3_stmt *next_busy(sqlite3 *db, sqlite3_stmt *statement) {
-  do
-    statement = sqlite3_next_stmt(db, statement);
-  while (statement && !(sqlite3_stmt_busy(statement) && sqlite3_sql(statement)));
-  return statement;
-}
-
 struct search {
+  const struct connection *connection;
   sqlite3 *db;
   sqlite3_stmt *databases, *definitions; /* busy, but not the user's */
   struct sql_traits in_definitions;
@@ -53,7 +47,7 @@ struct search {
 
 /* A name with a quote in it may be spelled in more than one way. */
 static bool may_be_named(const struct search *search, const char *view) {
-  for (sqlite3_stmt *busy = NULL; (busy = next_busy(search->db, busy));)
+  for (sqlite3_stmt *busy = NULL; (busy = running_next(search->connection, busy));)
     if (busy != search->databases && busy != search->definitions &&
         (!view || strpbrk(view, "\"'`") || sql_names(sqlite3_sql(busy), view)))
       return true;
@@ -93,10 +87,11 @@ static bool read_all_definitions(struct search *search, struct status *status) {
   return ok && listed;
 }
 
-struct sql_traits running_sql_traits(sqlite3 *db) {
-  struct search search = {.db = db};
+struct sql_traits running_sql_traits(const struct connection *connection) {
+  sqlite3 *db = connection->db;
+  struct search search = {connection, .db = db};
   struct sql_traits traits = {.named = COLLATION_BINARY};
-  for (sqlite3_stmt *busy = NULL; (busy = next_busy(db, busy));) {
+  for (sqlite3_stmt *busy = NULL; (busy = running_next(connection, busy));) {
     add_traits(&traits, traits_of(sqlite3_sql(busy)));
     search.reached = search.reached || !sqlite3_stmt_readonly(busy);
   }

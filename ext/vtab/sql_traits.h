@@ -13,6 +13,6 @@ struct sql_traits {
 };
 
 /* What cannot be found out has every trait. */
-struct sql_traits running_sql_traits(sqlite3 *db);
+struct sql_traits running_sql_traits(const struct connection *connection);
 
 #endif
