@@ -8,15 +8,19 @@ FOLDER is from build-testfixture. With no files, it runs all that the list names
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import tomllib
 
@@ -36,8 +40,19 @@ class Outcome:
     ending: str = ""
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """vtabH.test leaves out some tests if the name has an underscore, as mkdtemp's may."""
+    path = Path(tempfile.gettempdir(), f"gpusort-{uuid4().hex}")
+    path.mkdir(mode=0o700)
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path)
+
+
 def run(folder: Path, launcher: list[str], route: str, file: Path) -> Outcome:
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         done = subprocess.run(
             [
                 "timeout",
