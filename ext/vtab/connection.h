@@ -45,6 +45,7 @@ struct connection {
   const sqlite3_stmt *caller; /* of gpu_query: it reads nothing, and only waits for another */
   struct fetched fetched;
   struct clock_reading clock;
+  uint64_t plans_made;       /* by xBestIndex, for any table */
   bool declines_equalities;  /* while a statement is prepared only to be examined */
   bool dropping;             /* a gpusort table, so the columns that nobody else uses should go */
   struct one_step *offering; /* the cursor that last marked a value for an aggregate */

@@ -29,7 +29,7 @@ static int fail(struct cursor *cursor) {
 
 int cursor_open(sqlite3_vtab *vtab, sqlite3_vtab_cursor **out) {
   struct status status;
-  if (!no_affinity_check_pinned((struct vtab *)vtab, &status))
+  if (!no_affinity_check_equated((struct vtab *)vtab, &status))
     return vtab_fail((struct vtab *)vtab, &status);
   struct cursor *cursor = calloc(1, sizeof *cursor);
   if (!cursor)

@@ -5,35 +5,43 @@
 #include "ext/vtab/origins.h"
 #include "ext/vtab/running.h"
 
-static struct examined_loop *entry_of(struct vtab *vtab, const char *plan_text) {
-  return &vtab->examined_loops[hash_mix((uintptr_t)plan_text) % LENGTH_OF(vtab->examined_loops)];
-}
-
 static bool is_doubtful(const struct plan *plan, uint64_t columns, int column) {
   return plan->columns[column].affinity == AFFINITY_NONE && pushdown_uses(columns, column);
 }
 
-/* The addresses may have been those of a statement which has gone. */
-void no_affinity_begin_plan(struct vtab *vtab, const sqlite3_index_info *info) {
-  const struct plan *plan = vtab->prepared->plan;
-  if (entry_of(vtab, info->idxStr)->plan_text == info->idxStr)
-    entry_of(vtab, info->idxStr)->plan_text = NULL;
-  vtab->pinning.statements = 0;
-  for (int i = 0; i < info->nConstraint; i++) {
-    int column = info->aConstraint[i].iColumn;
-    vtab->pinning.possible |= info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ &&
-                              column >= 0 && column < plan->column_count &&
-                              is_doubtful(plan, UINT64_MAX, column);
-  }
+static bool any_is_doubtful(const struct plan *plan, uint64_t columns) {
+  bool any = false;
+  for (int i = 0; i < plan->column_count; i++)
+    any |= is_doubtful(plan, columns, i);
+  return any;
 }
 
-static bool find_compared(struct vtab *vtab, struct compared_results *results,
+/* A newly planned statement may have the address of one that has gone. The statement that is being
+ * stepped is on no row. */
+static uint64_t identify_running(const struct vtab *vtab) {
+  uint64_t key = hash_mix(vtab->connection->plans_made);
+  for (sqlite3_stmt *each = NULL; (each = running_next(vtab->connection, each));)
+    key = hash_mix(key + (uintptr_t)each + !sqlite3_data_count(each));
+  return key;
+}
+
+static bool find_compared(struct vtab *vtab, uint64_t key, struct compared_results *results,
                           struct status *status) {
+  struct examined_statement *entry = &vtab->examined[key % LENGTH_OF(vtab->examined)];
+  if (entry->key == key) {
+    *results = entry->results;
+    return true;
+  }
+  uint64_t plans_made = vtab->connection->plans_made;
+  bool ok = true;
+  *results = (struct compared_results){0};
   sqlite3_stmt *only = running_scanner(vtab);
-  for (sqlite3_stmt *statement = NULL; (statement = running_next_scanner(vtab, only, statement));)
-    if (!origins_find_compared(vtab, sqlite3_sql(statement), results, status))
-      return false;
-  return true;
+  for (sqlite3_stmt *each = NULL; ok && (each = running_next_scanner(vtab, only, each));)
+    ok = origins_find_compared(vtab, sqlite3_sql(each), results, status);
+  vtab->connection->plans_made = plans_made; /* those made meanwhile never run */
+  if (ok)
+    *entry = (struct examined_statement){key, *results};
+  return ok;
 }
 
 static bool refuse(const struct plan *plan, int column, struct status *status) {
@@ -83,21 +91,15 @@ static bool check_all_rows(struct engine *engine, const struct query *scanned, u
 }
 
 bool no_affinity_check(struct read_set *set, const struct query *query,
-                       const struct pushdown *pushdown, const char *plan_text) {
+                       const struct pushdown *pushdown) {
   struct vtab *vtab = set->vtab;
-  bool any = false;
-  for (int i = 0; i < query->plan->column_count; i++)
-    any |= is_doubtful(query->plan, pushdown->columns_used, i);
-  if (!any)
+  if (!any_is_doubtful(query->plan, pushdown->columns_used))
     return true;
-  struct examined_loop *entry = entry_of(vtab, plan_text);
-  if (entry->plan_text != plan_text) {
-    struct compared_results results = {0};
-    if (!find_compared(vtab, &results, &query->control->status))
-      return false;
-    *entry = (struct examined_loop){plan_text, results.with_text & pushdown->columns_used};
-  }
-  return !entry->compared || check_all_rows(&vtab->connection->engine, query, entry->compared);
+  struct compared_results results;
+  if (!find_compared(vtab, identify_running(vtab), &results, &query->control->status))
+    return false;
+  uint64_t columns = results.with_text & pushdown->columns_used;
+  return !columns || check_all_rows(&vtab->connection->engine, query, columns);
 }
 
 /* A table's arguments are not known until a scan starts. */
@@ -119,24 +121,17 @@ static bool check_without_scan(struct vtab *vtab, uint64_t columns, struct statu
 }
 
 /* A correlated subquery opens each cursor before it closes the last, and is checked once. */
-bool no_affinity_check_pinned(struct vtab *vtab, struct status *status) {
-  struct pinning *pinning = &vtab->pinning;
-  if (!pinning->possible || !vtab->prepared)
+bool no_affinity_check_equated(struct vtab *vtab, struct status *status) {
+  if (!vtab->prepared || !any_is_doubtful(vtab->prepared->plan, vtab->columns_planned))
     return true;
-  uint64_t statements = 1;
-  for (sqlite3_stmt *each = NULL; (each = running_next(vtab->connection, each));)
-    statements = hash_mix(statements + (uintptr_t)each);
-  if (statements == pinning->statements && vtab->open_cursors)
+  uint64_t key = identify_running(vtab);
+  if (key == vtab->checked_at_open && vtab->open_cursors)
     return true;
-  if (statements != pinning->statements) {
-    struct compared_results results = {0};
-    if (!find_compared(vtab, &results, status))
-      return false;
-    pinning->columns = results.with_text & results.pinned;
-  }
-  pinning->statements = 0;
-  if (pinning->columns && !check_without_scan(vtab, pinning->columns, status))
+  struct compared_results results;
+  if (!find_compared(vtab, key, &results, status))
     return false;
-  pinning->statements = statements;
-  return true;
+  uint64_t columns = results.with_text & results.equated;
+  bool ok = !columns || check_without_scan(vtab, columns, status);
+  vtab->checked_at_open = ok ? key : 0;
+  return ok;
 }

@@ -9,14 +9,12 @@
 #include "ext/vtab/pushdown.h"
 #include "ext/vtab/read_set.h"
 
-/* For the end of xBestIndex. */
-void no_affinity_begin_plan(struct vtab *vtab, const sqlite3_index_info *info);
-
-/* For xOpen. Given `n = 2 AND n = text`, SQLite may test `2 = text` and never start a scan. */
-bool no_affinity_check_pinned(struct vtab *vtab, struct status *status);
+/* For xOpen. Given `n = x AND n = text`, where x is a constant or a column with no type,
+ * SQLite may test `x = text` and never start a scan. */
+bool no_affinity_check_equated(struct vtab *vtab, struct status *status);
 
 /* For a scan's first start, while the query's snapshots are new. */
 bool no_affinity_check(struct read_set *set, const struct query *query,
-                       const struct pushdown *pushdown, const char *plan_text);
+                       const struct pushdown *pushdown);
 
 #endif

@@ -15,6 +15,7 @@ struct origin {
   uint64_t results;       /* those of the gpusort table that it may be, with no affinity */
   bool text;              /* it may have TEXT affinity */
   bool computed;          /* it may be a number that is no column's */
+  bool column;            /* it may be a number from a column that has no type */
   struct origins *fields; /* of a record or a cursor's rows, or what a coroutine has yielded */
   int record_register;    /* of a cursor whose one row is there */
 };
@@ -39,7 +40,8 @@ struct flow {
   struct bytecode code;
   struct program_state *program;
   bool compares;
-  uint64_t pinned;
+  /* Results that are equated with such a value. SQLite may compare that value in their place. */
+  uint64_t equal_to_computed, equal_to_column;
   uint64_t found, found_by_seek;
   int seek_cursor;
 };
@@ -73,8 +75,9 @@ static void merge(struct flow *flow, struct origins *into, const struct origins 
     struct origin origin = get(into, i), more = from->items[i];
     origin.results |= more.results;
     origin.text |= more.text;
+    origin.column |= more.column;
     origin.fields = more.fields ? more.fields : origin.fields; /* a sorter's may hold a record */
-    if (more.results || more.text || more.fields)
+    if (more.results || more.text || more.column || more.fields)
       set(flow, into, i, origin);
   }
 }
@@ -107,16 +110,17 @@ static void open_table(struct flow *flow) {
     for (int i = 0; i < plan->column_count; i++)
       set(flow, fields, i,
           (struct origin){plan->columns[i].affinity == AFFINITY_NONE ? pushdown_bit(i) : 0,
-                          .text = plan->columns[i].affinity == AFFINITY_TEXT});
+                          .text = plan->columns[i].affinity == AFFINITY_TEXT,
+                          .column = plan->columns[i].affinity == AFFINITY_BLOB});
     return;
   }
   struct text_fields other = {0};
   if (flow->looks_up_types &&
       !opened_table_text_fields(flow->vtab->connection->db, code, &flow->arena, &other))
     flow->code.failed = true;
-  fields->rest.text = !other.known;
+  fields->rest.text = fields->rest.column = !other.known;
   for (int i = 0; other.known && i < other.count; i++)
-    set(flow, fields, i, (struct origin){.text = other.is_text[i]});
+    set(flow, fields, i, (struct origin){.text = other.is_text[i], .column = !other.is_text[i]});
 }
 
 /* For Affinity and MakeRecord. */
@@ -181,10 +185,19 @@ static void move_values(struct flow *flow) {
   }
 }
 
+static uint64_t results_behind(const struct flow *flow, struct origin origin) {
+  return origin.results | (origin.computed ? flow->equal_to_computed : 0) |
+         (origin.column ? flow->equal_to_column : 0);
+}
+
 static uint64_t results_beside_text(struct flow *flow, struct origin a, struct origin b) {
   flow->compares = true;
-  return (b.text ? a.results | (a.computed ? flow->pinned : 0) : 0) |
-         (a.text ? b.results | (b.computed ? flow->pinned : 0) : 0);
+  return (b.text ? results_behind(flow, a) : 0) | (a.text ? results_behind(flow, b) : 0);
+}
+
+static void note_equality(struct flow *flow, struct origin a, struct origin b) {
+  flow->equal_to_computed |= (a.computed ? b.results : 0) | (b.computed ? a.results : 0);
+  flow->equal_to_column |= (a.column ? b.results : 0) | (b.column ? a.results : 0);
 }
 
 /* A seek's key has been converted beforehand, if it is to be. DISTINCT seeks too, but converts
@@ -204,13 +217,16 @@ static void note_comparison(struct flow *flow) {
     struct origin a = get(registers, code->p1), b = get(registers, code->p3);
     flow->found |= results_beside_text(flow, a, b);
     if (bytecode_is(code, "Eq") || bytecode_is(code, "Ne"))
-      flow->pinned |= (a.computed ? b.results : 0) | (b.computed ? a.results : 0);
+      note_equality(flow, a, b);
   } else if (bytecode_is_among(code, seeks)) {
     flow->seek_cursor = code->p1;
-    for (int i = 0; i < strtol(code->p4, NULL, 10); i++)
-      flow->found_by_seek |=
-          results_beside_text(flow, get(registers, code->p3 + i),
-                              get(fields_of(flow, &flow->program->cursors, code->p1), i));
+    for (int i = 0; i < strtol(code->p4, NULL, 10); i++) {
+      struct origin key = get(registers, code->p3 + i);
+      struct origin field = get(fields_of(flow, &flow->program->cursors, code->p1), i);
+      flow->found_by_seek |= results_beside_text(flow, key, field);
+      if (strncmp(code->opcode, "Seek", 4) == 0)
+        note_equality(flow, key, field);
+    }
   }
 }
 
@@ -230,11 +246,12 @@ static void follow_programs(struct flow *flow, struct program_state **link) {
 
 static void follow(struct flow *flow) {
   struct program_state *programs = NULL;
+  flow->equal_to_computed = flow->equal_to_column = 0;
   follow_programs(flow, &programs);
-  /* The constants are known after the first time, and what they pin after the second. */
+  /* The constants are known after the first time, and the equalities after the second. */
   if (flow->compares)
     follow_programs(flow, &programs);
-  if (flow->pinned)
+  if (flow->equal_to_computed || flow->equal_to_column)
     follow_programs(flow, &programs);
   arena_clear(&flow->arena);
 }
@@ -249,6 +266,6 @@ bool origins_find_compared(const struct vtab *vtab, const char *sql,
   if ((flow.looks_up_types = flow.found))
     follow(&flow);
   results->with_text |= flow.found;
-  results->pinned |= flow.pinned;
+  results->equated |= flow.equal_to_computed | flow.equal_to_column;
   return bytecode_close(&flow.code) || sqlite_was_declined(vtab->connection->db, status);
 }

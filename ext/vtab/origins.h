@@ -5,13 +5,7 @@
 
 #include "ext/vtab/pushdown.h"
 
-/* Results of the table that have no affinity, as bits of colUsed. */
-struct compared_results {
-  uint64_t with_text; /* unconverted, with something of TEXT affinity */
-  uint64_t pinned;    /* for equality with a constant, which SQLite may then put in their place */
-};
-
-/* Adds those that the statement compares. */
+/* Adds the results that the statement compares. */
 bool origins_find_compared(const struct vtab *vtab, const char *sql,
                            struct compared_results *results, struct status *status);
 

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 #include "ext/vtab/list_collation.h"
-#include "ext/vtab/no_affinity.h"
 #include "ext/vtab/parameters.h"
 #include "ext/vtab/row_values.h"
 
@@ -192,13 +191,13 @@ int pushdown_best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
   take_order(vtab, info, &pushdown);
   estimate_scan(vtab, &pushdown, info);
   vtab->columns_planned |= pushdown.columns_used;
+  vtab->connection->plans_made++;
   sqlite3_str *text = sqlite3_str_new(NULL);
   describe(vtab, &pushdown, text);
   info->idxNum = sqlite3_str_length(text);
   encode(&pushdown, text);
   info->idxStr = sqlite3_str_finish(text);
   info->needToFreeIdxStr = true;
-  no_affinity_begin_plan(vtab, info);
   free(pushdown.keys);
   return info->idxStr ? SQLITE_OK : SQLITE_NOMEM;
 }

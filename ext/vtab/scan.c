@@ -278,7 +278,7 @@ bool scan_start(struct scan *scan, int words_length, const char *plan_text,
     return false;
   bool ok = again ? probe(scan, pushdown, arguments, matches)
                   : start_query(scan, pushdown, arguments, matches);
-  ok = ok && (again || no_affinity_check(&scan->reads, &scan->query, pushdown, plan_text));
+  ok = ok && (again || no_affinity_check(&scan->reads, &scan->query, pushdown));
   scan->reads.new_snapshots = false;
   scan->reads.vtab->connection->last_started = scan;
   return ok;

@@ -20,16 +20,16 @@ struct row_value_history {
   unsigned restart_count;
 };
 
-/* What no_affinity.h has found in a loop's statement. */
-struct examined_loop {
-  const char *plan_text;
-  uint64_t compared; /* the results with no affinity that meet a TEXT column */
+/* A statement's use of the table's results that have no affinity, as bits of colUsed. */
+struct compared_results {
+  uint64_t with_text; /* unconverted, with something of TEXT affinity */
+  uint64_t equated;   /* with a constant or an untyped column, which may then stand for them */
 };
 
-struct pinning {
-  bool possible;       /* some statement has had an equality on such a result */
-  uint64_t statements; /* identifies those that were running at the last check, or is 0 */
-  uint64_t columns;    /* that they pin to a constant, and compare with a TEXT column */
+/* What no_affinity.h has found, by the statements that were running. */
+struct examined_statement {
+  uint64_t key;
+  struct compared_results results;
 };
 
 struct vtab {
@@ -47,8 +47,8 @@ struct vtab {
   sqlite3_stmt *echo;       /* SELECT ?1, once a constraint has needed it */
   uint64_t columns_planned; /* the colUsed of every statement so far */
   struct row_value_history row_values;
-  struct examined_loop examined_loops[64];
-  struct pinning pinning;
+  struct examined_statement examined[64];
+  uint64_t checked_at_open; /* the key of the last whose rows were checked at xOpen */
   int open_cursors;
   struct cursor *newest_cursor; /* until its first xFilter */
   struct estimate_series estimates;

@@ -110,6 +110,28 @@ static void text_affinity_is_found_wherever_it_comes_from(void **state) {
     assert_refused(db, statements[i], "\"y\" may be a number and is compared with a TEXT column");
 }
 
+/* From `u = y AND s = y`, SQLite looks `s` up in the index on `u`, and may find nothing there. */
+static void a_comparison_that_sqlite_passes_on_to_an_index_is_refused(void **state) {
+  static const char *const conditions[] = {"u = $ AND s = $", "$ = u AND $ = s",
+                                           "u IS $ AND s IS $", "u = $ AND $ >= s",
+                                           "u = $ AND $ IN (SELECT s FROM texts)"};
+  static const char *const forms[] = {
+      "SELECT count(*) FROM texts CROSS JOIN untyped CROSS JOIN @v WHERE %s",
+      "SELECT (SELECT count(*) FROM untyped CROSS JOIN @v WHERE %s) FROM texts",
+      "SELECT (SELECT count(*) FROM @v CROSS JOIN (SELECT 1), untyped WHERE %s) FROM texts"};
+  sqlite3 *db = open_tables(state);
+  sql_run(db, "CREATE TABLE texts(s TEXT); INSERT INTO texts VALUES ('4');"
+              "CREATE TABLE untyped(u UNIQUE); INSERT INTO untyped VALUES (4), (7)");
+  for (size_t i = 0; i < COUNT_OF(conditions) * COUNT_OF(forms); i++) {
+    const char *sql = sql_format(forms[i % COUNT_OF(forms)], conditions[i / COUNT_OF(forms)]);
+    const char *bare = sql_text(db, sql_format("SELECT replace(%Q, '$', 'y')", sql));
+    const char *advised = sql_text(db, sql_format("SELECT replace(%Q, '$', '+y')", sql));
+    assert_string_equal(sql_text(db, sql_for_stock(bare)), "1");
+    assert_refused(db, sql_for_gpusort(bare), "write +\"y\"");
+    assert_string_equal(sql_text(db, sql_for_gpusort(advised)), "1");
+  }
+}
+
 static void a_kept_statement_is_refused_once_its_column_holds_a_number(void **state) {
   sqlite3 *db = open_tables(state);
   sql_define(db, "loose", "SELECT +x AS y FROM t");
@@ -121,11 +143,26 @@ static void a_kept_statement_is_refused_once_its_column_holds_a_number(void **st
   assert_contains(sqlite3_errmsg(db), "may be a number");
 }
 
+static void statements_that_take_turns_are_each_examined(void **state) {
+  sqlite3 *db = open_tables(state);
+  sqlite3_stmt *harmless = sql_prepare(db, "SELECT (SELECT y FROM gpu_v WHERE id < i) FROM plain");
+  sqlite3_stmt *doubtful =
+      sql_prepare(db, "SELECT iif(i = 2, (SELECT id FROM gpu_v WHERE y = s), 0) FROM plain");
+  assert_int_equal(sqlite3_step(harmless), SQLITE_ROW);
+  assert_int_equal(sqlite3_step(doubtful), SQLITE_ROW);
+  assert_int_equal(sqlite3_step(harmless), SQLITE_ROW);
+  assert_int_equal(sqlite3_step(doubtful), SQLITE_ERROR);
+  assert_contains(sqlite3_errmsg(db), "may be a number");
+  assert_int_equal(sqlite3_step(harmless), SQLITE_ROW);
+}
+
 int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_number_beside_a_text_column_is_refused_and_the_advice_works),
       SQL_ON_CPU(every_other_comparison_has_a_views_answer),
       SQL_ON_CPU(text_affinity_is_found_wherever_it_comes_from),
+      SQL_ON_CPU(a_comparison_that_sqlite_passes_on_to_an_index_is_refused),
+      SQL_ON_CPU(statements_that_take_turns_are_each_examined),
       SQL_ON_BOTH_BACKENDS(a_kept_statement_is_refused_once_its_column_holds_a_number)};
   cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
