@@ -120,7 +120,7 @@ static bool query_asks_time(const struct query *query) {
 bool clock_check(struct read_set *set, const struct query *query) {
   if (set->vtab->routed || !query_asks_time(query))
     return true;
-  sqlite3_stmt *only = running_scanner(set->vtab);
+  sqlite3_stmt *only = running_sure_scanner(set->vtab);
   for (sqlite3_stmt *statement = NULL;
        (statement = running_next_scanner(set->vtab, only, statement));)
     if (statement_asks_time(statement))

@@ -29,12 +29,13 @@ static int fail(struct cursor *cursor) {
 
 int cursor_open(sqlite3_vtab *vtab, sqlite3_vtab_cursor **out) {
   struct status status;
-  if (!no_affinity_check_equated((struct vtab *)vtab, &status))
-    return vtab_fail((struct vtab *)vtab, &status);
   struct cursor *cursor = calloc(1, sizeof *cursor);
   if (!cursor)
     return SQLITE_NOMEM;
-  ((struct vtab *)vtab)->open_cursors++;
+  if (!no_affinity_check_equated((struct vtab *)vtab, cursor, &status)) {
+    free(cursor);
+    return vtab_fail((struct vtab *)vtab, &status);
+  }
   ((struct vtab *)vtab)->newest_cursor = cursor;
   ((struct vtab *)vtab)->row_values.declined = 0;
   *out = &cursor->base;
@@ -57,7 +58,7 @@ static void count_rows(struct cursor *cursor) {
 int cursor_close(sqlite3_vtab_cursor *base) {
   struct cursor *cursor = (struct cursor *)base, *heir = vtab_of(cursor)->newest_cursor;
   count_rows(cursor);
-  vtab_of(cursor)->open_cursors--;
+  no_affinity_close(vtab_of(cursor), cursor);
   if (heir == cursor)
     vtab_of(cursor)->newest_cursor = NULL;
   if (heir && heir != cursor && !heir->scan &&

@@ -16,8 +16,8 @@ static bool any_is_doubtful(const struct plan *plan, uint64_t columns) {
   return any;
 }
 
-/* A newly planned statement may have the address of one that has gone. The statement that is being
- * stepped is on no row. */
+/* A newly planned statement may have the address of one that has gone. The scanner depends on
+ * which statements are on a row. */
 static uint64_t identify_running(const struct vtab *vtab) {
   uint64_t key = hash_mix(vtab->connection->plans_made);
   for (sqlite3_stmt *each = NULL; (each = running_next(vtab->connection, each));)
@@ -35,7 +35,7 @@ static bool find_compared(struct vtab *vtab, uint64_t key, struct compared_resul
   uint64_t plans_made = vtab->connection->plans_made;
   bool ok = true;
   *results = (struct compared_results){0};
-  sqlite3_stmt *only = running_scanner(vtab);
+  sqlite3_stmt *only = running_sure_scanner(vtab);
   for (sqlite3_stmt *each = NULL; ok && (each = running_next_scanner(vtab, only, each));)
     ok = origins_find_compared(vtab, sqlite3_sql(each), results, status);
   vtab->connection->plans_made = plans_made; /* those made meanwhile never run */
@@ -120,18 +120,34 @@ static bool check_without_scan(struct vtab *vtab, uint64_t columns, struct statu
   return ok;
 }
 
-/* A correlated subquery opens each cursor before it closes the last, and is checked once. */
-bool no_affinity_check_equated(struct vtab *vtab, struct status *status) {
+/* A correlated subquery opens each cursor before it closes the last, and is checked once. That must
+ * not take a search through all statements for each row. While the last cursor is open, its
+ * statement exists; if that is on no row it is being stepped, and one that it runs through a
+ * function would be deeper in the stack. */
+bool no_affinity_check_equated(struct vtab *vtab, const struct cursor *cursor,
+                               struct status *status) {
+  struct checked_open *last = &vtab->checked_open;
+  const void *frame = __builtin_frame_address(0);
   if (!vtab->prepared || !any_is_doubtful(vtab->prepared->plan, vtab->columns_planned))
     return true;
-  uint64_t key = identify_running(vtab);
-  if (key == vtab->checked_at_open && vtab->open_cursors)
+  if (last->cursor && last->only && last->frame == frame && !sqlite3_data_count(last->only)) {
+    last->cursor = cursor;
     return true;
-  struct compared_results results;
-  if (!find_compared(vtab, key, &results, status))
-    return false;
-  uint64_t columns = results.with_text & results.equated;
-  bool ok = !columns || check_without_scan(vtab, columns, status);
-  vtab->checked_at_open = ok ? key : 0;
-  return ok;
+  }
+  uint64_t key = identify_running(vtab);
+  if (!last->cursor || last->key != key) {
+    struct compared_results results;
+    if (!find_compared(vtab, key, &results, status))
+      return false;
+    uint64_t columns = results.with_text & results.equated;
+    if (columns && !check_without_scan(vtab, columns, status))
+      return false;
+  }
+  *last = (struct checked_open){cursor, key, running_statement(vtab->connection), frame};
+  return true;
+}
+
+void no_affinity_close(struct vtab *vtab, const struct cursor *cursor) {
+  if (vtab->checked_open.cursor == cursor)
+    vtab->checked_open.cursor = NULL;
 }

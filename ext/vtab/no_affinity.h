@@ -11,7 +11,11 @@
 
 /* For xOpen. Given `n = x AND n = text`, where x is a constant or a column with no type,
  * SQLite may test `x = text` and never start a scan. */
-bool no_affinity_check_equated(struct vtab *vtab, struct status *status);
+bool no_affinity_check_equated(struct vtab *vtab, const struct cursor *cursor,
+                               struct status *status);
+
+/* For xClose. */
+void no_affinity_close(struct vtab *vtab, const struct cursor *cursor);
 
 /* For a scan's first start, while the query's snapshots are new. */
 bool no_affinity_check(struct read_set *set, const struct query *query,

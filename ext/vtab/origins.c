@@ -15,7 +15,7 @@ struct origin {
   uint64_t results;       /* those of the gpusort table that it may be, with no affinity */
   bool text;              /* it may have TEXT affinity */
   bool computed;          /* it may be a number that is no column's */
-  bool column;            /* it may be a number from a column that has no type */
+  uint64_t *equal_to;     /* of a column that is not TEXT: the results that it is equated with */
   struct origins *fields; /* of a record or a cursor's rows, or what a coroutine has yielded */
   int record_register;    /* of a cursor whose one row is there */
 };
@@ -40,8 +40,9 @@ struct flow {
   struct bytecode code;
   struct program_state *program;
   bool compares;
-  /* Results that are equated with such a value. SQLite may compare that value in their place. */
-  uint64_t equal_to_computed, equal_to_column;
+  /* SQLite may compare a constant or a column in the place of a result that is equated with it. */
+  uint64_t equated, equal_to_computed;
+  bool found_equality; /* that was not known before */
   uint64_t found, found_by_seek;
   int seek_cursor;
 };
@@ -75,9 +76,9 @@ static void merge(struct flow *flow, struct origins *into, const struct origins 
     struct origin origin = get(into, i), more = from->items[i];
     origin.results |= more.results;
     origin.text |= more.text;
-    origin.column |= more.column;
+    origin.equal_to = origin.equal_to ? origin.equal_to : more.equal_to;
     origin.fields = more.fields ? more.fields : origin.fields; /* a sorter's may hold a record */
-    if (more.results || more.text || more.column || more.fields)
+    if (more.results || more.text || more.equal_to || more.fields)
       set(flow, into, i, origin);
   }
 }
@@ -98,6 +99,11 @@ static struct origin converted(struct origin origin, int letter) {
   return letter > LETTER_BLOB ? (struct origin){.text = letter == LETTER_TEXT} : origin;
 }
 
+static struct origin column_origin(struct flow *flow, bool text) {
+  return (struct origin){.text = text,
+                         .equal_to = text ? NULL : allocate(flow, 1, sizeof(uint64_t))};
+}
+
 static void open_table(struct flow *flow) {
   const struct bytecode *code = &flow->code;
   struct origins *fields = fields_of(flow, &flow->program->opened, code->address);
@@ -109,18 +115,19 @@ static void open_table(struct flow *flow) {
   if (bytecode_opens_vtab(code, &flow->vtab->base)) {
     for (int i = 0; i < plan->column_count; i++)
       set(flow, fields, i,
-          (struct origin){plan->columns[i].affinity == AFFINITY_NONE ? pushdown_bit(i) : 0,
-                          .text = plan->columns[i].affinity == AFFINITY_TEXT,
-                          .column = plan->columns[i].affinity == AFFINITY_BLOB});
+          plan->columns[i].affinity == AFFINITY_NONE
+              ? (struct origin){.results = pushdown_bit(i)}
+              : column_origin(flow, plan->columns[i].affinity == AFFINITY_TEXT));
     return;
   }
   struct text_fields other = {0};
   if (flow->looks_up_types &&
       !opened_table_text_fields(flow->vtab->connection->db, code, &flow->arena, &other))
     flow->code.failed = true;
-  fields->rest.text = fields->rest.column = !other.known;
+  fields->rest = column_origin(flow, false);
+  fields->rest.text = !other.known;
   for (int i = 0; other.known && i < other.count; i++)
-    set(flow, fields, i, (struct origin){.text = other.is_text[i], .column = !other.is_text[i]});
+    set(flow, fields, i, column_origin(flow, other.is_text[i]));
 }
 
 /* For Affinity and MakeRecord. */
@@ -187,7 +194,7 @@ static void move_values(struct flow *flow) {
 
 static uint64_t results_behind(const struct flow *flow, struct origin origin) {
   return origin.results | (origin.computed ? flow->equal_to_computed : 0) |
-         (origin.column ? flow->equal_to_column : 0);
+         (origin.equal_to ? *origin.equal_to : 0);
 }
 
 static uint64_t results_beside_text(struct flow *flow, struct origin a, struct origin b) {
@@ -195,9 +202,19 @@ static uint64_t results_beside_text(struct flow *flow, struct origin a, struct o
   return (b.text ? results_behind(flow, a) : 0) | (a.text ? results_behind(flow, b) : 0);
 }
 
+static void equate(struct flow *flow, struct origin stand_in, struct origin other) {
+  uint64_t *known = stand_in.computed ? &flow->equal_to_computed : stand_in.equal_to;
+  uint64_t results = other.results | (other.equal_to ? *other.equal_to : 0);
+  flow->equated |= known || stand_in.results ? results : 0;
+  if (!known)
+    return;
+  flow->found_equality |= results & ~*known;
+  *known |= results;
+}
+
 static void note_equality(struct flow *flow, struct origin a, struct origin b) {
-  flow->equal_to_computed |= (a.computed ? b.results : 0) | (b.computed ? a.results : 0);
-  flow->equal_to_column |= (a.column ? b.results : 0) | (b.column ? a.results : 0);
+  equate(flow, a, b);
+  equate(flow, b, a);
 }
 
 /* A seek's key has been converted beforehand, if it is to be. DISTINCT seeks too, but converts
@@ -246,13 +263,13 @@ static void follow_programs(struct flow *flow, struct program_state **link) {
 
 static void follow(struct flow *flow) {
   struct program_state *programs = NULL;
-  flow->equal_to_computed = flow->equal_to_column = 0;
+  flow->equated = flow->equal_to_computed = 0;
   follow_programs(flow, &programs);
-  /* The constants are known after the first time, and the equalities after the second. */
-  if (flow->compares)
+  /* The constants are known after the first time. Each equality may lead to another. */
+  for (bool again = flow->compares; again; again = flow->found_equality) {
+    flow->found_equality = false;
     follow_programs(flow, &programs);
-  if (flow->equal_to_computed || flow->equal_to_column)
-    follow_programs(flow, &programs);
+  }
   arena_clear(&flow->arena);
 }
 
@@ -266,6 +283,6 @@ bool origins_find_compared(const struct vtab *vtab, const char *sql,
   if ((flow.looks_up_types = flow.found))
     follow(&flow);
   results->with_text |= flow.found;
-  results->equated |= flow.equal_to_computed | flow.equal_to_column;
+  results->equated |= flow.equated;
   return bytecode_close(&flow.code) || sqlite_was_declined(vtab->connection->db, status);
 }

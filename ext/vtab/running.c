@@ -50,6 +50,25 @@ sqlite3_stmt *running_scanner(const struct vtab *vtab) {
   return only ? only : count[0] == 1 ? found[0] : count[0] + count[1] == 1 ? found[1] : NULL;
 }
 
+static bool may_call_functions(sqlite3_stmt *statement) {
+  static const char *const calls[] = {"AggStep", "Function", NULL};
+  struct status ignored;
+  sqlite3 *db = sqlite3_db_handle(statement);
+  struct bytecode code = bytecode_open(db, sqlite3_sql(statement), &ignored);
+  bool found = false;
+  while (!found && bytecode_next(&code))
+    found = bytecode_is_among(&code, calls);
+  bool known = bytecode_close(&code);
+  sqlite_clear_error(db);
+  return found || !known;
+}
+
+sqlite3_stmt *running_sure_scanner(const struct vtab *vtab) {
+  sqlite3_stmt *only = running_statement(vtab->connection);
+  sqlite3_stmt *likely = only ? NULL : running_scanner(vtab);
+  return likely && !may_call_functions(likely) ? likely : only;
+}
+
 sqlite3_stmt *running_next_scanner(const struct vtab *vtab, sqlite3_stmt *only,
                                    sqlite3_stmt *statement) {
   if (only)

@@ -15,7 +15,11 @@ sqlite3_stmt *running_statement(const struct connection *connection);
  * leaves one; or else NULL. A statement does all its writing before its first row. */
 sqlite3_stmt *running_scanner(const struct vtab *vtab);
 
-/* After this one, or with NULL the first: `only`, which running_scanner gave, or else each
+/* The same, but NULL if it calls functions, which could be stepping a half-read statement. In newer
+ * versions of SQLite, that one then still seems to be on its last row. */
+sqlite3_stmt *running_sure_scanner(const struct vtab *vtab);
+
+/* After this one, or with NULL the first: `only`, which one of those gave, or else each
  * statement that it might be. */
 sqlite3_stmt *running_next_scanner(const struct vtab *vtab, sqlite3_stmt *only,
                                    sqlite3_stmt *statement);

@@ -23,13 +23,21 @@ struct row_value_history {
 /* A statement's use of the table's results that have no affinity, as bits of colUsed. */
 struct compared_results {
   uint64_t with_text; /* unconverted, with something of TEXT affinity */
-  uint64_t equated;   /* with a constant or an untyped column, which may then stand for them */
+  uint64_t equated;   /* with something else, which may then stand for them */
 };
 
 /* What no_affinity.h has found, by the statements that were running. */
 struct examined_statement {
   uint64_t key;
   struct compared_results results;
+};
+
+/* The last xOpen that no_affinity.h has passed. */
+struct checked_open {
+  const struct cursor *cursor; /* NULL once it has closed, and then the rest is void */
+  uint64_t key;
+  sqlite3_stmt *only; /* its statement, if no other was running */
+  const void *frame;
 };
 
 struct vtab {
@@ -48,8 +56,7 @@ struct vtab {
   uint64_t columns_planned; /* the colUsed of every statement so far */
   struct row_value_history row_values;
   struct examined_statement examined[64];
-  uint64_t checked_at_open; /* the key of the last whose rows were checked at xOpen */
-  int open_cursors;
+  struct checked_open checked_open;
   struct cursor *newest_cursor; /* until its first xFilter */
   struct estimate_series estimates;
 };

@@ -72,6 +72,9 @@ static void every_other_comparison_has_a_views_answer(void **state) {
     for (size_t k = 0; k < COUNT_OF(pairs); k++)
       assert_like_stock_in_any_order(db, form(db, i, pairs[k][0], pairs[k][1]));
   assert_like_stock(db, "SELECT i FROM plain CROSS JOIN @v ON name = s WHERE name = lower('A')");
+  sql_run(db, "CREATE TABLE untyped(w, y); INSERT INTO untyped VALUES ('4', 4), ('A', 3)");
+  assert_like_stock(db, "SELECT id FROM @v JOIN untyped USING (w, y)");
+  assert_like_stock(db, "SELECT id FROM untyped u CROSS JOIN @v v USING (w) WHERE v.y <> u.y");
   assert_like_stock(db, "SELECT i FROM indexed_ CROSS JOIN @v WHERE y = 4 AND s = 4");
   sql_run(db, "CREATE TABLE forecast AS SELECT i FROM plain; CREATE INDEX e ON forecast(abs(i))");
   assert_like_stock(db, "SELECT i FROM @v CROSS JOIN forecast WHERE y = abs(i)");
@@ -117,6 +120,8 @@ static void a_comparison_that_sqlite_passes_on_to_an_index_is_refused(void **sta
                                            "u = $ AND $ IN (SELECT s FROM texts)"};
   static const char *const forms[] = {
       "SELECT count(*) FROM texts CROSS JOIN untyped CROSS JOIN @v WHERE %s",
+      "SELECT count(*) FROM texts CROSS JOIN (SELECT value AS u FROM json_each('[4]')) CROSS JOIN "
+      "@v WHERE %s",
       "SELECT (SELECT count(*) FROM untyped CROSS JOIN @v WHERE %s) FROM texts",
       "SELECT (SELECT count(*) FROM @v CROSS JOIN (SELECT 1), untyped WHERE %s) FROM texts"};
   sqlite3 *db = open_tables(state);
@@ -130,6 +135,16 @@ static void a_comparison_that_sqlite_passes_on_to_an_index_is_refused(void **sta
     assert_refused(db, sql_for_gpusort(bare), "write +\"y\"");
     assert_string_equal(sql_text(db, sql_for_gpusort(advised)), "1");
   }
+}
+
+static void an_equality_of_two_results_passes_a_comparison_on(void **state) {
+  sqlite3 *db = open_tables(state);
+  sql_define(db, "twins", "SELECT x + 1 AS y, 1 + x AS z FROM t");
+  sql_run(db, "CREATE TABLE untyped(u UNIQUE); INSERT INTO untyped VALUES (4)");
+  const char *sql = "SELECT count(*) FROM plain CROSS JOIN untyped x CROSS JOIN @twins "
+                    "WHERE 4 = x.u AND y = z AND s IS z AND x.u = y";
+  assert_string_equal(sql_text(db, sql_for_stock(sql)), "1");
+  assert_refused(db, sql_for_gpusort(sql), "may be a number");
 }
 
 static void a_kept_statement_is_refused_once_its_column_holds_a_number(void **state) {
@@ -156,6 +171,28 @@ static void statements_that_take_turns_are_each_examined(void **state) {
   assert_int_equal(sqlite3_step(harmless), SQLITE_ROW);
 }
 
+static void step_statement(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  (void)count;
+  (void)arguments;
+  sqlite3_result_int(context, sqlite3_step(sqlite3_user_data(context)));
+}
+
+static void a_statement_that_a_function_steps_is_examined_too(void **state) {
+  static const struct {
+    const char *inner, *calls;
+  } cases[] = {
+      {"SELECT id FROM plain CROSS JOIN gpu_v ON y = s AND y = 4", "step_0()"},
+      {"SELECT 0 UNION ALL SELECT id FROM gpu_v JOIN plain ON y = s", "0 * step_1() + step_1()"}};
+  sqlite3 *db = open_tables(state);
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    sqlite3_create_function(db, sql_format("step_%d", (int)i), 0, SQLITE_UTF8,
+                            sql_prepare(db, cases[i].inner), step_statement, NULL, NULL);
+    assert_string_equal(
+        sql_text(db, sql_format("SELECT %s FROM gpu_v WHERE y = 4", cases[i].calls)),
+        sql_format("%d", SQLITE_ERROR));
+  }
+}
+
 int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(a_number_beside_a_text_column_is_refused_and_the_advice_works),
@@ -163,6 +200,8 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(text_affinity_is_found_wherever_it_comes_from),
       SQL_ON_CPU(a_comparison_that_sqlite_passes_on_to_an_index_is_refused),
       SQL_ON_CPU(statements_that_take_turns_are_each_examined),
+      SQL_ON_CPU(a_statement_that_a_function_steps_is_examined_too),
+      SQL_ON_CPU(an_equality_of_two_results_passes_a_comparison_on),
       SQL_ON_BOTH_BACKENDS(a_kept_statement_is_refused_once_its_column_holds_a_number)};
   cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
