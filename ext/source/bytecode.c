@@ -45,3 +45,9 @@ bool bytecode_close(struct bytecode *code) {
   sqlite3_finalize(code->lines);
   return code->lines && !code->failed;
 }
+
+bool bytecode_find(struct bytecode code, const char *const *opcodes, bool *found) {
+  for (*found = false; !*found && bytecode_next(&code);)
+    *found = bytecode_is_among(&code, opcodes);
+  return bytecode_close(&code);
+}

@@ -29,4 +29,7 @@ bool bytecode_opens_vtab(const struct bytecode *code, const sqlite3_vtab *vtab);
 /* False if anything has failed. */
 bool bytecode_close(struct bytecode *code);
 
+/* Finds whether the program has any of the opcodes, which end with NULL, and closes it. */
+bool bytecode_find(struct bytecode code, const char *const *opcodes, bool *found);
+
 #endif

@@ -17,15 +17,6 @@ static sqlite3_str *begin_select(const struct read_request *request) {
   return text;
 }
 
-/* Whether an EXPLAIN lists any of the opcodes, which end with NULL. Finalizes it. */
-static bool find_opcode(sqlite3_stmt *program, const char *const *opcodes, bool *found,
-                        struct status *status) {
-  struct bytecode code = {program, .status = status};
-  for (*found = false; !*found && bytecode_next(&code);)
-    *found = bytecode_is_among(&code, opcodes);
-  return bytecode_close(&code);
-}
-
 /* Whether selecting the column looks at the row. IfNullRow begins a virtual generated column. If
  * SQLite renames these opcodes, the column passes for hidden, which is slow but safe. */
 static bool select_reads_row(const struct read_request *request, int column, bool *reads,
@@ -35,7 +26,7 @@ static bool select_reads_row(const struct read_request *request, int column, boo
   sqlite3_stmt *program = sqlite_prepare(
       request->db, status, "EXPLAIN SELECT \"%w\".\"%w\" FROM \"%w\".\"%w\" NOT INDEXED",
       schema->table, schema->columns[column].name, schema->database, schema->table);
-  return find_opcode(program, opcodes, reads, status);
+  return bytecode_find((struct bytecode){program, .status = status}, opcodes, reads);
 }
 
 /* Where a result's name does not prove consent, the statement's program decides. */
@@ -57,8 +48,8 @@ bool sql_reader_authorize(const struct read_request *request, bool *allowed,
 /* Whether PRAGMA reverse_unordered_selects is off, found in a way that no authorizer forbids. */
 static bool scans_run_forwards(sqlite3 *db, bool *forwards, struct status *status) {
   static const char *const opcodes[] = {"Rewind", NULL};
-  return find_opcode(sqlite_prepare(db, status, "EXPLAIN SELECT 1 FROM sqlite_master"), opcodes,
-                     forwards, status);
+  sqlite3_stmt *program = sqlite_prepare(db, status, "EXPLAIN SELECT 1 FROM sqlite_master");
+  return bytecode_find((struct bytecode){program, .status = status}, opcodes, forwards);
 }
 
 /* NOT INDEXED does not keep a WITHOUT ROWID table off a covering index, so its own is named. Any

@@ -143,7 +143,8 @@ bool no_affinity_check_equated(struct vtab *vtab, const struct cursor *cursor,
     if (columns && !check_without_scan(vtab, columns, status))
       return false;
   }
-  *last = (struct checked_open){cursor, key, running_statement(vtab->connection), frame};
+  sqlite3_stmt *only = last->cursor ? running_statement(vtab->connection) : NULL;
+  *last = (struct checked_open){cursor, key, only, frame};
   return true;
 }
 

@@ -54,11 +54,8 @@ static bool may_call_functions(sqlite3_stmt *statement) {
   static const char *const calls[] = {"AggStep", "Function", NULL};
   struct status ignored;
   sqlite3 *db = sqlite3_db_handle(statement);
-  struct bytecode code = bytecode_open(db, sqlite3_sql(statement), &ignored);
-  bool found = false;
-  while (!found && bytecode_next(&code))
-    found = bytecode_is_among(&code, calls);
-  bool known = bytecode_close(&code);
+  bool found;
+  bool known = bytecode_find(bytecode_open(db, sqlite3_sql(statement), &ignored), calls, &found);
   sqlite_clear_error(db);
   return found || !known;
 }

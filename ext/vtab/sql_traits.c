@@ -39,7 +39,6 @@ static void add_traits(struct sql_traits *into, struct sql_traits more) {
 
 struct search {
   const struct connection *connection;
-  sqlite3 *db;
   sqlite3_stmt *databases, *definitions; /* busy, but not the user's */
   struct sql_traits in_definitions;
   bool reached; /* a statement may use a view or set off a trigger */
@@ -55,7 +54,7 @@ static bool may_be_named(const struct search *search, const char *view) {
 }
 
 static bool read_definitions(struct search *search, const char *database, struct status *status) {
-  search->definitions = sqlite_prepare(search->db, status,
+  search->definitions = sqlite_prepare(search->connection->db, status,
                                        "SELECT name, sql FROM \"%w\".sqlite_master WHERE type IS "
                                        "NOT 'table' AND type IS NOT 'index'",
                                        database);
@@ -74,13 +73,13 @@ static bool read_definitions(struct search *search, const char *database, struct
 /* Outside temp, a view or trigger can reach only a gpusort table that reads its own database, so
  * that database is locked by now. No other is touched. */
 static bool read_all_definitions(struct search *search, struct status *status) {
-  search->databases = sqlite_prepare(search->db, status, "PRAGMA database_list");
+  search->databases = sqlite_prepare(search->connection->db, status, "PRAGMA database_list");
   bool ok = search->databases, listed = false;
   while (ok && sqlite_next(search->databases, &ok, status)) {
     const char *database = sqlite_text(search->databases, 1, status);
     listed = true;
     ok = database && ((strcmp(database, "temp") != 0 &&
-                       sqlite3_txn_state(search->db, database) == SQLITE_TXN_NONE) ||
+                       sqlite3_txn_state(search->connection->db, database) == SQLITE_TXN_NONE) ||
                       read_definitions(search, database, status));
   }
   sqlite3_finalize(search->databases);
@@ -88,8 +87,7 @@ static bool read_all_definitions(struct search *search, struct status *status) {
 }
 
 struct sql_traits running_sql_traits(const struct connection *connection) {
-  sqlite3 *db = connection->db;
-  struct search search = {connection, .db = db};
+  struct search search = {.connection = connection};
   struct sql_traits traits = {.named = COLLATION_BINARY};
   for (sqlite3_stmt *busy = NULL; (busy = running_next(connection, busy));) {
     add_traits(&traits, traits_of(sqlite3_sql(busy)));
@@ -97,7 +95,7 @@ struct sql_traits running_sql_traits(const struct connection *connection) {
   }
   struct status ignored;
   if (!read_all_definitions(&search, &ignored)) {
-    sqlite_clear_error(db);
+    sqlite_clear_error(connection->db);
     return EVERY_TRAIT;
   }
   if (search.reached)

@@ -36,7 +36,7 @@ struct examined_statement {
 struct checked_open {
   const struct cursor *cursor; /* NULL once it has closed, and then the rest is void */
   uint64_t key;
-  sqlite3_stmt *only; /* its statement, if no other was running */
+  sqlite3_stmt *only; /* its statement, if no other was running and a cursor was open already */
   const void *frame;
 };
 
