@@ -83,10 +83,13 @@ static bool formats_now(const char *sql) {
   return false;
 }
 
+/* While one statement runs inside another, SQLite expands each to a comment. Any of its parameters
+ * may then be 'now'. */
 static bool statement_asks_time(sqlite3_stmt *statement) {
-  struct clock_signs signs = {0};
   char *expanded = sqlite3_expanded_sql(statement);
-  const char *sql = expanded ? expanded : sqlite3_sql(statement);
+  bool has_values = expanded && token_read(expanded).kind != TOKEN_END;
+  const char *sql = has_values ? expanded : sqlite3_sql(statement);
+  struct clock_signs signs = {.says_now = !has_values && sqlite3_bind_parameter_count(statement)};
   bool asks =
       sql && read_signs(sqlite3_db_handle(statement), sql, &signs) &&
       (signs.scans_in_trigger || (signs.calls_dates && (signs.says_now || formats_now(sql))));

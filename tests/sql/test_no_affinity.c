@@ -171,12 +171,6 @@ static void statements_that_take_turns_are_each_examined(void **state) {
   assert_int_equal(sqlite3_step(harmless), SQLITE_ROW);
 }
 
-static void step_statement(sqlite3_context *context, int count, sqlite3_value **arguments) {
-  (void)count;
-  (void)arguments;
-  sqlite3_result_int(context, sqlite3_step(sqlite3_user_data(context)));
-}
-
 static void a_statement_that_a_function_steps_is_examined_too(void **state) {
   static const struct {
     const char *inner, *calls;
@@ -185,8 +179,7 @@ static void a_statement_that_a_function_steps_is_examined_too(void **state) {
       {"SELECT 0 UNION ALL SELECT id FROM gpu_v JOIN plain ON y = s", "0 * step_1() + step_1()"}};
   sqlite3 *db = open_tables(state);
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    sqlite3_create_function(db, sql_format("step_%d", (int)i), 0, SQLITE_UTF8,
-                            sql_prepare(db, cases[i].inner), step_statement, NULL, NULL);
+    sql_define_stepper(db, sql_format("step_%d", (int)i), cases[i].inner);
     assert_string_equal(
         sql_text(db, sql_format("SELECT %s FROM gpu_v WHERE y = 4", cases[i].calls)),
         sql_format("%d", SQLITE_ERROR));

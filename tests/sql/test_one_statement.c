@@ -85,6 +85,12 @@ static void a_statement_that_would_see_two_nows_is_refused(void **state) {
     assert_refused(db, refused[i], "cannot share 'now'");
   assert_rows(db, "SELECT m = julianday('now') FROM given(julianday('now') + pause())", "1");
   assert_rows(db, "SELECT length(datetime(m)), length(strftime('%Y', m)) FROM a", "19, 4");
+  sql_define_stepper(db, "step", "SELECT 0 UNION ALL SELECT m = julianday('now') FROM a");
+  assert_rows(db, "SELECT step(), step() FROM a", sql_format("%d, %d", SQLITE_ROW, SQLITE_ERROR));
+  sql_define_stepper(db, "with_parameter", "SELECT m = julianday(?) FROM a");
+  assert_int_equal(sql_integer(db, "SELECT with_parameter()"), SQLITE_ERROR);
+  sql_define_stepper(db, "harmless", "SELECT datetime(m) FROM a");
+  assert_int_equal(sql_integer(db, "SELECT harmless()"), SQLITE_ROW);
 }
 
 static void a_part_is_routed_only_if_it_alone_may_read_the_clock(void **state) {

@@ -210,6 +210,16 @@ sqlite3_stmt *sql_prepare(sqlite3 *db, const char *sql) {
   return statement;
 }
 
+static void step_statement(sqlite3_context *context, int count, sqlite3_value **arguments) {
+  (void)count, (void)arguments;
+  sqlite3_result_int(context, sqlite3_step(sqlite3_user_data(context)));
+}
+
+void sql_define_stepper(sqlite3 *db, const char *name, const char *sql) {
+  sqlite3_create_function(db, name, 0, SQLITE_UTF8, sql_prepare(db, sql), step_statement, NULL,
+                          NULL);
+}
+
 const char *sql_text(sqlite3 *db, const char *sql) {
   sqlite3_stmt *statement = sql_prepare(db, sql);
   struct resource *resource = resources;

@@ -67,6 +67,9 @@ sqlite3_stmt *sql_prepare(sqlite3 *db, const char *sql);
 int64_t sql_integer(sqlite3 *db, const char *sql);  /* the first row's first value */
 const char *sql_text(sqlite3 *db, const char *sql); /* likewise; "" for NULL */
 
+/* Defines a function, each call of which steps one kept statement and gives the result code. */
+void sql_define_stepper(sqlite3 *db, const char *name, const char *sql);
+
 /* All the rows, as answer_print shows them. */
 const char *sql_rows(sqlite3 *db, const char *sql);
 const char *sql_rest(sqlite3_stmt *statement);
