@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "ext/execute/settings.h"
+#include "ext/engine/settings.h"
 #include "ext/version.h"
 #include "launcher/environment.h"
 #include "launcher/tally.h"

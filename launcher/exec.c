@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ext/own_sql.h"
+#include "ext/protocol/own_sql.h"
 #include "launcher/tracked.h"
 
 /* A lone statement that may be routed, prepared and tracked; or NULL. */

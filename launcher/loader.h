@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "ext/door.h"
+#include "ext/protocol/router_api.h"
 #include "launcher/library.h"
 
 /* From an automatic extension, with the routines that SQLite gave it. Applies the command's

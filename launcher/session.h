@@ -2,7 +2,7 @@
 #ifndef GPUSORT_LAUNCHER_SESSION_H
 #define GPUSORT_LAUNCHER_SESSION_H
 
-#include "ext/door.h"
+#include "ext/protocol/router_api.h"
 #include "launcher/library.h"
 #include "launcher/tally.h"
 #include "launcher/trace.h"

@@ -1,5 +1,5 @@
 /* The wrappers of SQLite's routines for statements. */
-#include "ext/own_sql.h"
+#include "ext/protocol/own_sql.h"
 #include "launcher/tracked.h"
 
 /* The legacy routines report errors in another way, so their statements are not routed. */

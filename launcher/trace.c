@@ -1,6 +1,6 @@
 #include "launcher/trace.h"
 
-#include "ext/own_sql.h"
+#include "ext/protocol/own_sql.h"
 #include "launcher/session.h"
 
 enum { MODERN_EVENTS = 0x0f, LEGACY_TRACE = 0x40, LEGACY_PROFILE = 0x80 };

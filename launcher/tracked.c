@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "ext/own_sql.h"
+#include "ext/protocol/own_sql.h"
 
 struct tracked *_Atomic tracked_buckets[TRACKED_BUCKETS];
 

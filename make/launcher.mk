@@ -3,8 +3,8 @@
 
 PRELOAD_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out launcher/command.c,$(wildcard launcher/*.c)))
 # The command checks settings with the extension's own code.
-COMMAND_OBJECTS := $(patsubst %,$(BUILD)/%.c.o,launcher/tally ext/execute/settings \
-  $(addprefix kernels/common/,allowance control status $(basename $(notdir $(wildcard kernels/common/policy*.c)))))
+COMMAND_OBJECTS := $(patsubst %,$(BUILD)/%.c.o,launcher/tally ext/engine/settings \
+  $(addprefix kernels/common/,resources control status $(basename $(notdir $(wildcard kernels/common/policy*.c)))))
 LAUNCHER := $(BUILD)/bin/gpusort $(BUILD)/gpusort-preload.so
 
 .PHONY: bin/gpusort gpusort-preload.so

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "ext/arrow/unicode.h"
-#include "ext/execute/leftovers.h"
+#include "ext/engine/retention.h"
 #include "ext/route/route.h"
 #include "ext/source/table.h"
 #include "kernels/common/memory.h"

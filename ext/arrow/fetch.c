@@ -5,9 +5,9 @@
 #include "ext/arrow/bare_scan.h"
 #include "ext/column/builder.h"
 #include "ext/route/rewrite.h"
+#include "ext/route/routed_statement.h"
 #include "ext/route/router.h"
 #include "ext/route/run.h"
-#include "ext/route/visit.h"
 
 enum {
   /* Fewer rows than this are read sooner than the statement's program is. */

@@ -3,8 +3,8 @@
  * The sources come first, with the columns that USING merges, because a star among the results
  * needs them. The ON clauses come after the results, whose aliases they may use if no join is an
  * outer one and they are not inside parentheses. */
+#include "ext/bind/ambiguity.h"
 #include "ext/bind/binder.h"
-#include "ext/bind/doubts.h"
 
 /* For one list of sources, as FROM has, or as parentheses inside it have. */
 struct join_plan {

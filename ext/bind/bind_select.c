@@ -1,6 +1,6 @@
 /* Binding a SELECT: its result columns and their names, and its clauses as nodes. */
+#include "ext/bind/ambiguity.h"
 #include "ext/bind/binder.h"
-#include "ext/bind/doubts.h"
 
 /* A view names a column reference as it was declared, and a nested SELECT as it was written. */
 static const char *result_name(struct scope *scope, const struct syntax_result *result,

@@ -1,8 +1,8 @@
 /* Looking up names and collations. */
 #include "ext/bind/scope.h"
 
+#include "ext/bind/ambiguity.h"
 #include "ext/bind/binder.h"
-#include "ext/bind/doubts.h"
 
 struct scope *scope_open(struct binder *binder, const struct syntax_select *select,
                          struct environment environment) {

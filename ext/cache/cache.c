@@ -1,4 +1,4 @@
-#include "ext/cache/store.h"
+#include "ext/cache/internal.h"
 
 #include <stdlib.h>
 #include <time.h>

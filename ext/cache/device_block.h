@@ -3,7 +3,7 @@
 #define GPUSORT_CACHE_DEVICE_BLOCK_H
 
 #include "ext/cache/device_copy.h"
-#include "ext/cache/store.h"
+#include "ext/cache/internal.h"
 
 struct device_block {
   struct device_block *previous, *next; /* in the process */

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "ext/cache/store.h"
+#include "ext/cache/internal.h"
 #include "ext/column/hash.h"
 
 /* One thread fills a column's gaps, and all of them load a table. So beyond this share of the rows,

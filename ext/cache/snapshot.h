@@ -6,8 +6,8 @@
 #ifndef GPUSORT_CACHE_SNAPSHOT_H
 #define GPUSORT_CACHE_SNAPSHOT_H
 
+#include "ext/cache/cached_table.h"
 #include "ext/cache/page_map.h"
-#include "ext/cache/stored_table.h"
 #include "ext/column/spans.h"
 
 /* The rows for which something has been worked out, because it was not cached. */

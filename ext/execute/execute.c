@@ -1,9 +1,9 @@
 #include "ext/execute/execute.h"
 
-#include "ext/execute/constants.h"
-#include "ext/execute/faults.h"
-#include "ext/execute/operator.h"
-#include "ext/execute/row_limit.h"
+#include "ext/execute/expression/constants.h"
+#include "ext/execute/operators/operator.h"
+#include "ext/execute/operators/row_limit.h"
+#include "ext/execute/relation/row_error.h"
 
 static operator_function *const operators[] = {
     [NODE_SCAN] = operator_scan,           [NODE_FILTER] = operator_filter,

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_EXECUTE_EXECUTE_H
 #define GPUSORT_EXECUTE_EXECUTE_H
 
-#include "ext/execute/relation.h"
+#include "ext/execute/relation/relation.h"
 
 /* The caller releases the relation. */
 bool execute_node(struct execution *execution, const struct node *node, struct relation *out);

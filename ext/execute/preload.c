@@ -1,7 +1,7 @@
 #include "ext/execute/preload.h"
 
-#include "ext/execute/late_fetch.h"
-#include "ext/execute/transform.h"
+#include "ext/execute/expression/transform.h"
+#include "ext/execute/load/late_fetch.h"
 
 static bool warm_table(struct execution *execution, int table) {
   for (int i = 0; i < schema_entry_count(execution->query->plan->tables[table]); i++) {

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 
+#include "ext/engine/gpu_start.h"
+#include "ext/execute/aggregate/group_ties.h"
 #include "ext/execute/execute.h"
-#include "ext/execute/faults.h"
-#include "ext/execute/gpu_start.h"
-#include "ext/execute/keys.h"
-#include "ext/execute/late_fetch.h"
-#include "ext/execute/ties.h"
+#include "ext/execute/expression/keys.h"
+#include "ext/execute/load/late_fetch.h"
+#include "ext/execute/relation/row_error.h"
 #include "ext/execute/variables.h"
 #include "ext/execute/workload.h"
 

@@ -6,8 +6,8 @@
 #ifndef GPUSORT_EXECUTE_RESULT_H
 #define GPUSORT_EXECUTE_RESULT_H
 
-#include "ext/execute/engine.h"
-#include "ext/execute/query.h"
+#include "ext/engine/engine.h"
+#include "ext/execute/relation/query.h"
 
 struct batch_column {
   struct vector values; /* on the host; no bits until it is filled */

@@ -1,8 +1,8 @@
 #include "ext/execute/variables.h"
 
-#include "ext/execute/constants.h"
 #include "ext/execute/execute.h"
-#include "ext/execute/host_expr.h"
+#include "ext/execute/expression/constants.h"
+#include "ext/execute/expression/host_expr.h"
 #include "kernels/scalar/date.h"
 
 static bool read_first_row(struct execution *execution, const struct expr *expr,

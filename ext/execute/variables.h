@@ -3,7 +3,7 @@
 #ifndef GPUSORT_EXECUTE_VARIABLES_H
 #define GPUSORT_EXECUTE_VARIABLES_H
 
-#include "ext/execute/execution.h"
+#include "ext/execute/relation/execution.h"
 
 /* Computes those that the query uses, before any node that reads one runs. */
 bool variables_compute(struct execution *execution);

@@ -1,6 +1,6 @@
 #include "ext/execute/workload.h"
 
-#include "ext/execute/constraint.h"
+#include "ext/execute/expression/constraint.h"
 
 /* Keys of up to this many bits are grouped in one pass, and wider ones by sorting. */
 enum { NARROW_KEY_BITS = 16 };

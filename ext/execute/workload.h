@@ -2,7 +2,7 @@
 #ifndef GPUSORT_EXECUTE_WORKLOAD_H
 #define GPUSORT_EXECUTE_WORKLOAD_H
 
-#include "ext/execute/execution.h"
+#include "ext/execute/relation/execution.h"
 
 /* Until its keys are loaded, a GROUP BY counts as a sort. */
 enum effort workload_effort(const struct execution *execution);

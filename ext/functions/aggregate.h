@@ -2,7 +2,7 @@
 #ifndef GPUSORT_FUNCTIONS_AGGREGATE_H
 #define GPUSORT_FUNCTIONS_AGGREGATE_H
 
-#include "ext/execute/faults.h"
+#include "ext/execute/relation/row_error.h"
 #include "ext/functions/functions.h"
 #include "ext/vtab/one_step.h"
 

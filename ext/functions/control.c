@@ -1,7 +1,7 @@
 /* The SQL functions that show and steer gpusort. Those that change state are direct-only, so that
  * no view or trigger in a database file can call them. */
+#include "ext/engine/tune.h"
 #include "ext/execute/preload.h"
-#include "ext/execute/tune.h"
 #include "ext/functions/functions.h"
 #include "ext/version.h"
 #include "ext/vtab/read_set.h"

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ext/execute/memory_limit.h"
-#include "ext/execute/reduction.h"
+#include "ext/engine/memory_limit.h"
+#include "ext/engine/reduction.h"
 #include "ext/functions/aggregate.h"
 #include "kernels/common/percentile.h"
 #include "kernels/common/serial_sort.h"

@@ -4,10 +4,10 @@
 #include "ext/route/pilot.h"
 #include "ext/route/python.h"
 #include "ext/route/rewrite.h"
+#include "ext/route/routed_statement.h"
 #include "ext/route/router.h"
 #include "ext/route/run.h"
 #include "ext/route/skim.h"
-#include "ext/route/visit.h"
 #include "ext/vtab/eponymous.h"
 
 static void fail_as_sqlite(sqlite3_context *context, const struct status *status) {

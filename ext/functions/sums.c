@@ -4,7 +4,7 @@
  * that, so there each value goes straight into the same exact sum. */
 #include <stdlib.h>
 
-#include "ext/execute/reduction.h"
+#include "ext/engine/reduction.h"
 #include "ext/functions/aggregate.h"
 #include "kernels/common/exact_sum.h"
 

@@ -6,7 +6,7 @@
 #ifndef GPUSORT_ROUTE_GATES_H
 #define GPUSORT_ROUTE_GATES_H
 
-#include "ext/route/probe.h"
+#include "ext/route/sampler.h"
 
 #define GATE_FUNCTION "gpu_gate"
 

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_ROUTE_KERNEL_COST_H
 #define GPUSORT_ROUTE_KERNEL_COST_H
 
-#include "ext/route/stock_cost.h"
+#include "ext/route/sqlite_cost.h"
 #include "ext/vtab/read_set.h"
 
 struct kernel_cost {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "ext/column/hash.h"
-#include "ext/execute/memory_limit.h"
+#include "ext/engine/memory_limit.h"
 #include "ext/route/kernel_cost.h"
 #include "kernels/common/entry.h"
 

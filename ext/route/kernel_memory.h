@@ -5,7 +5,7 @@
 #ifndef GPUSORT_ROUTE_KERNEL_MEMORY_H
 #define GPUSORT_ROUTE_KERNEL_MEMORY_H
 
-#include "ext/route/stock_cost.h"
+#include "ext/route/sqlite_cost.h"
 #include "ext/vtab/read_set.h"
 
 /* The query has its snapshots. Fails with STATUS_LIMIT if it will not fit. */

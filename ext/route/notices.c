@@ -1,6 +1,6 @@
 #include "ext/route/notices.h"
 
-#include "ext/parse/mention.h"
+#include "ext/parse/name_search.h"
 #include "ext/route/router.h"
 #include "ext/vtab/eponymous.h"
 

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_ROUTE_NOTICES_H
 #define GPUSORT_ROUTE_NOTICES_H
 
-#include "ext/notice.h"
+#include "ext/protocol/notice.h"
 #include "ext/vtab/connection.h"
 
 /* Whether running this text calls for a NOTICE_SQL. It takes some tens of nanoseconds. */

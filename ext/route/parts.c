@@ -1,6 +1,6 @@
 #include "ext/route/parts.h"
 
-#include "ext/parse/mention.h"
+#include "ext/parse/name_search.h"
 #include "ext/route/rewrite.h"
 #include "ext/route/router.h"
 #include "ext/source/bytecode.h"

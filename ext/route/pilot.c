@@ -3,8 +3,8 @@
 #include <time.h>
 
 #include "ext/column/hash.h"
-#include "ext/execute/engine.h"
-#include "ext/route/stock_cost.h"
+#include "ext/engine/engine.h"
+#include "ext/route/sqlite_cost.h"
 
 enum {
   THINNING = 32,

@@ -9,7 +9,7 @@
 #define GPUSORT_ROUTE_ROUTE_H
 
 #include "ext/execute/result.h"
-#include "ext/route/stock_cost.h"
+#include "ext/route/sqlite_cost.h"
 #include "ext/vtab/vtab.h"
 
 /* It is made again when it is old, or when the schema or the values may have changed SQLite's plan.

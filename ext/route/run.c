@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "ext/execute/constants.h"
+#include "ext/execute/expression/constants.h"
 #include "ext/route/kernel_cost.h"
 #include "ext/route/kernel_memory.h"
 

@@ -1,6 +1,6 @@
 #include "ext/route/skim.h"
 
-#include "ext/execute/settings.h"
+#include "ext/engine/settings.h"
 #include "ext/parse/token.h"
 
 static bool is_letter(char letter) {

@@ -1,6 +1,6 @@
 #include "ext/route/tie_rules.h"
 
-#include "ext/execute/ties.h"
+#include "ext/execute/aggregate/group_ties.h"
 
 struct rules {
   const struct plan *plan;

@@ -9,7 +9,7 @@
 #define GPUSORT_ROUTE_TIE_RULES_H
 
 #include "ext/plan/plan.h"
-#include "ext/route/stock_plan.h"
+#include "ext/route/sqlite_plan.h"
 
 /* For query->checks_ties, in the arena. A part of a larger statement must also give its rows in
  * SQLite's order, and be none the worse for a condition that SQLite would move into it. NULL on

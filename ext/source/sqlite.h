@@ -13,7 +13,7 @@
 #endif
 
 #include "ext/column/datum.h"
-#include "ext/own_sql.h"
+#include "ext/protocol/own_sql.h"
 #include "kernels/common/status.h"
 
 SQLITE_EXTENSION_INIT3

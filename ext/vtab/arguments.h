@@ -3,7 +3,7 @@
 #define GPUSORT_VTAB_ARGUMENTS_H
 
 #include "ext/bind/statement.h"
-#include "ext/execute/query.h"
+#include "ext/execute/relation/query.h"
 #include "ext/vtab/pushdown.h"
 
 /* One constraint for each of the pushdown's tests, in the arena. `statement` is the running one if

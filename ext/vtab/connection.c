@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "ext/door.h"
+#include "ext/protocol/router_api.h"
 #include "ext/vtab/vtab.h"
 
 static size_t heap_left(void) {

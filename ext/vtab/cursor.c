@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "ext/execute/faults.h"
+#include "ext/execute/relation/row_error.h"
 #include "ext/vtab/no_affinity.h"
 #include "ext/vtab/parameters.h"
 #include "ext/vtab/running.h"

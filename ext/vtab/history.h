@@ -2,7 +2,7 @@
 #ifndef GPUSORT_VTAB_HISTORY_H
 #define GPUSORT_VTAB_HISTORY_H
 
-#include "ext/execute/engine.h"
+#include "ext/engine/engine.h"
 
 enum { HISTORY_LENGTH = 100 };
 

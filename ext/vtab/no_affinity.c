@@ -2,7 +2,7 @@
 
 #include "ext/column/hash.h"
 #include "ext/execute/result.h"
-#include "ext/vtab/origins.h"
+#include "ext/vtab/lineage.h"
 #include "ext/vtab/running.h"
 
 static bool is_doubtful(const struct plan *plan, uint64_t columns, int column) {

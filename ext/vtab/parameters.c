@@ -1,6 +1,6 @@
 #include "ext/vtab/parameters.h"
 
-#include "ext/execute/constants.h"
+#include "ext/execute/expression/constants.h"
 #include "ext/plan/workspace.h"
 
 /* SQLite ignores `omit` on later constraints, and tests them itself. */

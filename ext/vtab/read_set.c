@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "ext/execute/constants.h"
+#include "ext/execute/expression/constants.h"
 #include "ext/execute/preload.h"
-#include "ext/parse/mention.h"
+#include "ext/parse/name_search.h"
 #include "ext/vtab/clock.h"
 #include "ext/vtab/pushdown.h"
 #include "ext/vtab/running.h"

@@ -3,8 +3,8 @@
 #ifndef GPUSORT_VTAB_READ_SET_H
 #define GPUSORT_VTAB_READ_SET_H
 
-#include "ext/execute/engine.h"
-#include "ext/execute/query.h"
+#include "ext/engine/engine.h"
+#include "ext/execute/relation/query.h"
 #include "ext/vtab/vtab.h"
 
 struct table_hold {

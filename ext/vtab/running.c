@@ -1,6 +1,6 @@
 #include "ext/vtab/running.h"
 
-#include "ext/parse/mention.h"
+#include "ext/parse/name_search.h"
 #include "ext/vtab/base_table.h"
 
 static bool is_our_pin(const struct connection *connection, const sqlite3_stmt *statement) {

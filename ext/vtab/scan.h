@@ -6,7 +6,7 @@
 #ifndef GPUSORT_VTAB_SCAN_H
 #define GPUSORT_VTAB_SCAN_H
 
-#include "ext/execute/lookup.h"
+#include "ext/vtab/lookup.h"
 #include "ext/vtab/one_step.h"
 #include "ext/vtab/read_set.h"
 #include "ext/vtab/row_values.h"

@@ -1,6 +1,6 @@
 #include "ext/vtab/self_update.h"
 
-#include "ext/parse/mention.h"
+#include "ext/parse/name_search.h"
 #include "ext/vtab/late_scan.h"
 #include "ext/vtab/running.h"
 

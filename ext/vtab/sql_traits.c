@@ -1,6 +1,6 @@
 #include "ext/vtab/sql_traits.h"
 
-#include "ext/parse/mention.h"
+#include "ext/parse/name_search.h"
 #include "ext/vtab/running.h"
 
 static const struct sql_traits EVERY_TRAIT = {true, true, true, COLLATION_OTHER};

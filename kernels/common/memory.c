@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kernels/common/allowance.h"
+#include "kernels/common/resources.h"
 
 enum { CACHE_LINE = 64, SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20, LEAST_RETURNED = 256 << 10 };
 

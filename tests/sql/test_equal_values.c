@@ -1,5 +1,5 @@
 /* Values that are equal but not the same: which of them is shown, and what tells them apart. */
-#include "tests/support/doors.h"
+#include "tests/support/interfaces.h"
 #include "tests/support/random_table.h"
 
 /* In t, x has integers beside the REALs that equal them, z has both zeros, and s has both cases. */

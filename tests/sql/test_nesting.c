@@ -1,5 +1,5 @@
 /* Values that depend on how SQLite runs a nested SELECT: affinities, collations, and no rows. */
-#include "tests/support/doors.h"
+#include "tests/support/interfaces.h"
 
 static sqlite3 *open_tables(void **state) {
   sqlite3 *db = sql_db(state);

@@ -1,7 +1,7 @@
 /* Random nested SELECTs over values that are equal but not the same, in columns of every affinity.
  * Their answers depend on what SQLite flattens, materializes and moves. gpusort(...) must give the
  * host's answer or refuse, and seldom refuse; a routed statement must give that answer. */
-#include "tests/support/doors.h"
+#include "tests/support/interfaces.h"
 #include "tests/support/trial.h"
 
 enum { PROPAGATE_CONSTANTS = 0x8000 }; /* one of SQLite's optimizations */

@@ -1,5 +1,5 @@
 /* What sum, total and avg keep of SQLite's running total: its type, and its infinities. */
-#include "tests/support/doors.h"
+#include "tests/support/interfaces.h"
 #include "tests/support/oracle.h"
 #include "tests/support/random_table.h"
 

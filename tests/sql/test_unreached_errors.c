@@ -1,5 +1,5 @@
 /* A value that fails in a row which SQLite never reaches. */
-#include "tests/support/doors.h"
+#include "tests/support/interfaces.h"
 
 /* Row 700 of t has malformed JSON, and so does no other. u names the ids up to 50. */
 static sqlite3 *open_tables(void **state) {

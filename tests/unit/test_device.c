@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "ext/execute/engine.h"
-#include "ext/execute/gpu_start.h"
+#include "ext/engine/engine.h"
+#include "ext/engine/gpu_start.h"
 #include "kernels/cpu/kernels.h"
 #include "tests/support/columns.h"
 #include "tests/support/workload.h"

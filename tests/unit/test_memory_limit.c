@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "ext/execute/engine.h"
+#include "ext/engine/engine.h"
 #include "kernels/common/memory.h"
 #include "tests/support/resident.h"
 #include "tests/support/routing.h"

@@ -1,6 +1,6 @@
 /* Refuses a query whose rows would make its answer depend on how SQLite plans it. */
-#include "ext/execute/operator.h"
-#include "ext/execute/predicate.h"
+#include "ext/execute/expression/predicate.h"
+#include "ext/execute/operators/operator.h"
 
 bool operator_assert(struct execution *execution, const struct node *node,
                      const struct relation *inputs, struct relation *out) {

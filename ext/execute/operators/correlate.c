@@ -2,8 +2,8 @@
  * keys are identical to its own, and the domain is those first rows. */
 #include <stdlib.h>
 
-#include "ext/execute/keys.h"
-#include "ext/execute/operator.h"
+#include "ext/execute/expression/keys.h"
+#include "ext/execute/operators/operator.h"
 
 /* 1 and 1.0 are equal keys, but a subquery can tell them apart. */
 static bool find_firsts(struct execution *execution, const struct node *node,

@@ -1,8 +1,8 @@
 /* DISTINCT: the groups' first rows, put back in the order that they came. */
-#include "ext/execute/keys.h"
-#include "ext/execute/operator.h"
-#include "ext/execute/predicate.h"
-#include "ext/execute/ties.h"
+#include "ext/execute/aggregate/group_ties.h"
+#include "ext/execute/expression/keys.h"
+#include "ext/execute/expression/predicate.h"
+#include "ext/execute/operators/operator.h"
 
 static bool keep_first_rows(struct execution *execution, const struct node *node,
                             const struct keys *keys, struct relation *out) {

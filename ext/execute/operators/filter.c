@@ -1,7 +1,7 @@
 /* WHERE and HAVING. A range of rowids is found by binary search, and the rest by the kernels. */
-#include "ext/execute/constraint.h"
-#include "ext/execute/operator.h"
-#include "ext/execute/predicate.h"
+#include "ext/execute/expression/constraint.h"
+#include "ext/execute/expression/predicate.h"
+#include "ext/execute/operators/operator.h"
 
 bool operator_filter(struct execution *execution, const struct node *node,
                      const struct relation *inputs, struct relation *out) {

@@ -1,10 +1,10 @@
 /* GROUP BY, and aggregates over all the rows. */
-#include "ext/execute/average.h"
-#include "ext/execute/factored_sum.h"
-#include "ext/execute/group_keys.h"
-#include "ext/execute/group_row.h"
-#include "ext/execute/operator.h"
-#include "ext/execute/ties.h"
+#include "ext/execute/aggregate/average.h"
+#include "ext/execute/aggregate/factored_sum.h"
+#include "ext/execute/aggregate/group_keys.h"
+#include "ext/execute/aggregate/group_row.h"
+#include "ext/execute/aggregate/group_ties.h"
+#include "ext/execute/operators/operator.h"
 
 /* The one group of no rows has NULL in every column. */
 static bool select_no_row(struct execution *execution, const struct relation *input,

@@ -5,10 +5,10 @@
  * depends on the backend, the threads or the cache, so neither does the order of the rows. */
 #include <math.h>
 
-#include "ext/execute/faults.h"
-#include "ext/execute/match.h"
-#include "ext/execute/operator.h"
-#include "ext/execute/transform.h"
+#include "ext/execute/expression/transform.h"
+#include "ext/execute/join/match.h"
+#include "ext/execute/operators/operator.h"
+#include "ext/execute/relation/row_error.h"
 
 /* One pair in so many is taken to pass a condition that is no equality. */
 enum { OTHER_SELECTIVITY = 3 };

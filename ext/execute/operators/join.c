@@ -1,11 +1,11 @@
 /* The joins that keep the order of their left input: outer joins, and those of subqueries. */
 #include <stdlib.h>
 
-#include "ext/execute/compile.h"
-#include "ext/execute/match.h"
-#include "ext/execute/operator.h"
-#include "ext/execute/predicate.h"
-#include "ext/execute/ties.h"
+#include "ext/execute/aggregate/group_ties.h"
+#include "ext/execute/expression/compile.h"
+#include "ext/execute/expression/predicate.h"
+#include "ext/execute/join/match.h"
+#include "ext/execute/operators/operator.h"
 
 /* An expression for this run alone. NULL if an operand is, or on failure. */
 static const struct expr *operate(struct execution *execution, enum operation operation,

@@ -1,5 +1,5 @@
 /* Numbers the rows, at no cost until the numbers are read. */
-#include "ext/execute/operator.h"
+#include "ext/execute/operators/operator.h"
 
 bool operator_number(struct execution *execution, const struct node *node,
                      const struct relation *inputs, struct relation *out) {

@@ -1,6 +1,6 @@
 /* Columns of its own in place of the input's. One that merely renames another copies no value. */
-#include "ext/execute/compile.h"
-#include "ext/execute/operator.h"
+#include "ext/execute/expression/compile.h"
+#include "ext/execute/operators/operator.h"
 
 bool operator_project(struct execution *execution, const struct node *node,
                       const struct relation *inputs, struct relation *out) {

@@ -1,5 +1,5 @@
 /* A table's rows. Its columns were loaded before the execution began. */
-#include "ext/execute/operator.h"
+#include "ext/execute/operators/operator.h"
 
 bool operator_scan(struct execution *execution, const struct node *node,
                    const struct relation *inputs, struct relation *out) {

@@ -1,9 +1,9 @@
 /* ORDER BY. With a limit, the kernels select just those rows. */
-#include "ext/execute/keys.h"
-#include "ext/execute/operator.h"
-#include "ext/execute/row_limit.h"
-#include "ext/execute/ties.h"
-#include "ext/execute/twins.h"
+#include "ext/execute/aggregate/group_ties.h"
+#include "ext/execute/expression/keys.h"
+#include "ext/execute/expression/twins.h"
+#include "ext/execute/operators/operator.h"
+#include "ext/execute/operators/row_limit.h"
 
 static bool select_page(struct execution *execution, const struct node *node,
                         const struct relation *input, uint32_t first, uint32_t wanted,

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "ext/column/builder.h"
-#include "ext/execute/compile.h"
-#include "ext/execute/operator.h"
-#include "ext/execute/unify.h"
+#include "ext/execute/expression/compile.h"
+#include "ext/execute/expression/unify.h"
+#include "ext/execute/operators/operator.h"
 
 static bool concatenate(struct execution *execution, struct array *const *pieces, int count,
                         uint32_t total, struct array *whole) {

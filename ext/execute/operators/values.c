@@ -1,7 +1,7 @@
 /* VALUES, and the one row of a SELECT with no FROM. */
 #include "ext/column/builder.h"
-#include "ext/execute/constants.h"
-#include "ext/execute/operator.h"
+#include "ext/execute/expression/constants.h"
+#include "ext/execute/operators/operator.h"
 
 static struct column *build_column(struct execution *execution, const struct node *node,
                                    int position) {

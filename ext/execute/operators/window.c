@@ -1,8 +1,8 @@
 /* A window: one sort, and then each function along the sorted rows. */
-#include "ext/execute/aggregate.h"
-#include "ext/execute/framed.h"
-#include "ext/execute/operator.h"
-#include "ext/execute/ties.h"
+#include "ext/execute/aggregate/aggregate.h"
+#include "ext/execute/aggregate/group_ties.h"
+#include "ext/execute/aggregate/window_frame.h"
+#include "ext/execute/operators/operator.h"
 
 struct window {
   const struct relation *rows;       /* in order */

@@ -21,7 +21,7 @@ _FINAL_ERRORS = ("interrupted", "database is locked")
 
 _FACTORY_PLACE = 4  # among the arguments of sqlite3.connect after the database
 
-# The errands and notices of ext/route/python.c and ext/notice.h, and an answer.
+# The errands and notices of ext/route/python.c and ext/protocol/notice.h, and an answer.
 _ROUTE, _PREPARE, _NOTICE_SQL, _NOTICE_COLLATION, _NOTICE_DESERIALIZE = -1, -2, 0, 2, 3
 _ASK_EACH_TIME = b"?"
 _CALL = "/* gpusort */ SELECT 1 WHERE gpu_route()"

@@ -1,0 +1,133 @@
+#include "ext/engine/memory_limit.h"
+
+#include "kernels/common/resources.h"
+
+/* What gpusort takes or frees does not change what is in reach, so a figure lasts a while. */
+static const double REACH_LASTS_MS = 100;
+
+/* A running query may hold more than the process's share, which has shrunk since its columns were
+ * loaded. It still gets this part of what is free to work in. */
+enum { WORKING_SHARE = 4 };
+
+static const struct limit_source
+    AVAILABLE = {"gpusort's share of the available memory",
+                 "free some memory, or set host_memory_limit with gpu_config"},
+    HEAP = {"gpusort's share of SQLite's hard heap limit", "raise PRAGMA hard_heap_limit"};
+
+static size_t process_bytes(const struct budget *budget) {
+  return __atomic_load_n(budget->process, __ATOMIC_RELAXED);
+}
+
+static size_t share_of(const struct backend *backend, size_t reach) {
+  return backend->budget->limits_process ? reach / 2 : reach;
+}
+
+/* `most` is for the process, and the backend's limit may be for its connection alone. */
+static void lower(struct backend *backend, size_t most, const struct limit_source *source) {
+  size_t all = process_bytes(backend->budget), own = backend_used(backend);
+  size_t others = backend->budget->limits_process ? 0 : all - MINIMUM(own, all);
+  size_t limit = most - MINIMUM(others, most);
+  if (limit < backend->limit) {
+    backend->limit = limit;
+    backend->limit_source = source;
+  }
+}
+
+static void lower_to_reach(struct backend *backend, const struct reach *reach,
+                           const struct limit_source *source) {
+  size_t share = share_of(backend, reach->bytes);
+  lower(backend, MAXIMUM(share, reach->least_share), source);
+}
+
+static void lower_to_host(const struct engine *engine, struct backend *backend) {
+  lower(backend, share_of(backend, engine->heap_left()), &HEAP);
+  if (engine->minds_host_reach)
+    lower_to_reach(backend, &engine->host_reach, &AVAILABLE);
+}
+
+/* A limit that is at its default is for the whole process. */
+static void start_from(struct backend *backend, size_t limit, bool is_default,
+                       const struct limit_source *setting) {
+  backend->limit = limit;
+  backend->limit_source = setting;
+  backend->budget->limits_process = is_default;
+}
+
+void memory_limit_apply(struct engine *engine) {
+  size_t host = (size_t)engine->settings.host_memory_limit,
+         usual_host = (size_t)engine->defaults.host_memory_limit,
+         device = (size_t)engine->settings.gpu_memory_limit;
+  start_from(engine->cpu, host, host == usual_host, &LIMIT_HOST_SETTING);
+  lower_to_host(engine, engine->cpu);
+  if (!engine->gpu)
+    return;
+  size_t usual_device = engine->card_is_integrated ? usual_host : SIZE_MAX;
+  start_from(engine->gpu, device ? device : usual_device, !device, &LIMIT_GPU_SETTING);
+  if (engine->card_is_integrated)
+    lower_to_host(engine, engine->gpu);
+  else
+    lower_to_reach(engine->gpu, &engine->gpu_reach, &LIMIT_GPU_SETTING);
+}
+
+static void fit_in_reach(struct engine *engine, struct backend *backend, struct reach *reach) {
+  reach->least_share = 0;
+  memory_limit_apply(engine);
+  cache_fit(&engine->cache, backend);
+  size_t held = process_bytes(backend->budget);
+  reach->least_share = held + (reach->bytes - MINIMUM(held, reach->bytes)) / WORKING_SHARE;
+  memory_limit_apply(engine);
+}
+
+static void find_host_reach(struct engine *engine) {
+  double now = control_now_ms();
+  engine->minds_host_reach = true;
+  if (engine->host_reach_ms && now < engine->host_reach_ms + REACH_LASTS_MS)
+    return;
+  int64_t spare = allowance_spare_bytes(""), addresses = allowance_address_space();
+  engine->host_reach.bytes =
+      process_bytes(&engine->cache.host_budget) + (size_t)MINIMUM(spare, addresses);
+  engine->host_reach_ms = now;
+}
+
+void memory_limit_review_host(struct engine *engine) {
+  find_host_reach(engine);
+  fit_in_reach(engine, engine->cpu, &engine->host_reach);
+}
+
+/* A card that has failed is left for the query to meet. */
+void memory_limit_review_gpu(struct engine *engine) {
+  struct gpu_description card;
+  struct status ignored;
+  if (engine->card_is_integrated) {
+    memory_limit_review_host(engine);
+  } else if (gpu_describe(engine->settings.device, &card, &ignored)) {
+    engine->gpu_reach.bytes = card.usable_bytes;
+    fit_in_reach(engine, engine->gpu, &engine->gpu_reach);
+  }
+}
+
+/* Only once in a query: later it may have blocks that are counted as its own, and still as
+ * available because they are not yet written. */
+static void review_once(void *reviewer, struct control *control) {
+  struct engine *engine = reviewer;
+  if (!engine->minds_host_reach)
+    memory_limit_review_host(engine);
+  if (control->room != SIZE_MAX)
+    cache_offer_room(&engine->cache, control);
+}
+
+void memory_limit_begin(struct engine *engine, struct control *control) {
+  control->review_limits = review_once;
+  control->reviewer = engine;
+  engine->minds_host_reach = false;
+  memory_limit_apply(engine);
+}
+
+size_t memory_limit_foresee(struct engine *engine, size_t expected_bytes) {
+  engine->minds_host_reach = false;
+  engine->host_reach.least_share = 0;
+  if (expected_bytes >= MUCH_MEMORY)
+    find_host_reach(engine);
+  memory_limit_apply(engine);
+  return engine->cpu->limit;
+}

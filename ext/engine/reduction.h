@@ -1,0 +1,27 @@
+/* Reductions of values that SQLite has handed over one by one, on the chosen backend. */
+#ifndef GPUSORT_EXECUTE_REDUCTION_H
+#define GPUSORT_EXECUTE_REDUCTION_H
+
+#include "ext/engine/engine.h"
+#include "ext/plan/plan.h"
+
+static inline enum sum_function function_as_sum(enum function_kind kind) {
+  return kind == FUNCTION_SUM     ? SUM_SUM
+         : kind == FUNCTION_TOTAL ? SUM_TOTAL
+         : kind == FUNCTION_AVG   ? SUM_AVG
+                                  : SUM_COUNT;
+}
+
+/* The vector is flat, on the host. Both add to the report. */
+
+/* Adds numbers to the sum. */
+bool reduction_accumulate(struct engine *engine, struct control *control,
+                          const struct vector *values, uint32_t count, struct exact_sum *sum,
+                          struct report *report);
+
+/* The items at places first to first + wanted - 1 in ascending order. */
+bool reduction_select(struct engine *engine, struct control *control, const struct vector *values,
+                      uint32_t count, uint32_t first, uint32_t wanted, uint32_t *items,
+                      struct report *report);
+
+#endif

@@ -1,0 +1,18 @@
+/* Expressions that the host's SQLite computes: those with a function that the kernels lack, and the
+ * rows that the kernels find odd. */
+#ifndef GPUSORT_EXECUTE_HOST_EXPR_H
+#define GPUSORT_EXECUTE_HOST_EXPR_H
+
+#include "ext/execute/expression/expr_inputs.h"
+#include "ext/execute/expression/transform.h"
+
+/* The expression's values, and then any conversion of them, as a nameless column. NULL on failure.
+ */
+struct cached *host_expr_evaluate(struct execution *execution, const struct bindings *bindings,
+                                  const struct expr *expr, enum transform conversion);
+
+/* A nameless column with the column's values converted. NULL on failure. */
+struct cached *host_convert(struct execution *execution, const struct column *column,
+                            enum transform conversion);
+
+#endif

@@ -1,0 +1,243 @@
+#include "ext/execute/expression/keys.h"
+
+#include <stdlib.h>
+
+#include "ext/execute/expression/twins.h"
+
+/* One bit that is set for a real. */
+static void add_type_field(struct key_layout *layout, const struct vector *vector) {
+  layout->fields[layout->field_count++] =
+      (struct key_field){*vector, .offset = {[TAG_REAL] = 1}, .source = KEY_TAG, .width = 1};
+  layout->width++;
+}
+
+bool keys_layout(struct execution *execution, const struct keys *keys, const uint32_t *items,
+                 uint32_t count, struct key_layout *layout) {
+  layout->field_count = layout->width = 0;
+  /* Keys mostly share one list of rows, which is then composed once. */
+  const uint32_t *last_rows = NULL, *selected_rows = items;
+  for (int i = 0; i < keys->count; i++) {
+    struct array array = keys->items[i].array;
+    if (array.vector.rows != last_rows) {
+      last_rows = array.vector.rows;
+      if (!array_take(execution, &array, items, count))
+        return false;
+      selected_rows = array.vector.rows;
+    }
+    array.vector.rows = selected_rows;
+    array.count = count;
+    struct vector vector;
+    if (!array_vector(execution, &array, &vector))
+      return false;
+    key_layout_add(layout, &vector, &array.summary, keys->items[i].descending,
+                   keys->items[i].nulls_last);
+    if (keys->exact && (array.tags & HAS_NUMBER) == HAS_NUMBER)
+      add_type_field(layout, &vector);
+  }
+  return true;
+}
+
+uint32_t *keys_order(struct execution *execution, const struct keys *keys, uint32_t first,
+                     uint32_t wanted) {
+  struct key_layout layout;
+  uint32_t *items = execution_allocate_rows(execution, wanted);
+  return items && keys_layout(execution, keys, NULL, keys->relation->count, &layout) &&
+                 execution->kernels->order(&execution->job, &layout, keys->relation->count, first,
+                                           wanted, items)
+             ? items
+             : NULL;
+}
+
+bool keys_split(struct execution *execution, const struct keys *keys, const uint32_t *order,
+                struct segments *segments) {
+  struct key_layout layout;
+  return keys_layout(execution, keys, order, keys->relation->count, &layout) &&
+         execution->kernels->split(&execution->job, &layout, keys->relation->count, segments);
+}
+
+/* Replaces the keys by one: each row's rank among their distinct values. */
+static bool fold(struct execution *execution, struct keys *keys) {
+  uint32_t count = keys->relation->count;
+  struct segments runs;
+  struct array ranks;
+  uint32_t *order = keys_order(execution, keys, 0, count);
+  uint32_t *places = order ? execution_allocate_rows(execution, count) : NULL;
+  if (!places || !keys_split(execution, keys, order, &runs) ||
+      !execution->kernels->invert(&execution->job, order, count, places) ||
+      !execution->kernels->compose(&execution->job, runs.ids, places, count, order) ||
+      !array_of_row_numbers(execution, order, false, count, 0, &ranks) ||
+      !array_summarize(execution, &ranks, 0))
+    return false;
+  const void *spent[] = {order, places, runs.ids, runs.starts};
+  for (size_t i = 0; i < LENGTH_OF(spent); i++)
+    job_release(&execution->job, spent[i]);
+  keys->hides_twins = keys_may_have_twins(keys);
+  keys->items[0] = (struct key){.array = ranks};
+  keys->count = 1;
+  return true;
+}
+
+/* A key that tells types apart may take two of a layout's fields. */
+static bool make_room(struct execution *execution, struct keys *keys) {
+  return keys->count < (keys->exact ? KEY_LIMIT / 2 : KEY_LIMIT) || fold(execution, keys);
+}
+
+static bool add_sign_of_zero(struct execution *execution, struct keys *keys,
+                             const struct array *values) {
+  struct array is_negative;
+  struct subprogram *parts = subprogram_allocate(execution, 2);
+  bool ok = parts && subprogram_is_negative_zero(execution, parts, values) &&
+            subprogram_evaluate(execution, parts, &is_negative) &&
+            keys_add_array(execution, keys, &is_negative);
+  free(parts);
+  return ok;
+}
+
+/* The scans whose rowids are among the keys. */
+struct rowid_scans {
+  int count, ids[KEY_LIMIT];
+  bool decide; /* the expression that has been visited */
+};
+
+static void check_decided(void *context, const struct expr *leaf) {
+  struct rowid_scans *scans = context;
+  bool found = leaf->kind != EXPR_COLUMN;
+  for (int i = 0; i < scans->count; i++)
+    found |= scans->ids[i] == leaf->node;
+  scans->decide &= found;
+}
+
+bool keys_add(struct execution *execution, struct keys *keys, const struct sort_key *list,
+              int count) {
+  struct rowid_scans scans = {0};
+  for (int i = 0; i < count; i++) {
+    if ((scans.decide = scans.count))
+      expr_visit_leaves(list[i].expr, check_decided, &scans);
+    if (scans.decide)
+      continue;
+    if (scans.count < KEY_LIMIT && relation_rowids(execution, keys->relation, list[i].expr))
+      scans.ids[scans.count++] = list[i].expr->node;
+    if (!make_room(execution, keys))
+      return false;
+    struct key *key = &keys->items[keys->count++];
+    key->descending = list[i].descending;
+    key->nulls_last = list[i].nulls_last;
+    if (!evaluate_expr(execution, keys->relation, list[i].expr, transform_rank(list[i].collation),
+                       &key->array) ||
+        !array_summarize(execution, &key->array, 0))
+      return false;
+    if (keys->exact && array_may_hold_real_zero(&key->array) &&
+        !add_sign_of_zero(execution, keys, &key->array))
+      return false;
+  }
+  return true;
+}
+
+bool keys_add_array(struct execution *execution, struct keys *keys, const struct array *array) {
+  if (!make_room(execution, keys))
+    return false;
+  keys->items[keys->count] = (struct key){.array = *array};
+  return array_summarize(execution, &keys->items[keys->count++].array, 0);
+}
+
+bool keys_add_argument(struct execution *execution, struct keys *keys,
+                       const struct function *function) {
+  struct sort_key argument = {.expr = function->argument, .collation = function->collation};
+  return keys_add(execution, keys, &argument, 1);
+}
+
+bool keys_take(struct execution *execution, struct keys *keys, const uint32_t *items,
+               const struct relation *selected) {
+  keys->relation = selected;
+  for (int i = 0; i < keys->count; i++)
+    if (!array_take(execution, &keys->items[i].array, items, selected->count))
+      return false;
+  return true;
+}
+
+/* Whether the rows are groups, which are in the order of these keys already. */
+static bool repeats_group_order(const struct execution *execution, const struct relation *relation,
+                                const struct sort_key *list, int count) {
+  const struct plan *plan = execution->query->plan;
+  int id = relation->in_order_of;
+  const struct node *node = id != NO_NODE && id < plan->id_count ? plan->by_id[id] : NULL;
+  return node && node->kind == NODE_GROUP &&
+         sort_keys_equal(list, node->keys, MINIMUM(count, node->key_count));
+}
+
+int keys_that_matter(const struct execution *execution, const struct relation *relation,
+                     const struct sort_key *list, int count) {
+  for (int i = 0; i < count; i++) {
+    if (repeats_group_order(execution, relation, list + i, count - i))
+      return i;
+    if (relation_rowids(execution, relation, list[i].expr) &&
+        !relation_part(relation, list[i].expr->node)->repeats)
+      return relation->in_order_of == list[i].expr->node && !list[i].descending ? i : i + 1;
+  }
+  return count;
+}
+
+uint32_t *order_rows(struct execution *execution, const struct relation *relation,
+                     const struct sort_key *list, int count, uint32_t first, uint32_t wanted) {
+  struct keys keys;
+  keys_begin(&keys, relation);
+  return keys_add(execution, &keys, list, keys_that_matter(execution, relation, list, count))
+             ? keys_order(execution, &keys, first, wanted)
+             : NULL;
+}
+
+bool rows_sort(struct execution *execution, const uint32_t **rows, uint32_t count) {
+  struct keys keys = {&(struct relation){.count = count}, .count = 1};
+  uint32_t *order;
+  return array_of_row_numbers(execution, *rows, false, count, 0, &keys.items[0].array) &&
+         array_summarize(execution, &keys.items[0].array, 0) &&
+         (order = keys_order(execution, &keys, 0, count)) &&
+         rows_compose(execution, *rows, order, count, rows);
+}
+
+bool keys_group(struct execution *execution, const struct keys *keys, const uint32_t *items,
+                uint32_t count, struct groups *groups) {
+  struct key_layout layout;
+  *groups = (struct groups){.form = GROUPS_SINGLE, .count = 1};
+  return keys->count == 0 || (keys_layout(execution, keys, items, count, &layout) &&
+                              execution->kernels->group(&execution->job, &layout, count, groups));
+}
+
+static uint32_t *download_rows(struct execution *execution, const uint32_t *rows, uint32_t count) {
+  return execution_download(execution, rows, count * sizeof *rows);
+}
+
+static bool list_slotted(struct execution *execution, const struct groups *groups, uint32_t count,
+                         uint32_t *of_rows) {
+  const uint32_t *item_slots = download_rows(execution, groups->item_slots, count);
+  const uint32_t *slots =
+      item_slots ? download_rows(execution, groups->group_slots, groups->count) : NULL;
+  uint32_t *of_slots =
+      slots ? job_allocate(&execution->host_job, groups->slot_count, sizeof *of_slots) : NULL;
+  for (uint32_t group = 0; of_slots && group < groups->count; group++)
+    of_slots[slots[group]] = group;
+  for (uint32_t item = 0; of_slots && item < count; item++)
+    of_rows[item] = of_slots[item_slots[item]];
+  return of_slots;
+}
+
+static bool list_sorted(struct execution *execution, const struct groups *groups, uint32_t count,
+                        uint32_t *of_rows) {
+  const uint32_t *ids = download_rows(execution, groups->segments.ids, count), *order = NULL;
+  if (!ids || (groups->order && !(order = download_rows(execution, groups->order, count))))
+    return false;
+  for (uint32_t place = 0; place < count; place++)
+    of_rows[order ? order[place] : place] = ids[place];
+  return true;
+}
+
+const uint32_t *groups_of_rows_on_host(struct execution *execution, const struct groups *groups,
+                                       uint32_t count) {
+  uint32_t *of_rows = job_allocate(&execution->host_job, count, sizeof *of_rows);
+  if (!of_rows || groups->count <= 1)
+    return of_rows ? memset(of_rows, 0, count * sizeof *of_rows) : NULL;
+  return (groups->form == GROUPS_SLOTTED ? list_slotted : list_sorted)(execution, groups, count,
+                                                                       of_rows)
+             ? of_rows
+             : NULL;
+}

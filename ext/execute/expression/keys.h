@@ -1,0 +1,72 @@
+/* Sort and group keys: from expressions to the layouts that the kernels take. */
+#ifndef GPUSORT_EXECUTE_KEYS_H
+#define GPUSORT_EXECUTE_KEYS_H
+
+#include "ext/execute/expression/compile.h"
+
+struct keys {
+  const struct relation *relation;
+  int count;
+  /* Numbers that tie but differ, as 1 and 1.0 or 0.0 and -0.0 do, are different keys. The order of
+   * such keys means nothing. */
+  bool exact;
+  bool hides_twins; /* keys that may have had such numbers have been folded into one rank */
+  struct key {
+    struct array array;
+    bool descending, nulls_last;
+  } items[KEY_LIMIT];
+};
+
+static inline void keys_begin(struct keys *keys, const struct relation *relation) {
+  keys->relation = relation;
+  keys->count = 0;
+  keys->exact = keys->hides_twins = false;
+}
+
+/* Appends any number of keys, but none that an earlier one in the list decides, as a table's rowid
+ * decides its other columns. */
+bool keys_add(struct execution *execution, struct keys *keys, const struct sort_key *list,
+              int count);
+
+/* Appends an ascending key, whose strings are ranked. */
+bool keys_add_array(struct execution *execution, struct keys *keys, const struct array *array);
+
+/* Appends the function's argument, under its collation. */
+bool keys_add_argument(struct execution *execution, struct keys *keys,
+                       const struct function *function);
+
+/* Makes them the keys of `selected`, which is the listed items of their relation. */
+bool keys_take(struct execution *execution, struct keys *keys, const uint32_t *items,
+               const struct relation *selected);
+
+/* How many of the keys a stable sort needs. It needs none after a rowid, and none at the end that
+ * only repeat the order that the rows are in, as k does in GROUP BY k ORDER BY count(*), k. */
+int keys_that_matter(const struct execution *execution, const struct relation *relation,
+                     const struct sort_key *list, int count);
+
+/* The layout for the listed items, or for all with NULL. */
+bool keys_layout(struct execution *execution, const struct keys *keys, const uint32_t *items,
+                 uint32_t count, struct key_layout *layout);
+
+/* Places first to first + wanted - 1 of the rows in key order. NULL on failure. */
+uint32_t *keys_order(struct execution *execution, const struct keys *keys, uint32_t first,
+                     uint32_t wanted);
+uint32_t *order_rows(struct execution *execution, const struct relation *relation,
+                     const struct sort_key *list, int count, uint32_t first, uint32_t wanted);
+
+/* Replaces a list of rows by the same in ascending order. */
+bool rows_sort(struct execution *execution, const uint32_t **rows, uint32_t count);
+
+/* The runs of equal keys among the rows, taken in `order`, in which equal keys are neighbours. */
+bool keys_split(struct execution *execution, const struct keys *keys, const uint32_t *order,
+                struct segments *segments);
+
+/* Groups the listed items, or all the rows with NULL. No keys give one group. */
+bool keys_group(struct execution *execution, const struct keys *keys, const uint32_t *items,
+                uint32_t count, struct groups *groups);
+
+/* The group of each of the `count` rows that were grouped, in host_job. NULL on failure. */
+const uint32_t *groups_of_rows_on_host(struct execution *execution, const struct groups *groups,
+                                       uint32_t count);
+
+#endif

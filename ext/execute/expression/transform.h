@@ -1,0 +1,42 @@
+/* Changes that matter only to some values: ranking strings, and converting them. Ranking is done on
+ * the host, to a whole column, and is cached if that column is. */
+#ifndef GPUSORT_EXECUTE_TRANSFORM_H
+#define GPUSORT_EXECUTE_TRANSFORM_H
+
+#include "ext/execute/relation/array.h"
+
+/* The first four are enum conversion's. */
+enum transform {
+  TRANSFORM_NUMERIC_AFFINITY = CONVERT_NUMERIC_AFFINITY,
+  TRANSFORM_TEXT_AFFINITY = CONVERT_TEXT_AFFINITY,
+  TRANSFORM_OPERAND = CONVERT_OPERAND,
+  TRANSFORM_ADDEND = CONVERT_ADDEND,
+  TRANSFORM_TRUTH, /* an operand of which it matters only whether it is true */
+  TRANSFORM_NONE,
+  TRANSFORM_RANK /* plus a collation */
+};
+
+static inline enum transform transform_rank(enum collation collation) {
+  return (enum transform)(TRANSFORM_RANK + collation);
+}
+
+/* The conversion that it stands for, or else TRANSFORM_NONE. */
+static inline enum transform transform_conversion(enum transform transform) {
+  return transform == TRANSFORM_TRUTH ? TRANSFORM_OPERAND : MINIMUM(transform, TRANSFORM_NONE);
+}
+
+bool transform_matters(enum transform transform, unsigned tags,
+                       const struct dictionary *dictionary);
+
+/* To rank a few rows of a large dictionary, it may give the array a dictionary of its own. */
+bool transform_array(struct execution *execution, struct array *array, enum transform transform);
+
+/* All of a column that has strings, ranked. The execution holds it. NULL on failure. */
+struct cached *transform_rank_column(struct execution *execution, struct cached *original,
+                                     int table, enum collation collation);
+
+/* Replaces the value, and the dictionary behind its code. */
+bool transform_value(struct execution *execution, struct value *value,
+                     struct dictionary **dictionary, enum transform transform);
+
+#endif

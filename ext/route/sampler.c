@@ -1,0 +1,389 @@
+#include "ext/route/sampler.h"
+
+#include <stdlib.h>
+
+#include "ext/bind/builtin.h"
+
+enum {
+  /* SQLite skips this many entries of an index in under 0.1 ms. */
+  FEW_ENTRIES = 4096,
+  QUICK_SAMPLE = 32,
+  THOROUGH_SAMPLE = 256,
+  /* A quick sample ends after this many rows if none has matched. */
+  HOPELESS_SAMPLE = 8,
+  MOST_MATCHES_OF_A_ROW = 200,
+  /* A sample may scan a table of this size for each of its rows. */
+  TINY_TABLE_ROWS = 500,
+  SAMPLED_ROWID = LIMIT_PARAMETERS + 1 /* a parameter's number */
+};
+
+bool status_is_final(const struct status *status) {
+  return status->code == STATUS_INTERRUPTED ||
+         (status->code == STATUS_HOST && (status->host_code & 0xff) == SQLITE_BUSY);
+}
+
+void probe_give_up(const struct prober *prober) {
+  if (!status_is_final(prober->status))
+    prober->status->code = STATUS_OK;
+}
+
+/* Parameters are written by number, since leaving some out would change what the others mean. */
+static void append_span(const struct prober *prober, sqlite3_str *text, const char *start,
+                        const char *end) {
+  const struct parameter_uses *uses = &prober->outline->uses;
+  for (const struct parameter_use *use = uses->items; use && use < uses->items + uses->count; use++)
+    if ((uintptr_t)use->token.start >= (uintptr_t)start &&
+        (uintptr_t)use->token.start < (uintptr_t)end) {
+      sqlite3_str_appendf(text, "%.*s?%d", (int)(use->token.start - start), start, use->number);
+      start = use->token.start + use->token.length;
+    }
+  sqlite3_str_appendf(text, "%.*s\n", (int)(end - start), start);
+}
+
+/* What an expression reads. */
+enum { READS_COLUMNS = 1, READS_MORE = 2 /* a subquery, or a function that may have effects */ };
+
+static unsigned reads_of(const struct syntax *syntax) {
+  unsigned reads = syntax->kind == SYNTAX_NAME && !syntax_spells_truth(syntax) ? READS_COLUMNS : 0;
+  if (syntax->select || (syntax->kind == SYNTAX_CALL && !builtin_find(syntax->text, syntax->count)))
+    reads |= READS_MORE;
+  for (int i = 0; i < syntax->count; i++)
+    reads |= reads_of(syntax->operands[i]);
+  return reads;
+}
+
+typedef bool term_test(void *context, const struct syntax *term);
+
+/* Appends " AND (term)" for each term of a WHERE that passes the test, and returns how many. */
+static int append_terms(const struct prober *prober, sqlite3_str *text, const struct syntax *where,
+                        term_test *test, void *context) {
+  if (!where)
+    return 0;
+  int count = 0;
+  if (where->kind == SYNTAX_OPERATION && where->operation == OP_AND) {
+    for (int i = 0; i < where->count; i++)
+      count += append_terms(prober, text, where->operands[i], test, context);
+  } else if ((count = test(context, where))) {
+    sqlite3_str_appendall(text, " AND (");
+    append_span(prober, text, where->start, where->end);
+    sqlite3_str_appendall(text, ")");
+  }
+  return count;
+}
+
+static void discard(sqlite3_str *text) {
+  sqlite3_free(sqlite3_str_finish(text));
+}
+
+void kept_probes_clear(struct kept_probes *kept) {
+  for (size_t i = 0; i < LENGTH_OF(kept->statements); i++)
+    sqlite3_finalize(kept->statements[i]);
+  *kept = (struct kept_probes){0};
+}
+
+/* The place of the kept probe with this text, or else a free one, or else `spare`. */
+static sqlite3_stmt **place_of(const struct prober *prober, const char *sql, sqlite3_stmt **spare) {
+  for (size_t i = 0; sql && prober->kept && i < LENGTH_OF(prober->kept->statements); i++) {
+    sqlite3_stmt **place = &prober->kept->statements[i];
+    if (!*place || strcmp(sqlite3_sql(*place) + strlen(OWN_SQL), sql) == 0)
+      return place;
+  }
+  return spare;
+}
+
+/* Frees the text. The caller resets the probe and finalizes *spare. NULL on failure. */
+static sqlite3_stmt *prepare_probe(const struct prober *prober, sqlite3_str *text,
+                                   sqlite3_stmt **spare) {
+  sqlite3_stmt **place = place_of(prober, sqlite3_str_value(text), spare);
+  if (*place)
+    discard(text);
+  else
+    *place = sqlite_prepare_text(prober->db, prober->status, text);
+  if (*place && values_bind(prober->values, *place, prober->status))
+    return *place;
+  probe_give_up(prober);
+  return NULL;
+}
+
+static bool finds_a_row(const struct prober *prober, sqlite3_str *text) {
+  sqlite3_stmt *spare = NULL, *probe = prepare_probe(prober, text, &spare);
+  bool ok = true, found = probe && sqlite_next(probe, &ok, prober->status);
+  sqlite3_reset(probe);
+  sqlite3_finalize(spare);
+  probe_give_up(prober);
+  return found;
+}
+
+/* SQLite cannot plan a scan of every row by such an index. */
+bool probe_index_is_partial(const struct prober *prober, const struct stock_loop *loop) {
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendf(text, "SELECT 1 FROM \"%w\".\"%w\" INDEXED BY \"%w\"",
+                      loop->mention->size.database, loop->mention->source->table, loop->index);
+  return !finds_a_row(prober, text);
+}
+
+static bool is_constant(void *context, const struct syntax *term) {
+  (void)context;
+  return !reads_of(term);
+}
+
+static bool may_be_zero(const struct syntax *limit) {
+  int64_t number;
+  return limit && !reads_of(limit) && !(syntax_integer(limit, false, &number) && number);
+}
+
+bool probe_is_skipped(const struct prober *prober, const struct mention *mention) {
+  const struct syntax_select *selects[] = {mention->select, prober->outline->select};
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  int tests = 0;
+  sqlite3_str_appendall(text, "SELECT 1 WHERE 1");
+  for (int i = 0; i < 1 + (selects[0] != selects[1]); i++) {
+    tests += append_terms(prober, text, selects[i]->where, is_constant, NULL);
+    if (may_be_zero(selects[i]->limit)) {
+      sqlite3_str_appendall(text, " AND (");
+      append_span(prober, text, selects[i]->limit->start, selects[i]->limit->end);
+      sqlite3_str_appendall(text, ")");
+      tests++;
+    }
+  }
+  if (tests)
+    return !finds_a_row(prober, text);
+  discard(text);
+  return false;
+}
+
+static int compare_counts(const void *left, const void *right) {
+  return *(const int *)left - *(const int *)right;
+}
+
+/* Steps the probe for rowids that the golden ratio spreads evenly, however soon it stops. Luck must
+ * not make a few rows seem many, so the two that match most count as none. */
+static double run_sample(const struct prober *prober, sqlite3_stmt *probe,
+                         const struct mention *sampled, int size) {
+  int64_t range[2];
+  int counts[THOROUGH_SAMPLE], taken = 0, total = 0;
+  bool ok = table_rowid_range(prober->db, sampled->size.database, sampled->source->table, range,
+                              prober->status);
+  for (; ok && taken < size && (total || taken < HOPELESS_SAMPLE || size > QUICK_SAMPLE); taken++) {
+    uint64_t fraction = (uint64_t)(taken + 1) * 0x9e3779b97f4a7c15;
+    uint64_t offset =
+        (uint64_t)((unsigned __int128)((uint64_t)range[1] - (uint64_t)range[0]) * fraction >> 64);
+    sqlite3_bind_int64(probe, SAMPLED_ROWID, (int64_t)((uint64_t)range[0] + offset));
+    counts[taken] = 0;
+    while (counts[taken] < MOST_MATCHES_OF_A_ROW && sqlite_next(probe, &ok, prober->status))
+      counts[taken]++;
+    sqlite3_reset(probe);
+    total += counts[taken];
+  }
+  probe_give_up(prober);
+  if (!ok || taken < HOPELESS_SAMPLE)
+    return 0;
+  qsort(counts, (size_t)taken, sizeof *counts, compare_counts);
+  return sampled->size.rows * (total - counts[taken - 1] - counts[taken - 2]) / taken;
+}
+
+/* Whether each of the sample's rows takes a few steps only. */
+static bool is_bounded(const struct prober *prober, const char *sql,
+                       const struct mention *sampled) {
+  struct stock_plan plan;
+  bool bounded = sql && stock_plan_read(prober->db, prober->arena, sql, prober->outline,
+                                        prober->values, &plan, prober->status);
+  for (int i = 0; bounded && i < plan.loop_count; i++) {
+    const struct stock_loop *loop = &plan.loops[i];
+    bool tiny = loop->mention && loop->mention->size.rows <= TINY_TABLE_ROWS;
+    bounded = loop->level > 0 || tiny || loop->kind == LOOP_POINT ||
+              (loop->kind == LOOP_RANGE && !loop->outermost && loop->mention &&
+               !names_equal(mention_name(loop->mention), mention_name(sampled)));
+  }
+  probe_give_up(prober);
+  return bounded;
+}
+
+/* The text is a SELECT up to the end of its WHERE, and is freed. */
+static double sample(const struct prober *prober, sqlite3_str *text, const struct mention *sampled,
+                     bool joins, int size) {
+  sqlite3_str_appendf(text,
+                      " AND \"%w\"._rowid_ = (SELECT _rowid_ FROM \"%w\".\"%w\" AS \"gpusort "
+                      "sample\" WHERE _rowid_ >= ?%d)",
+                      mention_name(sampled), sampled->size.database, sampled->source->table,
+                      SAMPLED_ROWID);
+  if (sampled->size.without_rowid ||
+      (joins && !is_bounded(prober, sqlite3_str_value(text), sampled))) {
+    discard(text);
+    return 0;
+  }
+  sqlite3_stmt *spare = NULL, *probe = prepare_probe(prober, text, &spare);
+  double rows = probe ? run_sample(prober, probe, sampled, size) : 0;
+  sqlite3_finalize(spare);
+  return rows;
+}
+
+/* The search for the terms behind a loop's constraints. */
+struct range_terms {
+  sqlite3 *db;
+  const struct stock_loop *loop;
+  uint64_t found; /* a bit for each constraint */
+};
+
+/* The column, if the term compares just that with constants in a way that an index can serve. */
+static const struct syntax *compared_column(const struct syntax *term) {
+  bool compares = term->kind == SYNTAX_OPERATION && operation_is_comparison(term->operation) &&
+                  term->operation != OP_NOT_EQUAL && term->operation != OP_IS_NOT;
+  bool matches = term->kind == SYNTAX_CALL &&
+                 (names_equal(term->text, "like") || names_equal(term->text, "glob"));
+  const struct syntax *column = NULL;
+  if (!compares && !matches && term->kind != SYNTAX_BETWEEN && term->kind != SYNTAX_IN)
+    return NULL;
+  for (int i = 0; i < term->count; i++) {
+    const struct syntax *operand = syntax_without_collate(term->operands[i]);
+    if (!reads_of(operand))
+      continue;
+    if (column || operand->kind != SYNTAX_NAME)
+      return NULL;
+    column = operand;
+  }
+  return column;
+}
+
+static bool is_primary_key(sqlite3 *db, const struct mention *mention, const char *column) {
+  int is_key = 0;
+  sqlite3_table_column_metadata(db, mention->size.database, mention->source->table, column, NULL,
+                                NULL, NULL, &is_key, NULL);
+  return is_key;
+}
+
+/* Each constraint starts after "(" or " AND ". Returns NULL after the last. */
+static const char *next_constraint(const char *constraint) {
+  const char *next = strstr(constraint, " AND ");
+  return next ? next + strlen(" AND ") : NULL;
+}
+
+static bool serves_range(void *context, const struct syntax *term) {
+  struct range_terms *search = context;
+  const struct mention *mention = search->loop->mention;
+  const struct syntax *column = compared_column(term);
+  if (!column || (column->table && !names_equal(column->table, mention_name(mention))))
+    return false;
+  bool is_rowid = !mention->size.without_rowid && strstr(search->loop->constraints, "rowid") &&
+                  is_primary_key(search->db, mention, column->text);
+  const char *name = is_rowid ? "rowid" : column->text;
+  size_t length = strlen(name);
+  uint64_t bit = 1, served = 0;
+  for (const char *at = search->loop->constraints + 1; at; at = next_constraint(at), bit <<= 1)
+    if (sqlite3_strnicmp(at, name, (int)length) == 0 && at[length] && strchr("=<>", at[length]))
+      served |= bit;
+  search->found |= served;
+  return served;
+}
+
+/* A SELECT of the rows in the range, up to the end of its WHERE. NULL unless a term is found for
+ * every constraint: without one, the probe might search the whole index for a match. */
+static sqlite3_str *select_range(const struct prober *prober, const struct stock_loop *loop,
+                                 bool by_index) {
+  const struct mention *mention = loop->mention;
+  struct range_terms search = {prober->db, .loop = loop};
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendf(text, "SELECT 1 FROM \"%w\".\"%w\" AS \"%w\"", mention->size.database,
+                      mention->source->table, mention_name(mention));
+  sqlite3_str_appendf(
+      text, by_index && loop->index ? " INDEXED BY \"%w\" WHERE 1" : " NOT INDEXED WHERE 1",
+      loop->index);
+  append_terms(prober, text, mention->select->where, serves_range, &search);
+  uint64_t all = 0;
+  for (const char *at = loop->constraints + 1; at; at = next_constraint(at))
+    all = all << 1 | 1;
+  if (search.found == all)
+    return text;
+  discard(text);
+  return NULL;
+}
+
+double probe_range(const struct prober *prober, const struct stock_loop *loop) {
+  sqlite3_str *text = loop->ambiguous ? NULL : select_range(prober, loop, true);
+  if (!text)
+    return 0;
+  sqlite3_str_appendf(text, " LIMIT 1 OFFSET %d", FEW_ENTRIES);
+  if (!finds_a_row(prober, text))
+    return 0;
+  double rows =
+      sample(prober, select_range(prober, loop, false), loop->mention, false, QUICK_SAMPLE);
+  return MAXIMUM(rows, FEW_ENTRIES);
+}
+
+static bool is_any(void *context, const struct syntax *term) {
+  (void)context, (void)term;
+  return true;
+}
+
+double probe_matches(const struct prober *prober, const struct syntax_select *select,
+                     bool thorough) {
+  const struct mention *largest = NULL;
+  int tables = 0;
+  for (int i = 0; i < prober->outline->count; i++) {
+    const struct mention *mention = &prober->outline->mentions[i];
+    const struct syntax *on = mention->source->join.on;
+    if (mention->select != select)
+      continue;
+    tables += !on || !(reads_of(on) & READS_MORE);
+    largest = largest && largest->size.rows >= mention->size.rows ? largest : mention;
+  }
+  if (!mention_is_large(largest) || tables != select->from.count ||
+      (select->where && reads_of(select->where) & READS_MORE))
+    return 0;
+  if (tables == 1 && !select->where)
+    return largest->size.rows;
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendall(text, "SELECT 1 FROM ");
+  append_span(prober, text, select->from.start, select->from.end);
+  sqlite3_str_appendall(text, tables == 1 ? " NOT INDEXED WHERE 1" : " WHERE 1");
+  append_terms(prober, text, select->where, is_any, NULL);
+  return sample(prober, text, largest, tables > 1, thorough ? THOROUGH_SAMPLE : QUICK_SAMPLE);
+}
+
+/* A term is about that table alone if SQLite can prepare it so. */
+struct lone_table {
+  const struct prober *prober;
+  const char *select; /* up to the end of a WHERE */
+  bool has_subquery;
+};
+
+static bool filters_alone(void *context, const struct syntax *term) {
+  struct lone_table *table = context;
+  const struct prober *prober = table->prober;
+  table->has_subquery |= reads_of(term) & READS_MORE;
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendf(text, "%s AND ", table->select);
+  append_span(prober, text, term->start, term->end);
+  sqlite3_stmt *statement = sqlite_prepare_text(prober->db, prober->status, text);
+  sqlite3_finalize(statement);
+  probe_give_up(prober);
+  return statement;
+}
+
+double probe_own_matches(const struct prober *prober, const struct mention *mention) {
+  const struct syntax_select *select = mention->select;
+  char *head =
+      sqlite3_mprintf("SELECT count(*) FROM \"%w\".\"%w\" AS \"%w\" WHERE 1",
+                      mention->size.database, mention->source->table, mention_name(mention));
+  if (!head)
+    return 0;
+  struct lone_table table = {prober, head, false};
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  sqlite3_str_appendall(text, head);
+  append_terms(prober, text, select->where, filters_alone, &table);
+  for (int i = 0; i < select->from.count; i++)
+    append_terms(prober, text, select->from.items[i].join.on, filters_alone, &table);
+  sqlite3_free(head);
+  if (table.has_subquery) {
+    discard(text);
+    return 0;
+  }
+  sqlite3_stmt *spare = NULL, *probe = prepare_probe(prober, text, &spare);
+  bool ok = true;
+  double rows =
+      probe && sqlite_next(probe, &ok, prober->status) ? sqlite3_column_double(probe, 0) : 0;
+  sqlite3_reset(probe);
+  sqlite3_finalize(spare);
+  probe_give_up(prober);
+  return rows;
+}

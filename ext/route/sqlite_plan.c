@@ -1,0 +1,192 @@
+#include "ext/route/sqlite_plan.h"
+
+enum { COLUMN_ID, COLUMN_PARENT, COLUMN_DETAIL = 3 };
+
+/* What follows the words, or NULL. */
+static const char *after(const char *text, const char *words) {
+  size_t length = strlen(words);
+  return text && sqlite3_strnicmp(text, words, (int)length) == 0 ? text + length : NULL;
+}
+
+static const char *after_name(const char *text, const struct mention *mention) {
+  const char *in_database = after(after(text, mention->size.database), ".");
+  const char *rest = after(in_database ? in_database : text, mention_name(mention));
+  return rest && (!*rest || after(rest, " USING ") || after(rest, " (") ||
+                  after(rest, " LEFT-JOIN") || after(rest, " EXISTS"))
+             ? rest
+             : NULL;
+}
+
+/* Which of several mentions with one name it is shows only by their being in a subquery or not. */
+static void find_mention(const struct outline *outline, const char *name, bool in_subquery,
+                         struct stock_loop *loop) {
+  bool has_alike = false;
+  for (int i = 0; outline && i < outline->count; i++)
+    has_alike |=
+        outline->mentions[i].in_subquery == in_subquery && after_name(name, &outline->mentions[i]);
+  for (int i = 0; outline && i < outline->count; i++) {
+    const struct mention *mention = &outline->mentions[i];
+    if (!after_name(name, mention) || (has_alike && mention->in_subquery != in_subquery))
+      continue;
+    if (loop->mention && !names_equal(loop->mention->source->table, mention->source->table)) {
+      loop->mention = NULL;
+      return;
+    }
+    loop->ambiguous = loop->mention;
+    loop->mention = mention;
+  }
+}
+
+/* A search for min or max that names no index reads the whole table, unless it is of the rowid. */
+static bool is_of_rowid(sqlite3 *db, const struct outline *outline, const struct mention *mention) {
+  if (!mention)
+    return true;
+  bool in_view = !mention->aggregated && !mention->in_subquery; /* or in a nested SELECT */
+  const struct syntax_select *select = in_view ? outline->select : mention->select;
+  const struct syntax *call = select->result_count == 1 ? select->results[0].expr : NULL;
+  if (!call || call->kind != SYNTAX_CALL || call->count != 1 ||
+      !(names_equal(call->text, "min") || names_equal(call->text, "max")))
+    return true;
+  int is_key = 0;
+  return call->operands[0]->kind == SYNTAX_NAME &&
+         (sqlite3_table_column_metadata(db, mention->size.database, mention->source->table,
+                                        call->operands[0]->text, NULL, NULL, NULL, &is_key,
+                                        NULL) != SQLITE_OK ||
+          is_key);
+}
+
+static void read_access(sqlite3 *db, struct workspace *work, const struct outline *outline,
+                        bool searches, struct stock_loop *loop) {
+  const char *access = after(strstr(loop->text, " USING "), " USING ");
+  const char *index =
+      after((loop->covering = after(access, "COVERING ")) ? access + strlen("COVERING ") : access,
+            "INDEX ");
+  const char *constraints = searches && access ? strstr(access, " (") : NULL;
+  loop->constraints = constraints ? constraints + 1 : NULL;
+  if (index)
+    loop->index =
+        workspace_copy(work, index, constraints ? (size_t)(constraints - index) : strlen(index));
+  loop->left_joined =
+      strstr(loop->text, " LEFT-JOIN") || (loop->mention && loop->mention->source->join.keeps_left);
+  loop->partial = after(access, "AUTOMATIC PARTIAL ");
+  if (after(access, "AUTOMATIC "))
+    loop->kind = LOOP_BUILD;
+  else if (constraints)
+    loop->kind = after(constraints, " (rowid=?)") ? LOOP_POINT : LOOP_RANGE;
+  else
+    loop->kind =
+        searches && (access || is_of_rowid(db, outline, loop->mention)) ? LOOP_POINT : LOOP_SCAN;
+}
+
+static int find_level(struct workspace *work, struct stock_plan *plan, int id) {
+  for (int i = plan->level_count - 1; i >= 0; i--)
+    if (plan->levels[i].id == id)
+      return i;
+  APPEND(work, plan->levels, plan->level_count, (struct stock_level){.id = id});
+  return plan->level_count - 1;
+}
+
+/* The level of the lines that stand under a line which is no plain loop. */
+static struct stock_level level_under(const struct stock_level *parent, int id, const char *text) {
+  bool repeats = after(text, "CORRELATED ") || after(text, "MULTI-INDEX") || after(text, "INDEX ");
+  return (struct stock_level){.id = id,
+                              .in_subquery = parent->in_subquery || strstr(text, " SUBQUERY "),
+                              .repeated = repeats && (parent->repeated || !parent->in_subquery)};
+}
+
+/* A recent SQLite plans EXISTS as a loop of the outer query: "SEARCH t EXISTS USING ...". */
+static bool is_exists_loop(const struct outline *outline, const char *name) {
+  for (int i = 0; outline && i < outline->count; i++)
+    if (after(after_name(name, &outline->mentions[i]), " EXISTS"))
+      return true;
+  return false;
+}
+
+static void read_line(sqlite3 *db, struct workspace *work, const struct outline *outline, int id,
+                      int parent, const char *text, struct stock_plan *plan) {
+  struct stock_loop loop = {find_level(work, plan, parent), .text = text};
+  const char *searched = after(text, "SEARCH "), *filtered = after(text, "BLOOM FILTER ON ");
+  const char *name = searched ? searched : after(text, "SCAN ");
+  if (!name)
+    APPEND(work, plan->levels, plan->level_count, level_under(&plan->levels[loop.level], id, text));
+  if (is_exists_loop(outline, name)) {
+    APPEND(work, plan->levels, plan->level_count,
+           level_under(&plan->levels[loop.level], id, "CORRELATED SCALAR SUBQUERY "));
+    loop.level = plan->level_count - 1;
+  }
+  struct stock_level *level = &plan->levels[loop.level];
+  const char *sorter = after(text, "USE TEMP B-TREE FOR ");
+  plan->sorts |= strstr(text, "TEMP B-TREE") || after(text, "MERGE");
+  plan->recurses |= after(text, "RECURSIVE STEP") != NULL;
+  plan->materializes |= after(text, "MATERIALIZE") != NULL;
+  plan->reads_virtual_table |= strstr(text, " VIRTUAL TABLE ") != NULL;
+  plan->sorted_groupings += after(sorter, "GROUP BY") != NULL;
+  level->groups |= after(sorter, "GROUP BY") != NULL;
+  level->orders |= after(sorter, "ORDER BY") != NULL;
+  if (name || filtered)
+    find_mention(outline, name ? name : filtered, level->in_subquery, &loop);
+  if (filtered && loop.mention)
+    APPEND(work, plan->filtered, plan->filtered_count, loop.mention);
+  if (!name && !after(text, "MULTI-INDEX"))
+    return;
+  if (name)
+    read_access(db, work, outline, searched, &loop);
+  plan->in_table_order &= name && (!strstr(text, " USING ") || strstr(text, "INTEGER PRIMARY KEY"));
+  loop.kind = loop.mention ? loop.kind : LOOP_OTHER;
+  loop.outermost = level->loop_count++ == 0;
+  APPEND(work, plan->loops, plan->loop_count, loop);
+}
+
+static bool read_lines(sqlite3_stmt *lines, struct arena *arena, const struct outline *outline,
+                       struct stock_plan *plan, struct status *status) {
+  struct workspace work = {.arena = arena, .status = status};
+  if (setjmp(work.escape))
+    return false;
+  find_level(&work, plan, 0);
+  for (bool ok = true;;) {
+    const char *text =
+        sqlite_next(lines, &ok, status) ? sqlite_text(lines, COLUMN_DETAIL, status) : "";
+    if (!text || !*text)
+      return ok && text;
+    read_line(sqlite3_db_handle(lines), &work, outline, sqlite3_column_int(lines, COLUMN_ID),
+              sqlite3_column_int(lines, COLUMN_PARENT), workspace_copy(&work, text, strlen(text)),
+              plan);
+  }
+}
+
+/* Binding a value that the planner has asked about makes SQLite prepare the statement again. */
+bool stock_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
+                     const struct outline *outline, const struct values *values,
+                     struct stock_plan *plan, struct status *status) {
+  *plan = (struct stock_plan){.in_table_order = true};
+  sqlite3_stmt *lines = sqlite_prepare_any(db, status, "EXPLAIN QUERY PLAN %s", sql);
+  bool ok = lines && values_bind(values, lines, status) &&
+            read_lines(lines, arena, outline, plan, status);
+  plan->follows_values = ok && sqlite3_stmt_status(lines, SQLITE_STMTSTATUS_REPREPARE, 0);
+  sqlite3_finalize(lines);
+  return ok;
+}
+
+bool stock_loop_may_read(const struct stock_loop *loop, const struct mention *mention) {
+  return loop->mention == mention ||
+         (loop->mention && loop->ambiguous && loop->mention->in_subquery == mention->in_subquery &&
+          names_equal(mention_name(loop->mention), mention_name(mention)));
+}
+
+bool stock_loop_may_skip(const struct stock_loop *loop) {
+  const struct mention *mention = loop->mention;
+  return (loop->index || loop->kind == LOOP_RANGE) &&
+         (mention->select->distinct || (mention->aggregated && mention->seeks_extreme));
+}
+
+static bool sorts_all(const struct stock_level *level) {
+  return level->groups || level->orders;
+}
+
+bool stock_loop_finishes(const struct stock_plan *plan, const struct outline *outline,
+                         const struct stock_loop *loop, bool may_stop) {
+  if (sorts_all(&plan->levels[loop->level]) || (loop->mention->aggregated && !loop->ambiguous))
+    return true;
+  return !outline->stops_inside && !loop->mention->first_only &&
+         (!(outline->stops_at_top || may_stop) || sorts_all(plan->levels));
+}
