@@ -60,5 +60,5 @@ WRAPPED := malloc calloc realloc posix_memalign asprintf free pthread_create
 $(BUILD)/tests/unit/test_faults: TEST_LDFLAGS := $(WRAPPED:%=-Wl,--wrap=%)
 STAND_INS := gpu_backend_open gpu_describe gpu_current_state gpu_start_in_background gpu_stop
 $(BUILD)/tests/unit/test_device: TEST_LDFLAGS := $(STAND_INS:%=-Wl,--wrap=%)
-$(BUILD)/tests/unit/test_memory_limit: TEST_LDFLAGS := -Wl,--wrap=allowance_spare_bytes,--wrap=engine_open
+$(BUILD)/tests/unit/test_memory_limit: TEST_LDFLAGS := -Wl,--wrap=resources_spare_bytes,--wrap=engine_open
 $(BUILD)/tests/unit/test_parse_limits: TEST_LDFLAGS := -Wl,--wrap=arena_allocate

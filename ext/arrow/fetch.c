@@ -197,7 +197,7 @@ static bool find_route(struct fetch *fetch, const struct values *known, sqlite3_
   int count = sqlite3_bind_parameter_count(fetch->statement);
   if (!sql || count > MOST_VALUES ||
       !(fetch->route = router_find_for_columns(fetch->connection, sql, statement_length(sql))) ||
-      !(known || visit_copy_values(fetch->route, fetch->statement, copies, &fetch->status)))
+      !(known || routed_copy_values(fetch->route, fetch->statement, copies, &fetch->status)))
     return false;
   *values = known ? *known : values_of(count, copies);
   return true;

@@ -28,7 +28,7 @@ static void refuse_hidden_table(struct scope *scope, const struct scope_source *
                    table);
 }
 
-static void refuse_twins(struct scope *scope, const char *table) {
+static void refuse_shared_name(struct scope *scope, const char *table) {
   WORKSPACE_FAIL(scope->work, "two tables are named \"%.100s\"; give each an alias of its own",
                  table);
 }
@@ -78,7 +78,7 @@ static void refuse_doubtful_column(struct scope *scope, const struct scope_sourc
                    name->text);
 }
 
-void refuse_doubtful_name(struct scope *scope, const struct syntax *name) {
+void refuse_unsure_name(struct scope *scope, const struct syntax *name) {
   bool rowid = name_is_rowid(name->text);
   if (!rowid && scope->source_count == 1 && !scope->sources->join)
     return;
@@ -92,7 +92,7 @@ void refuse_doubtful_name(struct scope *scope, const struct syntax *name) {
     matches += column || (rowid && source_is_named(source, name->database, name->table));
   }
   if (name->table && matches > 1 && (rowid || scope->has_outer_join))
-    refuse_twins(scope, name->table);
+    refuse_shared_name(scope, name->table);
   if (may_be_found(scope, name) && has_another_meaning(scope, name))
     WORKSPACE_FAIL(scope->work,
                    "versions of SQLite differ on what \"%.100s\" means here; give each table an "
@@ -123,7 +123,7 @@ static bool are_named_alike(const struct scope_source *a, const struct scope_sou
 }
 
 /* SQLite expands a star to names, and then looks for each. */
-void refuse_doubtful_star(struct scope *scope, const char *table) {
+void refuse_unsure_star(struct scope *scope, const char *table) {
   bool nested = false;
   workspace_spend(scope->work, scope->source_count * scope->source_count);
   for (int i = 0; i < scope->source_count; i++) {
@@ -135,7 +135,7 @@ void refuse_doubtful_star(struct scope *scope, const char *table) {
     for (int k = 0; k < scope->source_count; k++) {
       refuse_hidden_table(scope, &scope->sources[k], source->name);
       if (k != i && are_named_alike(source, &scope->sources[k]))
-        refuse_twins(scope, source->name);
+        refuse_shared_name(scope, source->name);
     }
   }
   for (int i = 0; nested && i < scope->select->from.count; i++)
@@ -144,7 +144,7 @@ void refuse_doubtful_star(struct scope *scope, const char *table) {
                                   "NATURAL; name the columns");
 }
 
-void refuse_doubtful_join(struct scope *scope, const struct syntax_from *from, int right) {
+void refuse_unsure_join(struct scope *scope, const struct syntax_from *from, int right) {
   const struct syntax_join *join = &from->items[right].join;
   for (int i = 0; merges_columns(join) && i <= right; i++) {
     if (join->natural && joined_in(&from->items[i])->count)

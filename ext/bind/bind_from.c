@@ -106,7 +106,7 @@ static bool is_named_earlier(struct scope *scope, struct name_list names, int in
 
 OUT_OF_LINE static void begin_join(struct scope *scope, const struct syntax_join *syntax,
                                    const struct join_plan *plan, struct join_item *item) {
-  refuse_doubtful_join(scope, plan->syntax, (int)(item - plan->items));
+  refuse_unsure_join(scope, plan->syntax, (int)(item - plan->items));
   item->join = make_node(scope->planner, NODE_JOIN, NULL);
   item->join->join = syntax->keeps_left && syntax->keeps_right   ? JOIN_FULL
                      : syntax->keeps_left || syntax->keeps_right ? JOIN_LEFT

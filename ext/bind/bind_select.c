@@ -25,7 +25,7 @@ static const char *result_name(struct scope *scope, const struct syntax_result *
 
 static void expand_star(struct scope *scope, const char *table, struct scope_columns *results) {
   bool found = false;
-  refuse_doubtful_star(scope, table);
+  refuse_unsure_star(scope, table);
   for (int number = 0; number < scope->source_count; number++) {
     struct scope_source *source = &scope->sources[number];
     if (!source_is_named(source, NULL, table))

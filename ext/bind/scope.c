@@ -178,7 +178,7 @@ struct scope *scope_enclosing(const struct scope *scope) {
 
 bool scope_resolve(struct scope *scope, const struct syntax *name, struct term *term) {
   for (struct scope *owner = scope; owner; owner = scope_enclosing(owner)) {
-    refuse_doubtful_name(owner, name);
+    refuse_unsure_name(owner, name);
     struct scope_input input = scope_find_input(owner, name);
     const struct scope_column *alias = input.column ? NULL : scope_find_alias(owner, name);
     if (!input.column && !alias)
@@ -196,7 +196,7 @@ const struct scope_column *scope_find_result(struct scope *scope, const struct s
                                              bool ordering) {
   int64_t ordinal;
   if (!ordering && term->kind == SYNTAX_NAME)
-    refuse_doubtful_name(scope, term);
+    refuse_unsure_name(scope, term);
   if (!syntax_ordinal(term, &ordinal))
     return ordering || (term->kind == SYNTAX_NAME && !scope_find_input(scope, term).column)
                ? scope_find_alias(scope, term)

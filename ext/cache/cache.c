@@ -17,44 +17,44 @@ static void after_fork_in_child(void) {
   pthread_cond_init(&woken, NULL);
   for (struct cached *cached = first; cached; cached = cached->next)
     cached->uploading = false;
-  store_unlock();
+  cache_unlock();
 }
 
 static void watch_for_fork(void) {
-  pthread_atfork(store_lock, store_unlock, after_fork_in_child);
+  pthread_atfork(cache_lock, cache_unlock, after_fork_in_child);
 }
 
-void store_lock(void) {
+void cache_lock(void) {
   pthread_mutex_lock(&mutex);
 }
 
-void store_unlock(void) {
+void cache_unlock(void) {
   pthread_mutex_unlock(&mutex);
 }
 
-bool store_wait(struct control *control) {
+bool cache_wait(struct control *control) {
   struct timespec until;
   clock_gettime(CLOCK_REALTIME, &until);
   until.tv_nsec += WAIT_NS;
   until.tv_sec += until.tv_nsec / 1000000000;
   until.tv_nsec %= 1000000000;
   pthread_cond_timedwait(&woken, &mutex, &until);
-  store_unlock();
+  cache_unlock();
   bool ok = control_continue(control);
-  store_lock();
+  cache_lock();
   return ok;
 }
 
-void store_wake(void) {
+void cache_wake(void) {
   pthread_cond_broadcast(&woken);
 }
 
-void store_charge(ptrdiff_t bytes) {
+void cache_charge(ptrdiff_t bytes) {
   budget_charge(&(struct budget){.process = &host_total}, bytes);
 }
 
 static uint64_t bit_of(const struct cache *cache) {
-  return UINT64_C(1) << cache->seat;
+  return UINT64_C(1) << cache->user_bit;
 }
 
 void cached_hold(struct cached *cached, const struct cache *user) {
@@ -73,18 +73,18 @@ void cached_free_if_unused(struct cached *cached) {
   if (cached->payer)
     budget_charge(cached->payer, -(ptrdiff_t)cached->host_bytes);
   else
-    store_charge(-(ptrdiff_t)cached->host_bytes);
+    cache_charge(-(ptrdiff_t)cached->host_bytes);
   column_release(cached->column);
   free(cached);
 }
 
-void cached_let_go(struct cached *cached) {
+void cached_release(struct cached *cached) {
   if (!cached)
     return;
-  store_lock();
+  cache_lock();
   cached->holders--;
   cached_free_if_unused(cached);
-  store_unlock();
+  cache_unlock();
 }
 
 /* For a column that is listed, as any is that nobody holds. */
@@ -97,7 +97,7 @@ static bool reclaim(void *owner, struct backend *backend) {
   const struct cache *cache = owner;
   const struct budget *payer = backend->budget->limits_process ? NULL : backend->budget;
   struct cached *oldest = NULL;
-  store_lock();
+  cache_lock();
   for (struct cached *cached = first; cached; cached = cached->next)
     if (!cached->holders && (!oldest || cached->used_at < oldest->used_at) &&
         (backend->on_host ? can_be_made_again(cached) && (!payer || cached->payer == payer)
@@ -107,7 +107,7 @@ static bool reclaim(void *owner, struct backend *backend) {
     cached_unlist(oldest);
   else if (oldest)
     copies_release(oldest, cache->device, payer);
-  store_unlock();
+  cache_unlock();
   return oldest;
 }
 
@@ -123,12 +123,12 @@ void cache_open(struct cache *cache, struct backend *cpu) {
   *cache = (struct cache){cpu, .host_budget = {0, &host_total, true},
                           .device_budget = {0, device_totals, true}};
   adopt_backend(cache, cpu, &cache->host_budget);
-  store_lock();
-  for (int seat = 1; seat < SEAT_COUNT; seat++)
-    if (caches_in_seat[seat] < caches_in_seat[cache->seat])
-      cache->seat = seat;
-  caches_in_seat[cache->seat]++;
-  store_unlock();
+  cache_lock();
+  for (int user_bit = 1; user_bit < SEAT_COUNT; user_bit++)
+    if (caches_in_seat[user_bit] < caches_in_seat[cache->user_bit])
+      cache->user_bit = user_bit;
+  caches_in_seat[cache->user_bit]++;
+  cache_unlock();
 }
 
 void cache_use_gpu(struct cache *cache, struct backend *gpu, bool integrated) {
@@ -140,18 +140,18 @@ void cache_use_gpu(struct cache *cache, struct backend *gpu, bool integrated) {
 
 void cache_close(struct cache *cache) {
   cache_evict_own(cache);
-  store_lock();
-  uint64_t vacated = --caches_in_seat[cache->seat] ? 0 : bit_of(cache);
+  cache_lock();
+  uint64_t vacated = --caches_in_seat[cache->user_bit] ? 0 : bit_of(cache);
   for (struct cached *cached = first; cached; cached = cached->next) {
     cached->payer = cached->payer == &cache->host_budget ? NULL : cached->payer;
     cached->users &= ~vacated;
   }
   copies_forget_payer(&cache->device_budget);
-  store_unlock();
+  cache_unlock();
 }
 
 void cache_choose_device(struct cache *cache, int device) {
-  store_lock();
+  cache_lock();
   for (struct cached *cached = first; cached; cached = cached->next)
     if (!cached->holders)
       copies_release(cached, cache->device, &cache->device_budget);
@@ -159,7 +159,7 @@ void cache_choose_device(struct cache *cache, int device) {
   cache->device = device;
   cache->device_budget.own = 0;
   cache->device_budget.process = &device_totals[device];
-  store_unlock();
+  cache_unlock();
 }
 
 void cache_fit(struct cache *cache, struct backend *backend) {
@@ -189,14 +189,14 @@ struct cached *cache_add(struct cache *cache, struct column_label label, struct 
                             .payer = &cache->host_budget, .host_bytes = column_bytes(column)};
   memcpy(cached->name, label.name, name_bytes);
   budget_charge(cached->payer, (ptrdiff_t)cached->host_bytes);
-  store_lock();
+  cache_lock();
   if ((cached->next = first))
     first->previous = cached;
   cached_hold(first = cached, cache);
-  store_unlock();
+  cache_unlock();
   if (fit_in_host_limit(cache, status))
     return cached;
-  cached_let_go(cached);
+  cached_release(cached);
   return NULL;
 }
 
@@ -219,18 +219,18 @@ bool cache_make_room(struct cache *cache) {
 }
 
 void cache_evict_own(const struct cache *cache) {
-  store_lock();
+  cache_lock();
   for (struct cached *cached = first, *next; cached; cached = next) {
     next = cached->next;
     if (cached->owner == cache && cached->listings && can_be_made_again(cached))
       cached_unlist(cached);
   }
-  store_unlock();
+  cache_unlock();
 }
 
 bool cache_evict_used(const struct cache *cache) {
   bool evicted = false;
-  store_lock();
+  cache_lock();
   for (struct cached *cached = first, *next; cached; cached = next) {
     next = cached->next;
     if (cached->users & bit_of(cache) && !cached->holders && can_be_made_again(cached)) {
@@ -238,6 +238,6 @@ bool cache_evict_used(const struct cache *cache) {
       evicted = true;
     }
   }
-  store_unlock();
+  cache_unlock();
   return evicted;
 }

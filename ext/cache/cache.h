@@ -16,7 +16,7 @@
 struct cache {
   struct backend *cpu;
   int device;
-  int seat; /* its bit in a column's `users`. Beyond 64 connections, some have the same */
+  int user_bit; /* its bit in a column's `users`. Beyond 64 connections, some have the same */
   struct budget host_budget, device_budget;
 };
 
@@ -47,7 +47,7 @@ struct cached {
 
   struct function_scope scope;
   struct cached *previous, *next; /* in the process */
-  struct stored_table *table;     /* while it has listings */
+  struct cached_table *table;     /* while it has listings */
   int holders, listings;
   uint64_t used_at, users;
   struct budget *payer; /* NULL once that connection has closed */
@@ -72,7 +72,7 @@ struct column_label {
 struct cached *cache_add(struct cache *cache, struct column_label label, struct column *column,
                          struct status *status);
 
-void cached_let_go(struct cached *cached); /* NULL is allowed */
+void cached_release(struct cached *cached); /* NULL is allowed */
 
 /* Sets the control's room to the bytes that new columns may take. */
 void cache_offer_room(const struct cache *cache, struct control *control);

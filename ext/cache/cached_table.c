@@ -2,9 +2,9 @@
 
 #include "ext/cache/internal.h"
 
-static struct stored_table *shared_tables;
+static struct cached_table *shared_tables;
 
-void listed_remove(struct listed **link) {
+void version_column_remove(struct listed **link) {
   struct listed *listed = *link;
   *link = listed->next;
   listed->cached->listings--;
@@ -18,14 +18,14 @@ void cached_unlist(struct cached *cached) {
   for (struct table_version *version = cached->table->versions; version; version = version->next)
     for (struct listed **link = &version->columns; *link;)
       if ((*link)->cached == cached)
-        listed_remove(link);
+        version_column_remove(link);
       else
         link = &(*link)->next;
   cached->holders--;
   cached_free_if_unused(cached);
 }
 
-void version_release(struct stored_table *table, struct table_version *version) {
+void version_release(struct cached_table *table, struct table_version *version) {
   if (!version || --version->references)
     return;
   struct table_version **link = &table->versions;
@@ -33,32 +33,32 @@ void version_release(struct stored_table *table, struct table_version *version) 
     link = &(*link)->next;
   *link = version->next;
   while (version->columns)
-    listed_remove(&version->columns);
-  store_charge(-(ptrdiff_t)version->map_bytes);
+    version_column_remove(&version->columns);
+  cache_charge(-(ptrdiff_t)version->map_bytes);
   page_map_free(version->map);
   spans_release(version->to_latest);
   free(version);
 }
 
-void table_set_latest(struct stored_table *table, struct table_version *version) {
+void table_set_latest(struct cached_table *table, struct table_version *version) {
   struct table_version *before = table->latest;
   if ((table->latest = version))
     version->references++;
   version_release(table, before);
 }
 
-static bool is_of_file(const struct stored_table *table, const struct table_identity *identity) {
+static bool is_of_file(const struct cached_table *table, const struct table_identity *identity) {
   return table->identity.device == identity->device && table->identity.inode == identity->inode;
 }
 
-bool stored_table_is(const struct stored_table *table, const struct table_identity *identity) {
+bool cached_table_is(const struct cached_table *table, const struct table_identity *identity) {
   return table && is_of_file(table, identity) && table->identity.root_page == identity->root_page &&
          table->identity.encoding == identity->encoding && strcmp(table->sql, identity->sql) == 0;
 }
 
-static struct stored_table *create(const struct table_identity *identity) {
+static struct cached_table *create(const struct table_identity *identity) {
   size_t sql_bytes = identity ? strlen(identity->sql) + 1 : 1;
-  struct stored_table *table = calloc(1, sizeof *table + sql_bytes);
+  struct cached_table *table = calloc(1, sizeof *table + sql_bytes);
   if (!table || !identity)
     return table;
   table->lasting = true;
@@ -71,22 +71,22 @@ static struct stored_table *create(const struct table_identity *identity) {
   return table;
 }
 
-struct stored_table *stored_table_open(const struct table_identity *identity,
+struct cached_table *cached_table_open(const struct table_identity *identity,
                                        struct status *status) {
-  store_lock();
-  struct stored_table *table = identity && identity->inode ? shared_tables : NULL;
-  while (table && !stored_table_is(table, identity))
+  cache_lock();
+  struct cached_table *table = identity && identity->inode ? shared_tables : NULL;
+  while (table && !cached_table_is(table, identity))
     table = table->next;
   if (table || (table = create(identity)))
     table->references++;
   else
     status_no_memory(status);
-  store_unlock();
+  cache_unlock();
   return table;
 }
 
-static void destroy(struct stored_table *table) {
-  for (struct stored_table **link = &shared_tables; table->identity.inode && *link;
+static void destroy(struct cached_table *table) {
+  for (struct cached_table **link = &shared_tables; table->identity.inode && *link;
        link = &(*link)->next)
     if (*link == table) {
       *link = table->next;
@@ -98,7 +98,7 @@ static void destroy(struct stored_table *table) {
 
 /* Those that nobody has open. */
 static void destroy_idle_tables(struct table_identity file) {
-  for (struct stored_table *table = shared_tables, *next; table; table = next) {
+  for (struct cached_table *table = shared_tables, *next; table; table = next) {
     next = table->next;
     if (!table->references && is_of_file(table, &file))
       destroy(table);
@@ -106,16 +106,16 @@ static void destroy_idle_tables(struct table_identity file) {
 }
 
 static bool file_is_open(const struct table_identity *file) {
-  for (const struct stored_table *table = shared_tables; table; table = table->next)
+  for (const struct cached_table *table = shared_tables; table; table = table->next)
     if (table->references && is_of_file(table, file))
       return true;
   return false;
 }
 
-void stored_table_close(struct stored_table *table, bool keep) {
+void cached_table_close(struct cached_table *table, bool keep) {
   if (!table)
     return;
-  store_lock();
+  cache_lock();
   struct table_identity file = table->identity;
   if (--table->references == 0) {
     if (!keep || !file.inode || !table->latest || !table->latest->columns)
@@ -123,36 +123,36 @@ void stored_table_close(struct stored_table *table, bool keep) {
     if (file.inode && !file_is_open(&file))
       destroy_idle_tables(file);
   }
-  store_unlock();
+  cache_unlock();
 }
 
 static bool may_use(const struct cache *cache, const struct cached *cached) {
   return !cached->owner || cached->owner == cache;
 }
 
-int stored_table_evict(struct stored_table *table, const struct cache *cache, bool whole_file) {
+int cached_table_evict(struct cached_table *table, const struct cache *cache, bool whole_file) {
   int count = 0;
   if (!table)
     return 0;
-  store_lock();
+  cache_lock();
   for (const struct listed *listed = table->latest ? table->latest->columns : NULL; listed;
        listed = listed->next)
     count += may_use(cache, listed->cached);
   for (struct table_version *version = table->versions; version; version = version->next)
     while (version->columns)
-      listed_remove(&version->columns);
+      version_column_remove(&version->columns);
   if (whole_file && table->identity.inode)
     destroy_idle_tables(table->identity);
-  store_unlock();
+  cache_unlock();
   return count;
 }
 
-void stored_table_visit(const struct stored_table *table, const struct cache *cache,
+void cached_table_visit(const struct cached_table *table, const struct cache *cache,
                         cached_visitor *visit, void *context) {
-  store_lock();
+  cache_lock();
   for (const struct listed *listed = table && table->latest ? table->latest->columns : NULL; listed;
        listed = listed->next)
     if (may_use(cache, listed->cached))
       visit(context, listed->cached, copies_bytes(listed->cached, cache->device));
-  store_unlock();
+  cache_unlock();
 }

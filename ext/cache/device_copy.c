@@ -12,11 +12,11 @@ static struct device_block *wrap(struct job *job, void *memory, size_t bytes) {
   if (block) {
     *block = (struct device_block){
         .references = 1, memory, bytes, 0, backend, backend->budget, backend->budget->process};
-    store_lock();
+    cache_lock();
     if ((block->next = first_block))
       first_block->previous = block;
     first_block = block;
-    store_unlock();
+    cache_unlock();
   } else if (memory) {
     backend_release(backend, memory, bytes);
     status_no_memory(&job->control->status);
@@ -50,9 +50,9 @@ static void release_blocks(struct device_copy *copy, bool on_own_backend) {
 
 void device_copy_discard(struct job *job, struct device_copy *copy) {
   job->backend->kernels->finish(job->backend);
-  store_lock();
+  cache_lock();
   release_blocks(copy, false);
-  store_unlock();
+  cache_unlock();
 }
 
 static bool is_chosen(const struct device_copy *copy, int device, const struct budget *payer) {
@@ -103,10 +103,10 @@ size_t copies_bytes(const struct cached *cached, int device) {
 }
 
 static struct device_copy copy_on(const struct cached *cached, int device) {
-  store_lock();
+  cache_lock();
   const struct device_copy *found = find_copy(cached, device);
   struct device_copy copy = found ? *found : (struct device_copy){.device = device};
-  store_unlock();
+  cache_unlock();
   return copy;
 }
 
@@ -131,7 +131,7 @@ bool device_finish(struct job *job) {
 void cached_adopt_copy(struct cached *cached, struct device_copy *copy) {
   if (!copy)
     return;
-  store_lock();
+  cache_lock();
   struct device_copy *known = cached ? find_copy(cached, copy->device) : NULL;
   if (cached && !known) {
     copy->next = cached->copies;
@@ -144,7 +144,7 @@ void cached_adopt_copy(struct cached *cached, struct device_copy *copy) {
     release_blocks(copy, false);
     free(copy);
   }
-  store_unlock();
+  cache_unlock();
 }
 
 /* Gives the column the blocks if they were filled, and otherwise releases them. */
@@ -197,18 +197,18 @@ static bool find_or_upload(struct cached *cached, struct job *job, int wanted,
   if ((*copy = device_copy_of(cached, job)).blocks[wanted])
     return true;
   bool ok = true;
-  store_lock();
+  cache_lock();
   while (ok && cached->uploading)
-    ok = store_wait(job->control);
+    ok = cache_wait(job->control);
   cached->uploading |= ok;
-  store_unlock();
+  cache_unlock();
   if (!ok)
     return false;
   ok = upload_missing(cached, job, wanted);
-  store_lock();
+  cache_lock();
   cached->uploading = false;
-  store_wake();
-  store_unlock();
+  cache_wake();
+  cache_unlock();
   return ok && (*copy = device_copy_of(cached, job)).blocks[wanted];
 }
 

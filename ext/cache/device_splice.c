@@ -51,14 +51,14 @@ static uint8_t *share_block(const struct device_copy *old, struct device_copy *c
                             size_t bytes) {
   struct device_block *block = old->blocks[which];
   uint8_t *room = NULL;
-  store_lock();
+  cache_lock();
   if (bytes <= block->bytes - block->used) {
     room = block->memory + block->used;
     block->used += bytes;
     block->references++;
     copy->blocks[which] = block;
   }
-  store_unlock();
+  cache_unlock();
   return room;
 }
 

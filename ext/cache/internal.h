@@ -1,7 +1,7 @@
 /* The inside of the cache. One lock guards all that is here, apart from page maps, and is never
  * held over a read, a kernel or a call into SQLite. */
-#ifndef GPUSORT_CACHE_STORE_H
-#define GPUSORT_CACHE_STORE_H
+#ifndef GPUSORT_CACHE_INTERNAL_H
+#define GPUSORT_CACHE_INTERNAL_H
 
 #include <pthread.h>
 #include <sys/types.h>
@@ -34,8 +34,8 @@ struct table_version {
   struct spans *to_latest; /* once it is not the latest; NULL if the way there is not known */
 };
 
-struct stored_table {
-  struct stored_table *next;
+struct cached_table {
+  struct cached_table *next;
   int references;
   bool lasting; /* later statements may use it, and what is evicted can be read again */
   struct table_identity identity;
@@ -49,29 +49,29 @@ struct stored_table {
   char sql[];
 };
 
-void store_lock(void);
-void store_unlock(void);
+void cache_lock(void);
+void cache_unlock(void);
 
-/* Releases the lock until another thread calls store_wake, or for a moment. False on an interrupt.
+/* Releases the lock until another thread calls cache_wake, or for a moment. False on an interrupt.
  */
-bool store_wait(struct control *control);
-void store_wake(void);
+bool cache_wait(struct control *control);
+void cache_wake(void);
 
 /* The rest need the lock. */
 
 /* Bytes on the host that no connection pays for. Negative ones are given back. */
-void store_charge(ptrdiff_t bytes);
+void cache_charge(ptrdiff_t bytes);
 
 void cached_hold(struct cached *cached, const struct cache *user);
 void cached_free_if_unused(struct cached *cached);
 
 /* Takes the column out of one version, or out of all. */
-void listed_remove(struct listed **link);
+void version_column_remove(struct listed **link);
 void cached_unlist(struct cached *cached);
 
 /* Drops the version's reference, and with the last its columns. */
-void version_release(struct stored_table *table, struct table_version *version);
-void table_set_latest(struct stored_table *table, struct table_version *version); /* or NULL */
+void version_release(struct cached_table *table, struct table_version *version);
+void table_set_latest(struct cached_table *table, struct table_version *version); /* or NULL */
 
 /* The column's copies on a device; with a payer, only those that it pays for. */
 enum { ANY_DEVICE = -1 };

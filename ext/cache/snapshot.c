@@ -8,7 +8,8 @@
  * and more than a trifle, loading is sooner done. */
 enum { GAP_SHARE = 8, TRIFLING_GAP = 4096 };
 
-struct row_count *spending_row_count(struct spending *spending, const char *name, uint32_t run) {
+struct row_count *access_stats_row_count(struct spending *spending, const char *name,
+                                         uint32_t run) {
   uint32_t hash = hash_string(string_of_text(name));
   /* Four places, so that the expressions of one query seldom keep displacing each other. */
   struct row_count *first = spending->counts + hash % (LENGTH_OF(spending->counts) / 4) * 4;
@@ -24,7 +25,7 @@ struct row_count *spending_row_count(struct spending *spending, const char *name
 }
 
 static struct table_version *find_version(const struct snapshot *model,
-                                          struct stored_table *table) {
+                                          struct cached_table *table) {
   static uint64_t serials;
   struct table_version *version = table->latest;
   if (version && file_versions_match(&version->file, &model->file))
@@ -46,7 +47,7 @@ static void copy_count(struct snapshot *snapshot) {
   snapshot->rows = snapshot->version->rows;
 }
 
-struct snapshot *snapshot_open(const struct snapshot *model, struct stored_table *table,
+struct snapshot *snapshot_open(const struct snapshot *model, struct cached_table *table,
                                struct status *status) {
   struct snapshot *snapshot =
       calloc(1, sizeof *snapshot + (table ? 0 : sizeof *snapshot->spending));
@@ -59,15 +60,15 @@ struct snapshot *snapshot_open(const struct snapshot *model, struct stored_table
   snapshot->shared = table;
   snapshot->spending = table ? model->spending : (struct spending *)(snapshot + 1);
   snapshot->version = NULL;
-  if ((snapshot->table = table ? table : stored_table_open(NULL, status))) {
-    store_lock();
+  if ((snapshot->table = table ? table : cached_table_open(NULL, status))) {
+    cache_lock();
     snapshot->table->references += snapshot->shared;
     if ((snapshot->version = find_version(model, snapshot->table))) {
       snapshot->version->references++;
       snapshot->serial = snapshot->version->serial;
       copy_count(snapshot);
     }
-    store_unlock();
+    cache_unlock();
   }
   if (snapshot->version)
     return snapshot;
@@ -84,10 +85,10 @@ struct snapshot *snapshot_retain(struct snapshot *snapshot) {
 void snapshot_release(struct snapshot *snapshot) {
   if (!snapshot || --snapshot->references)
     return;
-  store_lock();
+  cache_lock();
   version_release(snapshot->table, snapshot->version);
-  store_unlock();
-  stored_table_close(snapshot->table, false);
+  cache_unlock();
+  cached_table_close(snapshot->table, false);
   free(snapshot);
 }
 
@@ -117,7 +118,7 @@ static void follow_owner(struct snapshot *snapshot, const struct cached *cached)
 /* Finds a stale column if there is a place for its spans, and otherwise one that is up to date. */
 static struct cached *find_and_hold(struct snapshot *snapshot, const char *name, bool derived,
                                     struct spans **spans) {
-  store_lock();
+  cache_lock();
   const struct listed *listed = *find_listed(snapshot, snapshot->version, name, derived);
   struct cached *cached = listed && !listed->spans == !spans ? listed->cached : NULL;
   if (cached) {
@@ -127,7 +128,7 @@ static struct cached *find_and_hold(struct snapshot *snapshot, const char *name,
     if (spans)
       *spans = spans_retain(listed->spans);
   }
-  store_unlock();
+  cache_unlock();
   return cached;
 }
 
@@ -145,20 +146,20 @@ static bool can_be_inherited_from(const struct table_version *version) {
 }
 
 bool snapshot_has(const struct snapshot *snapshot, const char *name, bool up_to_date) {
-  store_lock();
+  cache_lock();
   struct table_version *version = snapshot->version, *latest = snapshot->table->latest;
   const struct listed *listed = *find_listed(snapshot, version, name, false);
   bool has = listed && (!up_to_date || !listed->spans);
   if (!listed && !up_to_date && !version->counted && can_be_inherited_from(latest))
     has = (listed = *find_listed(snapshot, latest, name, false)) && !listed->untraced;
-  store_unlock();
+  cache_unlock();
   return has;
 }
 
 bool snapshot_can_inherit(const struct snapshot *snapshot) {
-  store_lock();
+  cache_lock();
   bool can = snapshot->version->counted || can_be_inherited_from(snapshot->table->latest);
-  store_unlock();
+  cache_unlock();
   return can;
 }
 
@@ -167,7 +168,7 @@ static bool is_worth_following(const struct spans *spans) {
 }
 
 /* It retains the spans. False if out of memory. */
-static bool add_listed(struct stored_table *table, struct table_version *version,
+static bool add_listed(struct cached_table *table, struct table_version *version,
                        struct cached *cached, struct spans *spans) {
   struct listed *listed = malloc(sizeof *listed);
   if (!listed)
@@ -194,71 +195,71 @@ static void pass_on(struct snapshot *snapshot, struct cached *cached) {
     return;
   struct listed **link = find_listed(snapshot, latest, cached->name, cached->derived);
   if (*link && !is_ranked((*link)->cached) && is_ranked(cached))
-    listed_remove(link);
+    version_column_remove(link);
   else if (*link)
     return;
   add_listed(snapshot->table, latest, cached, version->to_latest);
 }
 
 bool snapshot_list(struct snapshot *snapshot, struct cached *cached) {
-  store_lock();
+  cache_lock();
   follow_owner(snapshot, cached);
   cached->scope = snapshot->scope;
   struct listed **replaced =
       find_listed(snapshot, snapshot->version, cached->name, cached->derived);
   if (*replaced)
-    listed_remove(replaced);
+    version_column_remove(replaced);
   bool ok = add_listed(snapshot->table, snapshot->version, cached, NULL);
   if (ok)
     snapshot->version->columns->untraced = snapshot->untraced;
   pass_on(snapshot, cached);
-  store_unlock();
+  cache_unlock();
   return ok;
 }
 
 bool snapshot_withdraw(struct snapshot *snapshot, struct cached *cached) {
-  store_lock();
+  cache_lock();
   struct listed **link = find_listed(snapshot, snapshot->version, cached->name, cached->derived);
   if (*link && (*link)->cached == cached)
-    listed_remove(link);
+    version_column_remove(link);
   bool alone = cached->holders == 1 && cached->listings == 0 && cached->column->references == 1;
-  store_unlock();
+  cache_unlock();
   return alone;
 }
 
 /* A turn that was taken before a fork is nobody's in the child. */
 bool snapshot_take_turn(struct snapshot *snapshot, struct control *control) {
-  struct stored_table *table = snapshot->table;
+  struct cached_table *table = snapshot->table;
   pid_t process = getpid();
   bool ok = true;
-  store_lock();
+  cache_lock();
   while (ok && table->busy && table->process == process)
     ok = pthread_equal(table->thread, pthread_self())
              ? status_fail(&control->status, STATUS_ERROR,
                            "%s cannot be queried from a callback while it is being read",
                            snapshot->source)
-             : store_wait(control);
+             : cache_wait(control);
   if (ok) {
     table->busy = true;
     table->thread = pthread_self();
     table->process = process;
     copy_count(snapshot);
   }
-  store_unlock();
+  cache_unlock();
   return ok;
 }
 
 void snapshot_end_turn(struct snapshot *snapshot) {
-  store_lock();
+  cache_lock();
   snapshot->table->busy = false;
-  store_wake();
-  store_unlock();
+  cache_wake();
+  cache_unlock();
 }
 
 void snapshot_count(struct snapshot *snapshot) {
-  store_lock();
+  cache_lock();
   copy_count(snapshot);
-  store_unlock();
+  cache_unlock();
 }
 
 struct page_map **snapshot_map(struct snapshot *snapshot) {
@@ -267,7 +268,7 @@ struct page_map **snapshot_map(struct snapshot *snapshot) {
 
 struct table_version *snapshot_predecessor(struct snapshot *snapshot, bool for_count,
                                            const struct page_map **map) {
-  store_lock();
+  cache_lock();
   struct table_version *latest = snapshot->table->latest;
   latest =
       !snapshot->version->counted && can_be_inherited_from(latest) && (latest->columns || for_count)
@@ -277,7 +278,7 @@ struct table_version *snapshot_predecessor(struct snapshot *snapshot, bool for_c
     latest->references++;
     *map = latest->map;
   }
-  store_unlock();
+  cache_unlock();
   return latest;
 }
 
@@ -288,7 +289,7 @@ static struct spans *continue_spans(const struct spans *before, struct spans *sp
 }
 
 /* `spans` lead to the version from the one that has been the latest, and may be NULL. */
-static void become_latest(struct stored_table *table, struct table_version *version,
+static void become_latest(struct cached_table *table, struct table_version *version,
                           struct spans *spans) {
   for (struct table_version *other = table->versions; other; other = other->next) {
     struct spans *before = other->to_latest;
@@ -303,7 +304,7 @@ static void become_latest(struct stored_table *table, struct table_version *vers
 static void record_rows(struct snapshot *snapshot, uint32_t rows) {
   struct table_version *version = snapshot->version;
   size_t map_bytes = version->map ? page_map_bytes(version->map) : 0;
-  store_charge((ptrdiff_t)map_bytes - (ptrdiff_t)version->map_bytes);
+  cache_charge((ptrdiff_t)map_bytes - (ptrdiff_t)version->map_bytes);
   version->map_bytes = map_bytes;
   version->mapped = version->map;
   version->counted = true;
@@ -311,7 +312,7 @@ static void record_rows(struct snapshot *snapshot, uint32_t rows) {
   copy_count(snapshot);
 }
 
-static void inherit_columns(struct stored_table *table, struct table_version *heir,
+static void inherit_columns(struct cached_table *table, struct table_version *heir,
                             const struct table_version *predecessor, struct spans *spans) {
   for (const struct listed *listed = predecessor->columns; listed; listed = listed->next) {
     struct spans *since = listed->untraced ? NULL : continue_spans(listed->spans, spans);
@@ -323,8 +324,8 @@ static void inherit_columns(struct stored_table *table, struct table_version *he
 
 void snapshot_inherit(struct snapshot *snapshot, struct table_version *predecessor,
                       struct spans *spans, bool listed_by_log) {
-  struct stored_table *table = snapshot->table;
-  store_lock();
+  struct cached_table *table = snapshot->table;
+  cache_lock();
   if (spans) {
     snapshot->version->listed_by_log = listed_by_log;
     record_rows(snapshot, spans->rows);
@@ -332,7 +333,7 @@ void snapshot_inherit(struct snapshot *snapshot, struct table_version *predecess
     become_latest(table, snapshot->version, spans);
   }
   version_release(table, predecessor);
-  store_unlock();
+  cache_unlock();
   spans_release(spans);
 }
 
@@ -342,11 +343,11 @@ bool snapshot_was_listed_by_log(const struct snapshot *snapshot) {
 
 void snapshot_note_read(struct snapshot *snapshot, uint32_t rows, enum provenance provenance) {
   struct table_version *version = snapshot->version;
-  store_lock();
+  cache_lock();
   if (!version->counted)
     become_latest(snapshot->table, version, NULL);
   snapshot->untraced |= provenance == FROM_SQL ||
                         (provenance == FROM_OVERFLOW_PAGES && version != snapshot->table->latest);
   record_rows(snapshot, rows);
-  store_unlock();
+  cache_unlock();
 }

@@ -25,7 +25,7 @@ struct spending {
 };
 
 /* The count under this name, for the caller to add to. A later call may forget it. */
-struct row_count *spending_row_count(struct spending *spending, const char *name, uint32_t run);
+struct row_count *access_stats_row_count(struct spending *spending, const char *name, uint32_t run);
 
 struct snapshot {
   /* For its maker to set. They outlast it. */
@@ -43,7 +43,7 @@ struct snapshot {
   bool counted;
   uint32_t rows;
   int references;
-  struct stored_table *table;
+  struct cached_table *table;
   struct table_version *version;
   uint64_t serial; /* the version's, which no other has */
 };
@@ -51,7 +51,7 @@ struct snapshot {
 /* A snapshot like `model`, of the table's version that has the model's serial or matches its file.
  * If there is none, it makes one. With no table, it is private, with a `spending` of its own. NULL
  * on failure. */
-struct snapshot *snapshot_open(const struct snapshot *model, struct stored_table *table,
+struct snapshot *snapshot_open(const struct snapshot *model, struct cached_table *table,
                                struct status *status);
 struct snapshot *snapshot_retain(struct snapshot *snapshot);
 void snapshot_release(struct snapshot *snapshot); /* NULL is allowed */

@@ -79,13 +79,13 @@ struct dictionary *dictionary_derive(const struct dictionary *other, uint32_t co
   return dictionary;
 }
 
-static struct store_extent extent_of(const struct pool *pool) {
-  return (struct store_extent){pool->chunk, pool->chunk ? pool->chunk->used : 0, pool->bytes};
+static struct heap_extent extent_of(const struct pool *pool) {
+  return (struct heap_extent){pool->chunk, pool->chunk ? pool->chunk->used : 0, pool->bytes};
 }
 
 /* A store that is complete grows by small chunks, since few strings may ever come. */
-bool dictionary_store_more(const struct dictionary *dictionary, const struct entry **entries,
-                           uint32_t count, struct store_extent *extent) {
+bool dictionary_append(const struct dictionary *dictionary, const struct entry **entries,
+                       uint32_t count, struct heap_extent *extent) {
   struct pool *pool = &dictionary->store->pool;
   bool ok = true;
   pthread_mutex_lock(&dictionary->store->mutex);

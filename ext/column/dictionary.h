@@ -32,7 +32,7 @@ struct store {
 };
 
 /* As much of a store as there was when a dictionary was made. That part never changes. */
-struct store_extent {
+struct heap_extent {
   const struct chunk *last;
   size_t last_used, bytes;
 };
@@ -46,12 +46,12 @@ struct dictionary {
   uint32_t longest; /* in bytes */
   struct store *store;
   const struct entry **entries;
-  struct store_extent extent;
+  struct heap_extent extent;
   size_t spare_entries; /* that `entries` has room for */
   atomic_size_t waste;  /* at most this many of its bytes are ones that a new load would not need */
 };
 
-static inline size_t extent_used(const struct store_extent *extent, const struct chunk *chunk) {
+static inline size_t extent_used(const struct heap_extent *extent, const struct chunk *chunk) {
   return chunk == extent->last ? extent->last_used : chunk->used;
 }
 
@@ -114,8 +114,8 @@ struct dictionary *dictionary_rank(struct control *control, const struct diction
 
 /* Puts copies of the entries in the dictionary's store, and their addresses in their place. Sets
  * *extent to one that covers them. False if out of memory. */
-bool dictionary_store_more(const struct dictionary *dictionary, const struct entry **entries,
-                           uint32_t count, struct store_extent *extent);
+bool dictionary_append(const struct dictionary *dictionary, const struct entry **entries,
+                       uint32_t count, struct heap_extent *extent);
 
 void dictionary_release(struct dictionary *dictionary); /* NULL is allowed */
 size_t dictionary_bytes(const struct dictionary *dictionary);

@@ -24,7 +24,7 @@ struct splice {
 
   struct column *fresh;
   struct summary dropped;
-  struct store_extent extent;
+  struct heap_extent extent;
   size_t waste;
 };
 

@@ -188,13 +188,13 @@ static bool merge_strings(struct control *control, const struct dictionary *old,
 /* What other dictionaries have added to the store meanwhile is waste to this one. */
 static bool store_strings(struct control *control, const struct dictionary *old,
                           struct splice *splice) {
-  struct store_extent before;
+  struct heap_extent before;
   if (!splice->new_entry_count)
     return true;
-  dictionary_store_more(old, NULL, 0, &before);
+  dictionary_append(old, NULL, 0, &before);
   splice->waste += before.bytes - old->extent.bytes;
-  return dictionary_store_more(old, (const struct entry **)splice->entries.fresh.bits,
-                               splice->new_entry_count, &splice->extent) ||
+  return dictionary_append(old, (const struct entry **)splice->entries.fresh.bits,
+                           splice->new_entry_count, &splice->extent) ||
          status_no_memory(&control->status);
 }
 

@@ -42,9 +42,9 @@ static void trim_gpus(struct engine *engine, size_t kept_bytes) {
   gpu_pool_trim(kept_bytes);
 }
 
-void engine_end_work(struct engine *engine, const struct turnover *work) {
-  struct leftovers host = leftovers_after(LEFTOVERS_ON_HOST, work->host_bytes, work->began_ms);
-  struct leftovers gpu = leftovers_after(LEFTOVERS_ON_GPU, work->gpu_bytes, work->began_ms);
+void engine_end_work(struct engine *engine, const struct allocations *work) {
+  struct leftovers host = retention_after(RETENTION_ON_HOST, work->host_bytes, work->began_ms);
+  struct leftovers gpu = retention_after(RETENTION_ON_GPU, work->gpu_bytes, work->began_ms);
   engine->cpu->kernels->trim(engine->cpu, host.kept_bytes);
   if (gpu.may_be_more)
     trim_gpus(engine, gpu.kept_bytes);
@@ -80,7 +80,7 @@ void engine_close(struct engine *engine) {
   return_gpu(engine);
   cache_close(&engine->cache);
   if (engine->knows_card) /* the columns that went with it are still in the pool */
-    gpu_pool_trim(leftovers_after(LEFTOVERS_ON_GPU, 0, control_now_ms()).kept_bytes);
+    gpu_pool_trim(retention_after(RETENTION_ON_GPU, 0, control_now_ms()).kept_bytes);
   gpu_pool_leave();
   engine->cpu->kernels->close(engine->cpu);
 }
@@ -103,7 +103,7 @@ static bool learn_card(struct engine *engine, struct status *status) {
     return false;
   settings_adopt_card(&engine->settings, &engine->defaults, card.compute_capability);
   engine->card_is_integrated = card.integrated;
-  engine->gpu_reach = (struct reach){card.usable_bytes, 0};
+  engine->gpu_capacity = (struct reach){card.usable_bytes, 0};
   return engine->knows_card = true;
 }
 

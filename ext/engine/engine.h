@@ -1,8 +1,8 @@
 /* What one connection's queries share: settings, the two backends, and its share of the cache.
  *
  * The engine knows neither SQLite nor CUDA. It is used by one thread at a time. */
-#ifndef GPUSORT_EXECUTE_ENGINE_H
-#define GPUSORT_EXECUTE_ENGINE_H
+#ifndef GPUSORT_ENGINE_ENGINE_H
+#define GPUSORT_ENGINE_ENGINE_H
 
 #include "ext/cache/cache.h"
 #include "ext/engine/settings.h"
@@ -25,9 +25,9 @@ struct engine {
   uint32_t executions; /* so far */
   struct cache cache;
   heap_gauge *heap_left;
-  struct reach host_reach, gpu_reach;
-  double host_reach_ms;  /* when that was found */
-  bool minds_host_reach; /* the latest query has expected much memory */
+  struct reach host_capacity, gpu_capacity;
+  double host_capacity_ms;  /* when that was found */
+  bool minds_host_capacity; /* the latest query has expected much memory */
   bool card_is_integrated;
 };
 
@@ -47,18 +47,18 @@ struct backend *engine_gpu(struct engine *engine, struct status *status);
 void engine_rest(struct engine *engine);
 
 /* What the jobs of one piece of work have allocated in all. */
-struct turnover {
+struct allocations {
   double began_ms;
   size_t host_bytes, gpu_bytes;
 };
 
-static inline void turnover_end_job(struct turnover *turnover, struct job *job) {
-  *(job->backend->on_host ? &turnover->host_bytes : &turnover->gpu_bytes) += job->total_bytes;
+static inline void allocations_end_job(struct allocations *allocations, struct job *job) {
+  *(job->backend->on_host ? &allocations->host_bytes : &allocations->gpu_bytes) += job->total_bytes;
   job_end(job);
 }
 
 /* engine_rest, once the work's memory has gone back to the system as leftovers.h decides. */
-void engine_end_work(struct engine *engine, const struct turnover *work);
+void engine_end_work(struct engine *engine, const struct allocations *work);
 
 /* Returns memory that is not in use to the system. */
 void engine_trim(struct engine *engine);

@@ -1,8 +1,8 @@
 /* The process's GPU backends, which connections borrow for as long as they have a query open.
  * Making one takes longer than many queries do. They last until the last engine closes, and so does
  * the process's hold on the cards. */
-#ifndef GPUSORT_EXECUTE_GPU_POOL_H
-#define GPUSORT_EXECUTE_GPU_POOL_H
+#ifndef GPUSORT_ENGINE_GPU_POOL_H
+#define GPUSORT_ENGINE_GPU_POOL_H
 
 #include "kernels/kernels.h"
 

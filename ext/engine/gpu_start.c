@@ -28,7 +28,7 @@ const char *gpu_start_if_earned(int device, double expected_ms) {
   bool has_lasted = waited_us >= WAITED_US && control_now_ms() >= first_began_ms + LASTED_MS;
   if (!has_lasted && expected_ms < LONG_QUERY_MS)
     return "CUDA has not started";
-  if (allowance_spare_bytes("") < DRIVER_BYTES)
+  if (resources_spare_bytes("") < DRIVER_BYTES)
     return "too little memory is available to start CUDA";
   gpu_start_in_background(device);
   return NULL;

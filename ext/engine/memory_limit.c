@@ -3,7 +3,7 @@
 #include "kernels/common/resources.h"
 
 /* What gpusort takes or frees does not change what is in reach, so a figure lasts a while. */
-static const double REACH_LASTS_MS = 100;
+static const double CAPACITY_LASTS_MS = 100;
 
 /* A running query may hold more than the process's share, which has shrunk since its columns were
  * loaded. It still gets this part of what is free to work in. */
@@ -33,16 +33,16 @@ static void lower(struct backend *backend, size_t most, const struct limit_sourc
   }
 }
 
-static void lower_to_reach(struct backend *backend, const struct reach *reach,
-                           const struct limit_source *source) {
+static void lower_to_capacity(struct backend *backend, const struct reach *reach,
+                              const struct limit_source *source) {
   size_t share = share_of(backend, reach->bytes);
   lower(backend, MAXIMUM(share, reach->least_share), source);
 }
 
 static void lower_to_host(const struct engine *engine, struct backend *backend) {
   lower(backend, share_of(backend, engine->heap_left()), &HEAP);
-  if (engine->minds_host_reach)
-    lower_to_reach(backend, &engine->host_reach, &AVAILABLE);
+  if (engine->minds_host_capacity)
+    lower_to_capacity(backend, &engine->host_capacity, &AVAILABLE);
 }
 
 /* A limit that is at its default is for the whole process. */
@@ -66,10 +66,10 @@ void memory_limit_apply(struct engine *engine) {
   if (engine->card_is_integrated)
     lower_to_host(engine, engine->gpu);
   else
-    lower_to_reach(engine->gpu, &engine->gpu_reach, &LIMIT_GPU_SETTING);
+    lower_to_capacity(engine->gpu, &engine->gpu_capacity, &LIMIT_GPU_SETTING);
 }
 
-static void fit_in_reach(struct engine *engine, struct backend *backend, struct reach *reach) {
+static void fit_in_capacity(struct engine *engine, struct backend *backend, struct reach *reach) {
   reach->least_share = 0;
   memory_limit_apply(engine);
   cache_fit(&engine->cache, backend);
@@ -78,20 +78,20 @@ static void fit_in_reach(struct engine *engine, struct backend *backend, struct 
   memory_limit_apply(engine);
 }
 
-static void find_host_reach(struct engine *engine) {
+static void find_host_capacity(struct engine *engine) {
   double now = control_now_ms();
-  engine->minds_host_reach = true;
-  if (engine->host_reach_ms && now < engine->host_reach_ms + REACH_LASTS_MS)
+  engine->minds_host_capacity = true;
+  if (engine->host_capacity_ms && now < engine->host_capacity_ms + CAPACITY_LASTS_MS)
     return;
-  int64_t spare = allowance_spare_bytes(""), addresses = allowance_address_space();
-  engine->host_reach.bytes =
+  int64_t spare = resources_spare_bytes(""), addresses = resources_address_space();
+  engine->host_capacity.bytes =
       process_bytes(&engine->cache.host_budget) + (size_t)MINIMUM(spare, addresses);
-  engine->host_reach_ms = now;
+  engine->host_capacity_ms = now;
 }
 
 void memory_limit_review_host(struct engine *engine) {
-  find_host_reach(engine);
-  fit_in_reach(engine, engine->cpu, &engine->host_reach);
+  find_host_capacity(engine);
+  fit_in_capacity(engine, engine->cpu, &engine->host_capacity);
 }
 
 /* A card that has failed is left for the query to meet. */
@@ -101,8 +101,8 @@ void memory_limit_review_gpu(struct engine *engine) {
   if (engine->card_is_integrated) {
     memory_limit_review_host(engine);
   } else if (gpu_describe(engine->settings.device, &card, &ignored)) {
-    engine->gpu_reach.bytes = card.usable_bytes;
-    fit_in_reach(engine, engine->gpu, &engine->gpu_reach);
+    engine->gpu_capacity.bytes = card.usable_bytes;
+    fit_in_capacity(engine, engine->gpu, &engine->gpu_capacity);
   }
 }
 
@@ -110,7 +110,7 @@ void memory_limit_review_gpu(struct engine *engine) {
  * available because they are not yet written. */
 static void review_once(void *reviewer, struct control *control) {
   struct engine *engine = reviewer;
-  if (!engine->minds_host_reach)
+  if (!engine->minds_host_capacity)
     memory_limit_review_host(engine);
   if (control->room != SIZE_MAX)
     cache_offer_room(&engine->cache, control);
@@ -119,15 +119,15 @@ static void review_once(void *reviewer, struct control *control) {
 void memory_limit_begin(struct engine *engine, struct control *control) {
   control->review_limits = review_once;
   control->reviewer = engine;
-  engine->minds_host_reach = false;
+  engine->minds_host_capacity = false;
   memory_limit_apply(engine);
 }
 
 size_t memory_limit_foresee(struct engine *engine, size_t expected_bytes) {
-  engine->minds_host_reach = false;
-  engine->host_reach.least_share = 0;
+  engine->minds_host_capacity = false;
+  engine->host_capacity.least_share = 0;
   if (expected_bytes >= MUCH_MEMORY)
-    find_host_reach(engine);
+    find_host_capacity(engine);
   memory_limit_apply(engine);
   return engine->cpu->limit;
 }

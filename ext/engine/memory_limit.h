@@ -7,8 +7,8 @@
  * all.
  *
  * Finding what is available takes time, so a query does that only once it expects much memory. */
-#ifndef GPUSORT_EXECUTE_MEMORY_LIMIT_H
-#define GPUSORT_EXECUTE_MEMORY_LIMIT_H
+#ifndef GPUSORT_ENGINE_MEMORY_LIMIT_H
+#define GPUSORT_ENGINE_MEMORY_LIMIT_H
 
 #include "ext/engine/engine.h"
 

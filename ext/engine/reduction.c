@@ -38,16 +38,16 @@ static bool reduce(struct engine *engine, struct control *control, struct reduct
   memory_limit_begin(engine, control);
   if (!engine_choose(engine, &work, &choice, &control->status))
     return false;
-  struct turnover turnover = {.began_ms = start};
+  struct allocations allocations = {.began_ms = start};
   bool ok;
   do {
     struct job job = {
         .backend = choice.backend, .control = control, .policies = &engine->settings.policies};
     if ((ok = reduce_on(&job, reduction)))
       report_add_job(report, &choice, &job);
-    turnover_end_job(&turnover, &job);
+    allocations_end_job(&allocations, &job);
   } while (!ok && engine_fall_back(engine, &control->status, &choice));
-  engine_end_work(engine, &turnover);
+  engine_end_work(engine, &allocations);
   report->rows_in += reduction->count;
   report->run_ms += control_now_ms() - start;
   return ok;

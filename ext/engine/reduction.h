@@ -1,6 +1,6 @@
 /* Reductions of values that SQLite has handed over one by one, on the chosen backend. */
-#ifndef GPUSORT_EXECUTE_REDUCTION_H
-#define GPUSORT_EXECUTE_REDUCTION_H
+#ifndef GPUSORT_ENGINE_REDUCTION_H
+#define GPUSORT_ENGINE_REDUCTION_H
 
 #include "ext/engine/engine.h"
 #include "ext/plan/plan.h"

@@ -13,9 +13,9 @@ static const double PAUSE_MS = 2000;
 static struct demand {
   atomic_size_t bytes;
   _Atomic double ended_ms;
-} demands[LEFTOVER_KINDS];
+} demands[RETENTION_KINDS];
 
-struct leftovers leftovers_after(enum leftover_kind kind, size_t bytes, double began_ms) {
+struct leftovers retention_after(enum retention_kind kind, size_t bytes, double began_ms) {
   struct demand *demand = &demands[kind];
   size_t earlier = demand->bytes;
   bytes = bytes < MUCH_MEMORY ? 0 : bytes;

@@ -4,13 +4,13 @@
  * the time of a kernel, which a program that runs one after another would notice. So as much is
  * kept as the work just before this took, and all of that goes with the first work after a pause.
  */
-#ifndef GPUSORT_EXECUTE_LEFTOVERS_H
-#define GPUSORT_EXECUTE_LEFTOVERS_H
+#ifndef GPUSORT_ENGINE_RETENTION_H
+#define GPUSORT_ENGINE_RETENTION_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-enum leftover_kind { LEFTOVERS_ON_HOST, LEFTOVERS_ON_GPU, LEFTOVERS_OF_RESULTS, LEFTOVER_KINDS };
+enum retention_kind { RETENTION_ON_HOST, RETENTION_ON_GPU, RETENTION_OF_RESULTS, RETENTION_KINDS };
 
 struct leftovers {
   size_t kept_bytes;
@@ -18,6 +18,6 @@ struct leftovers {
 };
 
 /* Notes that work has just ended which took so many bytes. Any thread may call it. */
-struct leftovers leftovers_after(enum leftover_kind kind, size_t bytes, double began_ms);
+struct leftovers retention_after(enum retention_kind kind, size_t bytes, double began_ms);
 
 #endif

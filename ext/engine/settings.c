@@ -199,8 +199,8 @@ static bool read_variable(struct settings *settings, const char *name, const cha
 }
 
 bool settings_init(struct settings *settings, struct status *status) {
-  struct allowance allowance = allowance_without_cgroups();
-  allowance_restrict("", &allowance);
+  struct allowance allowance = resources_without_cgroups();
+  resources_restrict("", &allowance);
   *settings = (struct settings){.threads = allowance.processors,
                                 .cache_expressions = 1,
                                 .host_memory_limit = MAXIMUM(allowance.memory_bytes / 2, 1),

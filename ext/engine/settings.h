@@ -1,6 +1,6 @@
 /* One connection's settings, by name. The policies of the kernels are settings too. */
-#ifndef GPUSORT_EXECUTE_SETTINGS_H
-#define GPUSORT_EXECUTE_SETTINGS_H
+#ifndef GPUSORT_ENGINE_SETTINGS_H
+#define GPUSORT_ENGINE_SETTINGS_H
 
 #include "kernels/common/policy.h"
 #include "kernels/common/status.h"

@@ -1,6 +1,6 @@
 /* Measures the kernels' policies and crossovers on this machine. */
-#ifndef GPUSORT_EXECUTE_TUNE_H
-#define GPUSORT_EXECUTE_TUNE_H
+#ifndef GPUSORT_ENGINE_TUNE_H
+#define GPUSORT_ENGINE_TUNE_H
 
 #include "ext/engine/engine.h"
 

@@ -73,7 +73,7 @@ OUT_OF_LINE static bool stop_early(struct execution *execution, const struct nod
   uint32_t first, wanted;
   while (streams(cut.node))
     cut.node = cut.node->inputs[0];
-  if (cut.node == limit->inputs[0] || !fault_take_back(execution->status) ||
+  if (cut.node == limit->inputs[0] || !row_error_retract(execution->status) ||
       !row_limit_read(execution, limit, UINT32_MAX, &first, &wanted) ||
       !execute_node(execution, cut.node, &cut.rows))
     return false;
@@ -84,7 +84,7 @@ OUT_OF_LINE static bool stop_early(struct execution *execution, const struct nod
         last ? too_many
              : (uint32_t)MINIMUM(too_few + (too_many - too_few) / 2, 2 * (uint64_t)too_few + 1);
     if (!execute_cut(execution, limit->inputs[0], &cut, out)) {
-      if (last || !fault_take_back(execution->status))
+      if (last || !row_error_retract(execution->status))
         return false;
       too_many = cut.count;
     } else if (last || out->count >= (uint64_t)first + wanted) {

@@ -109,7 +109,7 @@ static void end_batch(struct stream *stream) {
   struct execution *execution = &stream->execution;
   relation_release(execution, &stream->batch);
   arena_rewind(&execution->arena, stream->before_batch);
-  execution_let_go(execution, stream->held_before_batch);
+  execution_release_nameless(execution, stream->held_before_batch);
   job_rewind(&execution->host_job, 0);
   memset(stream->result.columns, 0,
          (size_t)execution->query->output_count * sizeof(struct batch_column));

@@ -178,8 +178,8 @@ static void preload(sqlite3_context *context, int count, sqlite3_value **argumen
 static int evict_table(struct connection *connection, const struct base_table *base,
                        bool whole_file) {
   const struct cache *cache = &connection->engine.cache;
-  return stored_table_evict(base->shared, cache, whole_file) +
-         stored_table_evict(base->own, cache, false);
+  return cached_table_evict(base->shared, cache, whole_file) +
+         cached_table_evict(base->own, cache, false);
 }
 
 /* gpu_cache shows an ordinary table's name, so that is accepted too. */

@@ -182,8 +182,8 @@ static void write_cached(void *context, const struct cached *cached, size_t devi
 static void write_cache(struct listing_cursor *cursor, const struct connection *connection) {
   for (const struct base_table *base = connection->base_tables; base; base = base->next) {
     struct cache_listing listing = {cursor, connection, base->full_name};
-    stored_table_visit(base->own, &connection->engine.cache, write_cached, &listing);
-    stored_table_visit(base->shared, &connection->engine.cache, write_cached, &listing);
+    cached_table_visit(base->own, &connection->engine.cache, write_cached, &listing);
+    cached_table_visit(base->shared, &connection->engine.cache, write_cached, &listing);
   }
 }
 

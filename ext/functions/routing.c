@@ -18,10 +18,10 @@ static void fail_as_sqlite(sqlite3_context *context, const struct status *status
 
 /* The launcher's requests come as pointers. */
 static bool serve_launcher(sqlite3_context *context, sqlite3_value *argument) {
-  struct door *door = sqlite3_value_pointer(argument, DOOR_POINTER);
+  struct door *door = sqlite3_value_pointer(argument, ROUTER_API_POINTER);
   const struct status *failure = sqlite3_value_pointer(argument, FAILURE_POINTER);
   if (door)
-    door_open(door, connection_of(context));
+    router_api_open(door, connection_of(context));
   if (failure)
     fail_as_sqlite(context, failure);
   return door || failure;

@@ -23,7 +23,7 @@ static bool may_precede_result(struct token token) {
          token_is(token, ",") || token_is(token, ".");
 }
 
-bool sql_mentions(const char *sql, const char *name) {
+bool sql_may_read(const char *sql, const char *name) {
   struct token before = token_read("");
   for (struct token token = token_read(sql); token.kind != TOKEN_END;
        before = token, token = token_after(token)) {

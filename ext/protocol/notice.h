@@ -1,7 +1,7 @@
 /* What the application does that SQLite tells no extension of. The launcher and gpusort.connect see
  * it, and pass it on. The Python package has these numbers too. */
-#ifndef GPUSORT_NOTICE_H
-#define GPUSORT_NOTICE_H
+#ifndef GPUSORT_PROTOCOL_NOTICE_H
+#define GPUSORT_PROTOCOL_NOTICE_H
 
 enum notice {
   NOTICE_SQL,            /* it is about to run this text */

@@ -1,7 +1,7 @@
 /* The statements that gpusort prepares on the application's connection begin with this. It shows in
  * a trace, and the launcher hides statements by it. */
-#ifndef GPUSORT_OWN_SQL_H
-#define GPUSORT_OWN_SQL_H
+#ifndef GPUSORT_PROTOCOL_OWN_SQL_H
+#define GPUSORT_PROTOCOL_OWN_SQL_H
 
 #include <stdbool.h>
 #include <string.h>

@@ -4,14 +4,14 @@
  * no imitating. At each run the launcher asks for a substitute, and reads the rows from that if
  * there is one. It gets a door by binding one as a pointer to `SELECT gpu_route(?)`, which no SQL
  * can forge. */
-#ifndef GPUSORT_DOOR_H
-#define GPUSORT_DOOR_H
+#ifndef GPUSORT_PROTOCOL_ROUTER_API_H
+#define GPUSORT_PROTOCOL_ROUTER_API_H
 
 #include <stdbool.h>
 
 #include "ext/protocol/notice.h"
 
-#define DOOR_POINTER "gpusort door 3"
+#define ROUTER_API_POINTER "gpusort door 3"
 
 struct connection;
 struct sqlite3_stmt;

@@ -10,7 +10,7 @@ struct insertion {
 };
 
 struct copy {
-  const struct prober *prober;
+  const struct sampler *sampler;
   struct workspace work;
   int count;
   struct insertion *insertions;
@@ -47,7 +47,7 @@ static const char *write_gate(struct copy *copy, const struct mention *mention, 
   int bare_length = sqlite3_str_length(text);
   if (mention->size.without_rowid) {
     sqlite3_stmt *columns =
-        sqlite_prepare(copy->prober->db, status, "PRAGMA \"%w\".table_info(\"%w\")",
+        sqlite_prepare(copy->sampler->db, status, "PRAGMA \"%w\".table_info(\"%w\")",
                        mention->size.database, mention->source->table);
     for (bool ok = true; columns && sqlite_next(columns, &ok, status);)
       if (sqlite3_column_int(columns, COLUMN_KEY))
@@ -65,11 +65,11 @@ static const char *write_gate(struct copy *copy, const struct mention *mention, 
 
 /* The WHERE of a left join comes too late: it does not see the rows that fail ON. */
 static bool add_gate(struct copy *copy, int number) {
-  const struct mention *mention = &copy->prober->outline->mentions[number];
+  const struct mention *mention = &copy->sampler->outline->mentions[number];
   const struct syntax_join *join = &mention->source->join;
   const struct syntax *terms = join->keeps_left && join->on ? join->on : mention->select->where;
   const char *place = terms ? terms->start : mention->select->from.end;
-  if (!place || join->keeps_right || (join->keeps_left && !join->on && mention_is_large(mention)))
+  if (!place || join->keeps_right || (join->keeps_left && !join->on && table_ref_is_large(mention)))
     return false;
   const char *gate = write_gate(copy, mention, number);
   if (!gate)
@@ -110,7 +110,7 @@ static bool is_named_earlier(const struct outline *outline, int view) {
 
 /* Each view becomes a table of WITH, which hides it. Returns where the statement goes on. */
 static const char *append_views(const struct copy *copy, sqlite3_str *text) {
-  const struct outline *outline = copy->prober->outline;
+  const struct outline *outline = copy->sampler->outline;
   for (int i = 0; i < outline->view_count; i++) {
     const struct syntax_common_table *view = outline->views[i];
     if (is_named_earlier(outline, i))
@@ -132,7 +132,7 @@ static const char *append_views(const struct copy *copy, sqlite3_str *text) {
 }
 
 static const char *write_copy(struct copy *copy, const bool *wanted) {
-  const struct outline *outline = copy->prober->outline;
+  const struct outline *outline = copy->sampler->outline;
   if (setjmp(copy->work.escape))
     return NULL;
   for (int i = 0; i < outline->count; i++)
@@ -149,7 +149,7 @@ static bool same_text(const char *a, const char *b) {
   return strcmp(a ? a : "", b ? b : "") == 0;
 }
 
-static bool is_built(const struct stock_plan *plan, const struct mention *mention) {
+static bool is_built(const struct sqlite_plan *plan, const struct mention *mention) {
   for (int i = 0; i < plan->loop_count; i++)
     if (plan->loops[i].mention == mention && plan->loops[i].kind == LOOP_BUILD)
       return true;
@@ -158,31 +158,31 @@ static bool is_built(const struct stock_plan *plan, const struct mention *mentio
 
 /* A gate takes part in building an index only if that is partial. A Bloom filter of its own takes a
  * whole pass over the table, which the gate could not tell from the loop. */
-static bool is_faithful(const struct stock_plan *gated, const struct stock_plan *plan) {
+static bool is_faithful(const struct sqlite_plan *gated, const struct sqlite_plan *plan) {
   if (gated->loop_count != plan->loop_count)
     return false;
   for (int i = 0; i < plan->loop_count; i++) {
-    const struct stock_loop *a = &gated->loops[i], *b = &plan->loops[i];
+    const struct sqlite_loop *a = &gated->loops[i], *b = &plan->loops[i];
     if (a->mention != b->mention || a->kind != b->kind || a->covering != b->covering ||
         !same_text(a->index, b->index) || !same_text(a->constraints, b->constraints) ||
         (a->kind == LOOP_BUILD && !a->partial))
       return false;
   }
   for (int i = 0; i < gated->filtered_count; i++)
-    if (mention_is_large(gated->filtered[i]) && !is_built(gated, gated->filtered[i]))
+    if (table_ref_is_large(gated->filtered[i]) && !is_built(gated, gated->filtered[i]))
       return false;
   return true;
 }
 
-sqlite3_stmt *gates_prepare(const struct prober *prober, const struct stock_plan *plan,
+sqlite3_stmt *gates_prepare(const struct sampler *sampler, const struct sqlite_plan *plan,
                             const bool *wanted) {
-  struct copy copy = {prober, .work = {.arena = prober->arena, .status = prober->status}};
-  struct stock_plan gated;
-  const char *sql = prober->outline->qualifies_view ? NULL : write_copy(&copy, wanted);
+  struct copy copy = {sampler, .work = {.arena = sampler->arena, .status = sampler->status}};
+  struct sqlite_plan gated;
+  const char *sql = sampler->outline->qualifies_view ? NULL : write_copy(&copy, wanted);
   if (!sql ||
-      !stock_plan_read(prober->db, prober->arena, sql, prober->outline, prober->values, &gated,
-                       prober->status) ||
+      !sqlite_plan_read(sampler->db, sampler->arena, sql, sampler->outline, sampler->values, &gated,
+                        sampler->status) ||
       !is_faithful(&gated, plan))
     return NULL;
-  return sqlite_prepare(prober->db, prober->status, "%s", sql);
+  return sqlite_prepare(sampler->db, sampler->status, "%s", sql);
 }

@@ -13,7 +13,7 @@
 /* Gate i is on mention i of the outline. Only those that are `wanted` are written. The copy has
  * been checked to have the same loops as `plan`, and to read no large table out of sight of its
  * gate. NULL if there is no such copy. */
-sqlite3_stmt *gates_prepare(const struct prober *prober, const struct stock_plan *plan,
+sqlite3_stmt *gates_prepare(const struct sampler *sampler, const struct sqlite_plan *plan,
                             const bool *wanted);
 
 #endif

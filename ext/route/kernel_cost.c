@@ -74,7 +74,7 @@ static bool calls_application(const struct plan *plan) {
 }
 
 bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
-                          const struct outline *outline, const struct stock_cost *stock,
+                          const struct outline *outline, const struct sqlite_cost *stock,
                           struct kernel_cost *cost) {
   const struct plan *plan = query->plan;
   double threads = MINIMUM(query->control->threads, USEFUL_THREADS), rows = 0;

@@ -121,7 +121,7 @@ static bool sorts_a_table(const struct plan *plan) {
   return false;
 }
 
-static bool add_up(struct estimate *estimate, const struct stock_cost *stock) {
+static bool add_up(struct estimate *estimate, const struct sqlite_cost *stock) {
   const struct plan *plan = estimate->query->plan;
   estimate->bytes =
       plan->table_count == 1 && sorts_a_table(plan) ? stock->matches * SORTED_BYTES : 0;
@@ -132,7 +132,8 @@ static bool add_up(struct estimate *estimate, const struct stock_cost *stock) {
 }
 
 /* Looking at the tables takes a few statements, so it is left to queries that might not fit. */
-static bool fits(struct estimate *estimate, struct engine *engine, const struct stock_cost *stock) {
+static bool fits(struct estimate *estimate, struct engine *engine,
+                 const struct sqlite_cost *stock) {
   if (!add_up(estimate, stock))
     return false;
   if (!estimate->loads)
@@ -150,7 +151,7 @@ static bool fits(struct estimate *estimate, struct engine *engine, const struct 
 }
 
 bool kernel_memory_suffices(struct read_set *reads, const struct query *query,
-                            const struct outline *outline, const struct stock_cost *stock) {
+                            const struct outline *outline, const struct sqlite_cost *stock) {
   struct connection *connection = reads->vtab->connection;
   struct estimate estimate = {connection->db, query, .outline = outline};
   struct arena arena = {0};

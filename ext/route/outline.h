@@ -51,7 +51,7 @@ static inline const char *mention_name(const struct mention *mention) {
   return mention->source->alias ? mention->source->alias : mention->source->table;
 }
 
-static inline bool mention_is_large(const struct mention *mention) {
+static inline bool table_ref_is_large(const struct mention *mention) {
   return mention &&
          (mention->size.rows >= LARGE_TABLE_ROWS || mention->size.bytes >= LARGE_TABLE_BYTES);
 }

@@ -11,7 +11,7 @@ enum { MOST_ATTEMPTS = 16 };
 struct search {
   struct route *whole;
   struct arena arena;
-  struct stock_plan plan; /* of the whole; read when it is first needed */
+  struct sqlite_plan plan; /* of the whole; read when it is first needed */
   sqlite3_str *text, *guards;
   int64_t schema_stamp;
   const char *copied; /* the end of what has gone into the text */
@@ -86,10 +86,10 @@ static bool has_numbered_parameter(const struct route *part) {
 
 /* SQLite may push a condition from outside into the part, and then use an index. */
 static bool is_planned_alike(struct search *search, const struct route *part) {
-  const struct stock_plan *alone = &part->examination.plan, *inside = &search->plan;
+  const struct sqlite_plan *alone = &part->examination.plan, *inside = &search->plan;
   if (!inside->level_count &&
-      !stock_plan_read(part->connection->db, &search->arena, search->whole->sql, NULL, &NO_VALUES,
-                       &search->plan, search->status))
+      !sqlite_plan_read(part->connection->db, &search->arena, search->whole->sql, NULL, &NO_VALUES,
+                        &search->plan, search->status))
     return false;
   bool alike = !inside->follows_values && inside->in_table_order == alone->in_table_order &&
                inside->sorted_groupings >= alone->sorted_groupings;
@@ -159,7 +159,7 @@ static bool qualifies(struct search *search, struct route *part, const char *sta
   const struct examination *found = &part->examination;
   return route_examine(part, &NO_VALUES, found->stays, search->status) &&
          (found->setting == ROUTE_ALWAYS ||
-          stock_cost_has_large_scan(&found->plan, &found->outline, true)) &&
+          sqlite_cost_has_large_scan(&found->plan, &found->outline, true)) &&
          reads_only_main_and_temp(&found->outline) && !has_numbered_parameter(part) &&
          !names_outer_table(search, part, start, end) && is_planned_alike(search, part) &&
          (arm || !takes_conditions(search, part, end)) &&
@@ -231,7 +231,7 @@ static struct token try_at(struct search *search, struct token token, const stru
 /* Each run of a part reads the clock for itself. So one that calls a date function must be the only
  * reader, and run once. */
 static bool has_one_clock(const struct search *search, const char *sql,
-                          const struct stock_plan *plan) {
+                          const struct sqlite_plan *plan) {
   int runs = plan->recurses;
   for (int i = 0; i < plan->loop_count; i++)
     if (strstr(plan->loops[i].text, " VIRTUAL TABLE "))
@@ -241,10 +241,10 @@ static bool has_one_clock(const struct search *search, const char *sql,
 }
 
 static bool check_remainder(struct search *search) {
-  struct stock_plan plan;
+  struct sqlite_plan plan;
   const char *sql = sqlite3_str_value(search->text);
-  bool ok = sql && stock_plan_read(search->whole->connection->db, &search->arena, sql, NULL,
-                                   &NO_VALUES, &plan, search->status);
+  bool ok = sql && sqlite_plan_read(search->whole->connection->db, &search->arena, sql, NULL,
+                                    &NO_VALUES, &plan, search->status);
   for (int i = 0; ok && i < plan.level_count; i++)
     ok = plan.levels[i].loop_count <= 1;
   return ok && has_one_clock(search, sql, &plan);

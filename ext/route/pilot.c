@@ -14,7 +14,7 @@ enum {
   LONE_ROWS = 1024,
   BLOCK_ROWS = 16,
   /* So that a few heavy rows do not stand for many, this many are needed to reach the goal. */
-  FEWEST_WITNESSES = 16,
+  FEWEST_SLOW_ROWS = 16,
   CALLS_PER_CHECK = 128
 };
 
@@ -71,7 +71,7 @@ static double processor_ms(void) {
 }
 
 static double share_of_row_ms(const struct pilot *pilot) {
-  double limited_ms = MINIMUM(pilot->weighted_row_ms, pilot->goal_ms / FEWEST_WITNESSES);
+  double limited_ms = MINIMUM(pilot->weighted_row_ms, pilot->goal_ms / FEWEST_SLOW_ROWS);
   return MAXIMUM(limited_ms, pilot->row_ms);
 }
 
@@ -149,29 +149,29 @@ void pilot_pass_gate(sqlite3_context *context, int count, sqlite3_value **argume
 /* Leaving out rows would change what a subquery gives, or put off the row at which SQLite stops. In
  * a left join it makes rows of NULLs, which a test for NULL may pass on to work that is not real.
  */
-static bool may_thin(const struct stock_plan *plan, const struct outline *outline,
-                     const struct stock_loop *loop, bool may_stop) {
-  const struct stock_level *level = &plan->levels[loop->level];
+static bool may_thin(const struct sqlite_plan *plan, const struct outline *outline,
+                     const struct sqlite_loop *loop, bool may_stop) {
+  const struct sqlite_level *level = &plan->levels[loop->level];
   return loop->mention && !loop->ambiguous && !level->in_subquery && !level->repeated &&
          !(loop->left_joined && outline->tests_for_null) && loop->kind != LOOP_POINT &&
-         loop->mention->size.rows >= FEWEST_THINNED_ROWS && !stock_loop_may_skip(loop) &&
-         stock_loop_finishes(plan, outline, loop, may_stop);
+         loop->mention->size.rows >= FEWEST_THINNED_ROWS && !sqlite_loop_may_skip(loop) &&
+         sqlite_loop_finishes(plan, outline, loop, may_stop);
 }
 
 /* The first long loop of a level is thinned, and so is every index that would take long to build.
  * Returns whether there is reason to think that the level has much to do. */
-static bool thin_level(struct pilot *pilot, const struct stock_plan *plan,
+static bool thin_level(struct pilot *pilot, const struct sqlite_plan *plan,
                        const struct outline *outline, int level, bool may_stop) {
   double weight = 0;
   bool promising = false;
   for (int i = 0; i < plan->loop_count; i++) {
-    const struct stock_loop *loop = &plan->loops[i];
+    const struct sqlite_loop *loop = &plan->loops[i];
     if (loop->level != level || !loop->mention || loop->ambiguous)
       continue;
     struct gate *gate = &pilot->gates[loop->mention - outline->mentions];
     if ((!weight || loop->kind == LOOP_BUILD) && may_thin(plan, outline, loop, may_stop)) {
       gate->thins = true;
-      gate->finishes_build = stock_cost_is_mostly_building(loop);
+      gate->finishes_build = sqlite_cost_is_mostly_building(loop);
       gate->leads = !weight;
       /* A row goes on from a left join whether or not its match has been left out. */
       weight = MAXIMUM(weight, 1) * (loop->left_joined ? 1 : THINNING);
@@ -183,16 +183,16 @@ static bool thin_level(struct pilot *pilot, const struct stock_plan *plan,
 }
 
 /* Returns whether the mention needs its gate: a search for one rowid ends by itself. */
-static bool place_gate(struct gate *gate, const struct stock_plan *plan,
+static bool place_gate(struct gate *gate, const struct sqlite_plan *plan,
                        const struct mention *mention) {
   int loops = 0, points = 0, repeated = 0;
   for (int i = 0; i < plan->loop_count; i++) {
-    const struct stock_loop *loop = &plan->loops[i];
-    if (!stock_loop_may_read(loop, mention))
+    const struct sqlite_loop *loop = &plan->loops[i];
+    if (!sqlite_loop_may_read(loop, mention))
       continue;
     loops++;
     points += loop->kind == LOOP_POINT && loop->constraints;
-    const struct stock_level *level = &plan->levels[loop->level];
+    const struct sqlite_level *level = &plan->levels[loop->level];
     repeated += level->repeated || (loop->ambiguous && !loop->outermost && !level->in_subquery);
     gate->builds |= loop->kind == LOOP_BUILD;
   }
@@ -201,17 +201,17 @@ static bool place_gate(struct gate *gate, const struct stock_plan *plan,
 }
 
 /* A probe's sample has already shown what one loop over a table with rowids does. */
-static bool may_find_more(const struct stock_plan *plan, const struct outline *outline) {
+static bool may_find_more(const struct sqlite_plan *plan, const struct outline *outline) {
   return plan->loop_count > 1 || (outline->count == 1 && outline->mentions->size.without_rowid);
 }
 
 /* Only a gate can stop a pilot run, and a loop over a subquery's rows has none. One pass over those
  * takes no longer than making them did, but one such loop inside another may. */
-static bool can_be_stopped(const struct stock_plan *plan) {
+static bool can_be_stopped(const struct sqlite_plan *plan) {
   int ungated = 0;
   bool nested = false;
   for (int i = 0; i < plan->loop_count; i++) {
-    const struct stock_loop *loop = &plan->loops[i];
+    const struct sqlite_loop *loop = &plan->loops[i];
     if (loop->mention || strcmp(loop->text, "MULTI-INDEX OR") == 0)
       continue;
     ungated++;
@@ -220,43 +220,43 @@ static bool can_be_stopped(const struct stock_plan *plan) {
   return !plan->recurses && !plan->reads_virtual_table && !(nested && ungated > 1);
 }
 
-static sqlite3_stmt *prepare_pilot(struct pilot *pilot, const struct prober *prober,
-                                   const struct stock_plan *plan, bool may_stop) {
-  const struct outline *outline = prober->outline;
+static sqlite3_stmt *prepare_pilot(struct pilot *pilot, const struct sampler *sampler,
+                                   const struct sqlite_plan *plan, bool may_stop) {
+  const struct outline *outline = sampler->outline;
   size_t count = (size_t)outline->count;
-  pilot->gates = arena_allocate(prober->arena, count, sizeof *pilot->gates, prober->status);
+  pilot->gates = arena_allocate(sampler->arena, count, sizeof *pilot->gates, sampler->status);
   bool *wanted =
-      pilot->gates ? arena_allocate(prober->arena, count, sizeof *wanted, prober->status) : NULL;
+      pilot->gates ? arena_allocate(sampler->arena, count, sizeof *wanted, sampler->status) : NULL;
   bool promising = false;
   for (int level = 0; wanted && level < plan->level_count; level++)
     promising |= thin_level(pilot, plan, outline, level, may_stop);
   for (int i = 0; wanted && i < plan->loop_count; i++) {
-    const struct stock_loop *loop = &plan->loops[i];
-    double sure_ms = loop->ambiguous ? 0 : stock_cost_once_reached(prober, plan, loop, may_stop);
+    const struct sqlite_loop *loop = &plan->loops[i];
+    double sure_ms = loop->ambiguous ? 0 : sqlite_cost_once_reached(sampler, plan, loop, may_stop);
     if (sure_ms)
       pilot->gates[loop->mention - outline->mentions].sure_ms = sure_ms;
     promising |= sure_ms >= pilot->goal_ms;
   }
   for (size_t i = 0; promising && i < count; i++)
     wanted[i] = place_gate(&pilot->gates[i], plan, &outline->mentions[i]);
-  return promising ? gates_prepare(prober, plan, wanted) : NULL;
+  return promising ? gates_prepare(sampler, plan, wanted) : NULL;
 }
 
-double pilot_run(const struct prober *prober, const struct stock_plan *plan, bool may_stop,
+double pilot_run(const struct sampler *sampler, const struct sqlite_plan *plan, bool may_stop,
                  double known_ms, double goal_ms) {
-  struct pilot pilot = {prober->outline->count, .goal_ms = goal_ms, .known_ms = known_ms};
+  struct pilot pilot = {sampler->outline->count, .goal_ms = goal_ms, .known_ms = known_ms};
   /* The application's functions may have effects. */
-  if (prober->outline->calls_application || !may_find_more(plan, prober->outline) ||
+  if (sampler->outline->calls_application || !may_find_more(plan, sampler->outline) ||
       !can_be_stopped(plan))
     return 0;
-  sqlite3_stmt *statement = prepare_pilot(&pilot, prober, plan, may_stop);
-  bool ok = statement && values_bind(prober->values, statement, prober->status);
+  sqlite3_stmt *statement = prepare_pilot(&pilot, sampler, plan, may_stop);
+  bool ok = statement && values_bind(sampler->values, statement, sampler->status);
   struct pilot *outer = running;
   running = &pilot;
-  while (ok && sqlite_next(statement, &ok, prober->status))
+  while (ok && sqlite_next(statement, &ok, sampler->status))
     ;
   running = outer;
   sqlite3_finalize(statement);
-  probe_give_up(prober);
-  return status_is_final(prober->status) ? 0 : shown_ms(&pilot);
+  sampler_give_up(sampler);
+  return status_is_final(sampler->status) ? 0 : shown_ms(&pilot);
 }

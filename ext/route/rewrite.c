@@ -108,7 +108,7 @@ static bool is_routed_whole(struct route *route, const struct values *values,
   const struct examination *found = &route->examination;
   return route_examine(route, values, found->stays, status) &&
          ((found->setting == ROUTE_AUTO &&
-           !stock_cost_has_large_scan(&found->plan, &found->outline, false)) ||
+           !sqlite_cost_has_large_scan(&found->plan, &found->outline, false)) ||
           route_bind(route, values, status));
 }
 

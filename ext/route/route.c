@@ -50,9 +50,9 @@ void route_release(struct route *route) {
   if (!route || --route->references)
     return;
   sqlite3_finalize(route->idle_original);
-  kept_probes_clear(&route->probes);
+  kept_queries_clear(&route->probes);
   sqlite3_finalize(route->value_reader);
-  sqlite3_finalize(route->witness);
+  sqlite3_finalize(route->sentinel);
   sqlite3_free(route->replacement);
   vtab_close_routed(route->vtab);
   arena_clear(&route->examination.arena);
@@ -86,7 +86,7 @@ static int setting_of(const struct route *route) {
 
 static bool has_large_table(const struct outline *outline) {
   for (int i = 0; i < outline->count; i++)
-    if (mention_is_large(&outline->mentions[i]))
+    if (table_ref_is_large(&outline->mentions[i]))
       return true;
   return false;
 }
@@ -121,10 +121,10 @@ static bool examine(struct route *route, const struct values *values, struct sta
     return route_decline(route, "it reads no table of main, which routing would lock");
   if (weighs && !has_large_table(&found->outline))
     return route_decline(route, "its tables are small");
-  if (!stock_plan_read(db, &found->arena, route->sql, &found->outline, values, &found->plan,
-                       status))
+  if (!sqlite_plan_read(db, &found->arena, route->sql, &found->outline, values, &found->plan,
+                        status))
     return route_excuse(route, status);
-  objection = weighs ? stock_cost_objection(&found->plan, &found->outline, route->is_part) : NULL;
+  objection = weighs ? sqlite_cost_objection(&found->plan, &found->outline, route->is_part) : NULL;
   return !objection || route_decline(route, "%s", objection);
 }
 
@@ -136,7 +136,7 @@ bool route_examine(struct route *route, const struct values *values, bool afresh
       found->setting != setting_of(route) ||
       (found->plan.follows_values && found->values != values->hash)) {
     arena_clear(&found->arena);
-    kept_probes_clear(&route->probes);
+    kept_queries_clear(&route->probes);
     *found =
         (struct examination){.at_ms = now, .setting = setting_of(route), .values = values->hash};
     found->stays = !examine(route, values, status);
@@ -145,23 +145,23 @@ bool route_examine(struct route *route, const struct values *values, bool afresh
   return !found->stays;
 }
 
-double route_stock_ms(const struct route *route, const struct values *values) {
+double route_sqlite_ms(const struct route *route, const struct values *values) {
   const struct experience *past = &route->experience;
   return MAXIMUM(route->examination.cost.ms,
-                 past->stock_values == values->hash ? past->stock_ms : 0);
+                 past->sqlite_values == values->hash ? past->sqlite_ms : 0);
 }
 
-static bool estimate_stock(struct route *route, const struct values *values,
-                           struct status *status) {
+static bool estimate_sqlite(struct route *route, const struct values *values,
+                            struct status *status) {
   struct examination *found = &route->examination;
   struct arena scratch = {0};
   if (found->costed_values == values->hash)
     return true;
-  found->cost = stock_cost_estimate(
-      &(struct prober){route->connection->db, &scratch, &found->outline, values, status,
-                       router_may_keep_statements(route->connection, &(struct status){0})
-                           ? &route->probes
-                           : NULL},
+  found->cost = sqlite_cost_estimate(
+      &(struct sampler){route->connection->db, &scratch, &found->outline, values, status,
+                        router_may_keep_statements(route->connection, &(struct status){0})
+                            ? &route->probes
+                            : NULL},
       &found->plan, route->is_part);
   arena_clear(&scratch);
   sqlite_clear_error(route->connection->db);
@@ -170,18 +170,18 @@ static bool estimate_stock(struct route *route, const struct values *values,
   return found->costed_values;
 }
 
-bool route_stock_takes(struct route *route, const struct values *values, double ms,
-                       struct status *status) {
+bool route_sqlite_takes(struct route *route, const struct values *values, double ms,
+                        struct status *status) {
   struct examination *found = &route->examination;
   const struct experience *past = &route->experience;
   struct arena scratch = {0};
-  if (route_stock_ms(route, values) >= ms)
+  if (route_sqlite_ms(route, values) >= ms)
     return true;
-  if (found->pilot_fell_short || past->stock_values == values->hash ||
+  if (found->pilot_fell_short || past->sqlite_values == values->hash ||
       (past->quick_runs >= MOST_QUICK_PILOTS && found->cost.ms < FIRST_RUN_MS))
     return false;
   double found_ms = pilot_run(
-      &(struct prober){route->connection->db, &scratch, &found->outline, values, status, NULL},
+      &(struct sampler){route->connection->db, &scratch, &found->outline, values, status, NULL},
       &found->plan, route->is_part, found->cost.ms, ms);
   arena_clear(&scratch);
   sqlite_clear_error(route->connection->db);
@@ -196,17 +196,17 @@ bool route_is_promising(struct route *route, const struct values *values, struct
     return route_decline(route, "a write transaction is open");
   if (setting_of(route) == ROUTE_ALWAYS)
     return true;
-  if (!estimate_stock(route, values, status))
+  if (!estimate_sqlite(route, values, status))
     return false;
   double floor_ms =
       route->vtab ? KERNEL_FLOOR_MS : MAXIMUM(FIRST_RUN_MS, BINDING_EARNED_MS - past->credit_ms);
-  bool slow = route_stock_takes(route, values, MAXIMUM(floor_ms, past->least_ms / 2), status);
-  double stock_ms = route_stock_ms(route, values);
+  bool slow = route_sqlite_takes(route, values, MAXIMUM(floor_ms, past->least_ms / 2), status);
+  double sqlite_ms = route_sqlite_ms(route, values);
   if (!slow)
-    return route_decline(route, stock_ms < floor_ms ? "an index answers it, or it has little to do"
-                                                    : "SQLite is expected to be about as quick");
+    return route_decline(route, sqlite_ms < floor_ms ? "an index answers it, or it has little to do"
+                                                     : "SQLite is expected to be about as quick");
   /* The reason is still that of the last failure. */
-  return !past->failures || past->credit_ms >= stock_ms * (4 << MINIMUM(past->failures, 10));
+  return !past->failures || past->credit_ms >= sqlite_ms * (4 << MINIMUM(past->failures, 10));
 }
 
 const char *declared_type(sqlite3_stmt *statement, int column) {
@@ -227,15 +227,15 @@ uint64_t signature_of(sqlite3_stmt *statement) {
   return hash;
 }
 
-/* The witness names all that the statement does, and stops before reading any of it. */
+/* The sentinel names all that the statement does, and stops before reading any of it. */
 static bool count_preparations(struct route *route, int *count, struct status *status) {
-  bool ok = route->witness ||
-            (route->witness = sqlite_prepare_any(route->connection->db, status,
-                                                 "SELECT EXISTS (%s\n) LIMIT 0", route->sql));
+  bool ok = route->sentinel ||
+            (route->sentinel = sqlite_prepare_any(route->connection->db, status,
+                                                  "SELECT EXISTS (%s\n) LIMIT 0", route->sql));
   if (ok) {
-    sqlite_next(route->witness, &ok, status);
-    sqlite3_reset(route->witness);
-    *count = 1 + sqlite3_stmt_status(route->witness, SQLITE_STMTSTATUS_REPREPARE, 0);
+    sqlite_next(route->sentinel, &ok, status);
+    sqlite3_reset(route->sentinel);
+    *count = 1 + sqlite3_stmt_status(route->sentinel, SQLITE_STMTSTATUS_REPREPARE, 0);
   }
   return ok;
 }
@@ -282,7 +282,7 @@ bool route_bind(struct route *route, const struct values *values, struct status 
     if (route->open_runs)
       return route_decline(route, "the schema has changed while another run of it is half read");
     route->examination.checks_ties = NULL;
-    route->experience.stock_values = had_plan ? 0 : route->experience.stock_values;
+    route->experience.sqlite_values = had_plan ? 0 : route->experience.sqlite_values;
     if (had_plan && !route_examine(route, values, true, status))
       return false;
     route->preparations = bind_again(route, status) ? preparations : 0;
@@ -297,11 +297,11 @@ bool route_bind(struct route *route, const struct values *values, struct status 
 void route_passed_through(struct route *route, uint64_t values, double first_row_ms, int steps,
                           int64_t rows) {
   struct experience *past = &route->experience;
-  past->stock_values = values;
-  past->stock_ms = MAXIMUM(first_row_ms, steps * STEP_MS);
+  past->sqlite_values = values;
+  past->sqlite_ms = MAXIMUM(first_row_ms, steps * STEP_MS);
   past->quick_runs =
-      past->stock_ms < FIRST_RUN_MS ? MINIMUM(past->quick_runs + 1, MOST_QUICK_PILOTS) : 0;
-  past->credit_ms += past->stock_ms >= FIRST_RUN_MS ? past->stock_ms : 0;
+      past->sqlite_ms < FIRST_RUN_MS ? MINIMUM(past->quick_runs + 1, MOST_QUICK_PILOTS) : 0;
+  past->credit_ms += past->sqlite_ms >= FIRST_RUN_MS ? past->sqlite_ms : 0;
   history_add(&route->connection->history,
               &(struct record){.name = route->sql,
                                .reason = {route->reason},

@@ -22,17 +22,17 @@ struct examination {
   bool stays;       /* in SQLite, whatever the values */
   bool unsupported; /* as a whole, which is why it stays */
   struct outline outline;
-  struct stock_plan plan;
+  struct sqlite_plan plan;
   const uint8_t *checks_ties; /* for the bound plan; NULL until it is needed */
   uint64_t costed_values;
-  struct stock_cost cost;
+  struct sqlite_cost cost;
   bool pilot_fell_short; /* with those values, so another would find no more */
 };
 
 /* What its runs have taken. */
 struct experience {
-  uint64_t stock_values; /* of the last in SQLite */
-  double stock_ms;
+  uint64_t sqlite_values; /* of the last in SQLite */
+  double sqlite_ms;
   double kernel_ms; /* of the last in the kernels, apart from loading; 0 before the first */
   double least_ms;  /* that a run there was last expected to take, with nothing to load */
   double credit_ms; /* spent in SQLite where the kernels might have been quicker */
@@ -57,14 +57,14 @@ struct route {
   struct experience experience;
   char reason[300]; /* why the last run stayed in SQLite */
 
-  /* Once it is bound. The witness is prepared again whenever the statement itself would be. */
+  /* Once it is bound. The sentinel is prepared again whenever the statement itself would be. */
   struct vtab *vtab;
-  sqlite3_stmt *witness;
+  sqlite3_stmt *sentinel;
   int preparations;
   uint64_t signature;
   int open_runs; /* which use `vtab` */
 
-  struct kept_probes probes;
+  struct kept_queries probes;
   sqlite3_stmt *idle_original;      /* for the next run that passes through; may be NULL */
   uint64_t original_prepared_after; /* so many replacements */
   sqlite3_stmt *value_reader;       /* for the launcher; may be NULL */
@@ -104,12 +104,12 @@ bool route_is_promising(struct route *route, const struct values *values, struct
 bool route_bind(struct route *route, const struct values *values, struct status *status);
 
 /* What SQLite is expected to take, for a promising route. */
-double route_stock_ms(const struct route *route, const struct values *values);
+double route_sqlite_ms(const struct route *route, const struct values *values);
 
 /* Whether SQLite is expected to take at least this long. If that is in doubt, a pilot run decides.
  */
-bool route_stock_takes(struct route *route, const struct values *values, double ms,
-                       struct status *status);
+bool route_sqlite_takes(struct route *route, const struct values *values, double ms,
+                        struct status *status);
 
 /* Records a run in SQLite, here and in gpu_stats. `steps` are those of its virtual machine. */
 void route_passed_through(struct route *route, uint64_t values, double first_row_ms, int steps,

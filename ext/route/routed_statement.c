@@ -28,7 +28,7 @@ static const char *skim(const struct connection *connection, const char *sql) {
   return skim_statement(sql, connection->engine.settings.route);
 }
 
-static struct visit *open_visit(struct connection *connection, sqlite3_stmt *original) {
+static struct visit *open_statement(struct connection *connection, sqlite3_stmt *original) {
   const char *sql = sqlite3_sql(original);
   struct visit *visit = sql ? malloc(sizeof *visit) : NULL;
   struct route *route = visit ? router_find(connection, sql, statement_length(sql), false) : NULL;
@@ -40,7 +40,7 @@ static struct visit *open_visit(struct connection *connection, sqlite3_stmt *ori
   return visit;
 }
 
-static void close_visit(struct visit *visit) {
+static void close_statement(struct visit *visit) {
   sqlite3_finalize(visit->substitute);
   sqlite3_finalize(visit->failure);
   route_release(visit->route);
@@ -48,8 +48,8 @@ static void close_visit(struct visit *visit) {
 }
 
 /* SQLite shows a statement's values only by moving them to another, which selects them. */
-bool visit_copy_values(struct route *route, sqlite3_stmt *original, sqlite3_value **items,
-                       struct status *status) {
+bool routed_copy_values(struct route *route, sqlite3_stmt *original, sqlite3_value **items,
+                        struct status *status) {
   int count = sqlite3_bind_parameter_count(original);
   if (count == 0)
     return true;
@@ -167,7 +167,7 @@ static sqlite3_stmt *begin(struct visit *visit, int *code) {
   if (route->examination.plan.follows_values ||
       route_examine(route, &values, false, &visit->status) ||
       route->examination.plan.follows_values || route->examination.unsupported) {
-    if (visit_copy_values(route, visit->original, items, &visit->status)) {
+    if (routed_copy_values(route, visit->original, items, &visit->status)) {
       values = values_of(count, items);
       visit->in_kernels = choose(visit, &values, code);
     }
@@ -208,7 +208,7 @@ static char *redact(const char *sql) {
   return redact_sql(sql, false);
 }
 
-void door_open(struct door *door, struct connection *connection) {
+void router_api_open(struct door *door, struct connection *connection) {
   connection->restricted = door->restricted;
   connection->door = door;
   *door = (struct door){.restricted = door->restricted,
@@ -218,8 +218,8 @@ void door_open(struct door *door, struct connection *connection) {
                         .redact = redact,
                         .skim = skim,
                         .notice = notice_take,
-                        .open = open_visit,
-                        .close = close_visit,
+                        .open = open_statement,
+                        .close = close_statement,
                         .begin = begin,
                         .passed = passed,
                         .kernel_runs = kernel_runs,

@@ -1,16 +1,16 @@
 /* The router's side of the launcher's door. */
-#ifndef GPUSORT_ROUTE_VISIT_H
-#define GPUSORT_ROUTE_VISIT_H
+#ifndef GPUSORT_ROUTE_ROUTED_STATEMENT_H
+#define GPUSORT_ROUTE_ROUTED_STATEMENT_H
 
 #include "ext/protocol/router_api.h"
 #include "ext/route/route.h"
 
-void door_open(struct door *door, struct connection *connection);
+void router_api_open(struct door *door, struct connection *connection);
 
 /* Copies the values that are bound to the route's statement into `items`, which has MOST_VALUES
  * places, all NULL. The caller frees them in any case. False if the run stays in SQLite. */
-bool visit_copy_values(struct route *route, sqlite3_stmt *original, sqlite3_value **items,
-                       struct status *status);
+bool routed_copy_values(struct route *route, sqlite3_stmt *original, sqlite3_value **items,
+                        struct status *status);
 
 /* Binding a status as this kind of pointer makes `SELECT gpu_route(?)` fail as the status says. */
 #define FAILURE_POINTER "gpusort failure"

@@ -78,16 +78,16 @@ static bool is_worth_it(struct run *run, const struct values *values) {
   double run_ms = past->kernel_ms ? past->kernel_ms : cost.run_ms, total_ms = cost.load_ms + run_ms;
   past->least_ms = MINIMUM(run_ms, cost.run_ms);
   bool predictable = !cost.unbounded || past->kernel_ms;
-  bool pays = route_stock_takes(
+  bool pays = route_sqlite_takes(
       route, values, total_ms / (predictable ? TOLERANCE : RISKED_SHARE / 2), status_of(run));
-  double stock_ms = route_stock_ms(route, values);
+  double sqlite_ms = route_sqlite_ms(route, values);
   if (pays && !predictable)
-    run->reads.watched.deadline_ms = control_now_ms() + past->credit_ms + stock_ms * RISKED_SHARE;
+    run->reads.watched.deadline_ms = control_now_ms() + past->credit_ms + sqlite_ms * RISKED_SHARE;
   if (pays || status_is_final(status_of(run)))
     return pays;
-  if (past->least_ms * WORTHWHILE_GAIN > stock_ms)
+  if (past->least_ms * WORTHWHILE_GAIN > sqlite_ms)
     return route_decline(route, "SQLite is expected to be about as quick");
-  if (past->kernel_ms > stock_ms && past->credit_ms < RETRY_COST * past->kernel_ms)
+  if (past->kernel_ms > sqlite_ms && past->credit_ms < RETRY_COST * past->kernel_ms)
     return route_decline(route, "its last run in the kernels took longer than SQLite may");
   if (past->credit_ms < total_ms)
     return route_decline(
@@ -95,7 +95,7 @@ static bool is_worth_it(struct run *run, const struct values *values) {
         predictable
             ? "loading its columns would take longer than SQLite does, until it has been repeated"
             : "its joins may have too many pairs, so SQLite is timed first");
-  run->reads.watched.deadline_ms = control_now_ms() + past->credit_ms + stock_ms;
+  run->reads.watched.deadline_ms = control_now_ms() + past->credit_ms + sqlite_ms;
   return true;
 }
 

@@ -22,15 +22,15 @@ bool status_is_final(const struct status *status) {
          (status->code == STATUS_HOST && (status->host_code & 0xff) == SQLITE_BUSY);
 }
 
-void probe_give_up(const struct prober *prober) {
-  if (!status_is_final(prober->status))
-    prober->status->code = STATUS_OK;
+void sampler_give_up(const struct sampler *sampler) {
+  if (!status_is_final(sampler->status))
+    sampler->status->code = STATUS_OK;
 }
 
 /* Parameters are written by number, since leaving some out would change what the others mean. */
-static void append_span(const struct prober *prober, sqlite3_str *text, const char *start,
+static void append_span(const struct sampler *sampler, sqlite3_str *text, const char *start,
                         const char *end) {
-  const struct parameter_uses *uses = &prober->outline->uses;
+  const struct parameter_uses *uses = &sampler->outline->uses;
   for (const struct parameter_use *use = uses->items; use && use < uses->items + uses->count; use++)
     if ((uintptr_t)use->token.start >= (uintptr_t)start &&
         (uintptr_t)use->token.start < (uintptr_t)end) {
@@ -55,17 +55,17 @@ static unsigned reads_of(const struct syntax *syntax) {
 typedef bool term_test(void *context, const struct syntax *term);
 
 /* Appends " AND (term)" for each term of a WHERE that passes the test, and returns how many. */
-static int append_terms(const struct prober *prober, sqlite3_str *text, const struct syntax *where,
-                        term_test *test, void *context) {
+static int append_terms(const struct sampler *sampler, sqlite3_str *text,
+                        const struct syntax *where, term_test *test, void *context) {
   if (!where)
     return 0;
   int count = 0;
   if (where->kind == SYNTAX_OPERATION && where->operation == OP_AND) {
     for (int i = 0; i < where->count; i++)
-      count += append_terms(prober, text, where->operands[i], test, context);
+      count += append_terms(sampler, text, where->operands[i], test, context);
   } else if ((count = test(context, where))) {
     sqlite3_str_appendall(text, " AND (");
-    append_span(prober, text, where->start, where->end);
+    append_span(sampler, text, where->start, where->end);
     sqlite3_str_appendall(text, ")");
   }
   return count;
@@ -75,16 +75,17 @@ static void discard(sqlite3_str *text) {
   sqlite3_free(sqlite3_str_finish(text));
 }
 
-void kept_probes_clear(struct kept_probes *kept) {
+void kept_queries_clear(struct kept_queries *kept) {
   for (size_t i = 0; i < LENGTH_OF(kept->statements); i++)
     sqlite3_finalize(kept->statements[i]);
-  *kept = (struct kept_probes){0};
+  *kept = (struct kept_queries){0};
 }
 
 /* The place of the kept probe with this text, or else a free one, or else `spare`. */
-static sqlite3_stmt **place_of(const struct prober *prober, const char *sql, sqlite3_stmt **spare) {
-  for (size_t i = 0; sql && prober->kept && i < LENGTH_OF(prober->kept->statements); i++) {
-    sqlite3_stmt **place = &prober->kept->statements[i];
+static sqlite3_stmt **place_of(const struct sampler *sampler, const char *sql,
+                               sqlite3_stmt **spare) {
+  for (size_t i = 0; sql && sampler->kept && i < LENGTH_OF(sampler->kept->statements); i++) {
+    sqlite3_stmt **place = &sampler->kept->statements[i];
     if (!*place || strcmp(sqlite3_sql(*place) + strlen(OWN_SQL), sql) == 0)
       return place;
   }
@@ -92,34 +93,34 @@ static sqlite3_stmt **place_of(const struct prober *prober, const char *sql, sql
 }
 
 /* Frees the text. The caller resets the probe and finalizes *spare. NULL on failure. */
-static sqlite3_stmt *prepare_probe(const struct prober *prober, sqlite3_str *text,
+static sqlite3_stmt *prepare_probe(const struct sampler *sampler, sqlite3_str *text,
                                    sqlite3_stmt **spare) {
-  sqlite3_stmt **place = place_of(prober, sqlite3_str_value(text), spare);
+  sqlite3_stmt **place = place_of(sampler, sqlite3_str_value(text), spare);
   if (*place)
     discard(text);
   else
-    *place = sqlite_prepare_text(prober->db, prober->status, text);
-  if (*place && values_bind(prober->values, *place, prober->status))
+    *place = sqlite_prepare_text(sampler->db, sampler->status, text);
+  if (*place && values_bind(sampler->values, *place, sampler->status))
     return *place;
-  probe_give_up(prober);
+  sampler_give_up(sampler);
   return NULL;
 }
 
-static bool finds_a_row(const struct prober *prober, sqlite3_str *text) {
-  sqlite3_stmt *spare = NULL, *probe = prepare_probe(prober, text, &spare);
-  bool ok = true, found = probe && sqlite_next(probe, &ok, prober->status);
+static bool finds_a_row(const struct sampler *sampler, sqlite3_str *text) {
+  sqlite3_stmt *spare = NULL, *probe = prepare_probe(sampler, text, &spare);
+  bool ok = true, found = probe && sqlite_next(probe, &ok, sampler->status);
   sqlite3_reset(probe);
   sqlite3_finalize(spare);
-  probe_give_up(prober);
+  sampler_give_up(sampler);
   return found;
 }
 
 /* SQLite cannot plan a scan of every row by such an index. */
-bool probe_index_is_partial(const struct prober *prober, const struct stock_loop *loop) {
+bool sampler_index_is_partial(const struct sampler *sampler, const struct sqlite_loop *loop) {
   sqlite3_str *text = sqlite3_str_new(NULL);
   sqlite3_str_appendf(text, "SELECT 1 FROM \"%w\".\"%w\" INDEXED BY \"%w\"",
                       loop->mention->size.database, loop->mention->source->table, loop->index);
-  return !finds_a_row(prober, text);
+  return !finds_a_row(sampler, text);
 }
 
 static bool is_constant(void *context, const struct syntax *term) {
@@ -132,22 +133,22 @@ static bool may_be_zero(const struct syntax *limit) {
   return limit && !reads_of(limit) && !(syntax_integer(limit, false, &number) && number);
 }
 
-bool probe_is_skipped(const struct prober *prober, const struct mention *mention) {
-  const struct syntax_select *selects[] = {mention->select, prober->outline->select};
+bool sampler_is_skipped(const struct sampler *sampler, const struct mention *mention) {
+  const struct syntax_select *selects[] = {mention->select, sampler->outline->select};
   sqlite3_str *text = sqlite3_str_new(NULL);
   int tests = 0;
   sqlite3_str_appendall(text, "SELECT 1 WHERE 1");
   for (int i = 0; i < 1 + (selects[0] != selects[1]); i++) {
-    tests += append_terms(prober, text, selects[i]->where, is_constant, NULL);
+    tests += append_terms(sampler, text, selects[i]->where, is_constant, NULL);
     if (may_be_zero(selects[i]->limit)) {
       sqlite3_str_appendall(text, " AND (");
-      append_span(prober, text, selects[i]->limit->start, selects[i]->limit->end);
+      append_span(sampler, text, selects[i]->limit->start, selects[i]->limit->end);
       sqlite3_str_appendall(text, ")");
       tests++;
     }
   }
   if (tests)
-    return !finds_a_row(prober, text);
+    return !finds_a_row(sampler, text);
   discard(text);
   return false;
 }
@@ -158,24 +159,24 @@ static int compare_counts(const void *left, const void *right) {
 
 /* Steps the probe for rowids that the golden ratio spreads evenly, however soon it stops. Luck must
  * not make a few rows seem many, so the two that match most count as none. */
-static double run_sample(const struct prober *prober, sqlite3_stmt *probe,
+static double run_sample(const struct sampler *sampler, sqlite3_stmt *probe,
                          const struct mention *sampled, int size) {
   int64_t range[2];
   int counts[THOROUGH_SAMPLE], taken = 0, total = 0;
-  bool ok = table_rowid_range(prober->db, sampled->size.database, sampled->source->table, range,
-                              prober->status);
+  bool ok = table_rowid_range(sampler->db, sampled->size.database, sampled->source->table, range,
+                              sampler->status);
   for (; ok && taken < size && (total || taken < HOPELESS_SAMPLE || size > QUICK_SAMPLE); taken++) {
     uint64_t fraction = (uint64_t)(taken + 1) * 0x9e3779b97f4a7c15;
     uint64_t offset =
         (uint64_t)((unsigned __int128)((uint64_t)range[1] - (uint64_t)range[0]) * fraction >> 64);
     sqlite3_bind_int64(probe, SAMPLED_ROWID, (int64_t)((uint64_t)range[0] + offset));
     counts[taken] = 0;
-    while (counts[taken] < MOST_MATCHES_OF_A_ROW && sqlite_next(probe, &ok, prober->status))
+    while (counts[taken] < MOST_MATCHES_OF_A_ROW && sqlite_next(probe, &ok, sampler->status))
       counts[taken]++;
     sqlite3_reset(probe);
     total += counts[taken];
   }
-  probe_give_up(prober);
+  sampler_give_up(sampler);
   if (!ok || taken < HOPELESS_SAMPLE)
     return 0;
   qsort(counts, (size_t)taken, sizeof *counts, compare_counts);
@@ -183,37 +184,37 @@ static double run_sample(const struct prober *prober, sqlite3_stmt *probe,
 }
 
 /* Whether each of the sample's rows takes a few steps only. */
-static bool is_bounded(const struct prober *prober, const char *sql,
+static bool is_bounded(const struct sampler *sampler, const char *sql,
                        const struct mention *sampled) {
-  struct stock_plan plan;
-  bool bounded = sql && stock_plan_read(prober->db, prober->arena, sql, prober->outline,
-                                        prober->values, &plan, prober->status);
+  struct sqlite_plan plan;
+  bool bounded = sql && sqlite_plan_read(sampler->db, sampler->arena, sql, sampler->outline,
+                                         sampler->values, &plan, sampler->status);
   for (int i = 0; bounded && i < plan.loop_count; i++) {
-    const struct stock_loop *loop = &plan.loops[i];
+    const struct sqlite_loop *loop = &plan.loops[i];
     bool tiny = loop->mention && loop->mention->size.rows <= TINY_TABLE_ROWS;
     bounded = loop->level > 0 || tiny || loop->kind == LOOP_POINT ||
               (loop->kind == LOOP_RANGE && !loop->outermost && loop->mention &&
                !names_equal(mention_name(loop->mention), mention_name(sampled)));
   }
-  probe_give_up(prober);
+  sampler_give_up(sampler);
   return bounded;
 }
 
 /* The text is a SELECT up to the end of its WHERE, and is freed. */
-static double sample(const struct prober *prober, sqlite3_str *text, const struct mention *sampled,
-                     bool joins, int size) {
+static double sample(const struct sampler *sampler, sqlite3_str *text,
+                     const struct mention *sampled, bool joins, int size) {
   sqlite3_str_appendf(text,
                       " AND \"%w\"._rowid_ = (SELECT _rowid_ FROM \"%w\".\"%w\" AS \"gpusort "
                       "sample\" WHERE _rowid_ >= ?%d)",
                       mention_name(sampled), sampled->size.database, sampled->source->table,
                       SAMPLED_ROWID);
   if (sampled->size.without_rowid ||
-      (joins && !is_bounded(prober, sqlite3_str_value(text), sampled))) {
+      (joins && !is_bounded(sampler, sqlite3_str_value(text), sampled))) {
     discard(text);
     return 0;
   }
-  sqlite3_stmt *spare = NULL, *probe = prepare_probe(prober, text, &spare);
-  double rows = probe ? run_sample(prober, probe, sampled, size) : 0;
+  sqlite3_stmt *spare = NULL, *probe = prepare_probe(sampler, text, &spare);
+  double rows = probe ? run_sample(sampler, probe, sampled, size) : 0;
   sqlite3_finalize(spare);
   return rows;
 }
@@ -221,7 +222,7 @@ static double sample(const struct prober *prober, sqlite3_str *text, const struc
 /* The search for the terms behind a loop's constraints. */
 struct range_terms {
   sqlite3 *db;
-  const struct stock_loop *loop;
+  const struct sqlite_loop *loop;
   uint64_t found; /* a bit for each constraint */
 };
 
@@ -278,17 +279,17 @@ static bool serves_range(void *context, const struct syntax *term) {
 
 /* A SELECT of the rows in the range, up to the end of its WHERE. NULL unless a term is found for
  * every constraint: without one, the probe might search the whole index for a match. */
-static sqlite3_str *select_range(const struct prober *prober, const struct stock_loop *loop,
+static sqlite3_str *select_range(const struct sampler *sampler, const struct sqlite_loop *loop,
                                  bool by_index) {
   const struct mention *mention = loop->mention;
-  struct range_terms search = {prober->db, .loop = loop};
+  struct range_terms search = {sampler->db, .loop = loop};
   sqlite3_str *text = sqlite3_str_new(NULL);
   sqlite3_str_appendf(text, "SELECT 1 FROM \"%w\".\"%w\" AS \"%w\"", mention->size.database,
                       mention->source->table, mention_name(mention));
   sqlite3_str_appendf(
       text, by_index && loop->index ? " INDEXED BY \"%w\" WHERE 1" : " NOT INDEXED WHERE 1",
       loop->index);
-  append_terms(prober, text, mention->select->where, serves_range, &search);
+  append_terms(sampler, text, mention->select->where, serves_range, &search);
   uint64_t all = 0;
   for (const char *at = loop->constraints + 1; at; at = next_constraint(at))
     all = all << 1 | 1;
@@ -298,15 +299,15 @@ static sqlite3_str *select_range(const struct prober *prober, const struct stock
   return NULL;
 }
 
-double probe_range(const struct prober *prober, const struct stock_loop *loop) {
-  sqlite3_str *text = loop->ambiguous ? NULL : select_range(prober, loop, true);
+double sampler_range(const struct sampler *sampler, const struct sqlite_loop *loop) {
+  sqlite3_str *text = loop->ambiguous ? NULL : select_range(sampler, loop, true);
   if (!text)
     return 0;
   sqlite3_str_appendf(text, " LIMIT 1 OFFSET %d", FEW_ENTRIES);
-  if (!finds_a_row(prober, text))
+  if (!finds_a_row(sampler, text))
     return 0;
   double rows =
-      sample(prober, select_range(prober, loop, false), loop->mention, false, QUICK_SAMPLE);
+      sample(sampler, select_range(sampler, loop, false), loop->mention, false, QUICK_SAMPLE);
   return MAXIMUM(rows, FEW_ENTRIES);
 }
 
@@ -315,75 +316,75 @@ static bool is_any(void *context, const struct syntax *term) {
   return true;
 }
 
-double probe_matches(const struct prober *prober, const struct syntax_select *select,
-                     bool thorough) {
+double sampler_matches(const struct sampler *sampler, const struct syntax_select *select,
+                       bool thorough) {
   const struct mention *largest = NULL;
   int tables = 0;
-  for (int i = 0; i < prober->outline->count; i++) {
-    const struct mention *mention = &prober->outline->mentions[i];
+  for (int i = 0; i < sampler->outline->count; i++) {
+    const struct mention *mention = &sampler->outline->mentions[i];
     const struct syntax *on = mention->source->join.on;
     if (mention->select != select)
       continue;
     tables += !on || !(reads_of(on) & READS_MORE);
     largest = largest && largest->size.rows >= mention->size.rows ? largest : mention;
   }
-  if (!mention_is_large(largest) || tables != select->from.count ||
+  if (!table_ref_is_large(largest) || tables != select->from.count ||
       (select->where && reads_of(select->where) & READS_MORE))
     return 0;
   if (tables == 1 && !select->where)
     return largest->size.rows;
   sqlite3_str *text = sqlite3_str_new(NULL);
   sqlite3_str_appendall(text, "SELECT 1 FROM ");
-  append_span(prober, text, select->from.start, select->from.end);
+  append_span(sampler, text, select->from.start, select->from.end);
   sqlite3_str_appendall(text, tables == 1 ? " NOT INDEXED WHERE 1" : " WHERE 1");
-  append_terms(prober, text, select->where, is_any, NULL);
-  return sample(prober, text, largest, tables > 1, thorough ? THOROUGH_SAMPLE : QUICK_SAMPLE);
+  append_terms(sampler, text, select->where, is_any, NULL);
+  return sample(sampler, text, largest, tables > 1, thorough ? THOROUGH_SAMPLE : QUICK_SAMPLE);
 }
 
 /* A term is about that table alone if SQLite can prepare it so. */
 struct lone_table {
-  const struct prober *prober;
+  const struct sampler *sampler;
   const char *select; /* up to the end of a WHERE */
   bool has_subquery;
 };
 
 static bool filters_alone(void *context, const struct syntax *term) {
   struct lone_table *table = context;
-  const struct prober *prober = table->prober;
+  const struct sampler *sampler = table->sampler;
   table->has_subquery |= reads_of(term) & READS_MORE;
   sqlite3_str *text = sqlite3_str_new(NULL);
   sqlite3_str_appendf(text, "%s AND ", table->select);
-  append_span(prober, text, term->start, term->end);
-  sqlite3_stmt *statement = sqlite_prepare_text(prober->db, prober->status, text);
+  append_span(sampler, text, term->start, term->end);
+  sqlite3_stmt *statement = sqlite_prepare_text(sampler->db, sampler->status, text);
   sqlite3_finalize(statement);
-  probe_give_up(prober);
+  sampler_give_up(sampler);
   return statement;
 }
 
-double probe_own_matches(const struct prober *prober, const struct mention *mention) {
+double sampler_own_matches(const struct sampler *sampler, const struct mention *mention) {
   const struct syntax_select *select = mention->select;
   char *head =
       sqlite3_mprintf("SELECT count(*) FROM \"%w\".\"%w\" AS \"%w\" WHERE 1",
                       mention->size.database, mention->source->table, mention_name(mention));
   if (!head)
     return 0;
-  struct lone_table table = {prober, head, false};
+  struct lone_table table = {sampler, head, false};
   sqlite3_str *text = sqlite3_str_new(NULL);
   sqlite3_str_appendall(text, head);
-  append_terms(prober, text, select->where, filters_alone, &table);
+  append_terms(sampler, text, select->where, filters_alone, &table);
   for (int i = 0; i < select->from.count; i++)
-    append_terms(prober, text, select->from.items[i].join.on, filters_alone, &table);
+    append_terms(sampler, text, select->from.items[i].join.on, filters_alone, &table);
   sqlite3_free(head);
   if (table.has_subquery) {
     discard(text);
     return 0;
   }
-  sqlite3_stmt *spare = NULL, *probe = prepare_probe(prober, text, &spare);
+  sqlite3_stmt *spare = NULL, *probe = prepare_probe(sampler, text, &spare);
   bool ok = true;
   double rows =
-      probe && sqlite_next(probe, &ok, prober->status) ? sqlite3_column_double(probe, 0) : 0;
+      probe && sqlite_next(probe, &ok, sampler->status) ? sqlite3_column_double(probe, 0) : 0;
   sqlite3_reset(probe);
   sqlite3_finalize(spare);
-  probe_give_up(prober);
+  sampler_give_up(sampler);
   return rows;
 }

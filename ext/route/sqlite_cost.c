@@ -11,48 +11,49 @@ static const double THOROUGH_MS = 20;
 /* A probe counts all the rows of a table up to this size. */
 enum { MOST_COUNTED_ROWS = 2000 };
 
-static bool counts(const struct stock_plan *plan, const struct outline *outline,
-                   const struct stock_loop *loop, bool may_stop) {
-  return loop->mention && (loop->kind == LOOP_BUILD ||
-                           (loop->outermost && stock_loop_finishes(plan, outline, loop, may_stop)));
+static bool counts(const struct sqlite_plan *plan, const struct outline *outline,
+                   const struct sqlite_loop *loop, bool may_stop) {
+  return loop->mention &&
+         (loop->kind == LOOP_BUILD ||
+          (loop->outermost && sqlite_loop_finishes(plan, outline, loop, may_stop)));
 }
 
 static double page_ns(const struct table_size *size) {
   return BYTE_NS * size->bytes / MAXIMUM(size->rows, 1);
 }
 
-static double building_ms(const struct stock_loop *loop) {
+static double building_ms(const struct sqlite_loop *loop) {
   const struct table_size *size = &loop->mention->size;
   return size->rows * (ROW_NS + page_ns(size) + (loop->partial ? 0 : INSERT_NS)) / 1e6;
 }
 
-bool stock_cost_is_mostly_building(const struct stock_loop *loop) {
+bool sqlite_cost_is_mostly_building(const struct sqlite_loop *loop) {
   return loop->kind == LOOP_BUILD && !loop->partial &&
          (ROW_NS + page_ns(&loop->mention->size)) * 4 <= INSERT_NS;
 }
 
-bool stock_cost_has_large_scan(const struct stock_plan *plan, const struct outline *outline,
-                               bool may_stop) {
-  for (const struct stock_loop *loop = plan->loops; loop && loop < plan->loops + plan->loop_count;
+bool sqlite_cost_has_large_scan(const struct sqlite_plan *plan, const struct outline *outline,
+                                bool may_stop) {
+  for (const struct sqlite_loop *loop = plan->loops; loop && loop < plan->loops + plan->loop_count;
        loop++)
-    if (mention_is_large(loop->mention) && loop->kind == LOOP_SCAN &&
+    if (table_ref_is_large(loop->mention) && loop->kind == LOOP_SCAN &&
         counts(plan, outline, loop, may_stop))
       return true;
   return false;
 }
 
-const char *stock_cost_objection(const struct stock_plan *plan, const struct outline *outline,
-                                 bool may_stop) {
+const char *sqlite_cost_objection(const struct sqlite_plan *plan, const struct outline *outline,
+                                  bool may_stop) {
   bool stops = false;
   if (!plan->sorts && !outline->combines && !outline->fetched_columns)
     return plan->in_table_order ? "it does not sort, group or aggregate" : "an index answers it";
-  for (const struct stock_loop *loop = plan->loops; loop && loop < plan->loops + plan->loop_count;
+  for (const struct sqlite_loop *loop = plan->loops; loop && loop < plan->loops + plan->loop_count;
        loop++) {
-    if (loop->mention && (loop->kind == LOOP_POINT || !mention_is_large(loop->mention)))
+    if (loop->mention && (loop->kind == LOOP_POINT || !table_ref_is_large(loop->mention)))
       continue;
     if (!loop->mention ? !plan->in_table_order
                        : plan->levels[loop->level].repeated ||
-                             stock_loop_finishes(plan, outline, loop, may_stop))
+                             sqlite_loop_finishes(plan, outline, loop, may_stop))
       return NULL;
     stops |= loop->mention != NULL;
   }
@@ -66,7 +67,7 @@ static bool only_counts(const struct syntax_select *select) {
          !select->group.count && result && result->kind == SYNTAX_CALL && result->count == 0;
 }
 
-static double reading_ns(const struct stock_loop *loop, double rows) {
+static double reading_ns(const struct sqlite_loop *loop, double rows) {
   double row_ns = page_ns(&loop->mention->size);
   if (only_counts(loop->mention->select))
     return rows * (loop->index ? 2 : row_ns);
@@ -78,8 +79,8 @@ static double reading_ns(const struct stock_loop *loop, double rows) {
 }
 
 /* What SQLite spends on each row that passes the filters. */
-static double match_ns(const struct stock_plan *plan, const struct outline *outline,
-                       const struct stock_level *level) {
+static double match_ns(const struct sqlite_plan *plan, const struct outline *outline,
+                       const struct sqlite_level *level) {
   bool keeps_top = level == plan->levels && outline->stops_at_top;
   double ns = (level->loop_count - 1) * LOOKUP_NS + (outline->has_window ? SORT_NS : 0);
   if (level == plan->levels && !keeps_top && !outline->combines)
@@ -89,48 +90,48 @@ static double match_ns(const struct stock_plan *plan, const struct outline *outl
                                                               : 0);
 }
 
-static bool may_skip_rows(const struct prober *prober, const struct stock_loop *loop) {
-  return loop->kind == LOOP_POINT || stock_loop_may_skip(loop) ||
-         probe_is_skipped(prober, loop->mention) ||
+static bool may_skip_rows(const struct sampler *sampler, const struct sqlite_loop *loop) {
+  return loop->kind == LOOP_POINT || sqlite_loop_may_skip(loop) ||
+         sampler_is_skipped(sampler, loop->mention) ||
          (loop->kind == LOOP_SCAN && loop->index && loop->mention->select->where &&
-          probe_index_is_partial(prober, loop));
+          sampler_index_is_partial(sampler, loop));
 }
 
-double stock_cost_once_reached(const struct prober *prober, const struct stock_plan *plan,
-                               const struct stock_loop *loop, bool may_stop) {
+double sqlite_cost_once_reached(const struct sampler *sampler, const struct sqlite_plan *plan,
+                                const struct sqlite_loop *loop, bool may_stop) {
   if (loop->kind == LOOP_BUILD)
     return building_ms(loop);
   /* Under DISTINCT, SQLite may leave an inner loop at its first match. */
   bool scans = loop->kind == LOOP_SCAN &&
                (loop->outermost ? loop->mention->optional : !loop->mention->select->distinct) &&
-               stock_loop_finishes(plan, prober->outline, loop, may_stop) &&
-               !may_skip_rows(prober, loop);
+               sqlite_loop_finishes(plan, sampler->outline, loop, may_stop) &&
+               !may_skip_rows(sampler, loop);
   return scans ? reading_ns(loop, loop->mention->size.rows) / 1e6 : 0;
 }
 
-static void add_loop(const struct prober *prober, const struct stock_plan *plan,
-                     const struct stock_loop *loop, struct stock_cost *cost) {
-  const struct stock_level *level = &plan->levels[loop->level];
+static void add_loop(const struct sampler *sampler, const struct sqlite_plan *plan,
+                     const struct sqlite_loop *loop, struct sqlite_cost *cost) {
+  const struct sqlite_level *level = &plan->levels[loop->level];
   double rows = loop->mention->size.rows;
-  if (loop->mention->optional || may_skip_rows(prober, loop))
+  if (loop->mention->optional || may_skip_rows(sampler, loop))
     return;
-  if (loop->kind == LOOP_RANGE && !(rows = probe_range(prober, loop)))
+  if (loop->kind == LOOP_RANGE && !(rows = sampler_range(sampler, loop)))
     return;
   cost->ms += reading_ns(loop, rows) / 1e6;
-  double each_ns = match_ns(plan, prober->outline, level);
-  if (loop->ambiguous || each_ns == 0 || status_is_final(prober->status))
+  double each_ns = match_ns(plan, sampler->outline, level);
+  if (loop->ambiguous || each_ns == 0 || status_is_final(sampler->status))
     return;
-  double matches = probe_matches(prober, loop->mention->select, cost->ms >= THOROUGH_MS);
+  double matches = sampler_matches(sampler, loop->mention->select, cost->ms >= THOROUGH_MS);
   cost->ms += matches * each_ns / 1e6;
   cost->matches += matches;
 }
 
 /* Whether the scan surely runs once for each row that the small table's own filters pass: as the
  * next loop of their join, or as a subquery among the results of a SELECT that keeps every row. */
-static bool repeats_scan(const struct stock_plan *plan, const struct outline *outline,
-                         const struct stock_loop *outer, const struct stock_loop *scan) {
+static bool repeats_scan(const struct sqlite_plan *plan, const struct outline *outline,
+                         const struct sqlite_loop *outer, const struct sqlite_loop *scan) {
   const struct syntax_select *select = outer->mention->select;
-  if (scan->kind != LOOP_SCAN || scan->ambiguous || !mention_is_large(scan->mention) ||
+  if (scan->kind != LOOP_SCAN || scan->ambiguous || !table_ref_is_large(scan->mention) ||
       select != outline->select)
     return false;
   if (scan->level == outer->level)
@@ -141,31 +142,31 @@ static bool repeats_scan(const struct stock_plan *plan, const struct outline *ou
 }
 
 /* A pilot run could not thin so few rows. */
-static double repeated_scan_ms(const struct prober *prober, const struct stock_plan *plan,
-                               const struct stock_loop *outer) {
-  const struct stock_loop *scan = outer + 1;
+static double repeated_scan_ms(const struct sampler *sampler, const struct sqlite_plan *plan,
+                               const struct sqlite_loop *outer) {
+  const struct sqlite_loop *scan = outer + 1;
   if (outer->kind != LOOP_SCAN || outer->ambiguous ||
       outer->mention->size.rows > MOST_COUNTED_ROWS || scan == plan->loops + plan->loop_count ||
-      !repeats_scan(plan, prober->outline, outer, scan) || may_skip_rows(prober, outer) ||
-      may_skip_rows(prober, scan))
+      !repeats_scan(plan, sampler->outline, outer, scan) || may_skip_rows(sampler, outer) ||
+      may_skip_rows(sampler, scan))
     return 0;
-  return probe_own_matches(prober, outer->mention) * reading_ns(scan, scan->mention->size.rows) /
+  return sampler_own_matches(sampler, outer->mention) * reading_ns(scan, scan->mention->size.rows) /
          1e6;
 }
 
-struct stock_cost stock_cost_estimate(const struct prober *prober, const struct stock_plan *plan,
-                                      bool may_stop) {
-  struct stock_cost cost = {0};
+struct sqlite_cost sqlite_cost_estimate(const struct sampler *sampler,
+                                        const struct sqlite_plan *plan, bool may_stop) {
+  struct sqlite_cost cost = {0};
   double builds_ms = 0;
-  for (int i = 0; i < plan->loop_count && !status_is_final(prober->status); i++) {
-    const struct stock_loop *loop = &plan->loops[i];
-    if (!counts(plan, prober->outline, loop, may_stop))
+  for (int i = 0; i < plan->loop_count && !status_is_final(sampler->status); i++) {
+    const struct sqlite_loop *loop = &plan->loops[i];
+    if (!counts(plan, sampler->outline, loop, may_stop))
       continue;
     if (loop->kind == LOOP_BUILD) {
       builds_ms += building_ms(loop);
     } else {
-      add_loop(prober, plan, loop, &cost);
-      cost.ms += repeated_scan_ms(prober, plan, loop);
+      add_loop(sampler, plan, loop, &cost);
+      cost.ms += repeated_scan_ms(sampler, plan, loop);
     }
   }
   /* An index is built only once a row reaches its loop, which a long outer loop makes likely. */

@@ -18,8 +18,8 @@ static const char *after_name(const char *text, const struct mention *mention) {
 }
 
 /* Which of several mentions with one name it is shows only by their being in a subquery or not. */
-static void find_mention(const struct outline *outline, const char *name, bool in_subquery,
-                         struct stock_loop *loop) {
+static void find_ref(const struct outline *outline, const char *name, bool in_subquery,
+                     struct sqlite_loop *loop) {
   bool has_alike = false;
   for (int i = 0; outline && i < outline->count; i++)
     has_alike |=
@@ -56,7 +56,7 @@ static bool is_of_rowid(sqlite3 *db, const struct outline *outline, const struct
 }
 
 static void read_access(sqlite3 *db, struct workspace *work, const struct outline *outline,
-                        bool searches, struct stock_loop *loop) {
+                        bool searches, struct sqlite_loop *loop) {
   const char *access = after(strstr(loop->text, " USING "), " USING ");
   const char *index =
       after((loop->covering = after(access, "COVERING ")) ? access + strlen("COVERING ") : access,
@@ -78,20 +78,21 @@ static void read_access(sqlite3 *db, struct workspace *work, const struct outlin
         searches && (access || is_of_rowid(db, outline, loop->mention)) ? LOOP_POINT : LOOP_SCAN;
 }
 
-static int find_level(struct workspace *work, struct stock_plan *plan, int id) {
+static int find_level(struct workspace *work, struct sqlite_plan *plan, int id) {
   for (int i = plan->level_count - 1; i >= 0; i--)
     if (plan->levels[i].id == id)
       return i;
-  APPEND(work, plan->levels, plan->level_count, (struct stock_level){.id = id});
+  APPEND(work, plan->levels, plan->level_count, (struct sqlite_level){.id = id});
   return plan->level_count - 1;
 }
 
 /* The level of the lines that stand under a line which is no plain loop. */
-static struct stock_level level_under(const struct stock_level *parent, int id, const char *text) {
+static struct sqlite_level level_under(const struct sqlite_level *parent, int id,
+                                       const char *text) {
   bool repeats = after(text, "CORRELATED ") || after(text, "MULTI-INDEX") || after(text, "INDEX ");
-  return (struct stock_level){.id = id,
-                              .in_subquery = parent->in_subquery || strstr(text, " SUBQUERY "),
-                              .repeated = repeats && (parent->repeated || !parent->in_subquery)};
+  return (struct sqlite_level){.id = id,
+                               .in_subquery = parent->in_subquery || strstr(text, " SUBQUERY "),
+                               .repeated = repeats && (parent->repeated || !parent->in_subquery)};
 }
 
 /* A recent SQLite plans EXISTS as a loop of the outer query: "SEARCH t EXISTS USING ...". */
@@ -103,8 +104,8 @@ static bool is_exists_loop(const struct outline *outline, const char *name) {
 }
 
 static void read_line(sqlite3 *db, struct workspace *work, const struct outline *outline, int id,
-                      int parent, const char *text, struct stock_plan *plan) {
-  struct stock_loop loop = {find_level(work, plan, parent), .text = text};
+                      int parent, const char *text, struct sqlite_plan *plan) {
+  struct sqlite_loop loop = {find_level(work, plan, parent), .text = text};
   const char *searched = after(text, "SEARCH "), *filtered = after(text, "BLOOM FILTER ON ");
   const char *name = searched ? searched : after(text, "SCAN ");
   if (!name)
@@ -114,7 +115,7 @@ static void read_line(sqlite3 *db, struct workspace *work, const struct outline 
            level_under(&plan->levels[loop.level], id, "CORRELATED SCALAR SUBQUERY "));
     loop.level = plan->level_count - 1;
   }
-  struct stock_level *level = &plan->levels[loop.level];
+  struct sqlite_level *level = &plan->levels[loop.level];
   const char *sorter = after(text, "USE TEMP B-TREE FOR ");
   plan->sorts |= strstr(text, "TEMP B-TREE") || after(text, "MERGE");
   plan->recurses |= after(text, "RECURSIVE STEP") != NULL;
@@ -124,7 +125,7 @@ static void read_line(sqlite3 *db, struct workspace *work, const struct outline 
   level->groups |= after(sorter, "GROUP BY") != NULL;
   level->orders |= after(sorter, "ORDER BY") != NULL;
   if (name || filtered)
-    find_mention(outline, name ? name : filtered, level->in_subquery, &loop);
+    find_ref(outline, name ? name : filtered, level->in_subquery, &loop);
   if (filtered && loop.mention)
     APPEND(work, plan->filtered, plan->filtered_count, loop.mention);
   if (!name && !after(text, "MULTI-INDEX"))
@@ -138,7 +139,7 @@ static void read_line(sqlite3 *db, struct workspace *work, const struct outline 
 }
 
 static bool read_lines(sqlite3_stmt *lines, struct arena *arena, const struct outline *outline,
-                       struct stock_plan *plan, struct status *status) {
+                       struct sqlite_plan *plan, struct status *status) {
   struct workspace work = {.arena = arena, .status = status};
   if (setjmp(work.escape))
     return false;
@@ -155,10 +156,10 @@ static bool read_lines(sqlite3_stmt *lines, struct arena *arena, const struct ou
 }
 
 /* Binding a value that the planner has asked about makes SQLite prepare the statement again. */
-bool stock_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
-                     const struct outline *outline, const struct values *values,
-                     struct stock_plan *plan, struct status *status) {
-  *plan = (struct stock_plan){.in_table_order = true};
+bool sqlite_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
+                      const struct outline *outline, const struct values *values,
+                      struct sqlite_plan *plan, struct status *status) {
+  *plan = (struct sqlite_plan){.in_table_order = true};
   sqlite3_stmt *lines = sqlite_prepare_any(db, status, "EXPLAIN QUERY PLAN %s", sql);
   bool ok = lines && values_bind(values, lines, status) &&
             read_lines(lines, arena, outline, plan, status);
@@ -167,24 +168,24 @@ bool stock_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
   return ok;
 }
 
-bool stock_loop_may_read(const struct stock_loop *loop, const struct mention *mention) {
+bool sqlite_loop_may_read(const struct sqlite_loop *loop, const struct mention *mention) {
   return loop->mention == mention ||
          (loop->mention && loop->ambiguous && loop->mention->in_subquery == mention->in_subquery &&
           names_equal(mention_name(loop->mention), mention_name(mention)));
 }
 
-bool stock_loop_may_skip(const struct stock_loop *loop) {
+bool sqlite_loop_may_skip(const struct sqlite_loop *loop) {
   const struct mention *mention = loop->mention;
   return (loop->index || loop->kind == LOOP_RANGE) &&
          (mention->select->distinct || (mention->aggregated && mention->seeks_extreme));
 }
 
-static bool sorts_all(const struct stock_level *level) {
+static bool sorts_all(const struct sqlite_level *level) {
   return level->groups || level->orders;
 }
 
-bool stock_loop_finishes(const struct stock_plan *plan, const struct outline *outline,
-                         const struct stock_loop *loop, bool may_stop) {
+bool sqlite_loop_finishes(const struct sqlite_plan *plan, const struct outline *outline,
+                          const struct sqlite_loop *loop, bool may_stop) {
   if (sorts_all(&plan->levels[loop->level]) || (loop->mention->aggregated && !loop->ambiguous))
     return true;
   return !outline->stops_inside && !loop->mention->first_only &&

@@ -1,7 +1,7 @@
 /* How SQLite itself would run a statement, read from EXPLAIN QUERY PLAN. That text is meant for
  * people, so a line that is not understood counts for no work and for no known order. */
-#ifndef GPUSORT_ROUTE_STOCK_PLAN_H
-#define GPUSORT_ROUTE_STOCK_PLAN_H
+#ifndef GPUSORT_ROUTE_SQLITE_PLAN_H
+#define GPUSORT_ROUTE_SQLITE_PLAN_H
 
 #include "ext/route/outline.h"
 #include "ext/route/values.h"
@@ -14,7 +14,7 @@ enum loop_kind {
   LOOP_BUILD  /* through an index that SQLite first builds from the whole table */
 };
 
-struct stock_loop {
+struct sqlite_loop {
   int level;
   const char *text;
   enum loop_kind kind;
@@ -29,17 +29,17 @@ struct stock_loop {
 };
 
 /* The loops of one SELECT, after flattening. */
-struct stock_level {
+struct sqlite_level {
   int id, loop_count;
   bool groups, orders; /* all its rows go through a sorter, for GROUP BY or for ORDER BY */
   bool in_subquery;    /* of an expression */
   bool repeated;       /* it runs for each row of a level that is in no such subquery */
 };
 
-struct stock_plan {
+struct sqlite_plan {
   int loop_count, level_count;
-  struct stock_loop *loops;
-  struct stock_level *levels; /* the outermost is first */
+  struct sqlite_loop *loops;
+  struct sqlite_level *levels; /* the outermost is first */
   int filtered_count;
   const struct mention **filtered; /* those that it makes a Bloom filter of */
   int sorted_groupings;
@@ -50,20 +50,20 @@ struct stock_plan {
 };
 
 /* It lives in the arena. The outline may be NULL. */
-bool stock_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
-                     const struct outline *outline, const struct values *values,
-                     struct stock_plan *plan, struct status *status);
+bool sqlite_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
+                      const struct outline *outline, const struct values *values,
+                      struct sqlite_plan *plan, struct status *status);
 
 /* Whether the loop is the mention's, or cannot be told from the one that is. */
-bool stock_loop_may_read(const struct stock_loop *loop, const struct mention *mention);
+bool sqlite_loop_may_read(const struct sqlite_loop *loop, const struct mention *mention);
 
 /* Whether SQLite may seek a lone min or max in the loop's index, or skip from one DISTINCT value to
  * the next. */
-bool stock_loop_may_skip(const struct stock_loop *loop);
+bool sqlite_loop_may_skip(const struct sqlite_loop *loop);
 
 /* Whether an outermost loop surely runs to its end. With `may_stop`, the statement's own reader may
  * want only its first rows. */
-bool stock_loop_finishes(const struct stock_plan *plan, const struct outline *outline,
-                         const struct stock_loop *loop, bool may_stop);
+bool sqlite_loop_finishes(const struct sqlite_plan *plan, const struct outline *outline,
+                          const struct sqlite_loop *loop, bool may_stop);
 
 #endif

@@ -4,7 +4,7 @@
 
 struct rules {
   const struct plan *plan;
-  const struct stock_plan *stock;
+  const struct sqlite_plan *stock;
   int windows, keyed_groups;
   uint8_t *in_order; /* by id: the node's rows come in SQLite's order */
   uint8_t *checks;   /* a condition that is true sets CHECK_ORDER */
@@ -183,7 +183,7 @@ static bool rule_part(const struct rules *rules) {
 }
 
 const uint8_t *tie_rules_apply(struct arena *arena, const struct plan *plan,
-                               const struct stock_plan *stock, bool is_part,
+                               const struct sqlite_plan *stock, bool is_part,
                                struct status *status) {
   uint8_t *flags = arena_allocate(arena, 2 * (size_t)plan->id_count, sizeof *flags, status);
   if (!flags)

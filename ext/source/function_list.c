@@ -76,7 +76,7 @@ bool function_list_refresh(struct function_list *list, bool with_functions, stru
 /* While a statement runs, SQLite refuses to delete a function that exists in exactly that form, and
  * does nothing about one that does not. So asking changes nothing, and the answers list the forms.
  */
-uint64_t function_list_probe(sqlite3 *db, const struct call *calls, int count) {
+uint64_t function_list_fingerprint(sqlite3 *db, const struct call *calls, int count) {
   uint64_t forms = 0;
   int last_encoding = sqlite_has_utf16() ? SQLITE_UTF16BE : SQLITE_UTF8;
   for (const struct call *call = calls; call < calls + count; call++)

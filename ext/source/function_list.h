@@ -2,7 +2,7 @@
  *
  * Listing the functions takes longer than a warm query does, so it is done only when one may have
  * changed. Replacing a function makes SQLite prepare its statements again if the new one has the
- * same number of arguments and the same encoding. function_list_probe notices any other. */
+ * same number of arguments and the same encoding. function_list_fingerprint notices any other. */
 #ifndef GPUSORT_SOURCE_FUNCTION_LIST_H
 #define GPUSORT_SOURCE_FUNCTION_LIST_H
 
@@ -33,7 +33,7 @@ bool function_list_refresh(struct function_list *list, bool with_functions, stru
 
 /* A number that changes when the application adds a function that would answer one of the calls. It
  * may be called only from inside a running statement. */
-uint64_t function_list_probe(sqlite3 *db, const struct call *calls, int count);
+uint64_t function_list_fingerprint(sqlite3 *db, const struct call *calls, int count);
 
 /* Our statements count as top level, so this stands in for the checks that SQLite makes of a
  * schema. It fails if this SQLite lacks a function that it must compute; if the application has

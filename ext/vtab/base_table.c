@@ -40,8 +40,8 @@ void base_table_release(struct connection *connection, struct base_table *table)
   while (*link != table)
     link = &(*link)->next;
   *link = table->next;
-  stored_table_close(table->shared, !connection->dropping);
-  stored_table_close(table->own, false);
+  cached_table_close(table->shared, !connection->dropping);
+  cached_table_close(table->own, false);
   source_close(table->source);
   free(table);
 }
@@ -61,18 +61,18 @@ bool base_table_is_written_by(const struct base_table *table, const struct bytec
 
 /* The shared table is kept through a spell on the connection's own, since its columns may serve
  * again afterwards. */
-static bool find_stored_table(struct base_table *table, struct status *status) {
+static bool find_cached_table(struct base_table *table, struct status *status) {
   struct table_identity identity;
   if (!source_identify(table->source, &table->last.file, &identity, status))
     return false;
-  struct stored_table **stored = identity.inode ? &table->shared : &table->own;
-  if (!stored_table_is(*stored, &identity)) {
-    struct stored_table *opened = stored_table_open(&identity, status);
-    stored_table_close(*stored, false);
+  struct cached_table **stored = identity.inode ? &table->shared : &table->own;
+  if (!cached_table_is(*stored, &identity)) {
+    struct cached_table *opened = cached_table_open(&identity, status);
+    cached_table_close(*stored, false);
     *stored = opened;
   }
   if (identity.inode) {
-    stored_table_close(table->own, false);
+    cached_table_close(table->own, false);
     table->own = NULL;
   }
   table->last.serial = table->last.known && table->last.table == *stored ? table->last.serial : 0;
@@ -83,7 +83,7 @@ struct snapshot *base_table_open_snapshot(struct base_table *table, struct snaps
                                           struct status *status) {
   /* A file that had only just changed can be compared with other connections' a little later. */
   bool too_recent = table->last.table == table->shared && !table->last.file.comparable;
-  if ((!table->last.known || too_recent) && !find_stored_table(table, status))
+  if ((!table->last.known || too_recent) && !find_cached_table(table, status))
     return NULL;
   model.file = table->last.file;
   model.serial = table->last.serial;

@@ -15,7 +15,7 @@ struct last_read {
   bool known;
   uint64_t epoch, serial;
   struct file_version file;
-  struct stored_table *table; /* one of the two below */
+  struct cached_table *table; /* one of the two below */
 };
 
 struct base_table {
@@ -23,7 +23,7 @@ struct base_table {
   int references;
   struct source *source;
   /* In the cache: as the whole process has it, and for states that cannot be shared. Or NULL. */
-  struct stored_table *shared, *own;
+  struct cached_table *shared, *own;
   struct last_read last;
   uint64_t schema_epoch; /* that the connection's own columns belong to */
   struct spending spending;

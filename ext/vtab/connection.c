@@ -42,7 +42,7 @@ void connection_release(void *pointer) {
   free(connection);
 }
 
-static void release_binding(void *binding) {
+static void release_function(void *binding) {
   connection_release(((struct binding *)binding)->connection);
   free(binding);
 }
@@ -61,9 +61,9 @@ static int add_function(struct connection *connection, const struct sql_function
   if (function->final)
     return sqlite3_create_window_function(connection->db, function->name, function->argument_count,
                                           flags, binding, function->call, function->final,
-                                          function->value, function->inverse, release_binding);
+                                          function->value, function->inverse, release_function);
   return sqlite3_create_function_v2(connection->db, function->name, function->argument_count, flags,
-                                    binding, function->call, NULL, NULL, release_binding);
+                                    binding, function->call, NULL, NULL, release_function);
 }
 
 int connection_add_functions(struct connection *connection, const struct sql_function *functions,
@@ -88,7 +88,7 @@ static const char *const PROBES[] = {OWN_SQL "SELECT 1", OWN_SQL
                                      "c WHERE i < 64) SELECT 1 FROM c WHERE i < 0"};
 
 /* Every SQLite version stops a statement that starts while an interrupt is pending. */
-static bool probe_is_stopped(struct watched_control *watched, int which) {
+static bool poll_is_stopped(struct watched_control *watched, int which) {
   sqlite3_stmt **probe = &watched->probes[which];
   int code = *probe ? SQLITE_OK : sqlite3_prepare_v2(watched->db, PROBES[which], -1, probe, NULL);
   if (*probe)
@@ -100,11 +100,11 @@ static bool probe_is_stopped(struct watched_control *watched, int which) {
 static bool is_interrupted(void *host) {
   struct watched_control *watched = host;
   double now = control_now_ms();
-  if (probe_is_stopped(watched, 0))
+  if (poll_is_stopped(watched, 0))
     return true;
   if (now >= watched->progress_ms + PROGRESS_MS) {
     watched->progress_ms = now;
-    if (probe_is_stopped(watched, 1))
+    if (poll_is_stopped(watched, 1))
       return true;
   }
   return (watched->timed_out = watched->deadline_ms && now > watched->deadline_ms);

@@ -274,7 +274,7 @@ static void follow(struct flow *flow) {
 }
 
 /* A row value's IN shows its own affinities only if no gpusort table takes its fields. */
-bool origins_find_compared(const struct vtab *vtab, const char *sql,
+bool lineage_find_compared(const struct vtab *vtab, const char *sql,
                            struct compared_results *results, struct status *status) {
   vtab->connection->declines_equalities = true;
   struct flow flow = {vtab, .code = bytecode_open(vtab->connection->db, sql, status)};

@@ -6,8 +6,8 @@
  * IN or another range narrows the span further, but its matches must then be sorted, which is
  * wasted if SQLite stops at the first, as it does for EXISTS or LIMIT 1. SQLite does not say
  * whether it will. So a probe may do only as much work as it would have saved the probe before. */
-#ifndef GPUSORT_EXECUTE_LOOKUP_H
-#define GPUSORT_EXECUTE_LOOKUP_H
+#ifndef GPUSORT_VTAB_LOOKUP_H
+#define GPUSORT_VTAB_LOOKUP_H
 
 #include "ext/execute/result.h"
 

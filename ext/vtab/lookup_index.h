@@ -1,6 +1,6 @@
 /* One of a lookup's indexes: the query's rows, sorted so that a probe's matches lie together. */
-#ifndef GPUSORT_EXECUTE_LOOKUP_INDEX_H
-#define GPUSORT_EXECUTE_LOOKUP_INDEX_H
+#ifndef GPUSORT_VTAB_LOOKUP_INDEX_H
+#define GPUSORT_VTAB_LOOKUP_INDEX_H
 
 #include "ext/execute/result.h"
 

@@ -37,7 +37,7 @@ static bool find_compared(struct vtab *vtab, uint64_t key, struct compared_resul
   *results = (struct compared_results){0};
   sqlite3_stmt *only = running_sure_scanner(vtab);
   for (sqlite3_stmt *each = NULL; ok && (each = running_next_scanner(vtab, only, each));)
-    ok = origins_find_compared(vtab, sqlite3_sql(each), results, status);
+    ok = lineage_find_compared(vtab, sqlite3_sql(each), results, status);
   vtab->connection->plans_made = plans_made; /* those made meanwhile never run */
   if (ok)
     *entry = (struct examined_statement){key, *results};

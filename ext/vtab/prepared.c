@@ -185,7 +185,7 @@ bool prepared_check(struct prepared *prepared, bool *outdated, struct status *st
        !collations_find_redefined(functions->db, &functions->redefined_collations, status)) ||
       !check_collations(prepared, status))
     return false;
-  uint64_t forms = function_list_probe(functions->db, plan->calls, plan->call_count);
+  uint64_t forms = function_list_fingerprint(functions->db, plan->calls, plan->call_count);
   bool moved = preparations != prepared->preparations || forms != prepared->function_forms;
   if (!function_list_refresh(functions, moved && plan->call_count, status))
     return false;

@@ -84,9 +84,9 @@ bool running_is_undone_by_failure(const struct connection *connection,
   return sqlite3_get_autocommit(connection->db);
 }
 
-bool running_sql_mentions(const struct connection *connection, const char *column) {
+bool running_sql_may_read(const struct connection *connection, const char *column) {
   for (sqlite3_stmt *statement = NULL; (statement = running_next(connection, statement));)
-    if (sql_mentions(sqlite3_sql(statement), column))
+    if (sql_may_read(sqlite3_sql(statement), column))
       return true;
   return false;
 }

@@ -29,6 +29,6 @@ bool running_is_undone_by_failure(const struct connection *connection,
                                   const sqlite3_stmt *statement);
 
 /* Whether the text of any running statement could be reading a column of that name. */
-bool running_sql_mentions(const struct connection *connection, const char *column);
+bool running_sql_may_read(const struct connection *connection, const char *column);
 
 #endif

@@ -141,7 +141,7 @@ static void narrow_wide_table(struct scan *scan, bool plain) {
   const struct vtab *vtab = scan->reads.vtab;
   struct query *query = &scan->query;
   for (int i = PUSHDOWN_LAST_BIT; i < query->plan->column_count; i++) {
-    if (!query->outputs[i] || running_sql_mentions(vtab->connection, vtab_column(vtab, i)->name))
+    if (!query->outputs[i] || running_sql_may_read(vtab->connection, vtab_column(vtab, i)->name))
       continue;
     query->on_demand[i] = !plain;
     query->outputs[i] = plain ? NULL : query->outputs[i];

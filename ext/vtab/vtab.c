@@ -177,16 +177,16 @@ static bool declare(struct vtab *vtab, struct status *status) {
  * prepared beforehand tells. SQLITE_SCHEMA has SQLite run the CREATE again. */
 static bool bind_new_table(struct vtab *vtab, struct status *status) {
   sqlite3 *db = vtab->connection->db;
-  sqlite3_stmt *witness =
+  sqlite3_stmt *sentinel =
       sqlite_prepare(db, status, "SELECT 1 FROM \"%w\".sqlite_master LIMIT 0", vtab->database);
-  bool ok = (witness || sqlite_was_refused(db, status)) && bind(vtab, true, status);
-  if (ok && witness)
-    sqlite_next(witness, &ok, status);
-  if (ok && witness && sqlite3_stmt_status(witness, SQLITE_STMTSTATUS_REPREPARE, 0)) {
+  bool ok = (sentinel || sqlite_was_refused(db, status)) && bind(vtab, true, status);
+  if (ok && sentinel)
+    sqlite_next(sentinel, &ok, status);
+  if (ok && sentinel && sqlite3_stmt_status(sentinel, SQLITE_STMTSTATUS_REPREPARE, 0)) {
     status->host_code = SQLITE_SCHEMA;
     ok = status_fail(status, STATUS_HOST, "%s", sqlite3_errstr(SQLITE_SCHEMA));
   }
-  sqlite3_finalize(witness);
+  sqlite3_finalize(sentinel);
   return ok;
 }
 

@@ -24,7 +24,7 @@ static bool admit(size_t bytes, size_t wanted) {
   size_t total = atomic_fetch_add(&admitted, bytes) + bytes;
   if (total <= LEAST_SLICE || (total <= slice && control_now_ms() < looked_ms + LOOK_LASTS_MS))
     return true;
-  size_t spare = (size_t)allowance_spare_bytes("");
+  size_t spare = (size_t)resources_spare_bytes("");
   slice = MAXIMUM(spare / SLICE_SHARE, LEAST_SLICE);
   looked_ms = control_now_ms();
   if (wanted > spare)

@@ -137,7 +137,7 @@ static void apply_limits(const char *folder, const struct hierarchy *hierarchy, 
     allowance->processors = (int)((quota - 1) / period + 1);
 }
 
-void allowance_restrict(const char *root, struct allowance *allowance) {
+void resources_restrict(const char *root, struct allowance *allowance) {
   visit_cgroups(root, apply_limits, allowance);
 }
 
@@ -167,7 +167,7 @@ static int64_t machine_bytes(void) {
   return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
-int64_t allowance_spare_bytes(const char *root) {
+int64_t resources_spare_bytes(const char *root) {
   int64_t total = machine_bytes(),
           kibibytes = read_number(root, "proc/meminfo", "MemAvailable:", 0);
   struct spare spare = {INT64_MAX, total};
@@ -185,12 +185,12 @@ static int64_t left_of(int resource, int column) {
   return MAXIMUM((int64_t)limit.rlim_cur - MAXIMUM(used, 0), 0);
 }
 
-int64_t allowance_address_space(void) {
+int64_t resources_address_space(void) {
   int64_t all = left_of(RLIMIT_AS, 0), data = left_of(RLIMIT_DATA, 5);
   return MINIMUM(all, data);
 }
 
-struct allowance allowance_without_cgroups(void) {
+struct allowance resources_without_cgroups(void) {
   int64_t helpers = left_of(RLIMIT_AS, 0) / ADDRESSES_FOR_A_THREAD;
   int processors = control_processors();
   return (struct allowance){(int)MINIMUM(processors, helpers + 1), machine_bytes()};

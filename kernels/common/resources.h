@@ -4,8 +4,8 @@
  *
  * The least limit of the process's cgroup and its ancestors holds. A file that is missing or makes
  * no sense sets no limit. `root` is the folder that holds proc and sys: "" except in tests. */
-#ifndef GPUSORT_COMMON_ALLOWANCE_H
-#define GPUSORT_COMMON_ALLOWANCE_H
+#ifndef GPUSORT_COMMON_RESOURCES_H
+#define GPUSORT_COMMON_RESOURCES_H
 
 #include <stdint.h>
 
@@ -15,16 +15,16 @@ struct allowance {
 };
 
 /* The machine's figures, as far as the process's affinity and resource limits allow them. */
-struct allowance allowance_without_cgroups(void);
+struct allowance resources_without_cgroups(void);
 
 /* Lowers it to the cgroups' limits. A share of a processor is rounded up. */
-void allowance_restrict(const char *root, struct allowance *allowance);
+void resources_restrict(const char *root, struct allowance *allowance);
 
 /* The bytes that the process could write now and still leave a reserve, in the machine and in each
  * cgroup. Cached files count as free, and swap does not. It takes about 0.1 ms. */
-int64_t allowance_spare_bytes(const char *root);
+int64_t resources_spare_bytes(const char *root);
 
 /* The bytes that RLIMIT_AS and RLIMIT_DATA let it still allocate, or INT64_MAX. */
-int64_t allowance_address_space(void);
+int64_t resources_address_space(void);
 
 #endif

@@ -64,7 +64,7 @@ static void choose_lead(struct selection *selection, const uint32_t *sample, uin
   }
 }
 
-static bool choose_bounds(struct job *job, struct selection *selection,
+static bool choose_pivots(struct job *job, struct selection *selection,
                           const struct order_request *request) {
   uint32_t count = request->count, samples = order_narrow_samples(count);
   uint64_t *words = job_allocate(job, samples, 2 * sizeof(uint64_t) + sizeof(uint32_t));
@@ -166,7 +166,7 @@ static void list_ranges(void *context, size_t first, size_t end, int worker) {
 bool order_narrow(struct job *job, const struct packing *packing, struct order_request *request) {
   struct selection selection = {.packing = packing};
   size_t ranges = divide_up(request->count, RANGE_ITEMS);
-  if (!choose_bounds(job, &selection, request) ||
+  if (!choose_pivots(job, &selection, request) ||
       !(selection.kept = job_allocate(job, request->count, sizeof *selection.kept)) ||
       !(selection.tallies = job_allocate(job, ranges, sizeof *selection.tallies)) ||
       !control_ranges(job->control, request->count, RANGE_ITEMS, sift_range, &selection))

@@ -206,7 +206,7 @@ static __device__ __forceinline__ unsigned find_differing(const struct key_layou
 /* Places the items of long runs as they stand, and marks the runs in which that is wrong. A mark
  * that is not yet seen costs only the work that it would have spared. */
 static __global__ void __launch_bounds__(THREADS)
-    probe_long_runs(const __grid_constant__ struct key_layout keys, order_task task,
+    check_long_runs(const __grid_constant__ struct key_layout keys, order_task task,
                     struct sort_round round, const uint64_t *sorted) {
   wait_for_predecessor();
   struct run_tally found = *round.found.tally;
@@ -264,7 +264,7 @@ bool order_mend(struct job *job, const struct key_layout *keys, const order_task
       !cuda_wait(job))
     return false;
   return !*found_any ||
-         (cuda_launch(job, "probe_long_runs", {divide_up(count, WINDOW), THREADS}, probe_long_runs,
+         (cuda_launch(job, "check_long_runs", {divide_up(count, WINDOW), THREADS}, check_long_runs,
                       *keys, task, *round, words) &&
           cuda_launch(job, "list_mixed_runs", {divide_up(count / SHORT_RUN, THREADS), THREADS},
                       list_mixed_runs, *round) &&

@@ -101,13 +101,13 @@ static __device__ __forceinline__ void report(const struct selection &selection,
 
 template <bool WIDE>
 static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
-    keep_between_bounds(const __grid_constant__ struct key_layout keys, order_task task,
+    keep_between_pivots(const __grid_constant__ struct key_layout keys, order_task task,
                         struct selection selection) {
   wait_for_predecessor();
   const struct selection_plan &plan = selection.plan;
   const uint32_t bounds[2] = {selection.bounds[0], selection.bounds[plan.high - plan.low]};
-  uint64_t bound_windows[2];
-  key_windows(keys, bounds, 0, MINIMUM(keys.width, 64), bound_windows);
+  uint64_t pivot_windows[2];
+  key_windows(keys, bounds, 0, MINIMUM(keys.width, 64), pivot_windows);
 
   uint32_t below = 0;
   for (size_t tile = (size_t)blockIdx.x * TILE; tile < task.count;
@@ -118,16 +118,16 @@ static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     bool all_above = plan.bounded_above; /* the usual case for a top N */
 #pragma unroll
     for (int i = 0; i < ITEMS; i++)
-      all_above &= windows[i] > bound_windows[1];
+      all_above &= windows[i] > pivot_windows[1];
     unsigned chosen = 0;
 #pragma unroll
     for (int i = 0; i < ITEMS && !all_above; i++) {
       if (i * THREADS + threadIdx.x > last ||
           (plan.bounded_above &&
-           precedes<WIDE>(keys, bound_windows[1], bounds[1], windows[i], items[i])))
+           precedes<WIDE>(keys, pivot_windows[1], bounds[1], windows[i], items[i])))
         continue;
       if (plan.bounded_below &&
-          precedes<WIDE>(keys, windows[i], items[i], bound_windows[0], bounds[0]))
+          precedes<WIDE>(keys, windows[i], items[i], pivot_windows[0], bounds[0]))
         below++;
       else
         chosen |= 1U << i;
@@ -148,8 +148,8 @@ static bool find_candidates(struct job *job, const struct key_layout *keys, cons
   return cuda_launch(job, "draw_sample", {samples / THREADS, THREADS}, draw_sample, task,
                      selection) &&
          order_by_sorting(job, keys, sample) &&
-         cuda_launch(job, "keep_between_bounds", {blocks, THREADS},
-                     keys->width > 64 ? keep_between_bounds<true> : keep_between_bounds<false>,
+         cuda_launch(job, "keep_between_pivots", {blocks, THREADS},
+                     keys->width > 64 ? keep_between_pivots<true> : keep_between_pivots<false>,
                      *keys, task, selection) &&
          cuda_wait(job);
 }

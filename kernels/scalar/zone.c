@@ -8,7 +8,7 @@
 #include "kernels/kernels.h"
 #include "kernels/scalar/calendar.h"
 
-enum { PROBES_A_DAY = 2, SPARE_DAYS = 3 };
+enum { SAMPLES_A_DAY = 2, SPARE_DAYS = 3 };
 
 static int64_t offset_at(int64_t second) {
   time_t moment = (time_t)second;
@@ -32,11 +32,11 @@ bool zone_extend(struct job *job, struct zone *zone, int first_day, int last_day
   int first = first_day - SPARE_DAYS, end = last_day + 1 + SPARE_DAYS;
   zone->first_day = zone->span_count ? MINIMUM(zone->first_day, first) : first;
   zone->end_day = MAXIMUM(zone->end_day, end);
-  size_t probes = (size_t)(zone->end_day - zone->first_day) * PROBES_A_DAY;
+  size_t probes = (size_t)(zone->end_day - zone->first_day) * SAMPLES_A_DAY;
   struct zone_span *spans = malloc((probes + 1) * sizeof *spans), *last = spans;
   if (!spans)
     return status_no_memory(&job->control->status);
-  int64_t second = (int64_t)zone->first_day * DAY_SECONDS, step = DAY_SECONDS / PROBES_A_DAY;
+  int64_t second = (int64_t)zone->first_day * DAY_SECONDS, step = DAY_SECONDS / SAMPLES_A_DAY;
   *last = (struct zone_span){second, offset_at(second)};
   for (size_t i = 0; i < probes; i++, second += step) {
     int64_t offset = offset_at(second + step);

@@ -1,7 +1,7 @@
 /* One SELECT through both ways into the kernels, gpusort(...) and the router, beside stock SQLite.
  */
-#ifndef GPUSORT_TESTS_DOORS_H
-#define GPUSORT_TESTS_DOORS_H
+#ifndef GPUSORT_TESTS_INTERFACES_H
+#define GPUSORT_TESTS_INTERFACES_H
 
 #include "tests/support/sql.h"
 

@@ -58,7 +58,7 @@ static void a_closed_connection_is_never_charged(void **state) {
   struct device_copy *copy = device_copy_splice(&second.job, old, &splice, column);
   assert_non_null(copy);
   job_end(&second.job);
-  cached_let_go(old);
+  cached_release(old);
   cache_close(&first.cache);
   size_t at_close = first.cache.device_budget.own;
   assert_true(at_close > 0);
@@ -69,7 +69,7 @@ static void a_closed_connection_is_never_charged(void **state) {
   assert_true(cached_strings(cached, &second.job, &strings));
   assert_memory_equal(strings[0]->bytes, "old", 3);
   assert_memory_equal(strings[1]->bytes, "new", 3);
-  cached_let_go(cached);
+  cached_release(cached);
   assert_int_equal(first.cache.device_budget.own, at_close);
   assert_int_equal(*second.cache.device_budget.process, 0);
 

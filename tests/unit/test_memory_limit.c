@@ -39,11 +39,11 @@ static int64_t bytes_written(void) {
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names
-int64_t __wrap_allowance_spare_bytes(const char *root);
+int64_t __wrap_resources_spare_bytes(const char *root);
 bool __real_engine_open(struct engine *engine, heap_gauge *heap_left, struct status *status);
 bool __wrap_engine_open(struct engine *engine, heap_gauge *heap_left, struct status *status);
 
-int64_t __wrap_allowance_spare_bytes(const char *root) {
+int64_t __wrap_resources_spare_bytes(const char *root) {
   (void)root;
   machine->looks++;
   int64_t spare = machine->spare_bytes - bytes_written();

@@ -22,7 +22,7 @@ static void put(const char *name, const char *text) {
 /* On a machine with 16 processors and 64 GiB. */
 static void assert_allowed(int processors, int64_t memory_bytes) {
   struct allowance allowance = {16, 64 * GIB};
-  allowance_restrict(sql_file("."), &allowance);
+  resources_restrict(sql_file("."), &allowance);
   assert_int_equal(allowance.processors, processors);
   assert_int_equal(allowance.memory_bytes, memory_bytes);
 }
@@ -124,7 +124,7 @@ static void version_1_has_a_hierarchy_for_each_controller(void **state) {
 }
 
 static int64_t spare_mebibytes(void) {
-  return allowance_spare_bytes(sql_file(".")) / MIB;
+  return resources_spare_bytes(sql_file(".")) / MIB;
 }
 
 static void put_mebibytes(const char *name, int64_t count) {

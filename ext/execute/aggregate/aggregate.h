@@ -1,6 +1,6 @@
 /* The aggregates, over groups or over window frames. */
-#ifndef GPUSORT_EXECUTE_AGGREGATE_H
-#define GPUSORT_EXECUTE_AGGREGATE_H
+#ifndef GPUSORT_AGGREGATE_AGGREGATE_H
+#define GPUSORT_AGGREGATE_AGGREGATE_H
 
 #include "ext/execute/expression/keys.h"
 #include "kernels/common/frames.h"

@@ -1,7 +1,7 @@
 /* A group's avg(x), as its sum(x) over its count, where the query asks for those too. An exact sum
  * is rounded once, so the quotient has the bits that avg would. */
-#ifndef GPUSORT_EXECUTE_AVERAGE_H
-#define GPUSORT_EXECUTE_AVERAGE_H
+#ifndef GPUSORT_AGGREGATE_AVERAGE_H
+#define GPUSORT_AGGREGATE_AVERAGE_H
 
 #include "ext/execute/relation/relation.h"
 

@@ -1,7 +1,7 @@
 /* group_concat, of groups or of window frames. The backend orders the rows, and the host's threads
  * join their text, since that is where it has to end up. */
-#ifndef GPUSORT_EXECUTE_CONCAT_H
-#define GPUSORT_EXECUTE_CONCAT_H
+#ifndef GPUSORT_AGGREGATE_CONCAT_H
+#define GPUSORT_AGGREGATE_CONCAT_H
 
 #include "ext/execute/expression/keys.h"
 #include "kernels/common/frames.h"

@@ -1,6 +1,6 @@
 /* min and max, of groups or of window frames. */
-#ifndef GPUSORT_EXECUTE_EXTREME_H
-#define GPUSORT_EXECUTE_EXTREME_H
+#ifndef GPUSORT_AGGREGATE_EXTREME_H
+#define GPUSORT_AGGREGATE_EXTREME_H
 
 #include "ext/execute/aggregate/aggregate.h"
 

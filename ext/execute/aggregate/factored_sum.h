@@ -1,8 +1,8 @@
 /* sum(x + n), as sum(x) + n * count(x), so that many such sums read x only once.
  *
  * The two are equal if x holds only integers, and they are too small for anything to overflow. */
-#ifndef GPUSORT_EXECUTE_FACTORED_SUM_H
-#define GPUSORT_EXECUTE_FACTORED_SUM_H
+#ifndef GPUSORT_AGGREGATE_FACTORED_SUM_H
+#define GPUSORT_AGGREGATE_FACTORED_SUM_H
 
 #include "ext/execute/aggregate/aggregate.h"
 

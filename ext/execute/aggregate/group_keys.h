@@ -1,6 +1,6 @@
 /* The keys of a GROUP BY, without those that are functions of the others, as x - 1 is of x. */
-#ifndef GPUSORT_EXECUTE_GROUP_KEYS_H
-#define GPUSORT_EXECUTE_GROUP_KEYS_H
+#ifndef GPUSORT_AGGREGATE_GROUP_KEYS_H
+#define GPUSORT_AGGREGATE_GROUP_KEYS_H
 
 #include "ext/execute/expression/keys.h"
 

@@ -1,6 +1,6 @@
 /* The row that stands for each group, from which its keys and its bare columns are read. */
-#ifndef GPUSORT_EXECUTE_GROUP_ROW_H
-#define GPUSORT_EXECUTE_GROUP_ROW_H
+#ifndef GPUSORT_AGGREGATE_GROUP_ROW_H
+#define GPUSORT_AGGREGATE_GROUP_ROW_H
 
 #include "ext/execute/aggregate/aggregate.h"
 

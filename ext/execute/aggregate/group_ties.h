@@ -3,8 +3,8 @@
  *
  * Most are that the order of a node's input decides nothing, for the nodes of a routed statement
  * that are in query->checks_ties; ext/route/tie_rules.h says which those are. */
-#ifndef GPUSORT_EXECUTE_TIES_H
-#define GPUSORT_EXECUTE_TIES_H
+#ifndef GPUSORT_AGGREGATE_GROUP_TIES_H
+#define GPUSORT_AGGREGATE_GROUP_TIES_H
 
 #include "ext/execute/aggregate/aggregate.h"
 

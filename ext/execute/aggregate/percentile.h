@@ -1,6 +1,6 @@
 /* median and percentile, of groups or of window frames. */
-#ifndef GPUSORT_EXECUTE_PERCENTILE_H
-#define GPUSORT_EXECUTE_PERCENTILE_H
+#ifndef GPUSORT_AGGREGATE_PERCENTILE_H
+#define GPUSORT_AGGREGATE_PERCENTILE_H
 
 #include "ext/execute/expression/keys.h"
 #include "kernels/common/frames.h"

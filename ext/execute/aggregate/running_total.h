@@ -4,8 +4,8 @@
  * total. It stays infinite once it has overflown. Under a sliding frame it also stays REAL after
  * the last REAL has left, and turns NULL when an infinity leaves. The values' summary shows whether
  * any of that can happen, so other data costs nothing here. */
-#ifndef GPUSORT_EXECUTE_RUNNING_TOTAL_H
-#define GPUSORT_EXECUTE_RUNNING_TOTAL_H
+#ifndef GPUSORT_AGGREGATE_RUNNING_TOTAL_H
+#define GPUSORT_AGGREGATE_RUNNING_TOTAL_H
 
 #include "ext/execute/aggregate/aggregate.h"
 

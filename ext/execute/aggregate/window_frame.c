@@ -68,9 +68,9 @@ static bool pick_value(struct execution *execution, const struct function *funct
          array_gather(execution, result, items, rows->count);
 }
 
-bool framed_compute(struct execution *execution, const struct node *window,
-                    const struct function *function, const struct relation *rows,
-                    const struct frames *edges, struct array *result) {
+bool window_frame_compute(struct execution *execution, const struct node *window,
+                          const struct function *function, const struct relation *rows,
+                          const struct frames *edges, struct array *result) {
   struct frames frames = *edges;
   struct aggregation over = {rows, .frames = &frames,
                              .out_of_order = ties_are_checked(execution, window, CHECK_VALUES)};

@@ -22,7 +22,7 @@ OUT_OF_LINE static bool compile_as_scalar(struct execution *execution,
   struct arena arena = {0};
   struct bindings bindings;
   struct array array;
-  bool ok = bindings_read(execution, &arena, relation, expr, &bindings) &&
+  bool ok = expr_inputs_read(execution, &arena, relation, expr, &bindings) &&
             computed_evaluate(execution, &bindings, expr,
                               converts ? transform_conversion(wanted) : TRANSFORM_NONE, &array);
   arena_clear(&arena);

@@ -3,8 +3,8 @@
  * What a column really holds decides how. Work on numbers, and tests of strings against
  * constants, become one program. Whatever needs more of a string than its rank is computed first,
  * and is an input of that program. */
-#ifndef GPUSORT_EXECUTE_COMPILE_H
-#define GPUSORT_EXECUTE_COMPILE_H
+#ifndef GPUSORT_EXPRESSION_COMPILE_H
+#define GPUSORT_EXPRESSION_COMPILE_H
 
 #include "ext/execute/expression/subprogram.h"
 #include "ext/execute/expression/transform.h"

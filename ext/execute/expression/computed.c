@@ -43,15 +43,15 @@ static bool compute_rows(struct execution *execution, const struct bindings *bin
  * the rows really hold, and its strings are ranked first, which drops the repeats. */
 static bool compute(struct execution *execution, const struct bindings *bindings,
                     const struct expr *expr, enum transform conversion, struct array *array) {
-  if (bindings->column_count != 1 || !array_has_small_domain(bindings->arrays))
+  if (bindings->column_count != 1 || !array_has_few_values(bindings->arrays))
     return compute_rows(execution, bindings, expr, conversion, array);
   bool on_host = needs_host(execution, expr);
   struct array column = *bindings->arrays, domain;
   struct bindings each = *bindings;
   const uint32_t *rows;
   if ((on_host && !transform_array(execution, &column, transform_rank(COLLATION_BINARY))) ||
-      !array_split_domain(execution, &column, on_host, &domain, &rows) ||
-      (on_host && !domain_drop_unused(execution, &domain, &rows, column.count)))
+      !array_list_values(execution, &column, on_host, &domain, &rows) ||
+      (on_host && !value_list_drop_unused(execution, &domain, &rows, column.count)))
     return false;
   each.arrays = &domain;
   each.count = domain.count;
@@ -113,7 +113,7 @@ static struct column *compute_table_rows(struct execution *execution,
   struct bindings chosen;
   struct array result;
   const uint32_t *list = rows ? execution_upload(execution, rows, count * sizeof *rows) : NULL;
-  if ((rows && !list) || !bindings_take(execution, bindings, NULL, count, &chosen))
+  if ((rows && !list) || !expr_inputs_take(execution, bindings, NULL, count, &chosen))
     return NULL;
   for (int i = 0; i < chosen.column_count; i++) {
     chosen.arrays[i] = array_of_cached(chosen.arrays[i].cached, bindings->arrays->table);
@@ -127,7 +127,7 @@ static struct column *compute_table_rows(struct execution *execution,
                                     ? result.cached
                                     : array_to_column(execution, &result);
   struct column *column = values ? column_retain(values->column) : NULL;
-  execution_let_go(execution, held);
+  execution_release_nameless(execution, held);
   return column;
 }
 
@@ -176,7 +176,7 @@ static bool find_or_cache(struct execution *execution, const struct bindings *bi
   bool ok = refresh(execution, bindings, expr, conversion, name, cached);
   if (ok && !*cached &&
       has_earned_its_place(execution, bindings, expr,
-                           spending_row_count(snapshot->spending, name, execution->number)))
+                           access_stats_row_count(snapshot->spending, name, execution->number)))
     ok = (*cached = execution_adopt(
               execution,
               compute_table_rows(execution, bindings, expr, conversion, NULL, snapshot->rows),
@@ -185,7 +185,7 @@ static bool find_or_cache(struct execution *execution, const struct bindings *bi
   if (ok || execution->status->code != STATUS_LIMIT)
     return ok;
   execution->status->code = STATUS_OK;
-  spending_row_count(snapshot->spending, name, execution->number)->too_large = true;
+  access_stats_row_count(snapshot->spending, name, execution->number)->too_large = true;
   return true;
 }
 

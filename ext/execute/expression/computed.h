@@ -2,8 +2,8 @@
  *
  * One is computed for just the rows at hand, or once for each value of its one column if those are
  * fewer. One that keeps coming back is computed for its whole table, and cached. */
-#ifndef GPUSORT_EXECUTE_COMPUTED_H
-#define GPUSORT_EXECUTE_COMPUTED_H
+#ifndef GPUSORT_EXPRESSION_COMPUTED_H
+#define GPUSORT_EXPRESSION_COMPUTED_H
 
 #include "ext/execute/expression/expr_inputs.h"
 #include "ext/execute/expression/transform.h"

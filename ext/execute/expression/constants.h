@@ -1,6 +1,6 @@
 /* The values of a plan's constant expressions, which only the host's SQLite can read. */
-#ifndef GPUSORT_EXECUTE_CONSTANTS_H
-#define GPUSORT_EXECUTE_CONSTANTS_H
+#ifndef GPUSORT_EXPRESSION_CONSTANTS_H
+#define GPUSORT_EXPRESSION_CONSTANTS_H
 
 #include "ext/execute/relation/execution.h"
 

@@ -2,8 +2,8 @@
  *
  * SQLite does not say what affinity the other side of a test has, nor always the collation. A test
  * is safe when what the column and the value hold makes every possibility agree. */
-#ifndef GPUSORT_EXECUTE_CONSTRAINT_H
-#define GPUSORT_EXECUTE_CONSTRAINT_H
+#ifndef GPUSORT_EXPRESSION_CONSTRAINT_H
+#define GPUSORT_EXPRESSION_CONSTRAINT_H
 
 #include "ext/execute/expression/compile.h"
 

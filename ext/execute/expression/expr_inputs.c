@@ -22,8 +22,9 @@ static bool allocate_arrays(struct execution *execution, struct bindings *bindin
                                             sizeof *bindings->arrays, execution->status));
 }
 
-bool bindings_read(struct execution *execution, struct arena *arena,
-                   const struct relation *relation, const struct expr *expr, struct bindings *out) {
+bool expr_inputs_read(struct execution *execution, struct arena *arena,
+                      const struct relation *relation, const struct expr *expr,
+                      struct bindings *out) {
   size_t reads = 0;
   expr_visit_leaves(expr, count_column, &reads);
   *out = (struct bindings){arena, .count = relation->count};
@@ -37,8 +38,8 @@ bool bindings_read(struct execution *execution, struct arena *arena,
   return ok;
 }
 
-bool bindings_take(struct execution *execution, const struct bindings *all, const uint32_t *items,
-                   uint32_t count, struct bindings *out) {
+bool expr_inputs_take(struct execution *execution, const struct bindings *all,
+                      const uint32_t *items, uint32_t count, struct bindings *out) {
   *out = *all;
   out->count = count;
   bool ok = allocate_arrays(execution, out);
@@ -49,6 +50,6 @@ bool bindings_take(struct execution *execution, const struct bindings *all, cons
   return ok;
 }
 
-struct array *bindings_find(const struct bindings *bindings, const struct expr *column) {
+struct array *expr_inputs_find(const struct bindings *bindings, const struct expr *column) {
   return &bindings->arrays[place_of(bindings, column)];
 }

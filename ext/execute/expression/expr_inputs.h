@@ -1,6 +1,6 @@
 /* The columns that an expression reads, each with its values for some rows. */
-#ifndef GPUSORT_EXECUTE_BINDINGS_H
-#define GPUSORT_EXECUTE_BINDINGS_H
+#ifndef GPUSORT_EXPRESSION_EXPR_INPUTS_H
+#define GPUSORT_EXPRESSION_EXPR_INPUTS_H
 
 #include "ext/execute/relation/relation.h"
 
@@ -12,14 +12,15 @@ struct bindings {
   struct array *arrays;
 };
 
-bool bindings_read(struct execution *execution, struct arena *arena,
-                   const struct relation *relation, const struct expr *expr, struct bindings *out);
+bool expr_inputs_read(struct execution *execution, struct arena *arena,
+                      const struct relation *relation, const struct expr *expr,
+                      struct bindings *out);
 
 /* Just the rows listed. */
-bool bindings_take(struct execution *execution, const struct bindings *all, const uint32_t *items,
-                   uint32_t count, struct bindings *out);
+bool expr_inputs_take(struct execution *execution, const struct bindings *all,
+                      const uint32_t *items, uint32_t count, struct bindings *out);
 
 /* The column must be among them. */
-struct array *bindings_find(const struct bindings *bindings, const struct expr *column);
+struct array *expr_inputs_find(const struct bindings *bindings, const struct expr *column);
 
 #endif

@@ -14,7 +14,7 @@ static uint64_t last_place(const struct array *array) {
   return array->summary.high[TAG_INTEGER] - array->summary.low[TAG_INTEGER];
 }
 
-bool array_has_small_domain(const struct array *array) {
+bool array_has_few_values(const struct array *array) {
   unsigned tags = array->tags & ~HAS_NULL;
   return (tags == HAS_CODE || (tags == HAS_INTEGER && array->summarized)) &&
          array->count >= LEAST_ROWS && last_place(array) < array->count / 4 * 3;
@@ -22,8 +22,8 @@ bool array_has_small_domain(const struct array *array) {
 
 /* Both make `size` values from `first` on, and then NULL if the array has it. */
 
-static bool domain_on_host(struct execution *execution, const struct array *array,
-                           struct value first, uint32_t size, struct array *domain) {
+static bool list_on_host(struct execution *execution, const struct array *array, struct value first,
+                         uint32_t size, struct array *domain) {
   uint32_t count = size + (array->tags & HAS_NULL);
   struct output out;
   struct column *column;
@@ -40,8 +40,8 @@ static bool domain_on_host(struct execution *execution, const struct array *arra
   return cached;
 }
 
-static bool domain_on_backend(struct execution *execution, const struct array *array,
-                              struct value first, uint32_t size, struct array *domain) {
+static bool list_on_backend(struct execution *execution, const struct array *array,
+                            struct value first, uint32_t size, struct array *domain) {
   struct array numbers;
   if (first.tag == TAG_CODE
           ? !array_of_codes(execution, NULL, false, size, array->dictionary, &numbers)
@@ -59,8 +59,8 @@ static bool domain_on_backend(struct execution *execution, const struct array *a
   return ok;
 }
 
-bool array_split_domain(struct execution *execution, const struct array *array, bool on_host,
-                        struct array *domain, const uint32_t **rows) {
+bool array_list_values(struct execution *execution, const struct array *array, bool on_host,
+                       struct array *domain, const uint32_t **rows) {
   struct value first = array->tags & HAS_CODE
                            ? value_make(TAG_CODE, 0)
                            : value_make(TAG_INTEGER, array->summary.low[TAG_INTEGER] ^ SIGN_BIT);
@@ -71,12 +71,12 @@ bool array_split_domain(struct execution *execution, const struct array *array, 
   return places && array_vector(execution, array, &vector) &&
          execution->kernels->list_rows(&execution->job, &vector, first.bits, size, array->count,
                                        places) &&
-         (on_host || size < LEAST_ON_DEVICE ? domain_on_host : domain_on_backend)(
-             execution, array, first, size, domain);
+         (on_host || size < LEAST_ON_DEVICE ? list_on_host : list_on_backend)(execution, array,
+                                                                              first, size, domain);
 }
 
-bool domain_drop_unused(struct execution *execution, struct array *domain, const uint32_t **rows,
-                        uint32_t count) {
+bool value_list_drop_unused(struct execution *execution, struct array *domain,
+                            const uint32_t **rows, uint32_t count) {
   const struct kernels *kernels = execution->kernels;
   uint32_t size = domain->count, *places = execution_allocate_rows(execution, size);
   uint32_t *used = NULL, used_count;
@@ -98,8 +98,8 @@ bool domain_drop_unused(struct execution *execution, struct array *domain, const
 bool array_move_to_column(struct execution *execution, struct array *array) {
   struct array whole = *array;
   const uint32_t *rows;
-  if (array_has_small_domain(&whole))
-    return array_split_domain(execution, &whole, true, array, &rows) &&
+  if (array_has_few_values(&whole))
+    return array_list_values(execution, &whole, true, array, &rows) &&
            array_take(execution, array, rows, whole.count);
   struct cached *cached = array_to_column(execution, &whole);
   if (cached)

@@ -9,7 +9,7 @@ static struct cached *read_input(struct execution *execution, const struct bindi
     struct constant constant = constant_of(execution, input);
     return value_to_column(execution, constant.value, constant.dictionary);
   }
-  const struct array *array = bindings_find(bindings, input);
+  const struct array *array = expr_inputs_find(bindings, input);
   return array_is_whole_column(array) ? array->cached : array_to_column(execution, array);
 }
 

@@ -1,7 +1,7 @@
 /* Expressions that the host's SQLite computes: those with a function that the kernels lack, and the
  * rows that the kernels find odd. */
-#ifndef GPUSORT_EXECUTE_HOST_EXPR_H
-#define GPUSORT_EXECUTE_HOST_EXPR_H
+#ifndef GPUSORT_EXPRESSION_HOST_EXPR_H
+#define GPUSORT_EXPRESSION_HOST_EXPR_H
 
 #include "ext/execute/expression/expr_inputs.h"
 #include "ext/execute/expression/transform.h"

@@ -1,6 +1,6 @@
 /* Sort and group keys: from expressions to the layouts that the kernels take. */
-#ifndef GPUSORT_EXECUTE_KEYS_H
-#define GPUSORT_EXECUTE_KEYS_H
+#ifndef GPUSORT_EXPRESSION_KEYS_H
+#define GPUSORT_EXPRESSION_KEYS_H
 
 #include "ext/execute/expression/compile.h"
 

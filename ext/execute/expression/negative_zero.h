@@ -3,8 +3,8 @@
  *
  * An operand is converted by itself, to the integer. So a conversion that may have met such text
  * says so, and arithmetic on it and a REAL is then done on the text, by a scalar program. */
-#ifndef GPUSORT_EXECUTE_NEGATIVE_ZERO_H
-#define GPUSORT_EXECUTE_NEGATIVE_ZERO_H
+#ifndef GPUSORT_EXPRESSION_NEGATIVE_ZERO_H
+#define GPUSORT_EXPRESSION_NEGATIVE_ZERO_H
 
 #include "ext/execute/relation/array.h"
 

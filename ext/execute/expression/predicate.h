@@ -1,6 +1,6 @@
 /* Finds the rows that meet a list of conditions. */
-#ifndef GPUSORT_EXECUTE_PREDICATE_H
-#define GPUSORT_EXECUTE_PREDICATE_H
+#ifndef GPUSORT_EXPRESSION_PREDICATE_H
+#define GPUSORT_EXPRESSION_PREDICATE_H
 
 #include "ext/execute/relation/relation.h"
 

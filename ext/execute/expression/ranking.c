@@ -13,8 +13,8 @@ bool ranks_can_wait(const struct execution *execution, const struct array *array
     return false;
   if (!array_is_named(array))
     return true;
-  struct row_count *count = spending_row_count(execution->query->snapshots[array->table]->spending,
-                                               array->cached->name, execution->number);
+  struct row_count *count = access_stats_row_count(
+      execution->query->snapshots[array->table]->spending, array->cached->name, execution->number);
   count->in_this_run += rows;
   return count->in_earlier_runs < array->dictionary->count;
 }

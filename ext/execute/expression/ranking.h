@@ -4,8 +4,8 @@
  * first query that needs only to compare a large dictionary's strings with a constant, or to order
  * a few of them, does without. The ranks are earned once earlier queries have read as many strings
  * as the dictionary has. */
-#ifndef GPUSORT_EXECUTE_RANKING_H
-#define GPUSORT_EXECUTE_RANKING_H
+#ifndef GPUSORT_EXPRESSION_RANKING_H
+#define GPUSORT_EXPRESSION_RANKING_H
 
 #include "ext/execute/relation/array.h"
 

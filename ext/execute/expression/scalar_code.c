@@ -94,7 +94,7 @@ OUT_OF_LINE static unsigned write_constant(struct writer *writer, const struct e
 
 OUT_OF_LINE static unsigned write_input(struct writer *writer, const struct expr *expr) {
   struct scalar_code *code = writer->code;
-  const struct array *array = bindings_find(writer->bindings, expr);
+  const struct array *array = expr_inputs_find(writer->bindings, expr);
   int place = 0;
   while (place < code->input_count && code->inputs[place] != array)
     place++;

@@ -1,6 +1,6 @@
 /* Turns an expression into the steps of a scalar program. */
-#ifndef GPUSORT_EXECUTE_SCALAR_CODE_H
-#define GPUSORT_EXECUTE_SCALAR_CODE_H
+#ifndef GPUSORT_EXPRESSION_SCALAR_CODE_H
+#define GPUSORT_EXPRESSION_SCALAR_CODE_H
 
 #include "ext/execute/expression/expr_inputs.h"
 #include "ext/execute/expression/transform.h"

@@ -2,8 +2,8 @@
  *
  * Text that a function builds would otherwise be stored, with a code for each distinct string, only
  * for the operation above it to read it again. */
-#ifndef GPUSORT_EXECUTE_TEXT_SOURCE_H
-#define GPUSORT_EXECUTE_TEXT_SOURCE_H
+#ifndef GPUSORT_EXPRESSION_SCALAR_FUSION_H
+#define GPUSORT_EXPRESSION_SCALAR_FUSION_H
 
 #include "ext/execute/relation/relation.h"
 

@@ -111,7 +111,7 @@ static bool fill_odd_rows(struct scalar_task *task, const struct bindings *bindi
   struct execution *execution = task->execution;
   uint32_t count = task->results.odd_count, *items = task->results.odd_items;
   struct bindings odd;
-  const struct cached *answers = bindings_take(execution, bindings, items, count, &odd)
+  const struct cached *answers = expr_inputs_take(execution, bindings, items, count, &odd)
                                      ? host_expr_evaluate(execution, &odd, expr, conversion)
                                      : NULL;
   struct output copy;

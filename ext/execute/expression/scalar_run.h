@@ -1,6 +1,6 @@
 /* Runs a scalar program, and has the host's SQLite fill in the rows that it found odd. */
-#ifndef GPUSORT_EXECUTE_SCALAR_RUN_H
-#define GPUSORT_EXECUTE_SCALAR_RUN_H
+#ifndef GPUSORT_EXPRESSION_SCALAR_RUN_H
+#define GPUSORT_EXPRESSION_SCALAR_RUN_H
 
 #include "ext/execute/expression/scalar_code.h"
 

@@ -2,8 +2,8 @@
  *
  * A subprogram leaves one value on the stack. Joining them never overflows a program: what does not
  * fit is computed first, and read as an input. */
-#ifndef GPUSORT_EXECUTE_SUBPROGRAM_H
-#define GPUSORT_EXECUTE_SUBPROGRAM_H
+#ifndef GPUSORT_EXPRESSION_SUBPROGRAM_H
+#define GPUSORT_EXPRESSION_SUBPROGRAM_H
 
 #include "ext/execute/relation/array.h"
 

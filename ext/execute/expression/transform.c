@@ -88,8 +88,8 @@ static struct cached *rank_in_place(struct execution *execution, struct cached *
   return ranked;
 }
 
-struct cached *transform_rank_column(struct execution *execution, struct cached *original,
-                                     int table, enum collation collation) {
+struct cached *rank_cached(struct execution *execution, struct cached *original, int table,
+                           enum collation collation) {
   if (dictionary_is_ranked(original->column->dictionary, collation))
     return original;
   if (cached_is_nameless(original))
@@ -132,9 +132,9 @@ bool transform_array(struct execution *execution, struct array *array, enum tran
     return rank_on_device(execution, array);
   if (!array->cached && !array_move_to_column(execution, array))
     return false;
-  struct cached *cached =
-      !array->dictionary ? array->cached
-                         : transform_rank_column(execution, array->cached, array->table, collation);
+  struct cached *cached = !array->dictionary
+                              ? array->cached
+                              : rank_cached(execution, array->cached, array->table, collation);
   if (cached)
     array_replace_cached(array, cached);
   return cached;
@@ -148,8 +148,8 @@ bool transform_value(struct execution *execution, struct value *value,
   if (cached)
     cached = transform < TRANSFORM_RANK
                  ? host_convert(execution, cached->column, transform_conversion(transform))
-                 : transform_rank_column(execution, cached, NO_TABLE,
-                                         (enum collation)(transform - TRANSFORM_RANK));
+                 : rank_cached(execution, cached, NO_TABLE,
+                               (enum collation)(transform - TRANSFORM_RANK));
   if (!cached)
     return false;
   *value = vector_at(&cached->column->values, 0);

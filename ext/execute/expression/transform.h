@@ -1,7 +1,7 @@
 /* Changes that matter only to some values: ranking strings, and converting them. Ranking is done on
  * the host, to a whole column, and is cached if that column is. */
-#ifndef GPUSORT_EXECUTE_TRANSFORM_H
-#define GPUSORT_EXECUTE_TRANSFORM_H
+#ifndef GPUSORT_EXPRESSION_TRANSFORM_H
+#define GPUSORT_EXPRESSION_TRANSFORM_H
 
 #include "ext/execute/relation/array.h"
 
@@ -32,8 +32,8 @@ bool transform_matters(enum transform transform, unsigned tags,
 bool transform_array(struct execution *execution, struct array *array, enum transform transform);
 
 /* All of a column that has strings, ranked. The execution holds it. NULL on failure. */
-struct cached *transform_rank_column(struct execution *execution, struct cached *original,
-                                     int table, enum collation collation);
+struct cached *rank_cached(struct execution *execution, struct cached *original, int table,
+                           enum collation collation);
 
 /* Replaces the value, and the dictionary behind its code. */
 bool transform_value(struct execution *execution, struct value *value,

@@ -1,7 +1,7 @@
 /* Twins are numbers that are equal but not the same: 1 and 1.0, or 0.0 and -0.0. Where one stands
  * for both, it matters which. Most data has none, as its summary or one pass shows. */
-#ifndef GPUSORT_EXECUTE_TWINS_H
-#define GPUSORT_EXECUTE_TWINS_H
+#ifndef GPUSORT_EXPRESSION_TWINS_H
+#define GPUSORT_EXPRESSION_TWINS_H
 
 #include "ext/execute/expression/keys.h"
 

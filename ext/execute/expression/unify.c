@@ -106,8 +106,7 @@ static bool share_ranked_dictionary(struct array *const *arrays, int count,
 /* Ranking each array by itself could give each a dictionary of just its own rows' strings. */
 static bool rank_one_column(struct execution *execution, struct array *const *arrays, int count,
                             enum collation collation) {
-  struct cached *ranked =
-      transform_rank_column(execution, arrays[0]->cached, arrays[0]->table, collation);
+  struct cached *ranked = rank_cached(execution, arrays[0]->cached, arrays[0]->table, collation);
   for (int i = 0; i < count; i++)
     replace(arrays[i], ranked);
   return ranked;

@@ -1,7 +1,7 @@
 /* Gives the strings of several arrays codes in one dictionary, so that the kernels can compare
  * them, or choose between them. For cached columns, the result is cached too. */
-#ifndef GPUSORT_EXECUTE_UNIFY_H
-#define GPUSORT_EXECUTE_UNIFY_H
+#ifndef GPUSORT_EXPRESSION_UNIFY_H
+#define GPUSORT_EXPRESSION_UNIFY_H
 
 #include "ext/execute/relation/array.h"
 

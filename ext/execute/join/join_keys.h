@@ -1,6 +1,6 @@
 /* Sorts a join's conditions into those that the join kernel can match on, and the rest. */
-#ifndef GPUSORT_EXECUTE_JOIN_KEYS_H
-#define GPUSORT_EXECUTE_JOIN_KEYS_H
+#ifndef GPUSORT_JOIN_JOIN_KEYS_H
+#define GPUSORT_JOIN_JOIN_KEYS_H
 
 #include "ext/execute/relation/relation.h"
 

@@ -96,7 +96,8 @@ static bool do_without_failing_keys(struct matcher *matcher, const struct match_
   struct execution *execution = matcher->execution;
   bool few_pairs = (uint64_t)request->left->count * request->right->count <= LEAST_LOT;
   memset(matcher->sides, 0, sizeof matcher->sides);
-  return (few_pairs || has_sound_equality(&matcher->terms)) && fault_take_back(execution->status) &&
+  return (few_pairs || has_sound_equality(&matcher->terms)) &&
+         row_error_retract(execution->status) &&
          join_terms_sort(execution, matcher->relations, request->conditions,
                          request->condition_count, true, &matcher->terms) &&
          prepare(matcher, false, prefers_left);
@@ -203,7 +204,7 @@ static bool each_lot(struct matcher *matcher, lot_taker *take, void *context) {
                                take(execution, &pairs, context)))
       return false;
     arena_rewind(&execution->arena, mark);
-    execution_let_go(execution, held);
+    execution_release_nameless(execution, held);
     execution_collect(execution, floor);
   } while (!matcher->gave_up && (first += found.count) < found.total);
   return true;

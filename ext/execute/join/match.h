@@ -2,8 +2,8 @@
  *
  * The kernel matches on equalities and on one range. Any other condition is tested on the pairs
  * that it gives, a bounded number at a time. The order of the pairs depends only on the data. */
-#ifndef GPUSORT_EXECUTE_MATCH_H
-#define GPUSORT_EXECUTE_MATCH_H
+#ifndef GPUSORT_JOIN_MATCH_H
+#define GPUSORT_JOIN_MATCH_H
 
 #include "ext/execute/relation/relation.h"
 

@@ -2,8 +2,8 @@
  * query is going to run there.
  *
  * It is an attempt only: whatever goes wrong, a column is simply uploaded when it is needed. */
-#ifndef GPUSORT_EXECUTE_EARLY_UPLOAD_H
-#define GPUSORT_EXECUTE_EARLY_UPLOAD_H
+#ifndef GPUSORT_LOAD_EARLY_UPLOAD_H
+#define GPUSORT_LOAD_EARLY_UPLOAD_H
 
 #include "ext/execute/relation/execution.h"
 

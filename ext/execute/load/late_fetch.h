@@ -2,8 +2,8 @@
  *
  * When few rows of a large table come out, fetching those columns by rowid costs far less than
  * loading them. They are loaded after all once fetching has cost about as much. */
-#ifndef GPUSORT_EXECUTE_LATE_FETCH_H
-#define GPUSORT_EXECUTE_LATE_FETCH_H
+#ifndef GPUSORT_LOAD_LATE_FETCH_H
+#define GPUSORT_LOAD_LATE_FETCH_H
 
 #include "ext/execute/relation/relation.h"
 

@@ -1,6 +1,6 @@
 /* Brings a table's columns from the cache, or into it. */
-#ifndef GPUSORT_EXECUTE_LOAD_H
-#define GPUSORT_EXECUTE_LOAD_H
+#ifndef GPUSORT_LOAD_LOAD_H
+#define GPUSORT_LOAD_LOAD_H
 
 #include "ext/execute/relation/execution.h"
 

@@ -8,7 +8,7 @@ bool stale_find(const struct execution *execution, int table, const char *name, 
 }
 
 void stale_release(struct stale_column *stale) {
-  cached_let_go(stale->cached);
+  cached_release(stale->cached);
   spans_release(stale->spans);
   *stale = (struct stale_column){0};
 }

@@ -1,6 +1,6 @@
 /* Brings a stale column up to date, on the host and on the GPU. */
-#ifndef GPUSORT_EXECUTE_REFRESH_H
-#define GPUSORT_EXECUTE_REFRESH_H
+#ifndef GPUSORT_LOAD_REFRESH_H
+#define GPUSORT_LOAD_REFRESH_H
 
 #include "ext/execute/relation/execution.h"
 

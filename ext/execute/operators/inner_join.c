@@ -82,7 +82,7 @@ static bool measure(const struct join_graph *graph, const struct expr *key, uint
     return true;
   /* Only a ranked dictionary has each string once. */
   const struct cached *ranked =
-      transform_rank_column(execution, column.cached, column.table, COLLATION_BINARY);
+      rank_cached(execution, column.cached, column.table, COLLATION_BINARY);
   if (ranked)
     spread->values = fmin(spread->values, dictionary_count(ranked->column->dictionary));
   return ranked;
@@ -222,6 +222,6 @@ static bool join_all(struct execution *execution, const struct node *node,
 bool operator_inner_join(struct execution *execution, const struct node *node,
                          const struct relation *inputs, struct relation *out) {
   return join_all(execution, node, inputs, false, out) ||
-         (node->input_count > 2 && fault_take_back(execution->status) &&
+         (node->input_count > 2 && row_error_retract(execution->status) &&
           join_all(execution, node, inputs, true, out));
 }

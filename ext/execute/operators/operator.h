@@ -2,8 +2,8 @@
  *
  * An operator is given its inputs' relations, which stay the caller's, and makes a new one. Any
  * block that it allocates and does not put in that relation is released when it returns. */
-#ifndef GPUSORT_EXECUTE_OPERATOR_H
-#define GPUSORT_EXECUTE_OPERATOR_H
+#ifndef GPUSORT_OPERATORS_OPERATOR_H
+#define GPUSORT_OPERATORS_OPERATOR_H
 
 #include "ext/execute/relation/relation.h"
 

@@ -1,6 +1,6 @@
 /* What LIMIT and OFFSET ask for. */
-#ifndef GPUSORT_EXECUTE_ROW_LIMIT_H
-#define GPUSORT_EXECUTE_ROW_LIMIT_H
+#ifndef GPUSORT_OPERATORS_ROW_LIMIT_H
+#define GPUSORT_OPERATORS_ROW_LIMIT_H
 
 #include "ext/execute/relation/execution.h"
 

@@ -164,7 +164,7 @@ static bool compute(struct execution *execution, const struct node *node,
                     struct array *result) {
   struct frames edges = edges_of(window);
   if (function->frame == FRAME_BOUNDED)
-    return framed_compute(execution, node, function, window->rows, &edges, result);
+    return window_frame_compute(execution, node, function, window->rows, &edges, result);
   switch (function->kind) {
   case FUNCTION_ROW_NUMBER:
   case FUNCTION_RANK:

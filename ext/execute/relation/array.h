@@ -2,8 +2,8 @@
  *
  * It owns nothing. Its memory is a cached column that the execution holds, or blocks of the job,
  * which last until the next execution_collect unless a relation has taken the array in. */
-#ifndef GPUSORT_EXECUTE_ARRAY_H
-#define GPUSORT_EXECUTE_ARRAY_H
+#ifndef GPUSORT_RELATION_ARRAY_H
+#define GPUSORT_RELATION_ARRAY_H
 
 #include "ext/execute/relation/execution.h"
 

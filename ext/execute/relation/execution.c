@@ -9,7 +9,7 @@ bool execution_init(struct execution *execution, struct engine *engine, const st
   *execution = (struct execution){engine, query, query->control, .status = &query->control->status};
   execution->job = execution->host_job = (struct job){
       .backend = engine->cpu, .control = query->control, .policies = &execution->policies};
-  execution->turnover.began_ms = control_now_ms();
+  execution->allocations.began_ms = control_now_ms();
   engine->open_executions++;
   memory_limit_begin(engine, query->control);
   for (int i = 0; i < plan->table_count; i++)
@@ -28,7 +28,7 @@ bool execution_init(struct execution *execution, struct engine *engine, const st
 /* Once a column is let go, another connection may release what the GPU is still reading. */
 static void end_job(struct execution *execution) {
   execution->job.backend->kernels->finish(execution->job.backend);
-  turnover_end_job(&execution->turnover, &execution->job);
+  allocations_end_job(&execution->allocations, &execution->job);
 }
 
 void execution_start(struct execution *execution, struct backend *backend) {
@@ -42,13 +42,13 @@ void execution_start(struct execution *execution, struct backend *backend) {
 
 void execution_end(struct execution *execution) {
   end_job(execution);
-  turnover_end_job(&execution->turnover, &execution->host_job);
+  allocations_end_job(&execution->allocations, &execution->host_job);
   while (execution->held_count)
-    cached_let_go(execution->held[--execution->held_count]);
+    cached_release(execution->held[--execution->held_count]);
   free(execution->held);
   arena_clear(&execution->arena);
   execution->engine->open_executions--;
-  engine_end_work(execution->engine, &execution->turnover);
+  engine_end_work(execution->engine, &execution->allocations);
 }
 
 void *execution_allocate(struct execution *execution, size_t count, size_t item_bytes) {
@@ -79,14 +79,14 @@ struct cached *execution_keep(struct execution *execution, struct cached *cached
     return NULL;
   for (size_t i = 0; i < execution->held_count; i++)
     if (execution->held[i] == cached) {
-      cached_let_go(cached);
+      cached_release(cached);
       return cached;
     }
   if (execution->held_count == execution->held_capacity) {
     size_t capacity = execution->held_capacity * 2 + 8;
     struct cached **held = realloc(execution->held, capacity * sizeof *held);
     if (!held) {
-      cached_let_go(cached);
+      cached_release(cached);
       status_no_memory(execution->status);
       return NULL;
     }
@@ -123,10 +123,10 @@ struct cached *execution_hold_strings(struct execution *execution, struct dictio
                                           column_create(execution->control, 0, dictionary, &none));
 }
 
-void execution_let_go(struct execution *execution, size_t count) {
+void execution_release_nameless(struct execution *execution, size_t count) {
   for (size_t i = execution->held_count; i-- > count;)
     if (cached_is_nameless(execution->held[i])) {
-      cached_let_go(execution->held[i]);
+      cached_release(execution->held[i]);
       execution->held[i] = execution->held[--execution->held_count];
     }
 }

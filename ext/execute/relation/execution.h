@@ -2,8 +2,8 @@
  *
  * The job owns all the backend's memory, and the arena all the bookkeeping. So whatever fails may
  * simply return, and execution_start or execution_end frees what it left. */
-#ifndef GPUSORT_EXECUTE_EXECUTION_H
-#define GPUSORT_EXECUTE_EXECUTION_H
+#ifndef GPUSORT_RELATION_EXECUTION_H
+#define GPUSORT_RELATION_EXECUTION_H
 
 #include "ext/cache/device_copy.h"
 #include "ext/engine/engine.h"
@@ -35,7 +35,7 @@ struct execution {
   bool random_access; /* output is read sparsely, so a cached column is not worth gathering */
   const uint32_t *copied_rows, *host_rows; /* the last list that was copied to the host */
   double load_ms;
-  struct turnover turnover;
+  struct allocations allocations;
   struct reading reading;
 };
 
@@ -80,7 +80,7 @@ struct cached *execution_find_strings(const struct execution *execution,
 struct cached *execution_hold_strings(struct execution *execution, struct dictionary *dictionary);
 
 /* Lets go of the nameless columns among those held after the first `count`. */
-void execution_let_go(struct execution *execution, size_t count);
+void execution_release_nameless(struct execution *execution, size_t count);
 
 /* Holds a new column, and if it has a name lists it in the table's snapshot. The column may be NULL
  * after a failure, and then so is the result. */

@@ -1,6 +1,6 @@
 /* What the executor is asked: a plan, the outer query's nodes on top, and the way to the data. */
-#ifndef GPUSORT_EXECUTE_QUERY_H
-#define GPUSORT_EXECUTE_QUERY_H
+#ifndef GPUSORT_RELATION_QUERY_H
+#define GPUSORT_RELATION_QUERY_H
 
 #include "ext/cache/snapshot.h"
 #include "ext/plan/print.h"

@@ -6,8 +6,8 @@
  *
  * Lists and computed columns are counted by reference, and hold their blocks of the job. Release
  * each relation once; after a failure, none need be. */
-#ifndef GPUSORT_EXECUTE_RELATION_H
-#define GPUSORT_EXECUTE_RELATION_H
+#ifndef GPUSORT_RELATION_RELATION_H
+#define GPUSORT_RELATION_RELATION_H
 
 #include "ext/execute/relation/array.h"
 

@@ -1,6 +1,6 @@
 /* Errors in the data, worded once for the executor and for the gpu_ aggregates. */
-#ifndef GPUSORT_EXECUTE_FAULTS_H
-#define GPUSORT_EXECUTE_FAULTS_H
+#ifndef GPUSORT_RELATION_ROW_ERROR_H
+#define GPUSORT_RELATION_ROW_ERROR_H
 
 #include "kernels/common/status.h"
 #include "kernels/common/value.h"
@@ -17,7 +17,7 @@ static inline bool value_fail(struct value error, struct status *status) {
 
 /* Whether a failure was a value's. If so it is forgotten, for another attempt that computes less.
  */
-static inline bool fault_take_back(struct status *status) {
+static inline bool row_error_retract(struct status *status) {
   if (status->code != STATUS_ERROR || !status->of_a_row)
     return false;
   status->code = STATUS_OK;
