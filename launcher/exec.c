@@ -9,7 +9,7 @@
 static struct tracked *prepare_lone_select(const struct session *session, const char *sql) {
   sqlite3_stmt *statement = NULL;
   const char *tail = "";
-  if (session->door.skim(session->door.connection, sql))
+  if (session->router.skim(session->router.connection, sql))
     return NULL;
   this_thread.depth++;
   session->library->prepare_v2(session->db, sql, -1, &statement, &tail);
@@ -84,7 +84,7 @@ int wrap_exec(struct library *library, sqlite3 *db, const char *sql, row_callbac
   struct tracked *tracked = session && callback ? prepare_lone_select(session, sql) : NULL;
   if (tracked)
     return run_lone_select(tracked, callback, context, message);
-  if (session && session->door.is_notable(sql))
+  if (session && session->router.is_notable(sql))
     session_notice(session, NOTICE_SQL, sql);
   double start = session && tally ? now_ms() : 0;
   int code = INSIDE_SQLITE(library->exec(db, sql, callback, context, message));

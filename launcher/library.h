@@ -1,7 +1,7 @@
 /* The copies of SQLite in the process, and the wrappers that stand in for their routines.
  *
  * Each copy has its own entry points, which hand it to the wrappers. So a call goes back to the
- * very copy that the loader had chosen for it, and a handle never reaches another. binding.c has
+ * very copy that the loader had chosen for it, and a handle never reaches another. interpose.c has
  * the program reach those entry points. */
 #ifndef GPUSORT_LAUNCHER_LIBRARY_H
 #define GPUSORT_LAUNCHER_LIBRARY_H

@@ -104,18 +104,18 @@ static bool apply_settings(const struct library *library, sqlite3 *db, char *fai
   return ok;
 }
 
-static bool connect_router(struct library *library, sqlite3 *db, struct door *door, char *failure,
-                           size_t room) {
+static bool connect_router(struct library *library, sqlite3 *db, struct router_api *router,
+                           char *failure, size_t room) {
   sqlite3_stmt *statement = NULL;
-  door->restricted = !getenv(VARIABLE_ALLOW_CONTROL);
+  router->restricted = !getenv(VARIABLE_ALLOW_CONTROL);
   if (library->prepare_v2(db, "SELECT gpu_route(?)", -1, &statement, NULL) == SQLITE_OK)
-    library->bind_pointer(statement, 1, door, ROUTER_API_POINTER, NULL);
+    library->bind_pointer(statement, 1, router, ROUTER_API_POINTER, NULL);
   return finish(library, db, statement, failure, room);
 }
 
-/* The door is opened even after a bad setting, since that is what restricts the connection. */
+/* The router is connected even after a bad setting, since that is what restricts the connection. */
 bool loader_load(struct library *library, sqlite3 *db, const sqlite3_api_routines *api,
-                 struct door *door, char *failure, size_t room) {
+                 struct router_api *router, char *failure, size_t room) {
   if (!api) {
     snprintf(failure, room, "this SQLite was built without the loading of extensions");
     return false;
@@ -123,7 +123,7 @@ bool loader_load(struct library *library, sqlite3 *db, const sqlite3_api_routine
   bool ok = load_extension(library, db, api, failure, room);
   if (ok) {
     bool configured = apply_settings(library, db, failure, room);
-    ok = connect_router(library, db, door, failure, configured ? room : 0) && configured;
+    ok = connect_router(library, db, router, failure, configured ? room : 0) && configured;
   }
   library->exec(db, "", NULL, NULL, NULL);
   return ok;

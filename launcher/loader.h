@@ -8,8 +8,9 @@
 #include "launcher/library.h"
 
 /* From an automatic extension, with the routines that SQLite gave it. Applies the command's
- * settings too, and opens the door. On failure, says why, and leaves no error on the connection. */
+ * settings too, and connects the router. On failure, says why, and leaves no error on the
+ * connection. */
 bool loader_load(struct library *library, sqlite3 *db, const sqlite3_api_routines *api,
-                 struct door *door, char *failure, size_t room);
+                 struct router_api *router, char *failure, size_t room);
 
 #endif

@@ -45,8 +45,8 @@ static void link_session(struct session *session) {
 }
 
 /* SQLite has not yet freed the connection, so no other can have its address. */
-static void end_session(struct door *door) {
-  struct session *session = (struct session *)door;
+static void end_session(struct router_api *router) {
+  struct session *session = (struct session *)router;
   launcher_lock();
   *link_to(session->db) = session->next;
   changes++;
@@ -72,13 +72,13 @@ void session_notice(const struct session *session, enum notice notice, const cha
   if (!session || session->closing)
     return;
   session_enter(session);
-  session->door.notice(session->door.connection, notice, text);
+  session->router.notice(session->router.connection, notice, text);
   session_leave(session);
 }
 
 /* Short of memory, the run goes unreported. */
 void session_report(const struct session *session, const char *sql, double ms, const char *reason) {
-  char *redacted = session->door.redact(sql);
+  char *redacted = session->router.redact(sql);
   if (redacted)
     tally_add_run(tally, redacted, ms, reason);
   free(redacted);
@@ -104,14 +104,15 @@ static int begin_session(sqlite3 *db, char **message, const sqlite3_api_routines
   if (!session)
     return SQLITE_OK;
   char failure[sizeof tally->failure];
-  *session = (struct session){.door.closed = end_session, .db = db, .library = opening, .holds = 1};
+  *session =
+      (struct session){.router.closed = end_session, .db = db, .library = opening, .holds = 1};
   pthread_once(&once, map_tally);
-  bool loaded = loader_load(opening, db, api, &session->door, failure, sizeof failure);
+  bool loaded = loader_load(opening, db, api, &session->router, failure, sizeof failure);
   if (tally)
     tally_add_connection(tally, loaded ? NULL : failure);
   else if (!loaded && !atomic_exchange(&complained, true))
     fprintf(stderr, "gpusort: could not be loaded: %s\n", failure);
-  if (session->door.connection)
+  if (session->router.connection)
     link_session(session);
   else
     free(session);

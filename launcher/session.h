@@ -9,7 +9,7 @@
 
 /* It lasts as long as the connection does, which is until its last statement is finalized. */
 struct session {
-  struct door door; /* first, so that the door leads to its session */
+  struct router_api router; /* first, so that it leads to its session */
   struct session *next;
   sqlite3 *db;
   const struct library *library;
@@ -24,7 +24,7 @@ struct session *session_find(sqlite3 *db);
 /* A routed run may have statements yet to prepare, so sqlite3_close_v2 waits for the last hold. */
 int session_release(struct session *session);
 
-/* Around each use of the door. */
+/* Around each call of the router. */
 void session_enter(const struct session *session);
 void session_leave(const struct session *session);
 

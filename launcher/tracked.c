@@ -51,11 +51,11 @@ void tracked_add(sqlite3 *db, sqlite3_stmt *statement, bool may_route) {
   const char *sql = session ? session->library->sql(statement) : NULL;
   if (!sql)
     return;
-  const struct door *door = &session->door;
+  const struct router_api *router = &session->router;
   const char *reason = may_route
-                           ? door->skim(door->connection, sql)
+                           ? router->skim(router->connection, sql)
                            : "it was prepared by the legacy interface, or with no virtual tables";
-  bool notable = door->is_notable(sql);
+  bool notable = router->is_notable(sql);
   struct tracked *tracked = !reason || notable || tally ? malloc(sizeof *tracked) : NULL;
   if (!tracked)
     return;
@@ -63,7 +63,7 @@ void tracked_add(sqlite3 *db, sqlite3_stmt *statement, bool may_route) {
                               .reason = reason ? reason : "out of memory", .notable = notable};
   if (!reason) {
     session_enter(session);
-    tracked->visit = door->open(door->connection, statement);
+    tracked->routed = router->open(router->connection, statement);
     session_leave(session);
   }
   launcher_lock();
@@ -77,7 +77,7 @@ static long long kernel_runs(const struct session *session) {
   if (!tally)
     return 0;
   session_enter(session);
-  long long runs = session->door.kernel_runs(session->door.connection);
+  long long runs = session->router.kernel_runs(session->router.connection);
   session_leave(session);
   return runs;
 }
@@ -86,11 +86,11 @@ static long long kernel_runs(const struct session *session) {
  * statement that SQLite ran may still have read one of gpusort's tables. */
 static void report_run(const struct tracked *tracked) {
   const struct session *session = tracked->session;
-  const struct door *door = &session->door;
+  const struct router_api *router = &session->router;
   const char *sql = session->library->sql(tracked->original);
-  const char *reason = tracked->visited ? door->reason(tracked->visit) : tracked->reason;
+  const char *reason = tracked->asked ? router->reason(tracked->routed) : tracked->reason;
   if (strncmp(sql, FETCHING_SQL, strlen(FETCHING_SQL)) == 0 &&
-      !(sql = door->take_fetched(door->connection, &reason)))
+      !(sql = router->take_fetched(router->connection, &reason)))
     return;
   bool in_kernels = !tracked->substitute && kernel_runs(session) > tracked->kernel_runs;
   session_report(session, sql, tracked->ms, in_kernels ? NULL : reason);
@@ -104,8 +104,8 @@ static void end_run(struct tracked *tracked) {
   if (tracked->substitute)
     trace_end(session, tracked->original, tracked->ms);
   session_enter(session);
-  if (tracked->visited && !tracked->substitute)
-    session->door.passed(tracked->visit, tracked->first_row_ms, tracked->rows);
+  if (tracked->asked && !tracked->substitute)
+    session->router.passed(tracked->routed, tracked->first_row_ms, tracked->rows);
   if (tally)
     report_run(tracked);
   session_leave(session);
@@ -146,11 +146,11 @@ static int begin_run(struct tracked *tracked) {
   tracked->kernel_runs = kernel_runs(session);
   if (tracked->notable)
     session_notice(session, NOTICE_SQL, session->library->sql(tracked->original));
-  if (tracked->visit)
+  if (tracked->routed)
     tracked->reason = objection_to_run(tracked);
-  if ((tracked->visited = !tracked->reason)) {
+  if ((tracked->asked = !tracked->reason)) {
     session_enter(session);
-    tracked->substitute = session->door.begin(tracked->visit, &code);
+    tracked->substitute = session->router.begin(tracked->routed, &code);
     session_leave(session);
   }
   if (tracked->substitute) {
@@ -197,9 +197,9 @@ int tracked_finalize(struct tracked *tracked) {
   struct session *session = tracked->session;
   int code = tracked_reset(tracked);
   unlink_tracked(tracked);
-  if (tracked->visit) {
+  if (tracked->routed) {
     session_enter(session);
-    session->door.close(tracked->visit);
+    session->router.close(tracked->routed);
     session_leave(session);
   }
   INSIDE_SQLITE(session->library->finalize(tracked->original));

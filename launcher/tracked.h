@@ -9,10 +9,10 @@ struct tracked {
   sqlite3_stmt *original;
   struct tracked *next;
   struct session *session;
-  struct visit *visit; /* NULL if it always stays in SQLite */
-  bool visited;        /* the router was asked about the last run */
-  const char *reason;  /* why not, otherwise */
-  bool notable;        /* gpusort is told of each run */
+  struct routed_statement *routed; /* NULL if it always stays in SQLite */
+  bool asked;                      /* the router was asked about the last run */
+  const char *reason;              /* why not, otherwise */
+  bool notable;                    /* gpusort is told of each run */
   bool running;
   bool in_sqlite; /* which resets a statement from inside sqlite3_step, to prepare it again */
   sqlite3_stmt *substitute; /* that has the present run's rows, or the last one's error; or NULL */

@@ -139,9 +139,9 @@ void arrow_result_limit_kept_pages(struct gpusort_result *result, size_t most_by
   size_t bytes = 0;
   for (int i = 0; i < result->count; i++)
     bytes += backend_used(result->fields[i].column->memory);
-  struct leftovers leftovers = retention_after(RETENTION_OF_RESULTS, bytes, control_now_ms());
+  struct retention retention = retention_after(RETENTION_OF_RESULTS, bytes, control_now_ms());
   for (int i = 0; i < result->count; i++)
-    result->fields[i].column->keeps_pages = bytes <= MINIMUM(most_bytes, leftovers.kept_bytes);
+    result->fields[i].column->keeps_pages = bytes <= MINIMUM(most_bytes, retention.kept_bytes);
 }
 
 struct gpusort_result *arrow_result_retain(struct gpusort_result *result) {

@@ -148,7 +148,8 @@ static const sqlite3_stmt *find_caller(sqlite3 *db) {
 
 static void serve(sqlite3_context *context, int count, sqlite3_value **arguments) {
   (void)count, (void)arguments;
-  struct connection *connection = ((const struct binding *)sqlite3_user_data(context))->connection;
+  struct connection *connection =
+      ((const struct registered_function *)sqlite3_user_data(context))->connection;
   struct arrow_request *request = find_request(context);
   if (!request)
     return;

@@ -11,7 +11,7 @@ static bool joins_table(struct scope *scope, const struct syntax_from *from, con
   workspace_spend(scope->work, from->count);
   for (int i = 0; i < from->count; i++) {
     const struct syntax_source *source = &from->items[i];
-    const char *name = source->alias ? source->alias : source->table;
+    const char *name = syntax_source_name(source);
     if ((name && names_equal(name, table)) || joins_table(scope, joined_in(source), table))
       return true;
   }
@@ -58,14 +58,17 @@ static bool has_another_meaning(struct scope *scope, const struct syntax *name) 
   if (scope_find_alias(scope, name))
     return scope->source_count > 1 || scope->sources->join || scope->sources->schema;
   while ((scope = scope_enclosing(scope)))
-    if (scope_search_inputs(scope, name, &(bool){false}).column || scope_find_alias(scope, name))
+    if (scope_find_input(scope, name, REFUSE_NOTHING).column || scope_find_alias(scope, name))
       return true;
   return false;
 }
 
-static void refuse_doubtful_column(struct scope *scope, const struct scope_source *source,
-                                   const struct scope_column *column, const struct syntax *name) {
-  if (source->join && strchr(name->text, ':'))
+bool check_candidate(struct scope *scope, struct scope_input input, const struct syntax *name) {
+  const struct scope_column *column = input.column;
+  refuse_hidden_table(scope, input.source, name->table);
+  if (!column)
+    return name_is_rowid(name->text) && source_is_named(input.source, name->database, name->table);
+  if (input.source->join && strchr(name->text, ':'))
     WORKSPACE_FAIL(scope->work,
                    "\"%.100s\" cannot be read from a join that has an alias; leave out the join's "
                    "alias, and name the column by its table",
@@ -76,22 +79,11 @@ static void refuse_doubtful_column(struct scope *scope, const struct scope_sourc
                    "\"%.100s\" is in an ON inside parentheses, and in a USING outside them; put "
                    "its table's name before it",
                    name->text);
+  return true;
 }
 
-void refuse_unsure_name(struct scope *scope, const struct syntax *name) {
-  bool rowid = name_is_rowid(name->text);
-  if (!rowid && scope->source_count == 1 && !scope->sources->join)
-    return;
-  int matches = 0;
-  for (int i = scope->first_visible; i < scope->end_visible; i++) {
-    const struct scope_source *source = &scope->sources[i];
-    refuse_hidden_table(scope, source, name->table);
-    const struct scope_column *column = source_find_column(scope, source, name, false);
-    if (column)
-      refuse_doubtful_column(scope, source, column, name);
-    matches += column || (rowid && source_is_named(source, name->database, name->table));
-  }
-  if (name->table && matches > 1 && (rowid || scope->has_outer_join))
+void refuse_unsure_name(struct scope *scope, const struct syntax *name, int candidates) {
+  if (name->table && candidates > 1 && (name_is_rowid(name->text) || scope->has_outer_join))
     refuse_shared_name(scope, name->table);
   if (may_be_found(scope, name) && has_another_meaning(scope, name))
     WORKSPACE_FAIL(scope->work,

@@ -5,8 +5,10 @@
 
 #include "ext/bind/scope.h"
 
-/* Before the name is looked for in this scope. */
-void refuse_unsure_name(struct scope *scope, const struct syntax *name);
+/* For each source of a FROM, with its column of that name if it has one. Returns whether some
+ * SQLite might find the name there. The second is told in how many sources that is so. */
+bool check_candidate(struct scope *scope, struct scope_input input, const struct syntax *name);
+void refuse_unsure_name(struct scope *scope, const struct syntax *name, int candidates);
 
 /* Before `table`.* is expanded, or * if that is NULL. */
 void refuse_unsure_star(struct scope *scope, const char *table);

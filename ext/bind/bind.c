@@ -22,7 +22,9 @@ static struct bound_rows bind_table_alone(struct binder *binder,
   bind_source(scope, table, false);
   struct scope_source *source = scope->sources;
   for (int i = 0; i < source->rows.columns.count; i++)
-    scope_read_input(scope, (struct scope_input){source, &source->rows.columns.items[i]}, true);
+    scope_read_input(scope, (struct scope_input){source, .column = &source->rows.columns.items[i]},
+                     true);
+  binder->plan->mirrored = source->schema;
   if (source->schema->rowid >= 0)
     binder->plan->rowid = source->rows.columns.items[source->schema->rowid].term.expr;
   return source->rows;

@@ -28,4 +28,6 @@ struct catalog {
 struct plan *bind_text(struct arena *arena, const char *text, const struct catalog *catalog,
                        struct status *status);
 
+bool schema_is_same_table(const struct schema *a, const struct schema *b);
+
 #endif

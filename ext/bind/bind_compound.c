@@ -131,10 +131,10 @@ OUT_OF_LINE static struct bound_rows combine(const struct compound *compound) {
 
 /* NULL if the name means no column of the arm's FROM, or several. */
 static const struct scope_column *input_named(struct scope *arm, const struct syntax *name) {
-  bool ambiguous = false;
-  const struct scope_column *input =
-      name->kind == SYNTAX_NAME ? scope_search_inputs(arm, name, &ambiguous).column : NULL;
-  return ambiguous ? NULL : input;
+  if (name->kind != SYNTAX_NAME)
+    return NULL;
+  struct scope_input input = scope_find_input(arm, name, REFUSE_NOTHING);
+  return input.ambiguous ? NULL : input.column;
 }
 
 /* Two columns may have one value in this arm, and still differ in the others. */

@@ -24,7 +24,7 @@ static struct scope_input find_named(struct scope *scope, int first, int end, co
     workspace_spend(scope->work, columns->count);
     for (int k = 0; k < columns->count; k++)
       if (!columns->items[k].omitted && names_equal(columns->items[k].name, name))
-        return (struct scope_input){&scope->sources[i], &columns->items[k]};
+        return (struct scope_input){&scope->sources[i], .column = &columns->items[k]};
   }
   return (struct scope_input){0};
 }
@@ -57,9 +57,9 @@ static struct term left_key(struct scope *scope, const struct join_plan *plan,
         continue;
       column->used_later = true;
       if (column != left.column)
-        key = merge_sides(scope, key,
-                          scope_read_input(scope, (struct scope_input){source, column}, true),
-                          3050001);
+        key = merge_sides(
+            scope, key,
+            scope_read_input(scope, (struct scope_input){source, .column = column}, true), 3050001);
     }
   }
   return key;

@@ -13,7 +13,7 @@ static const char *result_name(struct scope *scope, const struct syntax_result *
                                      called->form == BUILTIN_HINT;)
     core = syntax_without_collate(core->operands[0]);
   if (core->kind == SYNTAX_NAME) {
-    const struct scope_column *input = scope_find_input(scope, core).column;
+    const struct scope_column *input = scope_find_input(scope, core, REFUSE_AMBIGUOUS).column;
     if (nested || input)
       return nested ? core->text : input->name;
   }
@@ -32,14 +32,15 @@ static void expand_star(struct scope *scope, const char *table, struct scope_col
       continue;
     found = true;
     for (int i = 0; i < source->rows.columns.count; i++) {
-      struct scope_input input = {source, &source->rows.columns.items[i]};
+      struct scope_input input = {source, .column = &source->rows.columns.items[i]};
       const char *name = input.column->name;
       if (!table && input.column->omitted)
         continue;
       /* SQLite expands such a column to its bare name, before 3.54 even under `table.*`. */
       if (source->before_right_join && input.column->used_later &&
           (!table || scope->binder->catalog->dialect->version < 3054000))
-        input = scope_find_input(scope, &(struct syntax){.kind = SYNTAX_NAME, .text = name});
+        input = scope_find_input(scope, &(struct syntax){.kind = SYNTAX_NAME, .text = name},
+                                 REFUSE_AMBIGUOUS);
       scope_add_result(scope->work, results,
                        (struct scope_column){name, name,
                                              .term = scope_read_input(scope, input, false),

@@ -19,14 +19,14 @@ static struct term term_of_table(struct planner *planner, const struct schema *s
   return term;
 }
 
-static bool is_same_table(const struct schema *a, const struct schema *b) {
+bool schema_is_same_table(const struct schema *a, const struct schema *b) {
   return names_equal(a->database, b->database) && names_equal(a->table, b->table);
 }
 
 static int list_table(struct scope *scope, const struct schema *schema) {
   struct plan *plan = scope->binder->plan;
   for (int i = 0; i < plan->table_count; i++)
-    if (is_same_table(plan->tables[i], schema))
+    if (schema_is_same_table(plan->tables[i], schema))
       return i;
   workspace_limit(scope->work, plan->table_count + 1, LIMIT_TABLES, "different tables");
   APPEND(scope->work, plan->tables, plan->table_count, schema);
@@ -123,8 +123,7 @@ static struct bound_rows bind_nested(struct scope *scope, const struct syntax_co
                         table->columns, table->name);
   nested_rows_convert(scope, nesting, &rows);
   if (place.nullable && !has_only_own_columns(rows.columns, first_id))
-    return project_nested(scope, nesting, rows,
-                          place.source->alias ? place.source->alias : place.source->table, false);
+    return project_nested(scope, nesting, rows, syntax_source_name(place.source), false);
   struct node *project = NULL;
   for (int i = 0; place.scope && nesting->may_meet_no_rows && nesting->runs != RUNS_FLATTENED &&
                   i < rows.columns.count;
@@ -137,7 +136,7 @@ static struct bound_rows bind_nested(struct scope *scope, const struct syntax_co
 static const struct schema *list_view(struct scope *scope, const struct schema *schema) {
   struct plan *plan = scope->binder->plan;
   for (int i = 0; i < plan->view_count; i++)
-    if (is_same_table(plan->views[i].schema, schema))
+    if (schema_is_same_table(plan->views[i].schema, schema))
       return plan->views[i].schema;
   workspace_limit(scope->work, plan->view_count + 1, LIMIT_TABLES, "different views");
   APPEND(scope->work, plan->views, plan->view_count, (struct plan_view){.schema = schema});
@@ -214,7 +213,7 @@ static struct bound_rows bind_common_table(struct scope *scope, struct common_ta
 
 void bind_source(struct scope *scope, const struct syntax_source *syntax, bool nullable) {
   const struct catalog *catalog = scope->binder->catalog;
-  struct scope_source source = {.name = syntax->alias ? syntax->alias : syntax->table};
+  struct scope_source source = {.name = syntax_source_name(syntax)};
   struct common_table *common = syntax->table ? find_common_table(scope, syntax) : NULL;
   struct nested_place place = {scope, syntax, .nullable = nullable};
   if (common) {

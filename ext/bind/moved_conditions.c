@@ -25,7 +25,8 @@ static const struct expr *choose_variants(struct planner *planner, const struct 
   return make_with_operands(planner, expr, operands);
 }
 
-const struct expr *expr_without_variants(struct planner *planner, const struct expr *expr) {
+/* The expression as it is where it was written. */
+static const struct expr *expr_without_variants(struct planner *planner, const struct expr *expr) {
   return choose_variants(planner, expr, NULL);
 }
 

@@ -21,9 +21,6 @@ enum { MOVES_SUBQUERIES = 3046000 };
 const struct expr *make_variants(struct planner *planner, const struct node *assertion,
                                  const struct expr *outside, const struct expr *inside);
 
-/* The expression as it is where it was written. */
-const struct expr *expr_without_variants(struct planner *planner, const struct expr *expr);
-
 /* The last step of binding. It indexes the plan, and leaves no EXPR_VARIANTS in it. */
 void check_moved_conditions(struct binder *binder);
 

@@ -77,26 +77,26 @@ struct scope_column *source_find_column(struct scope *scope, const struct scope_
   return NULL;
 }
 
-struct scope_input scope_search_inputs(struct scope *scope, const struct syntax *name,
-                                       bool *ambiguous) {
+struct scope_input scope_find_input(struct scope *scope, const struct syntax *name,
+                                    enum refusals refusals) {
   struct scope_input found = {0};
+  int candidates = 0;
   for (int rowid = 0; !found.column && rowid <= name_is_rowid(name->text); rowid++)
     for (int i = scope->first_visible; i < scope->end_visible; i++) {
-      struct scope_column *column = source_find_column(scope, &scope->sources[i], name, rowid);
-      if (!column || (column->omitted && !name->table && !rowid))
+      struct scope_input input = {
+          &scope->sources[i], .column = source_find_column(scope, &scope->sources[i], name, rowid)};
+      if (refusals == REFUSE_UNSURE && !rowid)
+        candidates += check_candidate(scope, input, name);
+      if (!input.column || (input.column->omitted && !name->table && !rowid))
         continue;
-      if (found.column && !column->omitted)
-        *ambiguous = true;
       if (!found.column)
-        found = (struct scope_input){&scope->sources[i], column};
+        found = input;
+      else if (!input.column->omitted)
+        found.ambiguous = true;
     }
-  return found;
-}
-
-struct scope_input scope_find_input(struct scope *scope, const struct syntax *name) {
-  bool ambiguous = false;
-  struct scope_input found = scope_search_inputs(scope, name, &ambiguous);
-  if (ambiguous)
+  if (refusals == REFUSE_UNSURE)
+    refuse_unsure_name(scope, name, candidates);
+  if (refusals != REFUSE_NOTHING && found.ambiguous)
     WORKSPACE_FAIL(scope->work,
                    "ambiguous column name \"%.100s\"; put its table's name or alias before it",
                    name->text);
@@ -178,8 +178,7 @@ struct scope *scope_enclosing(const struct scope *scope) {
 
 bool scope_resolve(struct scope *scope, const struct syntax *name, struct term *term) {
   for (struct scope *owner = scope; owner; owner = scope_enclosing(owner)) {
-    refuse_unsure_name(owner, name);
-    struct scope_input input = scope_find_input(owner, name);
+    struct scope_input input = scope_find_input(owner, name, REFUSE_UNSURE);
     const struct scope_column *alias = input.column ? NULL : scope_find_alias(owner, name);
     if (!input.column && !alias)
       continue;
@@ -195,10 +194,9 @@ bool scope_resolve(struct scope *scope, const struct syntax *name, struct term *
 const struct scope_column *scope_find_result(struct scope *scope, const struct syntax *term,
                                              bool ordering) {
   int64_t ordinal;
-  if (!ordering && term->kind == SYNTAX_NAME)
-    refuse_unsure_name(scope, term);
   if (!syntax_ordinal(term, &ordinal))
-    return ordering || (term->kind == SYNTAX_NAME && !scope_find_input(scope, term).column)
+    return ordering || (term->kind == SYNTAX_NAME &&
+                        !scope_find_input(scope, term, REFUSE_UNSURE).column)
                ? scope_find_alias(scope, term)
                : NULL;
   if (ordinal < 1 || ordinal > scope->results.count)

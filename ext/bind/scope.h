@@ -199,18 +199,17 @@ struct scope_column *source_find_column(struct scope *scope, const struct scope_
 /* Of the SELECT whose subquery this is, or is in; or NULL. */
 struct scope *scope_enclosing(const struct scope *scope);
 
-/* A column of this SELECT's FROM. Both members are NULL if there is none. */
+/* A column of this SELECT's FROM. Zeroed, there is none. */
 struct scope_input {
   struct scope_source *source;
   struct scope_column *column;
+  bool ambiguous; /* it is the first of several */
 };
 
-/* Gives the first, and sets *ambiguous if there are several. */
-struct scope_input scope_search_inputs(struct scope *scope, const struct syntax *name,
-                                       bool *ambiguous);
-
-/* Fails if there are several. */
-struct scope_input scope_find_input(struct scope *scope, const struct syntax *name);
+/* The last also refuses what ambiguity.h does, and is for a name whose value is wanted. */
+enum refusals { REFUSE_NOTHING, REFUSE_AMBIGUOUS, REFUSE_UNSURE };
+struct scope_input scope_find_input(struct scope *scope, const struct syntax *name,
+                                    enum refusals refusals);
 
 /* Its value, as a name with or without its table means it. */
 struct term scope_read_input(struct scope *scope, struct scope_input input, bool qualified);

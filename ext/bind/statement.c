@@ -36,7 +36,8 @@ static bool is_declared(const struct examiner *examiner, int column) {
 /* Whether the rowid or an alias of its name wins depends on SQLite's version, so neither does. */
 static int find_column(const struct examiner *examiner, const struct syntax *name) {
   const struct scope_column *input =
-      name->kind == SYNTAX_NAME ? scope_find_input(examiner->scope, name).column : NULL;
+      name->kind == SYNTAX_NAME ? scope_find_input(examiner->scope, name, REFUSE_AMBIGUOUS).column
+                                : NULL;
   int column = input ? (int)(input - examiner->scope->sources->rows.columns.items) : COLUMN_NONE;
   return is_declared(examiner, column) || !find_alias(examiner, name) ? column : COLUMN_NONE;
 }
@@ -282,7 +283,7 @@ static void examine(struct workspace *work, const char *sql, const struct schema
   if (parser.token.kind != TOKEN_END || parser.select_count > 1 || select->from.count != 1 ||
       !from->table)
     longjmp(work->escape, 1);
-  scope_add_source(&scope, (struct scope_source){from->alias ? from->alias : from->table, table,
+  scope_add_source(&scope, (struct scope_source){syntax_source_name(from), table,
                                                  .rows = {NULL, scope_name_columns(work, table)}});
   for (int i = 0; i < select->result_count; i++)
     APPEND(work, scope.results.items, scope.results.count,

@@ -7,7 +7,7 @@ enum { DEVICE_COUNT = 64, SEAT_COUNT = 64, WAIT_NS = 10000000 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
-static struct cached *first;
+static struct cached_column *first;
 static uint64_t uses;
 static size_t host_total, device_totals[DEVICE_COUNT];
 static int caches_in_seat[SEAT_COUNT];
@@ -15,7 +15,7 @@ static int caches_in_seat[SEAT_COUNT];
 /* The child has only the thread that forked, so nobody is waiting or uploading there. */
 static void after_fork_in_child(void) {
   pthread_cond_init(&woken, NULL);
-  for (struct cached *cached = first; cached; cached = cached->next)
+  for (struct cached_column *cached = first; cached; cached = cached->next)
     cached->uploading = false;
   cache_unlock();
 }
@@ -57,13 +57,13 @@ static uint64_t bit_of(const struct cache *cache) {
   return UINT64_C(1) << cache->user_bit;
 }
 
-void cached_hold(struct cached *cached, const struct cache *user) {
+void cached_hold(struct cached_column *cached, const struct cache *user) {
   cached->users |= bit_of(user);
   cached->holders++;
   cached->used_at = ++uses;
 }
 
-void cached_free_if_unused(struct cached *cached) {
+void cached_free_if_unused(struct cached_column *cached) {
   if (cached->holders || cached->listings)
     return;
   *(cached->previous ? &cached->previous->next : &first) = cached->next;
@@ -78,7 +78,7 @@ void cached_free_if_unused(struct cached *cached) {
   free(cached);
 }
 
-void cached_release(struct cached *cached) {
+void cached_release(struct cached_column *cached) {
   if (!cached)
     return;
   cache_lock();
@@ -88,7 +88,7 @@ void cached_release(struct cached *cached) {
 }
 
 /* For a column that is listed, as any is that nobody holds. */
-static bool can_be_made_again(const struct cached *cached) {
+static bool can_be_made_again(const struct cached_column *cached) {
   return cached->derived || cached->table->lasting;
 }
 
@@ -96,9 +96,9 @@ static bool can_be_made_again(const struct cached *cached) {
 static bool reclaim(void *owner, struct backend *backend) {
   const struct cache *cache = owner;
   const struct budget *payer = backend->budget->limits_process ? NULL : backend->budget;
-  struct cached *oldest = NULL;
+  struct cached_column *oldest = NULL;
   cache_lock();
-  for (struct cached *cached = first; cached; cached = cached->next)
+  for (struct cached_column *cached = first; cached; cached = cached->next)
     if (!cached->holders && (!oldest || cached->used_at < oldest->used_at) &&
         (backend->on_host ? can_be_made_again(cached) && (!payer || cached->payer == payer)
                           : copies_exist(cached, cache->device, payer)))
@@ -142,7 +142,7 @@ void cache_close(struct cache *cache) {
   cache_evict_own(cache);
   cache_lock();
   uint64_t vacated = --caches_in_seat[cache->user_bit] ? 0 : bit_of(cache);
-  for (struct cached *cached = first; cached; cached = cached->next) {
+  for (struct cached_column *cached = first; cached; cached = cached->next) {
     cached->payer = cached->payer == &cache->host_budget ? NULL : cached->payer;
     cached->users &= ~vacated;
   }
@@ -152,7 +152,7 @@ void cache_close(struct cache *cache) {
 
 void cache_choose_device(struct cache *cache, int device) {
   cache_lock();
-  for (struct cached *cached = first; cached; cached = cached->next)
+  for (struct cached_column *cached = first; cached; cached = cached->next)
     if (!cached->holders)
       copies_release(cached, cache->device, &cache->device_budget);
   copies_forget_payer(&cache->device_budget);
@@ -176,17 +176,18 @@ static bool fit_in_host_limit(struct cache *cache, struct status *status) {
          backend_fail_limit(cache->cpu, "the query's columns need at least", used, status);
 }
 
-struct cached *cache_add(struct cache *cache, struct column_label label, struct column *column,
-                         struct status *status) {
+struct cached_column *cache_add(struct cache *cache, struct column_label label,
+                                struct column *column, struct status *status) {
   size_t name_bytes = strlen(label.name) + 1;
-  struct cached *cached = malloc(sizeof *cached + name_bytes);
+  struct cached_column *cached = malloc(sizeof *cached + name_bytes);
   if (!cached) {
     column_release(column);
     status_no_memory(status);
     return NULL;
   }
-  *cached = (struct cached){column, label.derived, label.own ? cache : NULL,
-                            .payer = &cache->host_budget, .host_bytes = column_bytes(column)};
+  *cached =
+      (struct cached_column){column, label.derived, label.own ? cache : NULL,
+                             .payer = &cache->host_budget, .host_bytes = column_bytes(column)};
   memcpy(cached->name, label.name, name_bytes);
   budget_charge(cached->payer, (ptrdiff_t)cached->host_bytes);
   cache_lock();
@@ -220,7 +221,7 @@ bool cache_make_room(struct cache *cache) {
 
 void cache_evict_own(const struct cache *cache) {
   cache_lock();
-  for (struct cached *cached = first, *next; cached; cached = next) {
+  for (struct cached_column *cached = first, *next; cached; cached = next) {
     next = cached->next;
     if (cached->owner == cache && cached->listings && can_be_made_again(cached))
       cached_unlist(cached);
@@ -231,7 +232,7 @@ void cache_evict_own(const struct cache *cache) {
 bool cache_evict_used(const struct cache *cache) {
   bool evicted = false;
   cache_lock();
-  for (struct cached *cached = first, *next; cached; cached = next) {
+  for (struct cached_column *cached = first, *next; cached; cached = next) {
     next = cached->next;
     if (cached->users & bit_of(cache) && !cached->holders && can_be_made_again(cached)) {
       cached_unlist(cached);

@@ -40,14 +40,14 @@ struct function_scope {
 };
 
 /* Whoever holds it may read the first three members and the name. */
-struct cached {
+struct cached_column {
   struct column *column;
   bool derived;              /* the name is an expression's, not a source column's */
   const struct cache *owner; /* the only one that may use it, or NULL for any */
 
   struct function_scope scope;
-  struct cached *previous, *next; /* in the process */
-  struct cached_table *table;     /* while it has listings */
+  struct cached_column *previous, *next; /* in the process */
+  struct cached_table *table;            /* while it has listings */
   int holders, listings;
   uint64_t used_at, users;
   struct budget *payer; /* NULL once that connection has closed */
@@ -58,7 +58,7 @@ struct cached {
 };
 
 /* It was computed for some rows of one query, and can never be found again. */
-static inline bool cached_is_nameless(const struct cached *cached) {
+static inline bool cached_is_nameless(const struct cached_column *cached) {
   return cached->derived && !cached->name[0];
 }
 
@@ -69,10 +69,10 @@ struct column_label {
 
 /* Takes over the column, also on failure, and returns it held. It lives for as long as it is held
  * or a snapshot lists it. */
-struct cached *cache_add(struct cache *cache, struct column_label label, struct column *column,
-                         struct status *status);
+struct cached_column *cache_add(struct cache *cache, struct column_label label,
+                                struct column *column, struct status *status);
 
-void cached_release(struct cached *cached); /* NULL is allowed */
+void cached_release(struct cached_column *cached); /* NULL is allowed */
 
 /* Sets the control's room to the bytes that new columns may take. */
 void cache_offer_room(const struct cache *cache, struct control *control);

@@ -2,10 +2,10 @@
 
 #include "ext/cache/internal.h"
 
-static struct cached_table *shared_tables;
+static SLIST_HEAD(, cached_table) shared_tables;
 
-void version_column_remove(struct listed **link) {
-  struct listed *listed = *link;
+void version_column_remove(struct version_column **link) {
+  struct version_column *listed = *link;
   *link = listed->next;
   listed->cached->listings--;
   cached_free_if_unused(listed->cached);
@@ -13,10 +13,11 @@ void version_column_remove(struct listed **link) {
   free(listed);
 }
 
-void cached_unlist(struct cached *cached) {
+void cached_unlist(struct cached_column *cached) {
   cached->holders++;
-  for (struct table_version *version = cached->table->versions; version; version = version->next)
-    for (struct listed **link = &version->columns; *link;)
+  struct table_version *version;
+  SLIST_FOREACH (version, &cached->table->versions, link)
+    for (struct version_column **link = &version->columns; *link;)
       if ((*link)->cached == cached)
         version_column_remove(link);
       else
@@ -28,10 +29,7 @@ void cached_unlist(struct cached *cached) {
 void version_release(struct cached_table *table, struct table_version *version) {
   if (!version || --version->references)
     return;
-  struct table_version **link = &table->versions;
-  while (*link != version)
-    link = &(*link)->next;
-  *link = version->next;
+  SLIST_REMOVE(&table->versions, version, table_version, link);
   while (version->columns)
     version_column_remove(&version->columns);
   cache_charge(-(ptrdiff_t)version->map_bytes);
@@ -64,19 +62,17 @@ static struct cached_table *create(const struct table_identity *identity) {
   table->lasting = true;
   table->identity = *identity;
   table->identity.sql = memcpy(table->sql, identity->sql, sql_bytes);
-  if (identity->inode) {
-    table->next = shared_tables;
-    shared_tables = table;
-  }
+  if (identity->inode)
+    SLIST_INSERT_HEAD(&shared_tables, table, link);
   return table;
 }
 
 struct cached_table *cached_table_open(const struct table_identity *identity,
                                        struct status *status) {
   cache_lock();
-  struct cached_table *table = identity && identity->inode ? shared_tables : NULL;
+  struct cached_table *table = identity && identity->inode ? SLIST_FIRST(&shared_tables) : NULL;
   while (table && !cached_table_is(table, identity))
-    table = table->next;
+    table = SLIST_NEXT(table, link);
   if (table || (table = create(identity)))
     table->references++;
   else
@@ -86,27 +82,24 @@ struct cached_table *cached_table_open(const struct table_identity *identity,
 }
 
 static void destroy(struct cached_table *table) {
-  for (struct cached_table **link = &shared_tables; table->identity.inode && *link;
-       link = &(*link)->next)
-    if (*link == table) {
-      *link = table->next;
-      break;
-    }
+  if (table->identity.inode)
+    SLIST_REMOVE(&shared_tables, table, cached_table, link);
   table_set_latest(table, NULL);
   free(table);
 }
 
 /* Those that nobody has open. */
 static void destroy_idle_tables(struct table_identity file) {
-  for (struct cached_table *table = shared_tables, *next; table; table = next) {
-    next = table->next;
+  for (struct cached_table *table = SLIST_FIRST(&shared_tables), *next; table; table = next) {
+    next = SLIST_NEXT(table, link);
     if (!table->references && is_of_file(table, &file))
       destroy(table);
   }
 }
 
 static bool file_is_open(const struct table_identity *file) {
-  for (const struct cached_table *table = shared_tables; table; table = table->next)
+  const struct cached_table *table;
+  SLIST_FOREACH (table, &shared_tables, link)
     if (table->references && is_of_file(table, file))
       return true;
   return false;
@@ -126,7 +119,7 @@ void cached_table_close(struct cached_table *table, bool keep) {
   cache_unlock();
 }
 
-static bool may_use(const struct cache *cache, const struct cached *cached) {
+static bool may_use(const struct cache *cache, const struct cached_column *cached) {
   return !cached->owner || cached->owner == cache;
 }
 
@@ -135,10 +128,11 @@ int cached_table_evict(struct cached_table *table, const struct cache *cache, bo
   if (!table)
     return 0;
   cache_lock();
-  for (const struct listed *listed = table->latest ? table->latest->columns : NULL; listed;
+  for (const struct version_column *listed = table->latest ? table->latest->columns : NULL; listed;
        listed = listed->next)
     count += may_use(cache, listed->cached);
-  for (struct table_version *version = table->versions; version; version = version->next)
+  struct table_version *version;
+  SLIST_FOREACH (version, &table->versions, link)
     while (version->columns)
       version_column_remove(&version->columns);
   if (whole_file && table->identity.inode)
@@ -150,8 +144,8 @@ int cached_table_evict(struct cached_table *table, const struct cache *cache, bo
 void cached_table_visit(const struct cached_table *table, const struct cache *cache,
                         cached_visitor *visit, void *context) {
   cache_lock();
-  for (const struct listed *listed = table && table->latest ? table->latest->columns : NULL; listed;
-       listed = listed->next)
+  for (const struct version_column *listed = table && table->latest ? table->latest->columns : NULL;
+       listed; listed = listed->next)
     if (may_use(cache, listed->cached))
       visit(context, listed->cached, copies_bytes(listed->cached, cache->device));
   cache_unlock();

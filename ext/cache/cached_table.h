@@ -22,7 +22,7 @@ bool cached_table_is(const struct cached_table *table,
 int cached_table_evict(struct cached_table *table, const struct cache *cache, bool whole_file);
 
 /* Shows the latest columns that the cache may use. The visitor must not call into the cache. */
-typedef void cached_visitor(void *context, const struct cached *cached, size_t device_bytes);
+typedef void cached_visitor(void *context, const struct cached_column *cached, size_t device_bytes);
 void cached_table_visit(const struct cached_table *table, const struct cache *cache,
                         cached_visitor *visit, void *context);
 

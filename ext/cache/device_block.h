@@ -29,7 +29,7 @@ struct device_copy {
 struct device_block *device_block_allocate(struct job *job, size_t bytes);
 
 /* Both take the lock. The first gives zeroes if there is no copy on the job's device. */
-struct device_copy device_copy_of(const struct cached *cached, const struct job *job);
+struct device_copy device_copy_of(const struct cached_column *cached, const struct job *job);
 void device_copy_discard(struct job *job, struct device_copy *copy); /* its blocks, if any */
 
 /* Waits for the job's work, after which other connections may read what it has written. */

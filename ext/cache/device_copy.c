@@ -62,14 +62,14 @@ static bool is_chosen(const struct device_copy *copy, int device, const struct b
           (strings && strings->payer == payer));
 }
 
-bool copies_exist(const struct cached *cached, int device, const struct budget *payer) {
+bool copies_exist(const struct cached_column *cached, int device, const struct budget *payer) {
   const struct device_copy *copy = cached->copies;
   while (copy && !is_chosen(copy, device, payer))
     copy = copy->next;
   return copy;
 }
 
-void copies_release(struct cached *cached, int device, const struct budget *payer) {
+void copies_release(struct cached_column *cached, int device, const struct budget *payer) {
   for (struct device_copy **link = &cached->copies, *copy; (copy = *link);) {
     if (!is_chosen(copy, device, payer)) {
       link = &copy->next;
@@ -87,14 +87,14 @@ void copies_forget_payer(const struct budget *payer) {
       block->payer = NULL;
 }
 
-static struct device_copy *find_copy(const struct cached *cached, int device) {
+static struct device_copy *find_copy(const struct cached_column *cached, int device) {
   struct device_copy *copy = cached->copies;
   while (copy && copy->device != device)
     copy = copy->next;
   return copy;
 }
 
-size_t copies_bytes(const struct cached *cached, int device) {
+size_t copies_bytes(const struct cached_column *cached, int device) {
   const struct device_copy *copy = find_copy(cached, device);
   size_t bytes = 0;
   for (int i = 0; copy && i < BLOCK_COUNT; i++)
@@ -102,7 +102,7 @@ size_t copies_bytes(const struct cached *cached, int device) {
   return bytes;
 }
 
-static struct device_copy copy_on(const struct cached *cached, int device) {
+static struct device_copy copy_on(const struct cached_column *cached, int device) {
   cache_lock();
   const struct device_copy *found = find_copy(cached, device);
   struct device_copy copy = found ? *found : (struct device_copy){.device = device};
@@ -110,15 +110,15 @@ static struct device_copy copy_on(const struct cached *cached, int device) {
   return copy;
 }
 
-struct device_copy device_copy_of(const struct cached *cached, const struct job *job) {
+struct device_copy device_copy_of(const struct cached_column *cached, const struct job *job) {
   return copy_on(cached, ((const struct cache *)job->backend->owner)->device);
 }
 
-bool cached_is_on_device(const struct cached *cached, const struct cache *cache) {
+bool cached_is_on_device(const struct cached_column *cached, const struct cache *cache) {
   return copy_on(cached, cache->device).blocks[BLOCK_BITS];
 }
 
-bool cached_has_device_strings(const struct cached *cached, const struct cache *cache) {
+bool cached_has_device_strings(const struct cached_column *cached, const struct cache *cache) {
   return copy_on(cached, cache->device).blocks[BLOCK_STRINGS];
 }
 
@@ -128,7 +128,7 @@ bool device_finish(struct job *job) {
 }
 
 /* Blocks that the column has already are released instead. */
-void cached_adopt_copy(struct cached *cached, struct device_copy *copy) {
+void cached_adopt_copy(struct cached_column *cached, struct device_copy *copy) {
   if (!copy)
     return;
   cache_lock();
@@ -148,7 +148,7 @@ void cached_adopt_copy(struct cached *cached, struct device_copy *copy) {
 }
 
 /* Gives the column the blocks if they were filled, and otherwise releases them. */
-static bool publish(struct cached *cached, struct job *job, struct device_copy *blocks,
+static bool publish(struct cached_column *cached, struct job *job, struct device_copy *blocks,
                     bool filled) {
   struct device_copy *copy = NULL;
   if (!filled || !(cached_is_nameless(cached) || device_finish(job)) ||
@@ -161,7 +161,7 @@ static bool publish(struct cached *cached, struct job *job, struct device_copy *
   return true;
 }
 
-static bool upload_rest(struct cached *cached, struct job *job, struct device_block *bits,
+static bool upload_rest(struct cached_column *cached, struct job *job, struct device_block *bits,
                         size_t copied) {
   const struct vector *host = &cached->column->values;
   const struct kernels *kernels = job->backend->kernels;
@@ -175,11 +175,12 @@ static bool upload_rest(struct cached *cached, struct job *job, struct device_bl
                           (count - copied) * sizeof *host->bits));
 }
 
-bool cached_finish_upload(struct cached *cached, struct job *job, uint64_t *bits, size_t copied) {
+bool cached_finish_upload(struct cached_column *cached, struct job *job, uint64_t *bits,
+                          size_t copied) {
   return upload_rest(cached, job, wrap(job, bits, cached->column->count * sizeof *bits), copied);
 }
 
-static bool upload_missing(struct cached *cached, struct job *job, int wanted) {
+static bool upload_missing(struct cached_column *cached, struct job *job, int wanted) {
   struct device_copy copy = device_copy_of(cached, job), strings = {.device = copy.device};
   const struct column *column = cached->column;
   return (copy.blocks[BLOCK_BITS] ||
@@ -192,7 +193,7 @@ static bool upload_missing(struct cached *cached, struct job *job, int wanted) {
 }
 
 /* One connection uploads, while any others that want the column wait. */
-static bool find_or_upload(struct cached *cached, struct job *job, int wanted,
+static bool find_or_upload(struct cached_column *cached, struct job *job, int wanted,
                            struct device_copy *copy) {
   if ((*copy = device_copy_of(cached, job)).blocks[wanted])
     return true;
@@ -212,7 +213,7 @@ static bool find_or_upload(struct cached *cached, struct job *job, int wanted,
   return ok && (*copy = device_copy_of(cached, job)).blocks[wanted];
 }
 
-bool cached_vector(struct cached *cached, struct job *job, struct vector *vector) {
+bool cached_vector(struct cached_column *cached, struct job *job, struct vector *vector) {
   struct device_copy copy;
   *vector = cached->column->values;
   if (job->backend->on_host)
@@ -224,7 +225,8 @@ bool cached_vector(struct cached *cached, struct job *job, struct vector *vector
   return true;
 }
 
-bool cached_strings(struct cached *cached, struct job *job, const struct entry *const **strings) {
+bool cached_strings(struct cached_column *cached, struct job *job,
+                    const struct entry *const **strings) {
   struct device_copy copy;
   *strings = cached->column->dictionary->entries;
   if (job->backend->on_host)

@@ -93,7 +93,7 @@ static bool splice_strings(struct job *job, const struct device_copy *old,
   return ok;
 }
 
-struct device_copy *device_copy_splice(struct job *job, const struct cached *old,
+struct device_copy *device_copy_splice(struct job *job, const struct cached_column *old,
                                        const struct splice *splice, const struct column *column) {
   struct device_copy before = device_copy_of(old, job), *copy = calloc(1, sizeof *copy);
   if (!copy) {

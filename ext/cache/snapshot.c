@@ -8,11 +8,11 @@
  * and more than a trifle, loading is sooner done. */
 enum { GAP_SHARE = 8, TRIFLING_GAP = 4096 };
 
-struct row_count *access_stats_row_count(struct spending *spending, const char *name,
+struct row_count *access_stats_row_count(struct access_stats *stats, const char *name,
                                          uint32_t run) {
   uint32_t hash = hash_string(string_of_text(name));
   /* Four places, so that the expressions of one query seldom keep displacing each other. */
-  struct row_count *first = spending->counts + hash % (LENGTH_OF(spending->counts) / 4) * 4;
+  struct row_count *first = stats->counts + hash % (LENGTH_OF(stats->counts) / 4) * 4;
   struct row_count *count = first;
   for (struct row_count *other = first; count->hash != hash && other < first + 4; other++)
     count = other->hash == hash || other->run < count->run ? other : count;
@@ -30,13 +30,13 @@ static struct table_version *find_version(const struct snapshot *model,
   struct table_version *version = table->latest;
   if (version && file_versions_match(&version->file, &model->file))
     return version;
-  for (version = table->versions; version; version = version->next)
+  SLIST_FOREACH (version, &table->versions, link)
     if (version->serial == model->serial || file_versions_match(&version->file, &model->file))
       return version;
   if (!(version = malloc(sizeof *version)))
     return NULL;
-  *version = (struct table_version){table->versions, .serial = ++serials, .file = model->file};
-  table->versions = version;
+  *version = (struct table_version){.serial = ++serials, .file = model->file};
+  SLIST_INSERT_HEAD(&table->versions, version, link);
   if (!table->latest || !table->latest->mapped)
     table_set_latest(table, version);
   return version;
@@ -49,8 +49,7 @@ static void copy_count(struct snapshot *snapshot) {
 
 struct snapshot *snapshot_open(const struct snapshot *model, struct cached_table *table,
                                struct status *status) {
-  struct snapshot *snapshot =
-      calloc(1, sizeof *snapshot + (table ? 0 : sizeof *snapshot->spending));
+  struct snapshot *snapshot = calloc(1, sizeof *snapshot + (table ? 0 : sizeof *snapshot->stats));
   if (!snapshot) {
     status_no_memory(status);
     return NULL;
@@ -58,7 +57,7 @@ struct snapshot *snapshot_open(const struct snapshot *model, struct cached_table
   *snapshot = *model;
   snapshot->references = 1;
   snapshot->shared = table;
-  snapshot->spending = table ? model->spending : (struct spending *)(snapshot + 1);
+  snapshot->stats = table ? model->stats : (struct access_stats *)(snapshot + 1);
   snapshot->version = NULL;
   if ((snapshot->table = table ? table : cached_table_open(NULL, status))) {
     cache_lock();
@@ -92,7 +91,7 @@ void snapshot_release(struct snapshot *snapshot) {
   free(snapshot);
 }
 
-static bool is_wanted(const struct snapshot *snapshot, const struct cached *cached,
+static bool is_wanted(const struct snapshot *snapshot, const struct cached_column *cached,
                       const char *name, bool derived) {
   return cached->derived == derived && strcmp(cached->name, name) == 0 &&
          (!cached->owner || cached->owner == snapshot->cache) &&
@@ -102,25 +101,26 @@ static bool is_wanted(const struct snapshot *snapshot, const struct cached *cach
 }
 
 /* The link to it, or the list's last. */
-static struct listed **find_listed(const struct snapshot *snapshot, struct table_version *version,
-                                   const char *name, bool derived) {
-  struct listed **link = &version->columns;
+static struct version_column **find_listed(const struct snapshot *snapshot,
+                                           struct table_version *version, const char *name,
+                                           bool derived) {
+  struct version_column **link = &version->columns;
   while (*link && !is_wanted(snapshot, (*link)->cached, name, derived))
     link = &(*link)->next;
   return link;
 }
 
 /* What is computed from a column of the connection's own is its own too. */
-static void follow_owner(struct snapshot *snapshot, const struct cached *cached) {
+static void follow_owner(struct snapshot *snapshot, const struct cached_column *cached) {
   snapshot->scope.own_functions |= cached->owner && !cached->derived;
 }
 
 /* Finds a stale column if there is a place for its spans, and otherwise one that is up to date. */
-static struct cached *find_and_hold(struct snapshot *snapshot, const char *name, bool derived,
-                                    struct spans **spans) {
+static struct cached_column *find_and_hold(struct snapshot *snapshot, const char *name,
+                                           bool derived, struct spans **spans) {
   cache_lock();
-  const struct listed *listed = *find_listed(snapshot, snapshot->version, name, derived);
-  struct cached *cached = listed && !listed->spans == !spans ? listed->cached : NULL;
+  const struct version_column *listed = *find_listed(snapshot, snapshot->version, name, derived);
+  struct cached_column *cached = listed && !listed->spans == !spans ? listed->cached : NULL;
   if (cached) {
     cached_hold(cached, snapshot->cache);
     follow_owner(snapshot, cached);
@@ -132,12 +132,12 @@ static struct cached *find_and_hold(struct snapshot *snapshot, const char *name,
   return cached;
 }
 
-struct cached *snapshot_find(struct snapshot *snapshot, const char *name, bool derived) {
+struct cached_column *snapshot_find(struct snapshot *snapshot, const char *name, bool derived) {
   return find_and_hold(snapshot, name, derived, NULL);
 }
 
-struct cached *snapshot_find_stale(struct snapshot *snapshot, const char *name, bool derived,
-                                   struct spans **spans) {
+struct cached_column *snapshot_find_stale(struct snapshot *snapshot, const char *name, bool derived,
+                                          struct spans **spans) {
   return find_and_hold(snapshot, name, derived, spans);
 }
 
@@ -148,7 +148,7 @@ static bool can_be_inherited_from(const struct table_version *version) {
 bool snapshot_has(const struct snapshot *snapshot, const char *name, bool up_to_date) {
   cache_lock();
   struct table_version *version = snapshot->version, *latest = snapshot->table->latest;
-  const struct listed *listed = *find_listed(snapshot, version, name, false);
+  const struct version_column *listed = *find_listed(snapshot, version, name, false);
   bool has = listed && (!up_to_date || !listed->spans);
   if (!listed && !up_to_date && !version->counted && can_be_inherited_from(latest))
     has = (listed = *find_listed(snapshot, latest, name, false)) && !listed->untraced;
@@ -169,31 +169,31 @@ static bool is_worth_following(const struct spans *spans) {
 
 /* It retains the spans. False if out of memory. */
 static bool add_listed(struct cached_table *table, struct table_version *version,
-                       struct cached *cached, struct spans *spans) {
-  struct listed *listed = malloc(sizeof *listed);
+                       struct cached_column *cached, struct spans *spans) {
+  struct version_column *listed = malloc(sizeof *listed);
   if (!listed)
     return false;
-  *listed =
-      (struct listed){version->columns, cached,
-                      spans && !spans_change_nothing(spans) ? spans_retain(spans) : NULL, false};
+  *listed = (struct version_column){
+      version->columns, cached, spans && !spans_change_nothing(spans) ? spans_retain(spans) : NULL,
+      false};
   version->columns = listed;
   cached->table = table;
   cached->listings++;
   return true;
 }
 
-static bool is_ranked(const struct cached *cached) {
+static bool is_ranked(const struct cached_column *cached) {
   return cached->column->dictionary &&
          dictionary_is_ranked(cached->column->dictionary, COLLATION_BINARY);
 }
 
 /* Beside a busy writer, a later version may have been made before this one got its columns. That
  * work is passed on, or each version would do it again. */
-static void pass_on(struct snapshot *snapshot, struct cached *cached) {
+static void pass_on(struct snapshot *snapshot, struct cached_column *cached) {
   struct table_version *version = snapshot->version, *latest = snapshot->table->latest;
   if (!version->to_latest || snapshot->untraced || !is_worth_following(version->to_latest))
     return;
-  struct listed **link = find_listed(snapshot, latest, cached->name, cached->derived);
+  struct version_column **link = find_listed(snapshot, latest, cached->name, cached->derived);
   if (*link && !is_ranked((*link)->cached) && is_ranked(cached))
     version_column_remove(link);
   else if (*link)
@@ -201,11 +201,11 @@ static void pass_on(struct snapshot *snapshot, struct cached *cached) {
   add_listed(snapshot->table, latest, cached, version->to_latest);
 }
 
-bool snapshot_list(struct snapshot *snapshot, struct cached *cached) {
+bool snapshot_list(struct snapshot *snapshot, struct cached_column *cached) {
   cache_lock();
   follow_owner(snapshot, cached);
   cached->scope = snapshot->scope;
-  struct listed **replaced =
+  struct version_column **replaced =
       find_listed(snapshot, snapshot->version, cached->name, cached->derived);
   if (*replaced)
     version_column_remove(replaced);
@@ -217,9 +217,10 @@ bool snapshot_list(struct snapshot *snapshot, struct cached *cached) {
   return ok;
 }
 
-bool snapshot_withdraw(struct snapshot *snapshot, struct cached *cached) {
+bool snapshot_withdraw(struct snapshot *snapshot, struct cached_column *cached) {
   cache_lock();
-  struct listed **link = find_listed(snapshot, snapshot->version, cached->name, cached->derived);
+  struct version_column **link =
+      find_listed(snapshot, snapshot->version, cached->name, cached->derived);
   if (*link && (*link)->cached == cached)
     version_column_remove(link);
   bool alone = cached->holders == 1 && cached->listings == 0 && cached->column->references == 1;
@@ -291,7 +292,8 @@ static struct spans *continue_spans(const struct spans *before, struct spans *sp
 /* `spans` lead to the version from the one that has been the latest, and may be NULL. */
 static void become_latest(struct cached_table *table, struct table_version *version,
                           struct spans *spans) {
-  for (struct table_version *other = table->versions; other; other = other->next) {
+  struct table_version *other;
+  SLIST_FOREACH (other, &table->versions, link) {
     struct spans *before = other->to_latest;
     other->to_latest = spans && other != version && (before || other == table->latest)
                            ? continue_spans(before, spans)
@@ -314,7 +316,7 @@ static void record_rows(struct snapshot *snapshot, uint32_t rows) {
 
 static void inherit_columns(struct cached_table *table, struct table_version *heir,
                             const struct table_version *predecessor, struct spans *spans) {
-  for (const struct listed *listed = predecessor->columns; listed; listed = listed->next) {
+  for (const struct version_column *listed = predecessor->columns; listed; listed = listed->next) {
     struct spans *since = listed->untraced ? NULL : continue_spans(listed->spans, spans);
     if (since && is_worth_following(since))
       add_listed(table, heir, listed->cached, since);

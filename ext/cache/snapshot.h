@@ -18,20 +18,21 @@ struct row_count {
 };
 
 /* What one connection has spent on a table since its columns were last loaded whole. */
-struct spending {
+struct access_stats {
   double fetch_cost;            /* on fetching rows by rowid, instead of loading their columns */
   double waited_ms;             /* see struct workload */
   struct row_count counts[128]; /* by a hash of the name */
 };
 
 /* The count under this name, for the caller to add to. A later call may forget it. */
-struct row_count *access_stats_row_count(struct spending *spending, const char *name, uint32_t run);
+struct row_count *access_stats_row_count(struct access_stats *stats, const char *name,
+                                         uint32_t run);
 
 struct snapshot {
   /* For its maker to set. They outlast it. */
   struct cache *cache;
   const char *source; /* "main.trades" */
-  struct spending *spending;
+  struct access_stats *stats;
   uint64_t epoch;
   struct file_version file;
   struct function_scope scope;
@@ -49,7 +50,7 @@ struct snapshot {
 };
 
 /* A snapshot like `model`, of the table's version that has the model's serial or matches its file.
- * If there is none, it makes one. With no table, it is private, with a `spending` of its own. NULL
+ * If there is none, it makes one. With no table, it is private, with `stats` of its own. NULL
  * on failure. */
 struct snapshot *snapshot_open(const struct snapshot *model, struct cached_table *table,
                                struct status *status);
@@ -57,11 +58,11 @@ struct snapshot *snapshot_retain(struct snapshot *snapshot);
 void snapshot_release(struct snapshot *snapshot); /* NULL is allowed */
 
 /* A column that is up to date, held; or NULL. */
-struct cached *snapshot_find(struct snapshot *snapshot, const char *name, bool derived);
+struct cached_column *snapshot_find(struct snapshot *snapshot, const char *name, bool derived);
 
 /* A stale one, likewise. The caller releases the spans. */
-struct cached *snapshot_find_stale(struct snapshot *snapshot, const char *name, bool derived,
-                                   struct spans **spans);
+struct cached_column *snapshot_find_stale(struct snapshot *snapshot, const char *name, bool derived,
+                                          struct spans **spans);
 
 /* Whether a source column is there, or could be inherited. */
 bool snapshot_has(const struct snapshot *snapshot, const char *name, bool up_to_date);
@@ -70,10 +71,10 @@ bool snapshot_has(const struct snapshot *snapshot, const char *name, bool up_to_
 bool snapshot_can_inherit(const struct snapshot *snapshot);
 
 /* Lists a held column as up to date, in place of any of that name. False if out of memory. */
-bool snapshot_list(struct snapshot *snapshot, struct cached *cached);
+bool snapshot_list(struct snapshot *snapshot, struct cached_column *cached);
 
 /* Unlists a stale column. True if the caller is then its only user. */
-bool snapshot_withdraw(struct snapshot *snapshot, struct cached *cached);
+bool snapshot_withdraw(struct snapshot *snapshot, struct cached_column *cached);
 
 /* One thread at a time reads or ranks a table, so that what several want is done once. Waiting for
  * the turn can be interrupted. It updates `counted` and `rows`, as does snapshot_count. */

@@ -47,7 +47,7 @@ bool builder_finish(struct builder *builder, uint64_t rows, struct column **out)
 
 /* For the calling thread alone. */
 
-/* Takes the page faults for about this many rows now; see touch.h. mixed[i] says that column i is
+/* Takes the page faults for about this many rows now. mixed[i] says that column i is
  * likely to need its tags. */
 bool builder_touch(struct builder *builder, uint64_t rows, const bool *mixed);
 /* Makes room for rows below `rows`. */

@@ -51,25 +51,25 @@ void pool_merge(struct pool *into, struct pool *from) {
   *from = (struct pool){0};
 }
 
-static struct dictionary *create(struct store *store, uint32_t count, enum encoding encoding,
+static struct dictionary *create(struct string_heap *heap, uint32_t count, enum encoding encoding,
                                  struct status *status) {
   struct dictionary *dictionary = malloc(sizeof *dictionary);
   const struct entry **entries = memory_allocate(count * sizeof *entries);
-  if (!store || !dictionary || !entries) {
+  if (!heap || !dictionary || !entries) {
     free(dictionary);
     memory_release(entries);
     status_no_memory(status);
     return NULL;
   }
-  store->references++;
+  heap->references++;
   *dictionary =
-      (struct dictionary){1, count, encoding, COLLATION_OTHER, .store = store, .entries = entries};
+      (struct dictionary){1, count, encoding, COLLATION_OTHER, .heap = heap, .entries = entries};
   return dictionary;
 }
 
 struct dictionary *dictionary_derive(const struct dictionary *other, uint32_t count,
                                      struct status *status) {
-  struct dictionary *dictionary = create(other->store, count, other->encoding, status);
+  struct dictionary *dictionary = create(other->heap, count, other->encoding, status);
   if (dictionary) {
     dictionary->contents = other->contents;
     dictionary->longest = other->longest;
@@ -83,12 +83,12 @@ static struct heap_extent extent_of(const struct pool *pool) {
   return (struct heap_extent){pool->chunk, pool->chunk ? pool->chunk->used : 0, pool->bytes};
 }
 
-/* A store that is complete grows by small chunks, since few strings may ever come. */
+/* A heap that is complete grows by small chunks, since few strings may ever come. */
 bool dictionary_append(const struct dictionary *dictionary, const struct entry **entries,
                        uint32_t count, struct heap_extent *extent) {
-  struct pool *pool = &dictionary->store->pool;
+  struct pool *pool = &dictionary->heap->pool;
   bool ok = true;
-  pthread_mutex_lock(&dictionary->store->mutex);
+  pthread_mutex_lock(&dictionary->heap->mutex);
   for (uint32_t i = 0; ok && i < count; i++) {
     struct string string = entry_string(entries[i]);
     size_t size = entry_size(string.length);
@@ -97,7 +97,7 @@ bool dictionary_append(const struct dictionary *dictionary, const struct entry *
          (entries[i] = pool_add(pool, string));
   }
   *extent = extent_of(pool);
-  pthread_mutex_unlock(&dictionary->store->mutex);
+  pthread_mutex_unlock(&dictionary->heap->mutex);
   return ok;
 }
 
@@ -143,7 +143,7 @@ static void list_chunks(void *context, size_t first, size_t end, int worker) {
 }
 
 static bool list_entries(struct control *control, struct dictionary *dictionary) {
-  const struct chunk *last = dictionary->store->pool.chunk;
+  const struct chunk *last = dictionary->heap->pool.chunk;
   size_t count = 0;
   for (const struct chunk *chunk = last; chunk; chunk = chunk->previous)
     count++;
@@ -165,15 +165,15 @@ static bool list_entries(struct control *control, struct dictionary *dictionary)
 
 struct dictionary *dictionary_from_pool(struct control *control, struct pool *pool,
                                         enum encoding encoding) {
-  struct store *store = calloc(1, sizeof *store);
-  struct dictionary *dictionary = create(store, pool->count, encoding, &control->status);
+  struct string_heap *heap = calloc(1, sizeof *heap);
+  struct dictionary *dictionary = create(heap, pool->count, encoding, &control->status);
   if (!dictionary) {
-    free(store);
+    free(heap);
     return NULL;
   }
-  pthread_mutex_init(&store->mutex, NULL);
-  pool_merge(&store->pool, pool);
-  dictionary->extent = extent_of(&store->pool);
+  pthread_mutex_init(&heap->mutex, NULL);
+  pool_merge(&heap->pool, pool);
+  dictionary->extent = extent_of(&heap->pool);
   if (list_entries(control, dictionary))
     return dictionary;
   dictionary_release(dictionary);
@@ -183,10 +183,10 @@ struct dictionary *dictionary_from_pool(struct control *control, struct pool *po
 void dictionary_release(struct dictionary *dictionary) {
   if (!dictionary || --dictionary->references > 0)
     return;
-  if (--dictionary->store->references == 0) {
-    pool_clear(&dictionary->store->pool);
-    pthread_mutex_destroy(&dictionary->store->mutex);
-    free(dictionary->store);
+  if (--dictionary->heap->references == 0) {
+    pool_clear(&dictionary->heap->pool);
+    pthread_mutex_destroy(&dictionary->heap->mutex);
+    free(dictionary->heap);
   }
   memory_release(dictionary->entries);
   free(dictionary);

@@ -25,13 +25,13 @@ struct pool {
 };
 
 /* The strings of one or more dictionaries. Later ones append to it. */
-struct store {
+struct string_heap {
   atomic_int references;
   pthread_mutex_t mutex; /* for appending */
   struct pool pool;
 };
 
-/* As much of a store as there was when a dictionary was made. That part never changes. */
+/* As much of a heap as there was when a dictionary was made. That part never changes. */
 struct heap_extent {
   const struct chunk *last;
   size_t last_used, bytes;
@@ -44,7 +44,7 @@ struct dictionary {
   enum collation ranked; /* COLLATION_OTHER if it is not */
   unsigned contents;
   uint32_t longest; /* in bytes */
-  struct store *store;
+  struct string_heap *heap;
   const struct entry **entries;
   struct heap_extent extent;
   size_t spare_entries; /* that `entries` has room for */
@@ -112,7 +112,7 @@ struct dictionary *dictionary_derive(const struct dictionary *other, uint32_t co
 struct dictionary *dictionary_rank(struct control *control, const struct dictionary *dictionary,
                                    enum collation collation, uint32_t **ranks);
 
-/* Puts copies of the entries in the dictionary's store, and their addresses in their place. Sets
+/* Puts copies of the entries in the dictionary's heap, and their addresses in their place. Sets
  * *extent to one that covers them. False if out of memory. */
 bool dictionary_append(const struct dictionary *dictionary, const struct entry **entries,
                        uint32_t count, struct heap_extent *extent);

@@ -185,7 +185,7 @@ static bool merge_strings(struct control *control, const struct dictionary *old,
   return (ok || status_no_memory(&control->status)) && move_old_codes(control, old, splice);
 }
 
-/* What other dictionaries have added to the store meanwhile is waste to this one. */
+/* What other dictionaries have added to the heap meanwhile is waste to this one. */
 static bool store_strings(struct control *control, const struct dictionary *old,
                           struct splice *splice) {
   struct heap_extent before;

@@ -229,7 +229,7 @@ static void close_job(struct job *job) {
 
 struct shares {
   const struct sort *sort;
-  uint32_t *bounds; /* starts, about a grain apart */
+  uint32_t *edges; /* starts, about a grain apart */
 };
 
 static void sort_share(void *context, size_t task, int worker) {
@@ -238,18 +238,18 @@ static void sort_share(void *context, size_t task, int worker) {
   sorter->control.threads = 1;
   if (sorter->control.status.code == STATUS_OK &&
       (sorter->job.backend || open_job(&sorter->job, &sorter->control, shares->sort)))
-    sort_runs(shares->sort, &sorter->job, shares->bounds[task], shares->bounds[task + 1], 0);
+    sort_runs(shares->sort, &sorter->job, shares->edges[task], shares->edges[task + 1], 0);
 }
 
 static bool sort_short_runs(struct control *control, struct sort *sort) {
   size_t tasks = divide_up(sort->count, sort->grain),
          workers = MINIMUM(tasks, (size_t)control->threads);
-  struct shares shares = {sort, calloc(tasks + 1, sizeof *shares.bounds)};
+  struct shares shares = {sort, calloc(tasks + 1, sizeof *shares.edges)};
   sort->sorters = calloc(workers, sizeof *sort->sorters);
-  bool ok = (shares.bounds && sort->sorters) || status_no_memory(&control->status);
+  bool ok = (shares.edges && sort->sorters) || status_no_memory(&control->status);
   for (size_t i = 1; ok && i <= tasks; i++) {
     uint32_t place = (uint32_t)MINIMUM(i * sort->grain, sort->count);
-    shares.bounds[i] = next_start(sort, MAXIMUM(place, shares.bounds[i - 1]), sort->count);
+    shares.edges[i] = next_start(sort, MAXIMUM(place, shares.edges[i - 1]), sort->count);
   }
   ok = ok && control_each(control, tasks, sort_share, &shares);
   for (size_t i = 0; sort->sorters && i < workers; i++) {
@@ -260,7 +260,7 @@ static bool sort_short_runs(struct control *control, struct sort *sort) {
     }
   }
   free(sort->sorters);
-  free(shares.bounds);
+  free(shares.edges);
   return ok;
 }
 

@@ -12,7 +12,7 @@
 typedef size_t heap_gauge(void);
 
 /* Of one kind of memory, for the process. See memory_limit.h. */
-struct reach {
+struct capacity {
   size_t bytes, least_share;
 };
 
@@ -25,7 +25,7 @@ struct engine {
   uint32_t executions; /* so far */
   struct cache cache;
   heap_gauge *heap_left;
-  struct reach host_capacity, gpu_capacity;
+  struct capacity host_capacity, gpu_capacity;
   double host_capacity_ms;  /* when that was found */
   bool minds_host_capacity; /* the latest query has expected much memory */
   bool card_is_integrated;
@@ -57,7 +57,7 @@ static inline void allocations_end_job(struct allocations *allocations, struct j
   job_end(job);
 }
 
-/* engine_rest, once the work's memory has gone back to the system as leftovers.h decides. */
+/* engine_rest, once the work's memory has gone back to the system as retention.h decides. */
 void engine_end_work(struct engine *engine, const struct allocations *work);
 
 /* Returns memory that is not in use to the system. */
@@ -65,57 +65,5 @@ void engine_trim(struct engine *engine);
 
 /* The same, after dropping the cached columns that this connection has used and no query holds. */
 void engine_release_memory(struct engine *engine);
-
-enum effort {
-  EFFORT_SCAN,   /* filters and sums */
-  EFFORT_SELECT, /* a top N, or groups with narrow keys */
-  EFFORT_SORT
-};
-
-/* What a query asks of a backend. */
-struct workload {
-  uint32_t rows;
-  enum effort effort;  /* of its hardest node */
-  size_t bytes;        /* of its columns */
-  size_t upload_bytes; /* of those that are not on the GPU */
-  double waited_ms;    /* what this table's earlier queries have taken on the CPU */
-};
-
-struct choice {
-  struct backend *backend;
-  bool deserves_gpu; /* it stays on the CPU only until CUDA is up, or the columns are there */
-  char reason[200];
-};
-
-/* Fails only under backend = 'gpu', when there is none. */
-bool engine_choose(struct engine *engine, const struct workload *work, struct choice *choice,
-                   struct status *status);
-
-/* After a GPU run has failed: true if the CPU should take over, with `choice` saying why. */
-bool engine_fall_back(struct engine *engine, struct status *status, struct choice *choice);
-
-/* How much of its tables a query had to decode, and why. Zeroed, it is nothing, for no reason. */
-struct reading {
-  enum read_amount { READ_NOTHING, READ_CHANGED_PAGES, READ_ALL } amount;
-  const char *reason; /* static */
-};
-
-/* Keeps the larger amount, and the first reason for it. */
-static inline void reading_add(struct reading *reading, struct reading more) {
-  if (more.amount > reading->amount || !reading->reason)
-    *reading = more;
-}
-
-/* What a query's jobs did. Start with zeroes. */
-struct report {
-  const char *backend; /* of the last job */
-  char reason[sizeof((struct choice *)0)->reason], kernels[200];
-  uint64_t rows_in;
-  double load_ms, run_ms;
-  size_t peak_bytes;
-  struct reading reading;
-};
-
-void report_add_job(struct report *report, const struct choice *choice, const struct job *job);
 
 #endif

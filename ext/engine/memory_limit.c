@@ -2,7 +2,7 @@
 
 #include "kernels/common/resources.h"
 
-/* What gpusort takes or frees does not change what is in reach, so a figure lasts a while. */
+/* What gpusort takes or frees does not change the capacity, so a figure lasts a while. */
 static const double CAPACITY_LASTS_MS = 100;
 
 /* A running query may hold more than the process's share, which has shrunk since its columns were
@@ -18,8 +18,8 @@ static size_t process_bytes(const struct budget *budget) {
   return __atomic_load_n(budget->process, __ATOMIC_RELAXED);
 }
 
-static size_t share_of(const struct backend *backend, size_t reach) {
-  return backend->budget->limits_process ? reach / 2 : reach;
+static size_t share_of(const struct backend *backend, size_t capacity) {
+  return backend->budget->limits_process ? capacity / 2 : capacity;
 }
 
 /* `most` is for the process, and the backend's limit may be for its connection alone. */
@@ -33,10 +33,10 @@ static void lower(struct backend *backend, size_t most, const struct limit_sourc
   }
 }
 
-static void lower_to_capacity(struct backend *backend, const struct reach *reach,
+static void lower_to_capacity(struct backend *backend, const struct capacity *capacity,
                               const struct limit_source *source) {
-  size_t share = share_of(backend, reach->bytes);
-  lower(backend, MAXIMUM(share, reach->least_share), source);
+  size_t share = share_of(backend, capacity->bytes);
+  lower(backend, MAXIMUM(share, capacity->least_share), source);
 }
 
 static void lower_to_host(const struct engine *engine, struct backend *backend) {
@@ -69,12 +69,13 @@ void memory_limit_apply(struct engine *engine) {
     lower_to_capacity(engine->gpu, &engine->gpu_capacity, &LIMIT_GPU_SETTING);
 }
 
-static void fit_in_capacity(struct engine *engine, struct backend *backend, struct reach *reach) {
-  reach->least_share = 0;
+static void fit_in_capacity(struct engine *engine, struct backend *backend,
+                            struct capacity *capacity) {
+  capacity->least_share = 0;
   memory_limit_apply(engine);
   cache_fit(&engine->cache, backend);
   size_t held = process_bytes(backend->budget);
-  reach->least_share = held + (reach->bytes - MINIMUM(held, reach->bytes)) / WORKING_SHARE;
+  capacity->least_share = held + (capacity->bytes - MINIMUM(held, capacity->bytes)) / WORKING_SHARE;
   memory_limit_apply(engine);
 }
 
@@ -89,7 +90,7 @@ static void find_host_capacity(struct engine *engine) {
   engine->host_capacity_ms = now;
 }
 
-void memory_limit_review_host(struct engine *engine) {
+static void review_host(struct engine *engine) {
   find_host_capacity(engine);
   fit_in_capacity(engine, engine->cpu, &engine->host_capacity);
 }
@@ -99,7 +100,7 @@ void memory_limit_review_gpu(struct engine *engine) {
   struct gpu_description card;
   struct status ignored;
   if (engine->card_is_integrated) {
-    memory_limit_review_host(engine);
+    review_host(engine);
   } else if (gpu_describe(engine->settings.device, &card, &ignored)) {
     engine->gpu_capacity.bytes = card.usable_bytes;
     fit_in_capacity(engine, engine->gpu, &engine->gpu_capacity);
@@ -111,7 +112,7 @@ void memory_limit_review_gpu(struct engine *engine) {
 static void review_once(void *reviewer, struct control *control) {
   struct engine *engine = reviewer;
   if (!engine->minds_host_capacity)
-    memory_limit_review_host(engine);
+    review_host(engine);
   if (control->room != SIZE_MAX)
     cache_offer_room(&engine->cache, control);
 }

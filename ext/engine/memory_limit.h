@@ -1,8 +1,8 @@
-/* Sets the limits of an engine's backends. Each is the least of its setting and of what is *in
- * reach*: the memory that is available, together with what gpusort has there already. On the host,
- * SQLite's hard heap limit bounds that too.
+/* Sets the limits of an engine's backends. Each is the least of its setting and of the
+ * *capacity*: the memory that is available, together with what gpusort has there already. On the
+ * host, SQLite's hard heap limit bounds that too.
  *
- * With a setting at its default, the process takes half of what is in reach, and so leaves as much
+ * With a setting at its default, the process takes half of the capacity, and so leaves as much
  * as it takes. Several processes thus settle on equal shares. A value that the user sets may take
  * all.
  *
@@ -18,9 +18,7 @@ void memory_limit_apply(struct engine *engine);
 /* Begins a query, with no regard yet to what the host has available. */
 void memory_limit_begin(struct engine *engine, struct control *control);
 
-/* Each looks at what is available now, and evicts what is then over the limit. The second needs the
- * GPU's backend. */
-void memory_limit_review_host(struct engine *engine);
+/* Looks at what the borrowed GPU has available now, and evicts what is then over the limit. */
 void memory_limit_review_gpu(struct engine *engine);
 
 /* Before a query: the most that it could have on the host. It evicts nothing. */

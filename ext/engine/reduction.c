@@ -1,7 +1,6 @@
 #include "ext/engine/reduction.h"
 
 #include "ext/engine/memory_limit.h"
-
 #include "kernels/common/exact_sum.h"
 
 struct reduction {

@@ -2,15 +2,7 @@
 #ifndef GPUSORT_ENGINE_REDUCTION_H
 #define GPUSORT_ENGINE_REDUCTION_H
 
-#include "ext/engine/engine.h"
-#include "ext/plan/plan.h"
-
-static inline enum sum_function function_as_sum(enum function_kind kind) {
-  return kind == FUNCTION_SUM     ? SUM_SUM
-         : kind == FUNCTION_TOTAL ? SUM_TOTAL
-         : kind == FUNCTION_AVG   ? SUM_AVG
-                                  : SUM_COUNT;
-}
+#include "ext/engine/report.h"
 
 /* The vector is flat, on the host. Both add to the report. */
 

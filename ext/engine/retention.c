@@ -15,17 +15,17 @@ static struct demand {
   _Atomic double ended_ms;
 } demands[RETENTION_KINDS];
 
-struct leftovers retention_after(enum retention_kind kind, size_t bytes, double began_ms) {
+struct retention retention_after(enum retention_kind kind, size_t bytes, double began_ms) {
   struct demand *demand = &demands[kind];
   size_t earlier = demand->bytes;
   bytes = bytes < MUCH_MEMORY ? 0 : bytes;
   if (!bytes && !earlier)
-    return (struct leftovers){MUCH_MEMORY, false};
+    return (struct retention){MUCH_MEMORY, false};
   size_t recent = began_ms < demand->ended_ms + PAUSE_MS ? earlier : 0;
   if (bytes >= recent / 2) {
     demand->bytes = MAXIMUM(bytes, recent);
     demand->ended_ms = control_now_ms();
   }
   /* Blocks are rounded up, and the table may have grown. */
-  return (struct leftovers){MUCH_MEMORY + recent + recent / 8, bytes > recent || recent < earlier};
+  return (struct retention){MUCH_MEMORY + recent + recent / 8, bytes > recent || recent < earlier};
 }

@@ -12,12 +12,12 @@
 
 enum retention_kind { RETENTION_ON_HOST, RETENTION_ON_GPU, RETENTION_OF_RESULTS, RETENTION_KINDS };
 
-struct leftovers {
+struct retention {
   size_t kept_bytes;
   bool may_be_more; /* than that, so it is worth a call to find out */
 };
 
 /* Notes that work has just ended which took so many bytes. Any thread may call it. */
-struct leftovers retention_after(enum retention_kind kind, size_t bytes, double began_ms);
+struct retention retention_after(enum retention_kind kind, size_t bytes, double began_ms);
 
 #endif

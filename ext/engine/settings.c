@@ -199,11 +199,11 @@ static bool read_variable(struct settings *settings, const char *name, const cha
 }
 
 bool settings_init(struct settings *settings, struct status *status) {
-  struct allowance allowance = resources_without_cgroups();
-  resources_restrict("", &allowance);
-  *settings = (struct settings){.threads = allowance.processors,
+  struct resources resources = resources_without_cgroups();
+  resources_restrict("", &resources);
+  *settings = (struct settings){.threads = resources.processors,
                                 .cache_expressions = 1,
-                                .host_memory_limit = MAXIMUM(allowance.memory_bytes / 2, 1),
+                                .host_memory_limit = MAXIMUM(resources.memory_bytes / 2, 1),
                                 .policies = policies_default(0)};
   return read_variable(settings, "backend", "GPUSORT_BACKEND", status) &&
          read_variable(settings, "route", "GPUSORT_ROUTE", status);

@@ -1,9 +1,13 @@
 #include "ext/execute/execute.h"
 
 #include "ext/execute/expression/constants.h"
+#include "ext/execute/load/load.h"
 #include "ext/execute/operators/operator.h"
 #include "ext/execute/operators/row_limit.h"
 #include "ext/execute/relation/row_error.h"
+#include "ext/execute/workload.h"
+
+const struct execution_hooks EXECUTE_HOOKS = {load_on_demand, workload_effort};
 
 static operator_function *const operators[] = {
     [NODE_SCAN] = operator_scan,           [NODE_FILTER] = operator_filter,
@@ -57,7 +61,7 @@ static bool execute_input(struct execution *execution, const struct node *node, 
 }
 
 /* Whether the first rows of its first input give its own first rows. */
-static bool streams(const struct node *node) {
+static bool is_pipelined(const struct node *node) {
   if (node->kind == NODE_JOIN)
     return node->join != JOIN_INNER && node->join != JOIN_FULL;
   return node->kind == NODE_FILTER || node->kind == NODE_DISTINCT || node->kind == NODE_CORRELATE ||
@@ -71,7 +75,7 @@ OUT_OF_LINE static bool stop_early(struct execution *execution, const struct nod
                                    struct relation *out) {
   struct cut cut = {.node = limit->inputs[0]};
   uint32_t first, wanted;
-  while (streams(cut.node))
+  while (is_pipelined(cut.node))
     cut.node = cut.node->inputs[0];
   if (cut.node == limit->inputs[0] || !row_error_retract(execution->status) ||
       !row_limit_read(execution, limit, UINT32_MAX, &first, &wanted) ||

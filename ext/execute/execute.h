@@ -4,6 +4,8 @@
 
 #include "ext/execute/relation/relation.h"
 
+extern const struct execution_hooks EXECUTE_HOOKS;
+
 /* The caller releases the relation. */
 bool execute_node(struct execution *execution, const struct node *node, struct relation *out);
 

@@ -1,5 +1,6 @@
 #include "ext/execute/preload.h"
 
+#include "ext/execute/execute.h"
 #include "ext/execute/expression/transform.h"
 #include "ext/execute/load/late_fetch.h"
 
@@ -36,7 +37,7 @@ bool preload_query(struct engine *engine, const struct query *query, bool warm,
                    struct report *report) {
   struct execution execution;
   struct late_fetch none;
-  bool ok = execution_init(&execution, engine, query);
+  bool ok = execution_init(&execution, engine, query, &EXECUTE_HOOKS);
   for (int i = 0; ok && i < query->plan->table_count; i++)
     ok = late_fetch_begin(&none, &execution, i, false);
   ok = ok && (!warm || warm_tables(&execution));

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_EXECUTE_PRELOAD_H
 #define GPUSORT_EXECUTE_PRELOAD_H
 
-#include "ext/engine/engine.h"
+#include "ext/engine/report.h"
 #include "ext/execute/relation/query.h"
 
 /* Loads the tables' columns that the query uses. To `warm` them is also to rank their strings, and

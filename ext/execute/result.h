@@ -6,7 +6,7 @@
 #ifndef GPUSORT_EXECUTE_RESULT_H
 #define GPUSORT_EXECUTE_RESULT_H
 
-#include "ext/engine/engine.h"
+#include "ext/engine/report.h"
 #include "ext/execute/relation/query.h"
 
 struct batch_column {

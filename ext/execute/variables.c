@@ -41,7 +41,7 @@ static bool run_subquery(struct execution *execution, const struct expr *expr,
 }
 
 /* Until 3.46, 'utc' shifts even 'now', so there the text must not say that it is UTC already. */
-static struct cached *spell_clock(struct execution *execution) {
+static struct cached_column *spell_clock(struct execution *execution) {
   const struct query *query = execution->query;
   enum encoding encoding = query->plan->encoding;
   int64_t ms = query->host->now(query->context);
@@ -61,10 +61,10 @@ static struct cached *spell_clock(struct execution *execution) {
                                   constants_column(execution->control, &datum, 1, encoding));
 }
 
-static struct cached *evaluate_once(struct execution *execution, const struct expr *expr) {
+static struct cached_column *evaluate_once(struct execution *execution, const struct expr *expr) {
   struct arena arena = {0};
-  struct cached *cached =
-      host_expr_evaluate(execution, &(struct bindings){&arena, .count = 1}, expr, TRANSFORM_NONE);
+  struct cached_column *cached = host_expr_evaluate(
+      execution, &(struct expr_inputs){&arena, .count = 1}, expr, TRANSFORM_NONE);
   arena_clear(&arena);
   return cached;
 }
@@ -75,7 +75,7 @@ static bool compute(struct execution *execution, const struct expr *expr,
     return run_subquery(execution, expr, constant);
   const struct column *column = execution->query->parameters;
   if (expr->kind != EXPR_PARAMETER) {
-    const struct cached *cached =
+    const struct cached_column *cached =
         expr->kind == EXPR_CLOCK ? spell_clock(execution) : evaluate_once(execution, expr);
     if (!cached)
       return false;

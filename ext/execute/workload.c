@@ -5,8 +5,8 @@
 /* Keys of up to this many bits are grouped in one pass, and wider ones by sorting. */
 enum { NARROW_KEY_BITS = 16 };
 
-static const struct cached *loaded_column(const struct execution *execution,
-                                          const struct expr *expr) {
+static const struct cached_column *loaded_column(const struct execution *execution,
+                                                 const struct expr *expr) {
   const struct node *node =
       expr->kind == EXPR_COLUMN ? execution->query->plan->by_id[expr->node] : NULL;
   return node && node->kind == NODE_SCAN ? execution->table_columns[node->table][expr->position]
@@ -17,7 +17,7 @@ static bool keys_are_narrow(const struct execution *execution, const struct node
   struct key_layout layout;
   layout.field_count = layout.width = 0;
   for (int i = 0; i < node->key_count; i++) {
-    const struct cached *cached = loaded_column(execution, node->keys[i].expr);
+    const struct cached_column *cached = loaded_column(execution, node->keys[i].expr);
     if (i == KEY_LIMIT || !cached)
       return false;
     key_layout_add(&layout, &cached->column->values, &cached->column->summary, false, false);
@@ -74,11 +74,11 @@ struct workload workload_measure(const struct execution *execution) {
     const struct snapshot *snapshot = query->snapshots[table];
     if (snapshot->rows >= work.rows) {
       work.rows = snapshot->rows;
-      work.waited_ms = snapshot->spending->waited_ms;
+      work.waited_ms = snapshot->stats->waited_ms;
     }
     for (int i = 0; i < schema_entry_count(query->plan->tables[table]); i++) {
-      const struct cached *cached = execution->table_columns[table][i];
-      if (!cached || !workload_reads(execution, table, i))
+      const struct cached_column *cached = execution->table_columns[table][i];
+      if (!cached || !kernels_read_column(execution, table, i))
         continue;
       size_t bytes =
           cached->column->count * (sizeof(uint64_t) + (cached->column->values.tags != NULL));

@@ -23,11 +23,11 @@ void aggregate_fail(struct aggregate *aggregate, const struct status *status,
 
 void aggregate_begin(struct aggregate *aggregate, sqlite3_context *context, sqlite3_value *argument,
                      double percent) {
-  const struct binding *binding = aggregate->binding = sqlite3_user_data(context);
+  const struct registered_function *registered = aggregate->registered = sqlite3_user_data(context);
   struct status status;
   enum offer offer =
-      one_step_take(binding->connection, (enum function_kind)binding->function->variant, percent,
-                    argument, &aggregate->result, &aggregate->encoding, &status);
+      one_step_take(registered->connection, (enum function_kind)registered->function->variant,
+                    percent, argument, &aggregate->result, &aggregate->encoding, &status);
   aggregate->taken =
       offer == OFFER_TAKEN && (datum_own(&aggregate->result) || status_no_memory(&status));
   if (offer != OFFER_NONE && !aggregate->taken)
@@ -55,9 +55,9 @@ bool aggregate_end(struct aggregate *aggregate, sqlite3_context *context) {
 
 /* After a gpusort table's rows, the table's own entry is the one that says what to do about it. */
 void aggregate_record(const struct aggregate *aggregate, const struct report *report) {
-  if (report->backend && aggregate->binding->connection->open_scans == 0)
-    history_add(&aggregate->binding->connection->history,
-                &(struct record){.name = aggregate->binding->function->name,
+  if (report->backend && aggregate->registered->connection->open_scans == 0)
+    history_add(&aggregate->registered->connection->history,
+                &(struct record){.name = aggregate->registered->function->name,
                                  .plan = {"buffered values", report->kernels},
                                  .reason = {report->reason},
                                  .rows_out = 1,

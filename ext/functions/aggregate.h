@@ -13,7 +13,7 @@
 
 /* The start of each aggregate's state. */
 struct aggregate {
-  const struct binding *binding; /* set by the first step */
+  const struct registered_function *registered; /* set by the first step */
   bool failed;
   /* The group's final result has come from a one-step cursor, and further rows do not count. */
   bool taken;
@@ -31,7 +31,7 @@ static inline void *aggregate_step(sqlite3_context *context, int state_bytes,
   struct aggregate *aggregate = sqlite3_aggregate_context(context, state_bytes);
   if (!aggregate)
     sqlite3_result_error_nomem(context);
-  else if (!aggregate->binding)
+  else if (!aggregate->registered)
     aggregate_begin(aggregate, context, argument, percent);
   return aggregate && !aggregate->taken && !aggregate->failed ? aggregate : NULL;
 }

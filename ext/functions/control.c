@@ -7,7 +7,7 @@
 #include "ext/vtab/read_set.h"
 
 static const char *name_of(sqlite3_context *context) {
-  return ((const struct binding *)sqlite3_user_data(context))->function->name;
+  return ((const struct registered_function *)sqlite3_user_data(context))->function->name;
 }
 
 static void return_text(sqlite3_context *context, sqlite3_str *text) {
@@ -185,10 +185,12 @@ static int evict_table(struct connection *connection, const struct base_table *b
 /* gpu_cache shows an ordinary table's name, so that is accepted too. */
 static const struct base_table *find_base_table(const struct connection *connection,
                                                 const char *name) {
-  for (const struct base_table *base = connection->base_tables; name && base; base = base->next)
-    if (sqlite3_stricmp(base->name, name) == 0 || sqlite3_stricmp(base->full_name, name) == 0)
-      return base;
-  return NULL;
+  const struct base_table *base;
+  SLIST_FOREACH (base, &connection->base_tables, link)
+    if (name &&
+        (sqlite3_stricmp(base->name, name) == 0 || sqlite3_stricmp(base->full_name, name) == 0))
+      break;
+  return base;
 }
 
 static void evict(sqlite3_context *context, int count, sqlite3_value **arguments) {
@@ -197,7 +199,8 @@ static void evict(sqlite3_context *context, int count, sqlite3_value **arguments
     return;
   if (count == 0) {
     int evicted = 0;
-    for (const struct base_table *base = connection->base_tables; base; base = base->next)
+    const struct base_table *base;
+    SLIST_FOREACH (base, &connection->base_tables, link)
       evicted += evict_table(connection, base, true);
     engine_trim(&connection->engine);
     sqlite3_result_int(context, evicted);

@@ -21,7 +21,7 @@ struct extreme_state {
 /* BINARY compares text as it is stored. Each function is registered for all three encodings, and
  * SQLite calls the one for the database's. */
 static enum encoding encoding_of(const struct extreme_state *state) {
-  int flags = state->aggregate.binding->function->flags & ENCODING_FLAGS;
+  int flags = state->aggregate.registered->function->flags & ENCODING_FLAGS;
   return flags == SQLITE_UTF16LE   ? ENCODING_UTF16LE
          : flags == SQLITE_UTF16BE ? ENCODING_UTF16BE
                                    : ENCODING_UTF8;
@@ -52,7 +52,7 @@ static bool add(struct extreme_state *state, sqlite3_value *value, struct status
   enum encoding encoding = encoding_of(state);
   if (!sqlite_read_value(value, encoding, &next.datum))
     return status_no_memory(status);
-  int better = state->aggregate.binding->function->variant == FUNCTION_MAX ? 1 : -1;
+  int better = state->aggregate.registered->function->variant == FUNCTION_MAX ? 1 : -1;
   while (state->end > state->first) {
     struct datum *last = &state->candidates[state->end - 1].datum;
     int order = datum_compare(&next.datum, last, COLLATION_BINARY, encoding);

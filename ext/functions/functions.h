@@ -12,7 +12,7 @@ int routing_register(struct connection *connection);
 int listings_register(struct connection *connection);
 
 static inline struct connection *connection_of(sqlite3_context *context) {
-  return ((const struct binding *)sqlite3_user_data(context))->connection;
+  return ((const struct registered_function *)sqlite3_user_data(context))->connection;
 }
 
 /* NULL on failure. `what` names what the function needs. */

@@ -161,7 +161,7 @@ struct cache_listing {
   const char *source;
 };
 
-static void write_cached(void *context, const struct cached *cached, size_t device_bytes) {
+static void write_cached(void *context, const struct cached_column *cached, size_t device_bytes) {
   const struct cache_listing *listing = context;
   struct listing_cursor *cursor = listing->cursor;
   /* Even without its literals, a computed column tells what another visitor has asked. */
@@ -180,7 +180,8 @@ static void write_cached(void *context, const struct cached *cached, size_t devi
 }
 
 static void write_cache(struct listing_cursor *cursor, const struct connection *connection) {
-  for (const struct base_table *base = connection->base_tables; base; base = base->next) {
+  const struct base_table *base;
+  SLIST_FOREACH (base, &connection->base_tables, link) {
     struct cache_listing listing = {cursor, connection, base->full_name};
     cached_table_visit(base->own, &connection->engine.cache, write_cached, &listing);
     cached_table_visit(base->shared, &connection->engine.cache, write_cached, &listing);

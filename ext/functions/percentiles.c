@@ -60,10 +60,10 @@ static void put_in_order(struct percentile_state *state) {
 static bool make_room(struct percentile_state *state, struct status *status) {
   if (state->count < state->capacity)
     return true;
-  struct engine *engine = &state->aggregate.binding->connection->engine;
+  struct engine *engine = &state->aggregate.registered->connection->engine;
   size_t capacity = MINIMUM(state->capacity * 2 + 16, ROW_NONE - 1);
   size_t limit = memory_limit_foresee(engine, capacity * sizeof *state->numbers);
-  const char *name = state->aggregate.binding->function->name;
+  const char *name = state->aggregate.registered->function->name;
   if (capacity <= state->count)
     return status_fail(status, STATUS_LIMIT, "%s needs more than 4294967294 values", name);
   capacity = MINIMUM(capacity, limit / sizeof *state->numbers);
@@ -145,7 +145,7 @@ static void percentile_value(sqlite3_context *context) {
 }
 
 static void select_result(struct percentile_state *state, sqlite3_context *context) {
-  struct connection *connection = state->aggregate.binding->connection;
+  struct connection *connection = state->aggregate.registered->connection;
   struct vector numbers = {.bits = state->numbers, .tag = TAG_CODE};
   struct watched_control watched;
   struct report report = {0};

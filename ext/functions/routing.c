@@ -18,13 +18,13 @@ static void fail_as_sqlite(sqlite3_context *context, const struct status *status
 
 /* The launcher's requests come as pointers. */
 static bool serve_launcher(sqlite3_context *context, sqlite3_value *argument) {
-  struct door *door = sqlite3_value_pointer(argument, ROUTER_API_POINTER);
+  struct router_api *api = sqlite3_value_pointer(argument, ROUTER_API_POINTER);
   const struct status *failure = sqlite3_value_pointer(argument, FAILURE_POINTER);
-  if (door)
-    router_api_open(door, connection_of(context));
+  if (api)
+    router_api_open(api, connection_of(context));
   if (failure)
     fail_as_sqlite(context, failure);
-  return door || failure;
+  return api || failure;
 }
 
 static void route_statement(sqlite3_context *context, int count, sqlite3_value **arguments) {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "ext/engine/reduction.h"
+#include "ext/execute/aggregate/sum.h"
 #include "ext/functions/aggregate.h"
 #include "kernels/common/exact_sum.h"
 
@@ -41,7 +42,7 @@ static bool flush(struct sum_state *state, sqlite3_context *context) {
   struct addends *buffer = state->buffer;
   if (!buffer || buffer->count == 0)
     return true;
-  struct connection *connection = state->aggregate.binding->connection;
+  struct connection *connection = state->aggregate.registered->connection;
   struct vector values = {.bits = buffer->values.bits,
                           .tags = buffer->tags == HAS_NUMBER ? buffer->values.tags : NULL,
                           .tag = buffer->values.tags[0]};
@@ -56,7 +57,7 @@ static bool flush(struct sum_state *state, sqlite3_context *context) {
 
 /* Short of memory, the sum simply stays unbuffered. */
 static void consider_buffering(struct sum_state *state) {
-  bool gpu = state->aggregate.binding->connection->engine.settings.backend == BACKEND_GPU;
+  bool gpu = state->aggregate.registered->connection->engine.settings.backend == BACKEND_GPU;
   if (state->windowed || state->sum.count != (gpu ? 0 : UNBUFFERED_VALUES))
     return;
   uint32_t capacity = gpu ? GPU_BUFFER : CPU_BUFFER;
@@ -97,8 +98,8 @@ static void sum_inverse(sqlite3_context *context, int count, sqlite3_value **arg
 
 static void return_sum(struct sum_state *state, sqlite3_context *context) {
   static const struct exact_sum nothing;
-  const struct binding *binding = sqlite3_user_data(context);
-  enum function_kind kind = (enum function_kind)binding->function->variant;
+  const struct registered_function *registered = sqlite3_user_data(context);
+  enum function_kind kind = (enum function_kind)registered->function->variant;
   if (!state || flush(state, context))
     aggregate_return(exact_sum_result(state ? &state->sum : &nothing, function_as_sum(kind)),
                      context);

@@ -1,20 +1,5 @@
 #include "ext/optimize/optimize.h"
 
-void rewrite_nodes(struct plan *plan, node_rewriter *rewrite, void *context) {
-  const struct node **rewritten =
-      workspace_allocate(plan->planner->work, plan->id_count, sizeof *rewritten);
-  for (int i = 0; i < plan->node_count; i++) {
-    struct node *copy = copy_node(plan->planner, plan->nodes[i]);
-    for (int input = 0; input < copy->input_count; input++)
-      copy->inputs[input] = rewritten[copy->inputs[input]->id];
-    rewritten[plan->nodes[i]->id] = rewrite(plan, copy, context);
-  }
-  plan->root = rewritten[plan->root->id];
-  for (int i = 0; i < plan->subquery_count; i++)
-    if (rewritten[plan->subqueries[i]->id])
-      plan->subqueries[i] = rewritten[plan->subqueries[i]->id];
-}
-
 static void run_passes(struct plan *plan, optimizer_pass *const *passes, int count) {
   for (int i = 0; i < count; i++) {
     passes[i](plan);

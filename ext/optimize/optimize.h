@@ -18,9 +18,4 @@ optimizer_pass prune_columns, factor_conditions, pull_up_conditions, semi_joins,
 bool optimize_with(struct arena *arena, struct plan *plan, optimizer_pass *const *passes, int count,
                    struct status *status);
 
-/* For passes: calls `rewrite` on a copy of each node, whose inputs have been rewritten already, and
- * puts what it returns in the node's place. */
-typedef const struct node *node_rewriter(struct plan *plan, struct node *copy, void *context);
-void rewrite_nodes(struct plan *plan, node_rewriter *rewrite, void *context);
-
 #endif

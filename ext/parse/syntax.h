@@ -98,6 +98,11 @@ struct syntax_source {
   struct syntax_join join;
 };
 
+/* The name by which its SELECT knows it: its alias, or else its table's name; or NULL. */
+static inline const char *syntax_source_name(const struct syntax_source *source) {
+  return source->alias ? source->alias : source->table;
+}
+
 /* A table of WITH, or a view. */
 struct syntax_common_table {
   const char *name;
@@ -188,7 +193,10 @@ static inline bool syntax_is_bare_name(const struct syntax *syntax) {
 }
 
 static inline bool name_is_rowid(const char *name) {
-  return names_equal(name, "rowid") || names_equal(name, "oid") || names_equal(name, "_rowid_");
+  for (size_t i = 0; i < LENGTH_OF(ROWID_NAMES); i++)
+    if (names_equal(name, ROWID_NAMES[i]))
+      return true;
+  return false;
 }
 
 static inline bool name_is_truth(const char *name) {

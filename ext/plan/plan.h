@@ -248,6 +248,8 @@ struct plan {
   int table_count;
   const struct schema **tables; /* each once, however often it is scanned */
 
+  const struct schema *mirrored; /* the table or view of gpusort(table); otherwise NULL */
+
   const struct node *root;
   int column_count;
   struct plan_column *columns;

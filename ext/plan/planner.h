@@ -97,4 +97,9 @@ bool node_provides_all(struct workspace *work, const struct node *node, const st
 /* Lists the plan's nodes, and checks its size. Call it whenever the root has changed. */
 void plan_index(struct plan *plan);
 
+/* Calls `rewrite` on a copy of each node, whose inputs have been rewritten already, and
+ * puts what it returns in the node's place. */
+typedef const struct node *node_rewriter(struct plan *plan, struct node *copy, void *context);
+void rewrite_nodes(struct plan *plan, node_rewriter *rewrite, void *context);
+
 #endif

@@ -166,3 +166,18 @@ const struct expr *make_for_input(struct planner *planner, const struct expr *ex
              ? make_substitution(planner, expr, output_for, &(struct outputs_of){node, input})
              : expr;
 }
+
+void rewrite_nodes(struct plan *plan, node_rewriter *rewrite, void *context) {
+  const struct node **rewritten =
+      workspace_allocate(plan->planner->work, plan->id_count, sizeof *rewritten);
+  for (int i = 0; i < plan->node_count; i++) {
+    struct node *copy = copy_node(plan->planner, plan->nodes[i]);
+    for (int input = 0; input < copy->input_count; input++)
+      copy->inputs[input] = rewritten[copy->inputs[input]->id];
+    rewritten[plan->nodes[i]->id] = rewrite(plan, copy, context);
+  }
+  plan->root = rewritten[plan->root->id];
+  for (int i = 0; i < plan->subquery_count; i++)
+    if (rewritten[plan->subqueries[i]->id])
+      plan->subqueries[i] = rewritten[plan->subqueries[i]->id];
+}

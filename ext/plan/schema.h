@@ -31,6 +31,9 @@ struct schema {
   const char *view; /* the CREATE statement, if it is a view; it then has no columns here */
 };
 
+/* SQL's names for the rowid, unless a column has taken them. */
+static const char *const ROWID_NAMES[] = {"rowid", "_rowid_", "oid"};
+
 /* The length of `columns`. */
 static inline int schema_entry_count(const struct schema *schema) {
   return schema->column_count + (schema->rowid == schema->column_count);

@@ -39,23 +39,23 @@ static const char *keep(struct copy *copy, char *text) {
 
 /* The gate's arguments are the table's key. Every index has that, so a covering index stays one;
  * and SQLite cannot take all of it for a constant, and so call the gate only once. */
-static const char *write_gate(struct copy *copy, const struct mention *mention, int number) {
+static const char *write_gate(struct copy *copy, const struct table_ref *ref, int number) {
   enum { COLUMN_NAME = 1, COLUMN_KEY = 5 };
   struct status *status = copy->work.status;
   sqlite3_str *text = sqlite3_str_new(NULL);
   sqlite3_str_appendf(text, " likelihood(" GATE_FUNCTION "(%d", number);
   int bare_length = sqlite3_str_length(text);
-  if (mention->size.without_rowid) {
+  if (ref->size.without_rowid) {
     sqlite3_stmt *columns =
         sqlite_prepare(copy->sampler->db, status, "PRAGMA \"%w\".table_info(\"%w\")",
-                       mention->size.database, mention->source->table);
+                       ref->size.database, ref->source->table);
     for (bool ok = true; columns && sqlite_next(columns, &ok, status);)
       if (sqlite3_column_int(columns, COLUMN_KEY))
-        sqlite3_str_appendf(text, ", \"%w\".\"%w\"", mention_name(mention),
+        sqlite3_str_appendf(text, ", \"%w\".\"%w\"", syntax_source_name(ref->source),
                             sqlite3_column_text(columns, COLUMN_NAME));
     sqlite3_finalize(columns);
   } else {
-    sqlite3_str_appendf(text, ", \"%w\"._rowid_", mention_name(mention));
+    sqlite3_str_appendf(text, ", \"%w\"._rowid_", syntax_source_name(ref->source));
   }
   bool has_key = sqlite3_str_length(text) > bare_length && status->code == STATUS_OK;
   sqlite3_str_appendall(text, "), 1.0) AND ");
@@ -65,13 +65,13 @@ static const char *write_gate(struct copy *copy, const struct mention *mention, 
 
 /* The WHERE of a left join comes too late: it does not see the rows that fail ON. */
 static bool add_gate(struct copy *copy, int number) {
-  const struct mention *mention = &copy->sampler->outline->mentions[number];
-  const struct syntax_join *join = &mention->source->join;
-  const struct syntax *terms = join->keeps_left && join->on ? join->on : mention->select->where;
-  const char *place = terms ? terms->start : mention->select->from.end;
-  if (!place || join->keeps_right || (join->keeps_left && !join->on && table_ref_is_large(mention)))
+  const struct table_ref *ref = &copy->sampler->outline->refs[number];
+  const struct syntax_join *join = &ref->source->join;
+  const struct syntax *terms = join->keeps_left && join->on ? join->on : ref->select->where;
+  const char *place = terms ? terms->start : ref->select->from.end;
+  if (!place || join->keeps_right || (join->keeps_left && !join->on && table_ref_is_large(ref)))
     return false;
-  const char *gate = write_gate(copy, mention, number);
+  const char *gate = write_gate(copy, ref, number);
   if (!gate)
     return false;
   insert(copy, place, IS_GATE, gate);
@@ -149,9 +149,9 @@ static bool same_text(const char *a, const char *b) {
   return strcmp(a ? a : "", b ? b : "") == 0;
 }
 
-static bool is_built(const struct sqlite_plan *plan, const struct mention *mention) {
+static bool is_built(const struct sqlite_plan *plan, const struct table_ref *ref) {
   for (int i = 0; i < plan->loop_count; i++)
-    if (plan->loops[i].mention == mention && plan->loops[i].kind == LOOP_BUILD)
+    if (plan->loops[i].ref == ref && plan->loops[i].kind == LOOP_BUILD)
       return true;
   return false;
 }
@@ -163,7 +163,7 @@ static bool is_faithful(const struct sqlite_plan *gated, const struct sqlite_pla
     return false;
   for (int i = 0; i < plan->loop_count; i++) {
     const struct sqlite_loop *a = &gated->loops[i], *b = &plan->loops[i];
-    if (a->mention != b->mention || a->kind != b->kind || a->covering != b->covering ||
+    if (a->ref != b->ref || a->kind != b->kind || a->covering != b->covering ||
         !same_text(a->index, b->index) || !same_text(a->constraints, b->constraints) ||
         (a->kind == LOOP_BUILD && !a->partial))
       return false;

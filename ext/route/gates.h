@@ -10,7 +10,7 @@
 
 #define GATE_FUNCTION "gpu_gate"
 
-/* Gate i is on mention i of the outline. Only those that are `wanted` are written. The copy has
+/* Gate i is on reference i of the outline. Only those that are `wanted` are written. The copy has
  * been checked to have the same loops as `plan`, and to read no large table out of sight of its
  * gate. NULL if there is no such copy. */
 sqlite3_stmt *gates_prepare(const struct sampler *sampler, const struct sqlite_plan *plan,

@@ -74,7 +74,7 @@ static bool calls_application(const struct plan *plan) {
 }
 
 bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
-                          const struct outline *outline, const struct sqlite_cost *stock,
+                          const struct outline *outline, const struct sqlite_cost *sqlite,
                           struct kernel_cost *cost) {
   const struct plan *plan = query->plan;
   double threads = MINIMUM(query->control->threads, USEFUL_THREADS), rows = 0;
@@ -83,10 +83,9 @@ bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
   bool ok = query_find_usage(query, &arena, &usage), sorts = false;
   *cost = (struct kernel_cost){0};
   for (int i = 0; ok && i < plan->table_count; i++) {
-    const struct mention *mention = outline_find(outline, plan->tables[i]->table);
-    cost->load_ms +=
-        mention ? loading_ms(reads, query, i, usage.of_table[i], &mention->size, threads) : 0;
-    rows += mention ? mention->size.rows : 0;
+    const struct table_ref *ref = outline_find(outline, plan->tables[i]->table);
+    cost->load_ms += ref ? loading_ms(reads, query, i, usage.of_table[i], &ref->size, threads) : 0;
+    rows += ref ? ref->size.rows : 0;
   }
   arena_clear(&arena);
   for (int i = 0; i < plan->node_count; i++) {
@@ -95,7 +94,7 @@ bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
     cost->unbounded |= may_explode(plan, node);
   }
   cost->run_ms = KERNEL_FLOOR_MS +
-                 (rows * SCANNED_NS + (sorts ? stock->matches * SORTED_NS : 0)) / threads / 1e6 +
-                 (calls_application(plan) ? stock->matches * HOST_CALL_NS / 1e6 : 0);
+                 (rows * SCANNED_NS + (sorts ? sqlite->matches * SORTED_NS : 0)) / threads / 1e6 +
+                 (calls_application(plan) ? sqlite->matches * HOST_CALL_NS / 1e6 : 0);
   return ok;
 }

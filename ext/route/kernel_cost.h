@@ -13,7 +13,7 @@ struct kernel_cost {
 
 /* The query has its snapshots. */
 bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
-                          const struct outline *outline, const struct sqlite_cost *stock,
+                          const struct outline *outline, const struct sqlite_cost *sqlite,
                           struct kernel_cost *cost);
 
 /* Whether the query loads a column that it uses in this way. With a LIMIT, what only the output

@@ -86,10 +86,10 @@ static bool add_table(struct estimate *estimate, int table) {
   const struct plan *plan = estimate->query->plan;
   const struct schema *schema = plan->tables[table];
   const struct snapshot *snapshot = estimate->query->snapshots[table];
-  const struct mention *mention = outline_find(estimate->outline, schema->table);
-  if (!mention)
+  const struct table_ref *ref = outline_find(estimate->outline, schema->table);
+  if (!ref)
     return true;
-  double rows = snapshot->counted ? snapshot->rows : mention->size.rows;
+  double rows = snapshot->counted ? snapshot->rows : ref->size.rows;
   if (estimate->looks && !snapshot->counted && !bound_rows(estimate, schema, &rows))
     return false;
   bool loads = false;
@@ -121,10 +121,10 @@ static bool sorts_a_table(const struct plan *plan) {
   return false;
 }
 
-static bool add_up(struct estimate *estimate, const struct sqlite_cost *stock) {
+static bool add_up(struct estimate *estimate, const struct sqlite_cost *sqlite) {
   const struct plan *plan = estimate->query->plan;
   estimate->bytes =
-      plan->table_count == 1 && sorts_a_table(plan) ? stock->matches * SORTED_BYTES : 0;
+      plan->table_count == 1 && sorts_a_table(plan) ? sqlite->matches * SORTED_BYTES : 0;
   for (int i = 0; i < plan->table_count; i++)
     if (!add_table(estimate, i))
       return false;
@@ -133,8 +133,8 @@ static bool add_up(struct estimate *estimate, const struct sqlite_cost *stock) {
 
 /* Looking at the tables takes a few statements, so it is left to queries that might not fit. */
 static bool fits(struct estimate *estimate, struct engine *engine,
-                 const struct sqlite_cost *stock) {
-  if (!add_up(estimate, stock))
+                 const struct sqlite_cost *sqlite) {
+  if (!add_up(estimate, sqlite))
     return false;
   if (!estimate->loads)
     return true;
@@ -144,19 +144,19 @@ static bool fits(struct estimate *estimate, struct engine *engine,
   if (most_bytes <= limit)
     return true;
   estimate->looks = true;
-  return add_up(estimate, stock) &&
+  return add_up(estimate, sqlite) &&
          (estimate->bytes <= limit ||
           backend_fail_limit(engine->cpu, "it would need about", (size_t)estimate->bytes,
                              status_of(estimate)));
 }
 
 bool kernel_memory_suffices(struct read_set *reads, const struct query *query,
-                            const struct outline *outline, const struct sqlite_cost *stock) {
+                            const struct outline *outline, const struct sqlite_cost *sqlite) {
   struct connection *connection = reads->vtab->connection;
   struct estimate estimate = {connection->db, query, .outline = outline};
   struct arena arena = {0};
   bool ok = query_find_usage(query, &arena, &estimate.usage) &&
-            fits(&estimate, &connection->engine, stock);
+            fits(&estimate, &connection->engine, sqlite);
   arena_clear(&arena);
   return ok;
 }

@@ -10,6 +10,6 @@
 
 /* The query has its snapshots. Fails with STATUS_LIMIT if it will not fit. */
 bool kernel_memory_suffices(struct read_set *reads, const struct query *query,
-                            const struct outline *outline, const struct sqlite_cost *stock);
+                            const struct outline *outline, const struct sqlite_cost *sqlite);
 
 #endif

@@ -62,41 +62,41 @@ static void walk_expression(const struct walk *walk, const struct syntax *syntax
   }
 }
 
-const struct mention *outline_find(const struct outline *outline, const char *table) {
+const struct table_ref *outline_find(const struct outline *outline, const char *table) {
   for (int i = 0; i < outline->count; i++)
-    if (names_equal(outline->mentions[i].source->table, table))
-      return &outline->mentions[i];
+    if (names_equal(outline->refs[i].source->table, table))
+      return &outline->refs[i];
   return NULL;
 }
 
-static void walk_table(const struct walk *walk, struct mention mention) {
-  const struct syntax_source *source = mention.source;
+static void walk_table(const struct walk *walk, struct table_ref ref) {
+  const struct syntax_source *source = ref.source;
   struct workspace *work = walk->work;
   for (int i = 0; !source->database && i < walk->common_tables.count; i++)
     if (names_equal(walk->common_tables.items[i], source->table))
       return;
   APPEND(work, walk->outline->names, walk->outline->name_count, source->table);
-  const struct mention *known = outline_find(walk->outline, source->table);
+  const struct table_ref *known = outline_find(walk->outline, source->table);
   if (known && !known->source->database && !source->database)
-    mention.size = known->size;
+    ref.size = known->size;
   else if (!table_measure(walk->db, work->arena, walk->sizes, source->database, source->table,
-                          &mention.size, work->status))
+                          &ref.size, work->status))
     longjmp(work->escape, 1);
   workspace_spend(work, LIMIT_EFFORT / LIMIT_SELECTS);
-  if (mention.size.view) {
+  if (ref.size.view) {
     struct walk inside = *walk;
     inside.common_tables.count = 0;
-    const struct syntax_common_table *view = parse_view(work, mention.size.view, walk->nesting, 0);
+    const struct syntax_common_table *view = parse_view(work, ref.size.view, walk->nesting, 0);
     APPEND(work, walk->outline->views, walk->outline->view_count, view);
     walk->outline->qualifies_view |= source->database != NULL;
     walk_select(inside, view->select);
-  } else if (mention.size.database) {
-    APPEND(work, walk->outline->mentions, walk->outline->count, mention);
+  } else if (ref.size.database) {
+    APPEND(work, walk->outline->refs, walk->outline->count, ref);
   }
 }
 
 static void walk_from(const struct walk *walk, const struct syntax_from *from,
-                      struct mention model) {
+                      struct table_ref model) {
   for (int i = 0; i < from->count; i++) {
     model.source = &from->items[i];
     if (model.source->table)
@@ -172,14 +172,14 @@ static void walk_select(struct walk walk, const struct syntax_select *select) {
   for (int i = 0; i < select->arm_count; i++)
     walk_select(walk, select->arms[i].select);
   walk_from(&walk, &select->from,
-            (struct mention){.select = select,
-                             .aggregated = aggregated,
-                             .seeks_extreme = aggregates == 1U << FUNCTION_MIN ||
-                                              aggregates == 1U << FUNCTION_MAX,
-                             .in_subquery = walk.in_subquery,
-                             .first_only = walk.first_only,
-                             .optional = walk.optional,
-                             .seldom = walk.seldom});
+            (struct table_ref){.select = select,
+                               .aggregated = aggregated,
+                               .seeks_extreme = aggregates == 1U << FUNCTION_MIN ||
+                                                aggregates == 1U << FUNCTION_MAX,
+                               .in_subquery = walk.in_subquery,
+                               .first_only = walk.first_only,
+                               .optional = walk.optional,
+                               .seldom = walk.seldom});
 }
 
 bool outline_make(sqlite3 *db, struct arena *arena, struct known_sizes *sizes, const char *sql,

@@ -9,8 +9,8 @@
 /* SQLite gets through a smaller table in about the time that a first load takes to begin. */
 enum { LARGE_TABLE_ROWS = 20000, LARGE_TABLE_BYTES = 4 << 20 };
 
-/* One mention of an ordinary table in a FROM. */
-struct mention {
+/* One reference to an ordinary table in a FROM. */
+struct table_ref {
   const struct syntax_source *source;
   const struct syntax_select *select; /* whose FROM it is in */
   struct table_size size;
@@ -26,7 +26,7 @@ struct outline {
   const struct syntax_select *select;
   struct parameter_uses uses;
   int count;
-  struct mention *mentions; /* through views too */
+  struct table_ref *refs; /* through views too */
   int view_count;
   const struct syntax_common_table **views; /* once for each time that one is named */
   int name_count;
@@ -46,17 +46,11 @@ struct outline {
 bool outline_make(sqlite3 *db, struct arena *arena, struct known_sizes *sizes, const char *sql,
                   struct outline *outline, struct status *status);
 
-/* The name by which its SELECT knows it. */
-static inline const char *mention_name(const struct mention *mention) {
-  return mention->source->alias ? mention->source->alias : mention->source->table;
+static inline bool table_ref_is_large(const struct table_ref *ref) {
+  return ref && (ref->size.rows >= LARGE_TABLE_ROWS || ref->size.bytes >= LARGE_TABLE_BYTES);
 }
 
-static inline bool table_ref_is_large(const struct mention *mention) {
-  return mention &&
-         (mention->size.rows >= LARGE_TABLE_ROWS || mention->size.bytes >= LARGE_TABLE_BYTES);
-}
-
-/* The mention of a table with this name, or NULL. */
-const struct mention *outline_find(const struct outline *outline, const char *table);
+/* The reference to a table with this name, or NULL. */
+const struct table_ref *outline_find(const struct outline *outline, const char *table);
 
 #endif

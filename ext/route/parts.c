@@ -94,7 +94,7 @@ static bool is_planned_alike(struct search *search, const struct route *part) {
   bool alike = !inside->follows_values && inside->in_table_order == alone->in_table_order &&
                inside->sorted_groupings >= alone->sorted_groupings;
   for (int i = 0; alike && i < alone->loop_count; i++) {
-    alike = !alone->loops[i].mention;
+    alike = !alone->loops[i].ref;
     for (int k = 0; k < inside->loop_count; k++)
       alike |= strcmp(alone->loops[i].text, inside->loops[k].text) == 0;
   }
@@ -148,8 +148,8 @@ static bool may_be_read_backwards(const struct search *search, const struct rout
 /* The statement would not hold a lock on any other database from its start. */
 static bool reads_only_main_and_temp(const struct outline *outline) {
   for (int i = 0; i < outline->count; i++)
-    if (!names_equal(outline->mentions[i].size.database, "main") &&
-        !names_equal(outline->mentions[i].size.database, "temp"))
+    if (!names_equal(outline->refs[i].size.database, "main") &&
+        !names_equal(outline->refs[i].size.database, "temp"))
       return false;
   return true;
 }

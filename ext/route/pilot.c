@@ -152,9 +152,9 @@ void pilot_pass_gate(sqlite3_context *context, int count, sqlite3_value **argume
 static bool may_thin(const struct sqlite_plan *plan, const struct outline *outline,
                      const struct sqlite_loop *loop, bool may_stop) {
   const struct sqlite_level *level = &plan->levels[loop->level];
-  return loop->mention && !loop->ambiguous && !level->in_subquery && !level->repeated &&
+  return loop->ref && !loop->ambiguous && !level->in_subquery && !level->repeated &&
          !(loop->left_joined && outline->tests_for_null) && loop->kind != LOOP_POINT &&
-         loop->mention->size.rows >= FEWEST_THINNED_ROWS && !sqlite_loop_may_skip(loop) &&
+         loop->ref->size.rows >= FEWEST_THINNED_ROWS && !sqlite_loop_may_skip(loop) &&
          sqlite_loop_finishes(plan, outline, loop, may_stop);
 }
 
@@ -166,9 +166,9 @@ static bool thin_level(struct pilot *pilot, const struct sqlite_plan *plan,
   bool promising = false;
   for (int i = 0; i < plan->loop_count; i++) {
     const struct sqlite_loop *loop = &plan->loops[i];
-    if (loop->level != level || !loop->mention || loop->ambiguous)
+    if (loop->level != level || !loop->ref || loop->ambiguous)
       continue;
-    struct gate *gate = &pilot->gates[loop->mention - outline->mentions];
+    struct gate *gate = &pilot->gates[loop->ref - outline->refs];
     if ((!weight || loop->kind == LOOP_BUILD) && may_thin(plan, outline, loop, may_stop)) {
       gate->thins = true;
       gate->finishes_build = sqlite_cost_is_mostly_building(loop);
@@ -182,13 +182,13 @@ static bool thin_level(struct pilot *pilot, const struct sqlite_plan *plan,
   return promising;
 }
 
-/* Returns whether the mention needs its gate: a search for one rowid ends by itself. */
+/* Returns whether the reference needs its gate: a search for one rowid ends by itself. */
 static bool place_gate(struct gate *gate, const struct sqlite_plan *plan,
-                       const struct mention *mention) {
+                       const struct table_ref *ref) {
   int loops = 0, points = 0, repeated = 0;
   for (int i = 0; i < plan->loop_count; i++) {
     const struct sqlite_loop *loop = &plan->loops[i];
-    if (!sqlite_loop_may_read(loop, mention))
+    if (!sqlite_loop_may_read(loop, ref))
       continue;
     loops++;
     points += loop->kind == LOOP_POINT && loop->constraints;
@@ -196,13 +196,13 @@ static bool place_gate(struct gate *gate, const struct sqlite_plan *plan,
     repeated += level->repeated || (loop->ambiguous && !loop->outermost && !level->in_subquery);
     gate->builds |= loop->kind == LOOP_BUILD;
   }
-  gate->inherits = loops && repeated == loops && !gate->builds && !mention->seldom;
+  gate->inherits = loops && repeated == loops && !gate->builds && !ref->seldom;
   return !loops || points < loops;
 }
 
-/* A probe's sample has already shown what one loop over a table with rowids does. */
+/* The sampler has already shown what one loop over a table with rowids does. */
 static bool may_find_more(const struct sqlite_plan *plan, const struct outline *outline) {
-  return plan->loop_count > 1 || (outline->count == 1 && outline->mentions->size.without_rowid);
+  return plan->loop_count > 1 || (outline->count == 1 && outline->refs->size.without_rowid);
 }
 
 /* Only a gate can stop a pilot run, and a loop over a subquery's rows has none. One pass over those
@@ -212,7 +212,7 @@ static bool can_be_stopped(const struct sqlite_plan *plan) {
   bool nested = false;
   for (int i = 0; i < plan->loop_count; i++) {
     const struct sqlite_loop *loop = &plan->loops[i];
-    if (loop->mention || strcmp(loop->text, "MULTI-INDEX OR") == 0)
+    if (loop->ref || strcmp(loop->text, "MULTI-INDEX OR") == 0)
       continue;
     ungated++;
     nested |= !loop->outermost || plan->levels[loop->level].repeated;
@@ -234,11 +234,11 @@ static sqlite3_stmt *prepare_pilot(struct pilot *pilot, const struct sampler *sa
     const struct sqlite_loop *loop = &plan->loops[i];
     double sure_ms = loop->ambiguous ? 0 : sqlite_cost_once_reached(sampler, plan, loop, may_stop);
     if (sure_ms)
-      pilot->gates[loop->mention - outline->mentions].sure_ms = sure_ms;
+      pilot->gates[loop->ref - outline->refs].sure_ms = sure_ms;
     promising |= sure_ms >= pilot->goal_ms;
   }
   for (size_t i = 0; promising && i < count; i++)
-    wanted[i] = place_gate(&pilot->gates[i], plan, &outline->mentions[i]);
+    wanted[i] = place_gate(&pilot->gates[i], plan, &outline->refs[i]);
   return promising ? gates_prepare(sampler, plan, wanted) : NULL;
 }
 

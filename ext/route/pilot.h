@@ -12,7 +12,7 @@
 
 /* Returns the time that SQLite is shown to need, or 0 if no pilot run can be made. It stops on
  * reaching `goal_ms`, or once it has cost a sixth of what it has found or of `known_ms`, the
- * estimate so far. It fails as a probe does. */
+ * estimate so far. It fails as the sampler does. */
 double pilot_run(const struct sampler *sampler, const struct sqlite_plan *plan, bool may_stop,
                  double known_ms, double goal_ms);
 

@@ -82,7 +82,8 @@ void python_serve_errand(struct connection *connection, struct status *status) {
   errand->answer = UNCHANGED;
   if (errand->kind == ERRAND_PREPARE) {
     eponymous_follow_main(connection);
-    for (const struct base_table *table = connection->base_tables; table; table = table->next)
+    const struct base_table *table;
+    SLIST_FOREACH (table, &connection->base_tables, link)
       source_watch_log(table->source);
   } else if (errand->kind != ERRAND_ROUTE) {
     notice_take(connection, (enum notice)errand->kind, errand->text);

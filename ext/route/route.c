@@ -22,7 +22,8 @@ static const double FIRST_RUN_MS = 1;
 static const double BINDING_EARNED_MS = 4;
 
 /* Even a short pilot run is much to add to a run of under FIRST_RUN_MS. So a statement has no more
- * after this many such runs in a row, unless a probe finds that its values are of another kind. */
+ * after this many such runs in a row, unless the sampler finds that its values are of another kind.
+ */
 enum { MOST_QUICK_PILOTS = 3 };
 
 /* The least that an instruction of SQLite's takes. */
@@ -50,7 +51,7 @@ void route_release(struct route *route) {
   if (!route || --route->references)
     return;
   sqlite3_finalize(route->idle_original);
-  kept_queries_clear(&route->probes);
+  kept_queries_clear(&route->queries);
   sqlite3_finalize(route->value_reader);
   sqlite3_finalize(route->sentinel);
   sqlite3_free(route->replacement);
@@ -86,7 +87,7 @@ static int setting_of(const struct route *route) {
 
 static bool has_large_table(const struct outline *outline) {
   for (int i = 0; i < outline->count; i++)
-    if (table_ref_is_large(&outline->mentions[i]))
+    if (table_ref_is_large(&outline->refs[i]))
       return true;
   return false;
 }
@@ -96,7 +97,7 @@ static bool may_lock_main(sqlite3 *db, const struct outline *outline) {
   const char *file = sqlite3_db_filename(db, "main");
   bool may = !file || !*file;
   for (int i = 0; i < outline->count; i++)
-    may |= sqlite3_stricmp(outline->mentions[i].size.database, "main") == 0;
+    may |= sqlite3_stricmp(outline->refs[i].size.database, "main") == 0;
   return may;
 }
 
@@ -136,7 +137,7 @@ bool route_examine(struct route *route, const struct values *values, bool afresh
       found->setting != setting_of(route) ||
       (found->plan.follows_values && found->values != values->hash)) {
     arena_clear(&found->arena);
-    kept_queries_clear(&route->probes);
+    kept_queries_clear(&route->queries);
     *found =
         (struct examination){.at_ms = now, .setting = setting_of(route), .values = values->hash};
     found->stays = !examine(route, values, status);
@@ -160,7 +161,7 @@ static bool estimate_sqlite(struct route *route, const struct values *values,
   found->cost = sqlite_cost_estimate(
       &(struct sampler){route->connection->db, &scratch, &found->outline, values, status,
                         router_may_keep_statements(route->connection, &(struct status){0})
-                            ? &route->probes
+                            ? &route->queries
                             : NULL},
       &found->plan, route->is_part);
   arena_clear(&scratch);

@@ -64,7 +64,7 @@ struct route {
   uint64_t signature;
   int open_runs; /* which use `vtab` */
 
-  struct kept_queries probes;
+  struct kept_queries queries;
   sqlite3_stmt *idle_original;      /* for the next run that passes through; may be NULL */
   uint64_t original_prepared_after; /* so many replacements */
   sqlite3_stmt *value_reader;       /* for the launcher; may be NULL */

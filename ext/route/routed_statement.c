@@ -12,7 +12,7 @@
 /* A statement with no parts to route is searched for them again after this long. */
 static const double PARTS_MS = 2000;
 
-struct visit {
+struct routed_statement {
   struct route *route;
   sqlite3_stmt *original;
   sqlite3_stmt *substitute, *failure; /* each NULL until it is needed */
@@ -28,23 +28,24 @@ static const char *skim(const struct connection *connection, const char *sql) {
   return skim_statement(sql, connection->engine.settings.route);
 }
 
-static struct visit *open_statement(struct connection *connection, sqlite3_stmt *original) {
+static struct routed_statement *open_statement(struct connection *connection,
+                                               sqlite3_stmt *original) {
   const char *sql = sqlite3_sql(original);
-  struct visit *visit = sql ? malloc(sizeof *visit) : NULL;
-  struct route *route = visit ? router_find(connection, sql, statement_length(sql), false) : NULL;
+  struct routed_statement *routed = sql ? malloc(sizeof *routed) : NULL;
+  struct route *route = routed ? router_find(connection, sql, statement_length(sql), false) : NULL;
   if (!route) {
-    free(visit);
+    free(routed);
     return NULL;
   }
-  *visit = (struct visit){route, .original = original};
-  return visit;
+  *routed = (struct routed_statement){route, .original = original};
+  return routed;
 }
 
-static void close_statement(struct visit *visit) {
-  sqlite3_finalize(visit->substitute);
-  sqlite3_finalize(visit->failure);
-  route_release(visit->route);
-  free(visit);
+static void close_statement(struct routed_statement *routed) {
+  sqlite3_finalize(routed->substitute);
+  sqlite3_finalize(routed->failure);
+  route_release(routed->route);
+  free(routed);
 }
 
 /* SQLite shows a statement's values only by moving them to another, which selects them. */
@@ -85,111 +86,113 @@ static bool may_have_parts(struct route *route, const struct values *values) {
   return true;
 }
 
-static void drop_substitute(struct visit *visit) {
-  sqlite3_finalize(visit->substitute);
-  visit->substitute = NULL;
+static void drop_substitute(struct routed_statement *routed) {
+  sqlite3_finalize(routed->substitute);
+  routed->substitute = NULL;
 }
 
 /* The original learns of a new schema only by running, so until then their signatures differ. */
-static bool prepare_substitute(struct visit *visit, const struct values *values) {
-  struct route *route = visit->route;
-  uint64_t signature = signature_of(visit->original);
-  if (visit->substitute && visit->signature == signature &&
-      visit->substitutes_parts == route->examination.stays)
+static bool prepare_substitute(struct routed_statement *routed, const struct values *values) {
+  struct route *route = routed->route;
+  uint64_t signature = signature_of(routed->original);
+  if (routed->substitute && routed->signature == signature &&
+      routed->substitutes_parts == route->examination.stays)
     return true;
-  drop_substitute(visit);
-  if (!rewrite_statement(route, values, &visit->status))
+  drop_substitute(routed);
+  if (!rewrite_statement(route, values, &routed->status))
     return false;
   if (route->replaced_signature != signature)
     return route_decline(route, "the schema has just changed");
-  visit->signature = signature;
-  visit->substitutes_parts = route->has_parts;
-  return (visit->substitute = sqlite_prepare_any(route->connection->db, &visit->status, "%s",
-                                                 route->replacement)) ||
-         route_excuse(route, &visit->status);
+  routed->signature = signature;
+  routed->substitutes_parts = route->has_parts;
+  return (routed->substitute = sqlite_prepare_any(route->connection->db, &routed->status, "%s",
+                                                  route->replacement)) ||
+         route_excuse(route, &routed->status);
 }
 
-static bool step_substitute(struct visit *visit, const struct values *values, int *code) {
-  struct route *route = visit->route;
+static bool step_substitute(struct routed_statement *routed, const struct values *values,
+                            int *code) {
+  struct route *route = routed->route;
   struct connection *connection = route->connection;
   struct substitution substitution = {route, false}, *outer = connection->substitution;
-  if (!values_bind(values, visit->substitute, &visit->status))
-    return route_excuse(route, &visit->status);
+  if (!values_bind(values, routed->substitute, &routed->status))
+    return route_excuse(route, &routed->status);
   if (route->vtab)
     prepared_forget_access(
         route->vtab->prepared); /* which notes the log, before the transaction begins */
   connection->substitution = &substitution;
-  *code = sqlite3_step(visit->substitute);
+  *code = sqlite3_step(routed->substitute);
   connection->substitution = outer;
   /* A statement that has run replaces the connection's error when it is reset, so that must not
    * wait until the original has left one. */
   if (*code == SQLITE_DONE && substitution.declined)
-    sqlite3_reset(visit->substitute);
+    sqlite3_reset(routed->substitute);
   if (*code == SQLITE_ROW || *code == SQLITE_DONE)
     return !substitution.declined;
-  sqlite_fail(&visit->status, connection->db, *code);
+  sqlite_fail(&routed->status, connection->db, *code);
   /* What is around the parts has begun to run, so its error stands. */
-  if (status_is_final(&visit->status) || (visit->substitutes_parts && *code != SQLITE_SCHEMA &&
-                                          !strstr(visit->status.message, ROUTED_TABLE)))
+  if (status_is_final(&routed->status) || (routed->substitutes_parts && *code != SQLITE_SCHEMA &&
+                                           !strstr(routed->status.message, ROUTED_TABLE)))
     return true;
-  drop_substitute(visit);
-  return route_excuse(route, &visit->status);
+  drop_substitute(routed);
+  return route_excuse(route, &routed->status);
 }
 
-static bool choose(struct visit *visit, const struct values *values, int *code) {
-  struct route *route = visit->route;
-  visit->values = values->hash;
-  visit->is_weighed = route_examine(route, values, false, &visit->status);
-  return (visit->is_weighed ? route_is_promising(route, values, &visit->status)
-                            : !status_is_final(&visit->status) && may_have_parts(route, values)) &&
-         prepare_substitute(visit, values) && step_substitute(visit, values, code);
+static bool choose(struct routed_statement *routed, const struct values *values, int *code) {
+  struct route *route = routed->route;
+  routed->values = values->hash;
+  routed->is_weighed = route_examine(route, values, false, &routed->status);
+  return (routed->is_weighed
+              ? route_is_promising(route, values, &routed->status)
+              : !status_is_final(&routed->status) && may_have_parts(route, values)) &&
+         prepare_substitute(routed, values) && step_substitute(routed, values, code);
 }
 
 /* An interrupt or a lock that the router has met is the statement's own error. */
-static sqlite3_stmt *raise_failure(struct visit *visit, int *code) {
-  if (!visit->failure &&
-      !(visit->failure = sqlite_prepare(visit->route->connection->db, &(struct status){0},
-                                        "SELECT gpu_route(?)")))
+static sqlite3_stmt *raise_failure(struct routed_statement *routed, int *code) {
+  if (!routed->failure &&
+      !(routed->failure = sqlite_prepare(routed->route->connection->db, &(struct status){0},
+                                         "SELECT gpu_route(?)")))
     return NULL;
-  sqlite3_bind_pointer(visit->failure, 1, &visit->status, FAILURE_POINTER, NULL);
-  *code = sqlite3_step(visit->failure);
-  return visit->failure;
+  sqlite3_bind_pointer(routed->failure, 1, &routed->status, FAILURE_POINTER, NULL);
+  *code = sqlite3_step(routed->failure);
+  return routed->failure;
 }
 
-static sqlite3_stmt *begin(struct visit *visit, int *code) {
+static sqlite3_stmt *begin(struct routed_statement *routed, int *code) {
   sqlite3_value *items[MOST_VALUES] = {NULL};
-  int count = sqlite3_bind_parameter_count(visit->original);
+  int count = sqlite3_bind_parameter_count(routed->original);
   struct values values = values_of(0, NULL);
-  visit->status.code = STATUS_OK;
-  visit->in_kernels = visit->is_weighed = false;
+  routed->status.code = STATUS_OK;
+  routed->in_kernels = routed->is_weighed = false;
   /* Most statements stay in SQLite whatever their values are. */
-  struct route *route = visit->route;
+  struct route *route = routed->route;
   if (route->examination.plan.follows_values ||
-      route_examine(route, &values, false, &visit->status) ||
+      route_examine(route, &values, false, &routed->status) ||
       route->examination.plan.follows_values || route->examination.unsupported) {
-    if (routed_copy_values(route, visit->original, items, &visit->status)) {
+    if (routed_copy_values(route, routed->original, items, &routed->status)) {
       values = values_of(count, items);
-      visit->in_kernels = choose(visit, &values, code);
+      routed->in_kernels = choose(routed, &values, code);
     }
     for (int i = 0; i < MOST_VALUES; i++)
       sqlite3_value_free(items[i]);
   }
-  if (visit->in_kernels)
-    return visit->substitute;
-  visit->steps_before = sqlite3_stmt_status(visit->original, SQLITE_STMTSTATUS_VM_STEP, 0);
-  return status_is_final(&visit->status) ? raise_failure(visit, code) : NULL;
+  if (routed->in_kernels)
+    return routed->substitute;
+  routed->steps_before = sqlite3_stmt_status(routed->original, SQLITE_STMTSTATUS_VM_STEP, 0);
+  return status_is_final(&routed->status) ? raise_failure(routed, code) : NULL;
 }
 
-static void passed(struct visit *visit, double first_row_ms, long long rows) {
-  unsigned steps = (unsigned)sqlite3_stmt_status(visit->original, SQLITE_STMTSTATUS_VM_STEP, 0) -
-                   (unsigned)visit->steps_before;
-  if (visit->is_weighed)
-    route_passed_through(visit->route, visit->values, first_row_ms,
+static void passed(struct routed_statement *routed, double first_row_ms, long long rows) {
+  unsigned steps = (unsigned)sqlite3_stmt_status(routed->original, SQLITE_STMTSTATUS_VM_STEP, 0) -
+                   (unsigned)routed->steps_before;
+  if (routed->is_weighed)
+    route_passed_through(routed->route, routed->values, first_row_ms,
                          steps > INT32_MAX ? 0 : (int)steps, rows);
 }
 
-static const char *reason(const struct visit *visit) {
-  return visit->in_kernels ? NULL : visit->route->reason;
+static const char *reason(const struct routed_statement *routed) {
+  return routed->in_kernels ? NULL : routed->route->reason;
 }
 
 static long long kernel_runs(const struct connection *connection) {
@@ -208,21 +211,21 @@ static char *redact(const char *sql) {
   return redact_sql(sql, false);
 }
 
-void router_api_open(struct door *door, struct connection *connection) {
-  connection->restricted = door->restricted;
-  connection->door = door;
-  *door = (struct door){.restricted = door->restricted,
-                        .closed = door->closed,
-                        .connection = connection,
-                        .is_notable = notice_is_due,
-                        .redact = redact,
-                        .skim = skim,
-                        .notice = notice_take,
-                        .open = open_statement,
-                        .close = close_statement,
-                        .begin = begin,
-                        .passed = passed,
-                        .kernel_runs = kernel_runs,
-                        .reason = reason,
-                        .take_fetched = take_fetched};
+void router_api_open(struct router_api *api, struct connection *connection) {
+  connection->restricted = api->restricted;
+  connection->launcher = api;
+  *api = (struct router_api){.restricted = api->restricted,
+                             .closed = api->closed,
+                             .connection = connection,
+                             .is_notable = notice_is_due,
+                             .redact = redact,
+                             .skim = skim,
+                             .notice = notice_take,
+                             .open = open_statement,
+                             .close = close_statement,
+                             .begin = begin,
+                             .passed = passed,
+                             .kernel_runs = kernel_runs,
+                             .reason = reason,
+                             .take_fetched = take_fetched};
 }

@@ -1,11 +1,11 @@
-/* The router's side of the launcher's door. */
+/* The router's side of router_api.h. */
 #ifndef GPUSORT_ROUTE_ROUTED_STATEMENT_H
 #define GPUSORT_ROUTE_ROUTED_STATEMENT_H
 
 #include "ext/protocol/router_api.h"
 #include "ext/route/route.h"
 
-void router_api_open(struct door *door, struct connection *connection);
+void router_api_open(struct router_api *api, struct connection *connection);
 
 /* Copies the values that are bound to the route's statement into `items`, which has MOST_VALUES
  * places, all NULL. The caller frees them in any case. False if the run stays in SQLite. */

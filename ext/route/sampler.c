@@ -81,7 +81,7 @@ void kept_queries_clear(struct kept_queries *kept) {
   *kept = (struct kept_queries){0};
 }
 
-/* The place of the kept probe with this text, or else a free one, or else `spare`. */
+/* The place of the kept query with this text, or else a free one, or else `spare`. */
 static sqlite3_stmt **place_of(const struct sampler *sampler, const char *sql,
                                sqlite3_stmt **spare) {
   for (size_t i = 0; sql && sampler->kept && i < LENGTH_OF(sampler->kept->statements); i++) {
@@ -92,8 +92,8 @@ static sqlite3_stmt **place_of(const struct sampler *sampler, const char *sql,
   return spare;
 }
 
-/* Frees the text. The caller resets the probe and finalizes *spare. NULL on failure. */
-static sqlite3_stmt *prepare_probe(const struct sampler *sampler, sqlite3_str *text,
+/* Frees the text. The caller resets the query and finalizes *spare. NULL on failure. */
+static sqlite3_stmt *prepare_query(const struct sampler *sampler, sqlite3_str *text,
                                    sqlite3_stmt **spare) {
   sqlite3_stmt **place = place_of(sampler, sqlite3_str_value(text), spare);
   if (*place)
@@ -107,9 +107,9 @@ static sqlite3_stmt *prepare_probe(const struct sampler *sampler, sqlite3_str *t
 }
 
 static bool finds_a_row(const struct sampler *sampler, sqlite3_str *text) {
-  sqlite3_stmt *spare = NULL, *probe = prepare_probe(sampler, text, &spare);
-  bool ok = true, found = probe && sqlite_next(probe, &ok, sampler->status);
-  sqlite3_reset(probe);
+  sqlite3_stmt *spare = NULL, *query = prepare_query(sampler, text, &spare);
+  bool ok = true, found = query && sqlite_next(query, &ok, sampler->status);
+  sqlite3_reset(query);
   sqlite3_finalize(spare);
   sampler_give_up(sampler);
   return found;
@@ -119,7 +119,7 @@ static bool finds_a_row(const struct sampler *sampler, sqlite3_str *text) {
 bool sampler_index_is_partial(const struct sampler *sampler, const struct sqlite_loop *loop) {
   sqlite3_str *text = sqlite3_str_new(NULL);
   sqlite3_str_appendf(text, "SELECT 1 FROM \"%w\".\"%w\" INDEXED BY \"%w\"",
-                      loop->mention->size.database, loop->mention->source->table, loop->index);
+                      loop->ref->size.database, loop->ref->source->table, loop->index);
   return !finds_a_row(sampler, text);
 }
 
@@ -133,8 +133,8 @@ static bool may_be_zero(const struct syntax *limit) {
   return limit && !reads_of(limit) && !(syntax_integer(limit, false, &number) && number);
 }
 
-bool sampler_is_skipped(const struct sampler *sampler, const struct mention *mention) {
-  const struct syntax_select *selects[] = {mention->select, sampler->outline->select};
+bool sampler_is_skipped(const struct sampler *sampler, const struct table_ref *ref) {
+  const struct syntax_select *selects[] = {ref->select, sampler->outline->select};
   sqlite3_str *text = sqlite3_str_new(NULL);
   int tests = 0;
   sqlite3_str_appendall(text, "SELECT 1 WHERE 1");
@@ -157,10 +157,10 @@ static int compare_counts(const void *left, const void *right) {
   return *(const int *)left - *(const int *)right;
 }
 
-/* Steps the probe for rowids that the golden ratio spreads evenly, however soon it stops. Luck must
+/* Steps the query for rowids that the golden ratio spreads evenly, however soon it stops. Luck must
  * not make a few rows seem many, so the two that match most count as none. */
-static double run_sample(const struct sampler *sampler, sqlite3_stmt *probe,
-                         const struct mention *sampled, int size) {
+static double run_sample(const struct sampler *sampler, sqlite3_stmt *query,
+                         const struct table_ref *sampled, int size) {
   int64_t range[2];
   int counts[THOROUGH_SAMPLE], taken = 0, total = 0;
   bool ok = table_rowid_range(sampler->db, sampled->size.database, sampled->source->table, range,
@@ -169,11 +169,11 @@ static double run_sample(const struct sampler *sampler, sqlite3_stmt *probe,
     uint64_t fraction = (uint64_t)(taken + 1) * 0x9e3779b97f4a7c15;
     uint64_t offset =
         (uint64_t)((unsigned __int128)((uint64_t)range[1] - (uint64_t)range[0]) * fraction >> 64);
-    sqlite3_bind_int64(probe, SAMPLED_ROWID, (int64_t)((uint64_t)range[0] + offset));
+    sqlite3_bind_int64(query, SAMPLED_ROWID, (int64_t)((uint64_t)range[0] + offset));
     counts[taken] = 0;
-    while (counts[taken] < MOST_MATCHES_OF_A_ROW && sqlite_next(probe, &ok, sampler->status))
+    while (counts[taken] < MOST_MATCHES_OF_A_ROW && sqlite_next(query, &ok, sampler->status))
       counts[taken]++;
-    sqlite3_reset(probe);
+    sqlite3_reset(query);
     total += counts[taken];
   }
   sampler_give_up(sampler);
@@ -185,16 +185,17 @@ static double run_sample(const struct sampler *sampler, sqlite3_stmt *probe,
 
 /* Whether each of the sample's rows takes a few steps only. */
 static bool is_bounded(const struct sampler *sampler, const char *sql,
-                       const struct mention *sampled) {
+                       const struct table_ref *sampled) {
   struct sqlite_plan plan;
   bool bounded = sql && sqlite_plan_read(sampler->db, sampler->arena, sql, sampler->outline,
                                          sampler->values, &plan, sampler->status);
   for (int i = 0; bounded && i < plan.loop_count; i++) {
     const struct sqlite_loop *loop = &plan.loops[i];
-    bool tiny = loop->mention && loop->mention->size.rows <= TINY_TABLE_ROWS;
-    bounded = loop->level > 0 || tiny || loop->kind == LOOP_POINT ||
-              (loop->kind == LOOP_RANGE && !loop->outermost && loop->mention &&
-               !names_equal(mention_name(loop->mention), mention_name(sampled)));
+    bool tiny = loop->ref && loop->ref->size.rows <= TINY_TABLE_ROWS;
+    bounded =
+        loop->level > 0 || tiny || loop->kind == LOOP_POINT ||
+        (loop->kind == LOOP_RANGE && !loop->outermost && loop->ref &&
+         !names_equal(syntax_source_name(loop->ref->source), syntax_source_name(sampled->source)));
   }
   sampler_give_up(sampler);
   return bounded;
@@ -202,19 +203,19 @@ static bool is_bounded(const struct sampler *sampler, const char *sql,
 
 /* The text is a SELECT up to the end of its WHERE, and is freed. */
 static double sample(const struct sampler *sampler, sqlite3_str *text,
-                     const struct mention *sampled, bool joins, int size) {
+                     const struct table_ref *sampled, bool joins, int size) {
   sqlite3_str_appendf(text,
                       " AND \"%w\"._rowid_ = (SELECT _rowid_ FROM \"%w\".\"%w\" AS \"gpusort "
                       "sample\" WHERE _rowid_ >= ?%d)",
-                      mention_name(sampled), sampled->size.database, sampled->source->table,
-                      SAMPLED_ROWID);
+                      syntax_source_name(sampled->source), sampled->size.database,
+                      sampled->source->table, SAMPLED_ROWID);
   if (sampled->size.without_rowid ||
       (joins && !is_bounded(sampler, sqlite3_str_value(text), sampled))) {
     discard(text);
     return 0;
   }
-  sqlite3_stmt *spare = NULL, *probe = prepare_probe(sampler, text, &spare);
-  double rows = probe ? run_sample(sampler, probe, sampled, size) : 0;
+  sqlite3_stmt *spare = NULL, *query = prepare_query(sampler, text, &spare);
+  double rows = query ? run_sample(sampler, query, sampled, size) : 0;
   sqlite3_finalize(spare);
   return rows;
 }
@@ -246,10 +247,10 @@ static const struct syntax *compared_column(const struct syntax *term) {
   return column;
 }
 
-static bool is_primary_key(sqlite3 *db, const struct mention *mention, const char *column) {
+static bool is_primary_key(sqlite3 *db, const struct table_ref *ref, const char *column) {
   int is_key = 0;
-  sqlite3_table_column_metadata(db, mention->size.database, mention->source->table, column, NULL,
-                                NULL, NULL, &is_key, NULL);
+  sqlite3_table_column_metadata(db, ref->size.database, ref->source->table, column, NULL, NULL,
+                                NULL, &is_key, NULL);
   return is_key;
 }
 
@@ -261,12 +262,12 @@ static const char *next_constraint(const char *constraint) {
 
 static bool serves_range(void *context, const struct syntax *term) {
   struct range_terms *search = context;
-  const struct mention *mention = search->loop->mention;
+  const struct table_ref *ref = search->loop->ref;
   const struct syntax *column = compared_column(term);
-  if (!column || (column->table && !names_equal(column->table, mention_name(mention))))
+  if (!column || (column->table && !names_equal(column->table, syntax_source_name(ref->source))))
     return false;
-  bool is_rowid = !mention->size.without_rowid && strstr(search->loop->constraints, "rowid") &&
-                  is_primary_key(search->db, mention, column->text);
+  bool is_rowid = !ref->size.without_rowid && strstr(search->loop->constraints, "rowid") &&
+                  is_primary_key(search->db, ref, column->text);
   const char *name = is_rowid ? "rowid" : column->text;
   size_t length = strlen(name);
   uint64_t bit = 1, served = 0;
@@ -278,18 +279,18 @@ static bool serves_range(void *context, const struct syntax *term) {
 }
 
 /* A SELECT of the rows in the range, up to the end of its WHERE. NULL unless a term is found for
- * every constraint: without one, the probe might search the whole index for a match. */
+ * every constraint: without one, the query might search the whole index for a match. */
 static sqlite3_str *select_range(const struct sampler *sampler, const struct sqlite_loop *loop,
                                  bool by_index) {
-  const struct mention *mention = loop->mention;
+  const struct table_ref *ref = loop->ref;
   struct range_terms search = {sampler->db, .loop = loop};
   sqlite3_str *text = sqlite3_str_new(NULL);
-  sqlite3_str_appendf(text, "SELECT 1 FROM \"%w\".\"%w\" AS \"%w\"", mention->size.database,
-                      mention->source->table, mention_name(mention));
+  sqlite3_str_appendf(text, "SELECT 1 FROM \"%w\".\"%w\" AS \"%w\"", ref->size.database,
+                      ref->source->table, syntax_source_name(ref->source));
   sqlite3_str_appendf(
       text, by_index && loop->index ? " INDEXED BY \"%w\" WHERE 1" : " NOT INDEXED WHERE 1",
       loop->index);
-  append_terms(sampler, text, mention->select->where, serves_range, &search);
+  append_terms(sampler, text, ref->select->where, serves_range, &search);
   uint64_t all = 0;
   for (const char *at = loop->constraints + 1; at; at = next_constraint(at))
     all = all << 1 | 1;
@@ -306,8 +307,7 @@ double sampler_range(const struct sampler *sampler, const struct sqlite_loop *lo
   sqlite3_str_appendf(text, " LIMIT 1 OFFSET %d", FEW_ENTRIES);
   if (!finds_a_row(sampler, text))
     return 0;
-  double rows =
-      sample(sampler, select_range(sampler, loop, false), loop->mention, false, QUICK_SAMPLE);
+  double rows = sample(sampler, select_range(sampler, loop, false), loop->ref, false, QUICK_SAMPLE);
   return MAXIMUM(rows, FEW_ENTRIES);
 }
 
@@ -318,15 +318,15 @@ static bool is_any(void *context, const struct syntax *term) {
 
 double sampler_matches(const struct sampler *sampler, const struct syntax_select *select,
                        bool thorough) {
-  const struct mention *largest = NULL;
+  const struct table_ref *largest = NULL;
   int tables = 0;
   for (int i = 0; i < sampler->outline->count; i++) {
-    const struct mention *mention = &sampler->outline->mentions[i];
-    const struct syntax *on = mention->source->join.on;
-    if (mention->select != select)
+    const struct table_ref *ref = &sampler->outline->refs[i];
+    const struct syntax *on = ref->source->join.on;
+    if (ref->select != select)
       continue;
     tables += !on || !(reads_of(on) & READS_MORE);
-    largest = largest && largest->size.rows >= mention->size.rows ? largest : mention;
+    largest = largest && largest->size.rows >= ref->size.rows ? largest : ref;
   }
   if (!table_ref_is_large(largest) || tables != select->from.count ||
       (select->where && reads_of(select->where) & READS_MORE))
@@ -361,11 +361,11 @@ static bool filters_alone(void *context, const struct syntax *term) {
   return statement;
 }
 
-double sampler_own_matches(const struct sampler *sampler, const struct mention *mention) {
-  const struct syntax_select *select = mention->select;
+double sampler_own_matches(const struct sampler *sampler, const struct table_ref *ref) {
+  const struct syntax_select *select = ref->select;
   char *head =
-      sqlite3_mprintf("SELECT count(*) FROM \"%w\".\"%w\" AS \"%w\" WHERE 1",
-                      mention->size.database, mention->source->table, mention_name(mention));
+      sqlite3_mprintf("SELECT count(*) FROM \"%w\".\"%w\" AS \"%w\" WHERE 1", ref->size.database,
+                      ref->source->table, syntax_source_name(ref->source));
   if (!head)
     return 0;
   struct lone_table table = {sampler, head, false};
@@ -379,11 +379,11 @@ double sampler_own_matches(const struct sampler *sampler, const struct mention *
     discard(text);
     return 0;
   }
-  sqlite3_stmt *spare = NULL, *probe = prepare_probe(sampler, text, &spare);
+  sqlite3_stmt *spare = NULL, *query = prepare_query(sampler, text, &spare);
   bool ok = true;
   double rows =
-      probe && sqlite_next(probe, &ok, sampler->status) ? sqlite3_column_double(probe, 0) : 0;
-  sqlite3_reset(probe);
+      query && sqlite_next(query, &ok, sampler->status) ? sqlite3_column_double(query, 0) : 0;
+  sqlite3_reset(query);
   sqlite3_finalize(spare);
   sampler_give_up(sampler);
   return rows;

@@ -1,14 +1,14 @@
 /* Small queries that tell how many rows a statement will meet with the values that are bound. They
  * are put together from its own FROM and WHERE, and each takes a bounded time.
  *
- * A probe that cannot be made, or that fails, finds nothing. Only failures that the statement would
+ * A query that cannot be made, or that fails, finds nothing. Only failures that the statement would
  * meet too, such as an interrupt, are left in the status. */
 #ifndef GPUSORT_ROUTE_SAMPLER_H
 #define GPUSORT_ROUTE_SAMPLER_H
 
 #include "ext/route/sqlite_plan.h"
 
-/* A statement that an index answers is probed at every run, which preparing would slow tenfold. */
+/* A statement that an index answers is sampled at every run, which preparing would slow tenfold. */
 struct kept_queries {
   sqlite3_stmt *statements[4];
 };
@@ -31,7 +31,7 @@ bool status_is_final(const struct status *status);
 void sampler_give_up(const struct sampler *sampler);
 
 /* Whether a LIMIT of 0, or a WHERE that is false whatever the row, lets SQLite skip the table. */
-bool sampler_is_skipped(const struct sampler *sampler, const struct mention *mention);
+bool sampler_is_skipped(const struct sampler *sampler, const struct table_ref *ref);
 
 /* Whether the loop's index has a WHERE, and so perhaps few of the rows. */
 bool sampler_index_is_partial(const struct sampler *sampler, const struct sqlite_loop *loop);
@@ -46,6 +46,6 @@ double sampler_matches(const struct sampler *sampler, const struct syntax_select
 
 /* The rows of a small table that pass those of its SELECT's terms that read no other; or 0 if a
  * term has a subquery. */
-double sampler_own_matches(const struct sampler *sampler, const struct mention *mention);
+double sampler_own_matches(const struct sampler *sampler, const struct table_ref *ref);
 
 #endif

@@ -8,48 +8,48 @@ static const char *after(const char *text, const char *words) {
   return text && sqlite3_strnicmp(text, words, (int)length) == 0 ? text + length : NULL;
 }
 
-static const char *after_name(const char *text, const struct mention *mention) {
-  const char *in_database = after(after(text, mention->size.database), ".");
-  const char *rest = after(in_database ? in_database : text, mention_name(mention));
+static const char *after_name(const char *text, const struct table_ref *ref) {
+  const char *in_database = after(after(text, ref->size.database), ".");
+  const char *rest = after(in_database ? in_database : text, syntax_source_name(ref->source));
   return rest && (!*rest || after(rest, " USING ") || after(rest, " (") ||
                   after(rest, " LEFT-JOIN") || after(rest, " EXISTS"))
              ? rest
              : NULL;
 }
 
-/* Which of several mentions with one name it is shows only by their being in a subquery or not. */
+/* Which of several references with one name it is shows only by their being in a subquery or not.
+ */
 static void find_ref(const struct outline *outline, const char *name, bool in_subquery,
                      struct sqlite_loop *loop) {
   bool has_alike = false;
   for (int i = 0; outline && i < outline->count; i++)
-    has_alike |=
-        outline->mentions[i].in_subquery == in_subquery && after_name(name, &outline->mentions[i]);
+    has_alike |= outline->refs[i].in_subquery == in_subquery && after_name(name, &outline->refs[i]);
   for (int i = 0; outline && i < outline->count; i++) {
-    const struct mention *mention = &outline->mentions[i];
-    if (!after_name(name, mention) || (has_alike && mention->in_subquery != in_subquery))
+    const struct table_ref *ref = &outline->refs[i];
+    if (!after_name(name, ref) || (has_alike && ref->in_subquery != in_subquery))
       continue;
-    if (loop->mention && !names_equal(loop->mention->source->table, mention->source->table)) {
-      loop->mention = NULL;
+    if (loop->ref && !names_equal(loop->ref->source->table, ref->source->table)) {
+      loop->ref = NULL;
       return;
     }
-    loop->ambiguous = loop->mention;
-    loop->mention = mention;
+    loop->ambiguous = loop->ref;
+    loop->ref = ref;
   }
 }
 
 /* A search for min or max that names no index reads the whole table, unless it is of the rowid. */
-static bool is_of_rowid(sqlite3 *db, const struct outline *outline, const struct mention *mention) {
-  if (!mention)
+static bool is_of_rowid(sqlite3 *db, const struct outline *outline, const struct table_ref *ref) {
+  if (!ref)
     return true;
-  bool in_view = !mention->aggregated && !mention->in_subquery; /* or in a nested SELECT */
-  const struct syntax_select *select = in_view ? outline->select : mention->select;
+  bool in_view = !ref->aggregated && !ref->in_subquery; /* or in a nested SELECT */
+  const struct syntax_select *select = in_view ? outline->select : ref->select;
   const struct syntax *call = select->result_count == 1 ? select->results[0].expr : NULL;
   if (!call || call->kind != SYNTAX_CALL || call->count != 1 ||
       !(names_equal(call->text, "min") || names_equal(call->text, "max")))
     return true;
   int is_key = 0;
   return call->operands[0]->kind == SYNTAX_NAME &&
-         (sqlite3_table_column_metadata(db, mention->size.database, mention->source->table,
+         (sqlite3_table_column_metadata(db, ref->size.database, ref->source->table,
                                         call->operands[0]->text, NULL, NULL, NULL, &is_key,
                                         NULL) != SQLITE_OK ||
           is_key);
@@ -67,7 +67,7 @@ static void read_access(sqlite3 *db, struct workspace *work, const struct outlin
     loop->index =
         workspace_copy(work, index, constraints ? (size_t)(constraints - index) : strlen(index));
   loop->left_joined =
-      strstr(loop->text, " LEFT-JOIN") || (loop->mention && loop->mention->source->join.keeps_left);
+      strstr(loop->text, " LEFT-JOIN") || (loop->ref && loop->ref->source->join.keeps_left);
   loop->partial = after(access, "AUTOMATIC PARTIAL ");
   if (after(access, "AUTOMATIC "))
     loop->kind = LOOP_BUILD;
@@ -75,7 +75,7 @@ static void read_access(sqlite3 *db, struct workspace *work, const struct outlin
     loop->kind = after(constraints, " (rowid=?)") ? LOOP_POINT : LOOP_RANGE;
   else
     loop->kind =
-        searches && (access || is_of_rowid(db, outline, loop->mention)) ? LOOP_POINT : LOOP_SCAN;
+        searches && (access || is_of_rowid(db, outline, loop->ref)) ? LOOP_POINT : LOOP_SCAN;
 }
 
 static int find_level(struct workspace *work, struct sqlite_plan *plan, int id) {
@@ -98,7 +98,7 @@ static struct sqlite_level level_under(const struct sqlite_level *parent, int id
 /* A recent SQLite plans EXISTS as a loop of the outer query: "SEARCH t EXISTS USING ...". */
 static bool is_exists_loop(const struct outline *outline, const char *name) {
   for (int i = 0; outline && i < outline->count; i++)
-    if (after(after_name(name, &outline->mentions[i]), " EXISTS"))
+    if (after(after_name(name, &outline->refs[i]), " EXISTS"))
       return true;
   return false;
 }
@@ -126,14 +126,14 @@ static void read_line(sqlite3 *db, struct workspace *work, const struct outline 
   level->orders |= after(sorter, "ORDER BY") != NULL;
   if (name || filtered)
     find_ref(outline, name ? name : filtered, level->in_subquery, &loop);
-  if (filtered && loop.mention)
-    APPEND(work, plan->filtered, plan->filtered_count, loop.mention);
+  if (filtered && loop.ref)
+    APPEND(work, plan->filtered, plan->filtered_count, loop.ref);
   if (!name && !after(text, "MULTI-INDEX"))
     return;
   if (name)
     read_access(db, work, outline, searched, &loop);
   plan->in_table_order &= name && (!strstr(text, " USING ") || strstr(text, "INTEGER PRIMARY KEY"));
-  loop.kind = loop.mention ? loop.kind : LOOP_OTHER;
+  loop.kind = loop.ref ? loop.kind : LOOP_OTHER;
   loop.outermost = level->loop_count++ == 0;
   APPEND(work, plan->loops, plan->loop_count, loop);
 }
@@ -168,16 +168,16 @@ bool sqlite_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
   return ok;
 }
 
-bool sqlite_loop_may_read(const struct sqlite_loop *loop, const struct mention *mention) {
-  return loop->mention == mention ||
-         (loop->mention && loop->ambiguous && loop->mention->in_subquery == mention->in_subquery &&
-          names_equal(mention_name(loop->mention), mention_name(mention)));
+bool sqlite_loop_may_read(const struct sqlite_loop *loop, const struct table_ref *ref) {
+  return loop->ref == ref ||
+         (loop->ref && loop->ambiguous && loop->ref->in_subquery == ref->in_subquery &&
+          names_equal(syntax_source_name(loop->ref->source), syntax_source_name(ref->source)));
 }
 
 bool sqlite_loop_may_skip(const struct sqlite_loop *loop) {
-  const struct mention *mention = loop->mention;
+  const struct table_ref *ref = loop->ref;
   return (loop->index || loop->kind == LOOP_RANGE) &&
-         (mention->select->distinct || (mention->aggregated && mention->seeks_extreme));
+         (ref->select->distinct || (ref->aggregated && ref->seeks_extreme));
 }
 
 static bool sorts_all(const struct sqlite_level *level) {
@@ -186,8 +186,8 @@ static bool sorts_all(const struct sqlite_level *level) {
 
 bool sqlite_loop_finishes(const struct sqlite_plan *plan, const struct outline *outline,
                           const struct sqlite_loop *loop, bool may_stop) {
-  if (sorts_all(&plan->levels[loop->level]) || (loop->mention->aggregated && !loop->ambiguous))
+  if (sorts_all(&plan->levels[loop->level]) || (loop->ref->aggregated && !loop->ambiguous))
     return true;
-  return !outline->stops_inside && !loop->mention->first_only &&
+  return !outline->stops_inside && !loop->ref->first_only &&
          (!(outline->stops_at_top || may_stop) || sorts_all(plan->levels));
 }

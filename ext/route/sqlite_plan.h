@@ -18,10 +18,10 @@ struct sqlite_loop {
   int level;
   const char *text;
   enum loop_kind kind;
-  const struct mention *mention; /* NULL if the table is not known */
-  bool ambiguous;                /* that is one of several mentions with the same name and table */
-  bool outermost;                /* in its level */
-  const char *index;             /* NULL for the table's own b-tree */
+  const struct table_ref *ref; /* NULL if the table is not known */
+  bool ambiguous;              /* that is one of several references with the same name and table */
+  bool outermost;              /* in its level */
+  const char *index;           /* NULL for the table's own b-tree */
   bool covering;
   bool left_joined;
   bool partial;            /* a built index leaves out the rows that fail a filter */
@@ -41,7 +41,7 @@ struct sqlite_plan {
   struct sqlite_loop *loops;
   struct sqlite_level *levels; /* the outermost is first */
   int filtered_count;
-  const struct mention **filtered; /* those that it makes a Bloom filter of */
+  const struct table_ref **filtered; /* those that it makes a Bloom filter of */
   int sorted_groupings;
   bool recurses, materializes, reads_virtual_table;
   bool sorts;          /* anything, even in part */
@@ -54,8 +54,8 @@ bool sqlite_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
                       const struct outline *outline, const struct values *values,
                       struct sqlite_plan *plan, struct status *status);
 
-/* Whether the loop is the mention's, or cannot be told from the one that is. */
-bool sqlite_loop_may_read(const struct sqlite_loop *loop, const struct mention *mention);
+/* Whether the loop is the reference's, or cannot be told from the one that is. */
+bool sqlite_loop_may_read(const struct sqlite_loop *loop, const struct table_ref *ref);
 
 /* Whether SQLite may seek a lone min or max in the loop's index, or skip from one DISTINCT value to
  * the next. */

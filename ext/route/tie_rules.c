@@ -1,10 +1,10 @@
 #include "ext/route/tie_rules.h"
 
-#include "ext/execute/aggregate/group_ties.h"
+#include "ext/execute/relation/ties.h"
 
 struct rules {
   const struct plan *plan;
-  const struct sqlite_plan *stock;
+  const struct sqlite_plan *sqlite;
   int windows, keyed_groups;
   uint8_t *in_order; /* by id: the node's rows come in SQLite's order */
   uint8_t *checks;   /* a condition that is true sets CHECK_ORDER */
@@ -49,11 +49,11 @@ static bool may_be_read_backwards(const struct plan *plan, const struct node *so
 static bool comes_in_order(const struct rules *rules, const struct node *node) {
   switch (node->kind) {
   case NODE_SCAN:
-    return rules->stock->in_table_order && rules->plan->tables[node->table]->rowid >= 0;
+    return rules->sqlite->in_table_order && rules->plan->tables[node->table]->rowid >= 0;
   case NODE_VALUES:
     return true;
   case NODE_GROUP:
-    return !node->key_count || rules->stock->sorted_groupings >= rules->keyed_groups;
+    return !node->key_count || rules->sqlite->sorted_groupings >= rules->keyed_groups;
   case NODE_SORT:
     return node->limit && input_is_in_order(rules, node) &&
            !may_be_read_backwards(rules->plan, node);
@@ -183,12 +183,12 @@ static bool rule_part(const struct rules *rules) {
 }
 
 const uint8_t *tie_rules_apply(struct arena *arena, const struct plan *plan,
-                               const struct sqlite_plan *stock, bool is_part,
+                               const struct sqlite_plan *sqlite, bool is_part,
                                struct status *status) {
   uint8_t *flags = arena_allocate(arena, 2 * (size_t)plan->id_count, sizeof *flags, status);
   if (!flags)
     return NULL;
-  struct rules rules = {plan, stock, .in_order = flags + plan->id_count, .checks = flags,
+  struct rules rules = {plan, sqlite, .in_order = flags + plan->id_count, .checks = flags,
                         .status = status};
   for (int i = 0; i < plan->node_count; i++) {
     rules.windows += plan->nodes[i]->kind == NODE_WINDOW;

@@ -15,7 +15,7 @@
  * SQLite's order, and be none the worse for a condition that SQLite would move into it. NULL on
  * failure, and STATUS_ERROR then says why the statement stays in SQLite. */
 const uint8_t *tie_rules_apply(struct arena *arena, const struct plan *plan,
-                               const struct sqlite_plan *stock, bool is_part,
+                               const struct sqlite_plan *sqlite, bool is_part,
                                struct status *status);
 
 #endif

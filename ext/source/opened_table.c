@@ -90,17 +90,14 @@ bool opened_table_text_fields(sqlite3 *db, const struct bytecode *open, struct a
                               struct text_fields *fields) {
   struct search search = {db, open, arena, fields, open->status};
   *fields = (struct text_fields){0};
-  sqlite3_stmt *databases = sqlite_prepare(db, search.status, "PRAGMA database_list");
-  bool ok = databases, listed = false;
-  while (ok && !fields->is_text && sqlite_next(databases, &ok, search.status)) {
-    const char *database = sqlite_text(databases, 1, search.status);
-    ok = database;
-    listed = true;
-    if (ok && (bytecode_is(open, "VOpen") ? sqlite3_txn_state(db, database) != SQLITE_TXN_NONE
-                                          : sqlite3_column_int(databases, 0) == open->p3))
-      ok = search_database(&search, database);
-  }
-  sqlite3_finalize(databases);
+  struct database_list list = {0};
+  bool ok = true;
+  while (!fields->is_text && sqlite_next_database(db, &list, &ok, search.status))
+    if (bytecode_is(open, "VOpen") ? sqlite3_txn_state(db, list.name) != SQLITE_TXN_NONE
+                                   : list.number == open->p3)
+      ok = search_database(&search, list.name);
+  bool listed = list.name;
+  sqlite3_finalize(list.statement);
   fields->known = ok && (fields->is_text ? fields->count : listed && bytecode_is(open, "VOpen"));
   return ok || sqlite_was_declined(db, search.status);
 }

@@ -18,9 +18,9 @@ struct source {
   const char *database, *name;
 
   int pins;
-  sqlite3_stmt *probe;  /* stepped afresh by every pin */
-  sqlite3_stmt *keeper; /* holds the snapshot while a nested pin resets the probe */
-  int preparations;     /* the probe's count when `table` was read; -1 if it must be read again */
+  sqlite3_stmt *sentinel; /* stepped afresh by every pin */
+  sqlite3_stmt *keeper;   /* holds the snapshot while a nested pin resets the sentinel */
+  int preparations; /* the sentinel's count when `table` was read; -1 if it must be read again */
   unsigned data_version;
   uint64_t image, *images_seen; /* see sqlite_identify_image */
   struct file_stamp stamp;
@@ -120,7 +120,7 @@ struct source *source_open(sqlite3 *db, const char *database, const char *table,
 void source_close(struct source *source) {
   if (!source)
     return;
-  sqlite3_finalize(source->probe);
+  sqlite3_finalize(source->sentinel);
   sqlite3_finalize(source->keeper);
   arena_clear(&source->arena);
   free(source);
@@ -154,11 +154,11 @@ static bool take_snapshot(struct source *source, struct file_version *place,
       !hold(source, &source->keeper, status))
     return false;
   for (int tries = 1;; tries++) {
-    sqlite3_reset(source->probe);
+    sqlite3_reset(source->sentinel);
     bool begins = !is_in_transaction(source);
     if (begins)
       source_watch_log(source);
-    if (!hold(source, &source->probe, status))
+    if (!hold(source, &source->sentinel, status))
       return false;
     struct database_file file;
     database_file_find(&file, source->db, source->database);
@@ -181,9 +181,9 @@ static bool may_be_swapped(const struct source *source) {
   return sqlite3_stricmp(source->database, "main") != 0;
 }
 
-/* Setting read_uncommitted makes SQLite prepare the probe again, too. */
+/* Setting read_uncommitted makes SQLite prepare the sentinel again, too. */
 static bool notice_definitions(struct source *source, struct status *status) {
-  int preparations = sqlite3_stmt_status(source->probe, SQLITE_STMTSTATUS_REPREPARE, 0);
+  int preparations = sqlite3_stmt_status(source->sentinel, SQLITE_STMTSTATUS_REPREPARE, 0);
   uint64_t image = sqlite_identify_image(source->db, source->database, source->images_seen);
   if (preparations == source->preparations && image == source->image)
     return true;
@@ -256,11 +256,11 @@ void source_unpin(struct source *source) {
   source->stamp_settled =
       source->stamp_settled || source->place.log.last_frame || file_stamp_is_settled(source->stamp);
   sqlite3_reset(source->keeper);
-  sqlite3_reset(source->probe);
+  sqlite3_reset(source->sentinel);
 }
 
 bool source_holds(const struct source *source, const sqlite3_stmt *statement) {
-  return statement == source->probe || statement == source->keeper;
+  return statement == source->sentinel || statement == source->keeper;
 }
 
 /* The index that a column of an older schema has now. Negative on failure. */

@@ -15,6 +15,10 @@
 const struct schema *source_describe(sqlite3 *db, struct arena *arena, const char *database,
                                      const char *table, const char *self, struct status *status);
 
+/* By the schemas that the connection has read, so with no lock. The database may be NULL. A view
+ * is no table, and hides any that would be found after it. */
+bool source_has_table(sqlite3 *db, const char *database, const char *name);
+
 bool source_encoding(sqlite3 *db, enum encoding *encoding, struct status *status);
 
 /* One table on one connection, shared by the virtual tables over it. */

@@ -118,6 +118,16 @@ bool sqlite_has_temp(sqlite3 *db) {
   return sqlite3_db_filename(db, "temp");
 }
 
+bool sqlite_next_database(sqlite3 *db, struct database_list *list, bool *ok,
+                          struct status *status) {
+  if (*ok && !list->statement)
+    *ok = (list->statement = sqlite_prepare(db, status, "PRAGMA database_list"));
+  if (!*ok || !sqlite_next(list->statement, ok, status))
+    return false;
+  list->number = sqlite3_column_int(list->statement, 0);
+  return *ok = (list->name = sqlite_text(list->statement, 1, status));
+}
+
 sqlite3_vfs *sqlite_vfs(sqlite3 *db, const char *database) {
   sqlite3_vfs *vfs = NULL;
   sqlite3_file_control(db, database, SQLITE_FCNTL_VFS_POINTER, (void *)&vfs);

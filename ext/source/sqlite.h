@@ -67,6 +67,16 @@ bool sqlite_was_declined(sqlite3 *db, struct status *status);
 /* Reading its schema would open it, and it would then show in PRAGMA database_list. */
 bool sqlite_has_temp(sqlite3 *db);
 
+/* Steps through the connection's databases, as sqlite_next does through rows. Start with zeroes,
+ * and finalize the statement afterwards. If an authorizer hides them all, `name` stays NULL. */
+enum { TEMP_DATABASE = 1 };
+struct database_list {
+  sqlite3_stmt *statement;
+  const char *name; /* valid until the next step */
+  int number;
+};
+bool sqlite_next_database(sqlite3 *db, struct database_list *list, bool *ok, struct status *status);
+
 /* The VFS of an open database, or NULL. */
 sqlite3_vfs *sqlite_vfs(sqlite3 *db, const char *database);
 

@@ -158,13 +158,13 @@ static bool place_key_first(const struct inquiry *inquiry, struct column_storage
 }
 
 static const char *free_rowid_name(const struct schema *schema) {
-  static const char *const names[] = {"rowid", "_rowid_", "oid"};
-  for (size_t i = 0; i < LENGTH_OF(names); i++) {
+  for (size_t i = 0; i < LENGTH_OF(ROWID_NAMES); i++) {
     int column = 0;
-    while (column < schema->column_count && sqlite3_stricmp(schema->columns[column].name, names[i]))
+    while (column < schema->column_count &&
+           sqlite3_stricmp(schema->columns[column].name, ROWID_NAMES[i]))
       column++;
     if (column == schema->column_count)
-      return names[i];
+      return ROWID_NAMES[i];
   }
   return NULL;
 }
@@ -260,16 +260,21 @@ bool table_describe(sqlite3 *db, struct arena *arena, const char *database, cons
 
 /* Looks in the databases other than temp, in order, or in the one that is named. */
 static bool search(const struct inquiry *inquiry, const char *database, const char *name) {
-  sqlite3_stmt *list = sqlite_prepare(inquiry->db, inquiry->status, "PRAGMA database_list");
-  bool ok = list;
-  while (ok && !inquiry->table->sql && sqlite_next(list, &ok, inquiry->status)) {
-    const char *next = sqlite_text(list, 1, inquiry->status);
-    ok = next;
-    if (ok && (database ? sqlite3_stricmp(next, database) == 0 : sqlite3_column_int(list, 0) != 1))
-      ok = look_up(inquiry, next, name);
-  }
-  sqlite3_finalize(list);
+  struct database_list list = {0};
+  bool ok = true;
+  while (!inquiry->table->sql && sqlite_next_database(inquiry->db, &list, &ok, inquiry->status))
+    if (database ? sqlite3_stricmp(list.name, database) == 0 : list.number != TEMP_DATABASE)
+      ok = look_up(inquiry, list.name, name);
+  sqlite3_finalize(list.statement);
   return ok;
+}
+
+static bool resolve(const struct inquiry *inquiry, const char *database, const char *name,
+                    const char *self) {
+  bool temp_first =
+      !database && sqlite_has_temp(inquiry->db) && !(self && sqlite3_stricmp(self, name) == 0);
+  return (!temp_first || look_up(inquiry, "temp", name)) &&
+         (inquiry->table->sql || search(inquiry, database, name));
 }
 
 const struct schema *source_describe(sqlite3 *db, struct arena *arena, const char *database,
@@ -277,11 +282,13 @@ const struct schema *source_describe(sqlite3 *db, struct arena *arena, const cha
   struct inquiry inquiry = {db, arena, status,
                             .table = arena_allocate(arena, 1, sizeof(struct table), status),
                             .views_too = true};
-  bool temp_first =
-      !database && sqlite_has_temp(db) && !(self && sqlite3_stricmp(self, table) == 0);
-  bool ok = inquiry.table && (!temp_first || look_up(&inquiry, "temp", table)) &&
-            (inquiry.table->sql || search(&inquiry, database, table)) &&
+  bool ok = inquiry.table && resolve(&inquiry, database, table, self) &&
             (inquiry.table->sql ? read_definition(&inquiry, NULL)
                                 : fail_missing(status, database, table));
   return ok ? &inquiry.table->schema : NULL;
+}
+
+bool source_has_table(sqlite3 *db, const char *database, const char *name) {
+  return sqlite3_table_column_metadata(db, database, name, NULL, NULL, NULL, NULL, NULL, NULL) ==
+         SQLITE_OK;
 }

@@ -5,8 +5,9 @@
 #include "ext/column/hash.h"
 #include "ext/source/database_file.h"
 #include "ext/source/page.h"
+#include "ext/source/source.h"
 
-enum { LEAST_ROW_BYTES = 6, USUAL_ROW_BYTES = 40, TEMP_DATABASE = 1, KNOWN_MS = 100 };
+enum { LEAST_ROW_BYTES = 6, USUAL_ROW_BYTES = 40, KNOWN_MS = 100 };
 
 /* Follows one path from the root, and takes each page for typical of its depth. The log is passed
  * over, so a page may be an old one or none of the table's. That can only spoil the estimate. */
@@ -110,23 +111,15 @@ static bool look_in(sqlite3 *db, struct arena *arena, const char *database, cons
   return ok;
 }
 
-static bool has_table(sqlite3 *db, const char *database, const char *name) {
-  return sqlite3_table_column_metadata(db, database, name, NULL, NULL, NULL, NULL, NULL, NULL) ==
-         SQLITE_OK;
-}
-
 /* SQLite knows where a table is without a lock, but not where a view is. */
 static bool look_in_each(sqlite3 *db, struct arena *arena, const char *name, bool only_tables,
                          struct table_size *size, struct status *status) {
-  sqlite3_stmt *list = sqlite_prepare(db, status, "PRAGMA database_list");
-  bool ok = list;
-  while (ok && !size->database && sqlite_next(list, &ok, status)) {
-    const char *database = sqlite_text(list, 1, status);
-    ok = database && (sqlite3_column_int(list, 0) == TEMP_DATABASE ||
-                      (only_tables && !has_table(db, database, name)) ||
-                      look_in(db, arena, database, name, size, status));
-  }
-  sqlite3_finalize(list);
+  struct database_list list = {0};
+  bool ok = true;
+  while (!size->database && sqlite_next_database(db, &list, &ok, status))
+    if (list.number != TEMP_DATABASE && (!only_tables || source_has_table(db, list.name, name)))
+      ok = look_in(db, arena, list.name, name, size, status);
+  sqlite3_finalize(list.statement);
   return ok;
 }
 
@@ -161,7 +154,7 @@ bool table_measure(sqlite3 *db, struct arena *arena, struct known_sizes *known,
     return false;
   if (size->database)
     return true;
-  if (database ? sqlite3_stricmp(database, "main") == 0 : has_table(db, "main", name))
+  if (database ? sqlite3_stricmp(database, "main") == 0 : source_has_table(db, "main", name))
     return look_in_main(db, arena, known, name, size, status);
   if (database)
     return look_in(db, arena, database, name, size, status);

@@ -5,10 +5,10 @@
 
 struct base_table *base_table_acquire(struct connection *connection, const struct schema *schema,
                                       struct status *status) {
-  struct base_table *table = connection->base_tables;
+  struct base_table *table = SLIST_FIRST(&connection->base_tables);
   while (table && (sqlite3_stricmp(table->database, schema->database) != 0 ||
                    sqlite3_stricmp(table->name, schema->table) != 0))
-    table = table->next;
+    table = SLIST_NEXT(table, link);
   if (table) {
     table->references++;
     return table;
@@ -29,17 +29,14 @@ struct base_table *base_table_acquire(struct connection *connection, const struc
   table->full_name = full_name;
   table->name = full_name + strlen(schema->database) + 1;
   table->references = 1;
-  table->next = connection->base_tables;
-  return connection->base_tables = table;
+  SLIST_INSERT_HEAD(&connection->base_tables, table, link);
+  return table;
 }
 
 void base_table_release(struct connection *connection, struct base_table *table) {
   if (!table || --table->references)
     return;
-  struct base_table **link = &connection->base_tables;
-  while (*link != table)
-    link = &(*link)->next;
-  *link = table->next;
+  SLIST_REMOVE(&connection->base_tables, table, base_table, link);
   cached_table_close(table->shared, !connection->dropping);
   cached_table_close(table->own, false);
   source_close(table->source);

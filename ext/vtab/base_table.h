@@ -19,14 +19,14 @@ struct last_read {
 };
 
 struct base_table {
-  struct base_table *next; /* on the connection */
+  SLIST_ENTRY(base_table) link; /* on the connection */
   int references;
   struct source *source;
   /* In the cache: as the whole process has it, and for states that cannot be shared. Or NULL. */
   struct cached_table *shared, *own;
   struct last_read last;
   uint64_t schema_epoch; /* that the connection's own columns belong to */
-  struct spending spending;
+  struct access_stats stats;
   const char *name, *full_name; /* "trades" and "main.trades" */
   char database[];
 };

@@ -30,8 +30,8 @@ void connection_release(void *pointer) {
   struct connection *connection = pointer;
   if (--connection->references)
     return;
-  if (connection->door)
-    connection->door->closed(connection->door);
+  if (connection->launcher)
+    connection->launcher->closed(connection->launcher);
   vtab_forget_declarations(connection);
   history_clear(&connection->history);
   sqlite3_free(connection->fetched.sql);
@@ -42,9 +42,9 @@ void connection_release(void *pointer) {
   free(connection);
 }
 
-static void release_function(void *binding) {
-  connection_release(((struct binding *)binding)->connection);
-  free(binding);
+static void release_function(void *registered) {
+  connection_release(((struct registered_function *)registered)->connection);
+  free(registered);
 }
 
 /* SQLite calls the destructor also when registration fails. */
@@ -52,18 +52,18 @@ static int add_function(struct connection *connection, const struct sql_function
   /* A SQLite without UTF-16 would put such a variant in the place of the one for UTF-8. */
   if ((function->flags & ENCODING_FLAGS) > SQLITE_UTF8 && !sqlite_has_utf16())
     return SQLITE_OK;
-  struct binding *binding = malloc(sizeof *binding);
-  if (!binding)
+  struct registered_function *registered = malloc(sizeof *registered);
+  if (!registered)
     return SQLITE_NOMEM;
-  *binding = (struct binding){connection, function};
+  *registered = (struct registered_function){connection, function};
   connection->references++;
   int flags = function->flags | (function->flags & ENCODING_FLAGS ? 0 : SQLITE_UTF8);
   if (function->final)
     return sqlite3_create_window_function(connection->db, function->name, function->argument_count,
-                                          flags, binding, function->call, function->final,
+                                          flags, registered, function->call, function->final,
                                           function->value, function->inverse, release_function);
   return sqlite3_create_function_v2(connection->db, function->name, function->argument_count, flags,
-                                    binding, function->call, NULL, NULL, release_function);
+                                    registered, function->call, NULL, NULL, release_function);
 }
 
 int connection_add_functions(struct connection *connection, const struct sql_function *functions,
@@ -83,17 +83,17 @@ int connection_add_module(struct connection *connection, const char *name,
 /* SQLite calls a progress handler after so many instructions, of which the kernels run none. So
  * about a thousand are run for it this often. */
 static const double PROGRESS_MS = 2;
-static const char *const PROBES[] = {OWN_SQL "SELECT 1", OWN_SQL
-                                     "WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM "
-                                     "c WHERE i < 64) SELECT 1 FROM c WHERE i < 0"};
+static const char *const POLLS[] = {OWN_SQL "SELECT 1", OWN_SQL
+                                    "WITH RECURSIVE c(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM "
+                                    "c WHERE i < 64) SELECT 1 FROM c WHERE i < 0"};
 
 /* Every SQLite version stops a statement that starts while an interrupt is pending. */
 static bool poll_is_stopped(struct watched_control *watched, int which) {
-  sqlite3_stmt **probe = &watched->probes[which];
-  int code = *probe ? SQLITE_OK : sqlite3_prepare_v2(watched->db, PROBES[which], -1, probe, NULL);
-  if (*probe)
-    code = sqlite3_step(*probe);
-  sqlite3_reset(*probe);
+  sqlite3_stmt **poll = &watched->polls[which];
+  int code = *poll ? SQLITE_OK : sqlite3_prepare_v2(watched->db, POLLS[which], -1, poll, NULL);
+  if (*poll)
+    code = sqlite3_step(*poll);
+  sqlite3_reset(*poll);
   return code == SQLITE_INTERRUPT;
 }
 
@@ -116,15 +116,15 @@ void watched_control_begin(struct watched_control *watched, const struct connect
                                       .interrupted = is_interrupted,
                                       .host = watched};
   watched->db = connection->db;
-  watched->probes[0] = watched->probes[1] = NULL;
+  watched->polls[0] = watched->polls[1] = NULL;
   watched->progress_ms = control_now_ms();
   watched->deadline_ms = 0;
   watched->timed_out = false;
 }
 
 void watched_control_end(struct watched_control *watched) {
-  sqlite3_finalize(watched->probes[0]);
-  sqlite3_finalize(watched->probes[1]);
+  sqlite3_finalize(watched->polls[0]);
+  sqlite3_finalize(watched->polls[1]);
 }
 
 int error_to_sqlite(const struct status *status, char **message) {

@@ -2,6 +2,8 @@
 #ifndef GPUSORT_VTAB_CONNECTION_H
 #define GPUSORT_VTAB_CONNECTION_H
 
+#include <sys/queue.h>
+
 #include "ext/source/evaluator.h"
 #include "ext/source/function_list.h"
 #include "ext/vtab/history.h"
@@ -28,13 +30,13 @@ struct connection {
   struct function_list functions;
   uint64_t computed_epoch; /* the functions' epoch that the cached computed columns belong to */
   struct history history;
-  struct base_table *base_tables;
+  SLIST_HEAD(, base_table) base_tables;
   struct vtab *last_planned;        /* for vtab_find */
   struct declaration *declarations; /* of every gpusort table that has been connected */
-  struct eponymous *eponymous;
+  SLIST_HEAD(, eponymous) eponymous;
   uint64_t main_image;               /* that those were registered for */
   uint64_t images_seen;              /* see sqlite_identify_image */
-  struct door *door;                 /* the launcher's, or NULL */
+  struct router_api *launcher;       /* the launcher's, or NULL */
   struct router *router;             /* NULL once the application has dropped its module */
   struct substitution *substitution; /* see routed_table.h */
   uint64_t replacements_prepared;
@@ -56,7 +58,8 @@ void connection_release(void *pointer); /* to a connection */
 
 enum { ENCODING_FLAGS = SQLITE_UTF8 | SQLITE_UTF16LE | SQLITE_UTF16BE };
 
-/* Registers a function whose user data is a `struct binding`. An aggregate has all four methods. */
+/* Registers a function whose user data is a `struct registered_function`. An aggregate has all four
+ * methods. */
 struct sql_function {
   const char *name;
   int argument_count; /* -1 for any */
@@ -68,7 +71,7 @@ struct sql_function {
   void (*inverse)(sqlite3_context *context, int count, sqlite3_value **arguments);
 };
 
-struct binding {
+struct registered_function {
   struct connection *connection;
   const struct sql_function *function;
 };
@@ -83,7 +86,7 @@ int connection_add_module(struct connection *connection, const char *name,
 struct watched_control {
   struct control control;
   sqlite3 *db;
-  sqlite3_stmt *probes[2];
+  sqlite3_stmt *polls[2];
   double progress_ms; /* when the progress handler last had its turn */
   double deadline_ms; /* if not 0, passing it is an interrupt too, which sets `timed_out` */
   bool timed_out;

@@ -3,12 +3,10 @@
 #include <stdlib.h>
 
 static void release_table(void *pointer) {
-  struct eponymous *table = pointer, **link = &table->connection->eponymous;
+  struct eponymous *table = pointer;
   if (--table->references)
     return;
-  while (*link != table)
-    link = &(*link)->next;
-  *link = table->next;
+  SLIST_REMOVE(&table->connection->eponymous, table, eponymous, link);
   if (table->release)
     table->release(table->context);
   connection_release(table->connection);
@@ -31,9 +29,9 @@ int eponymous_register(struct connection *connection, const char *name,
       release(context);
     return SQLITE_NOMEM;
   }
-  *table = (struct eponymous){connection->eponymous, connection, 0, module, context, release};
+  *table = (struct eponymous){{NULL}, connection, 0, module, context, release};
   memcpy(table->name, name, strlen(name) + 1);
-  connection->eponymous = table;
+  SLIST_INSERT_HEAD(&connection->eponymous, table, link);
   connection->references++;
   return create_module(table);
 }
@@ -41,7 +39,8 @@ int eponymous_register(struct connection *connection, const char *name,
 bool eponymous_exists(const struct connection *connection, const char *name,
                       const sqlite3_module *module, int *count) {
   *count = 0;
-  for (const struct eponymous *table = connection->eponymous; table; table = table->next) {
+  const struct eponymous *table;
+  SLIST_FOREACH (table, &connection->eponymous, link) {
     if (strcmp(table->name, name) == 0)
       return true;
     *count += table->module == module;
@@ -56,7 +55,8 @@ void eponymous_follow_main(struct connection *connection) {
   if (image == connection->main_image)
     return;
   connection->main_image = image;
-  for (struct eponymous *table = connection->eponymous; table; table = table->next)
+  struct eponymous *table;
+  SLIST_FOREACH (table, &connection->eponymous, link)
     create_module(table);
   sqlite3_finalize(sqlite_prepare(connection->db, &(struct status){0}, "SELECT 1"));
   sqlite_clear_error(connection->db);

@@ -10,7 +10,7 @@
 
 /* What the module's xConnect is given. */
 struct eponymous {
-  struct eponymous *next;
+  SLIST_ENTRY(eponymous) link;
   struct connection *connection;
   int references; /* SQLite's */
   const sqlite3_module *module;

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_VTAB_HISTORY_H
 #define GPUSORT_VTAB_HISTORY_H
 
-#include "ext/engine/engine.h"
+#include "ext/engine/report.h"
 
 enum { HISTORY_LENGTH = 100 };
 

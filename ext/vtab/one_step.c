@@ -74,9 +74,9 @@ static bool check_scalars(sqlite3 *db, const struct statement *statement, const 
       sqlite3_str_appendall(sql, k ? ", 0.5" : "0.5");
     sqlite3_str_appendall(sql, ")");
   }
-  sqlite3_stmt *probe = sqlite_prepare_text(db, status, sql);
-  if (probe) {
-    sqlite3_finalize(probe);
+  sqlite3_stmt *trial = sqlite_prepare_text(db, status, sql);
+  if (trial) {
+    sqlite3_finalize(trial);
     return true;
   }
   if (status->code != STATUS_HOST)

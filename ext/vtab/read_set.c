@@ -226,9 +226,9 @@ static bool check_access_on_demand(struct read_set *set, const struct query *que
 static struct file_version find_place(const struct connection *connection,
                                       const struct base_table *table) {
   struct file_version file = source_place(table->source);
-  for (const struct base_table *other = connection->base_tables; other && !file.placed;
-       other = other->next)
-    if (sqlite3_stricmp(other->database, table->database) == 0)
+  const struct base_table *other;
+  SLIST_FOREACH (other, &connection->base_tables, link)
+    if (!file.placed && sqlite3_stricmp(other->database, table->database) == 0)
       file = source_place(other->source);
   return file;
 }
@@ -250,7 +250,7 @@ static void choose_versions(struct read_set *set) {
 
 static struct snapshot model_of(const struct read_set *set, int table) {
   struct base_table *base = base_of(set, table);
-  return (struct snapshot){&set->vtab->connection->engine.cache, base->full_name, &base->spending,
+  return (struct snapshot){&set->vtab->connection->engine.cache, base->full_name, &base->stats,
                            .epoch = set->holds[table].state.data_epoch};
 }
 

@@ -3,7 +3,7 @@
 #ifndef GPUSORT_VTAB_READ_SET_H
 #define GPUSORT_VTAB_READ_SET_H
 
-#include "ext/engine/engine.h"
+#include "ext/engine/report.h"
 #include "ext/execute/relation/query.h"
 #include "ext/vtab/vtab.h"
 

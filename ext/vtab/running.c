@@ -4,7 +4,8 @@
 #include "ext/vtab/base_table.h"
 
 static bool is_our_pin(const struct connection *connection, const sqlite3_stmt *statement) {
-  for (const struct base_table *table = connection->base_tables; table; table = table->next)
+  const struct base_table *table;
+  SLIST_FOREACH (table, &connection->base_tables, link)
     if (source_holds(table->source, statement))
       return true;
   return false;

@@ -16,9 +16,10 @@ struct inquiry {
 
 /* A row's rowid is also its place in a scan. */
 static bool names_rowid(const struct schema *schema, struct token column) {
-  return schema->rowid >= 0 && (token_spells(column, schema->columns[schema->rowid].name) ||
-                                token_spells(column, "rowid") || token_spells(column, "_rowid_") ||
-                                token_spells(column, "oid"));
+  for (size_t i = 0; schema->rowid >= 0 && i < LENGTH_OF(ROWID_NAMES); i++)
+    if (token_spells(column, ROWID_NAMES[i]))
+      return true;
+  return schema->rowid >= 0 && token_spells(column, schema->columns[schema->rowid].name);
 }
 
 static bool is_read(const struct inquiry *inquiry, struct token column) {

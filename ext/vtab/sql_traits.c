@@ -39,7 +39,8 @@ static void add_traits(struct sql_traits *into, struct sql_traits more) {
 
 struct search {
   const struct connection *connection;
-  sqlite3_stmt *databases, *definitions; /* busy, but not the user's */
+  struct database_list databases;
+  sqlite3_stmt *definitions; /* both are busy, but not the user's */
   struct sql_traits in_definitions;
   bool reached; /* a statement may use a view or set off a trigger */
 };
@@ -47,7 +48,7 @@ struct search {
 /* A name with a quote in it may be spelled in more than one way. */
 static bool may_be_named(const struct search *search, const char *view) {
   for (sqlite3_stmt *busy = NULL; (busy = running_next(search->connection, busy));)
-    if (busy != search->databases && busy != search->definitions &&
+    if (busy != search->databases.statement && busy != search->definitions &&
         (!view || strpbrk(view, "\"'`") || sql_names(sqlite3_sql(busy), view)))
       return true;
   return false;
@@ -73,17 +74,15 @@ static bool read_definitions(struct search *search, const char *database, struct
 /* Outside temp, a view or trigger can reach only a gpusort table that reads its own database, so
  * that database is locked by now. No other is touched. */
 static bool read_all_definitions(struct search *search, struct status *status) {
-  search->databases = sqlite_prepare(search->connection->db, status, "PRAGMA database_list");
-  bool ok = search->databases, listed = false;
-  while (ok && sqlite_next(search->databases, &ok, status)) {
-    const char *database = sqlite_text(search->databases, 1, status);
-    listed = true;
-    ok = database && ((strcmp(database, "temp") != 0 &&
-                       sqlite3_txn_state(search->connection->db, database) == SQLITE_TXN_NONE) ||
-                      read_definitions(search, database, status));
-  }
-  sqlite3_finalize(search->databases);
-  return ok && listed;
+  sqlite3 *db = search->connection->db;
+  struct database_list *list = &search->databases;
+  bool ok = true;
+  while (sqlite_next_database(db, list, &ok, status))
+    if (list->number == TEMP_DATABASE || sqlite3_txn_state(db, list->name) != SQLITE_TXN_NONE)
+      ok = read_definitions(search, list->name, status);
+  ok = ok && list->name;
+  sqlite3_finalize(list->statement);
+  return ok;
 }
 
 struct sql_traits running_sql_traits(const struct connection *connection) {

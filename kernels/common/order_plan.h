@@ -1,5 +1,5 @@
 /* The arithmetic behind the GPU's ordering: which items are sampled, where a selection sets its
- * bounds, and which key bits a round of sorting takes. None of it can change an answer, only the
+ * pivots, and which key bits a round of sorting takes. None of it can change an answer, only the
  * time that it takes. */
 #ifndef GPUSORT_COMMON_ORDER_PLAN_H
 #define GPUSORT_COMMON_ORDER_PLAN_H
@@ -38,7 +38,7 @@ enum {
 int partition_bucket_bits(uint32_t count);
 
 /* The wanted places almost surely lie between two places of the sorted sample, and at most
- * `capacity` items do. A range near either end of the order has no bound on that side. */
+ * `capacity` items do. A range near either end of the order has no pivot on that side. */
 struct selection_plan {
   int sample_bits;
   bool bounded_below, bounded_above;

@@ -127,18 +127,18 @@ static int64_t memory_limit(const char *folder, const struct hierarchy *hierarch
 }
 
 static void apply_limits(const char *folder, const struct hierarchy *hierarchy, void *context) {
-  struct allowance *allowance = context;
+  struct resources *resources = context;
   int64_t bytes = memory_limit(folder, hierarchy);
-  allowance->memory_bytes = MINIMUM(allowance->memory_bytes, bytes);
+  resources->memory_bytes = MINIMUM(resources->memory_bytes, bytes);
   int64_t quota = read_number(folder, hierarchy->quota, "", 0);
   int64_t period =
       quota > 0 ? read_number(folder, hierarchy->period, "", hierarchy->period_column) : 0;
-  if (period > 0 && (quota - 1) / period < allowance->processors)
-    allowance->processors = (int)((quota - 1) / period + 1);
+  if (period > 0 && (quota - 1) / period < resources->processors)
+    resources->processors = (int)((quota - 1) / period + 1);
 }
 
-void resources_restrict(const char *root, struct allowance *allowance) {
-  visit_cgroups(root, apply_limits, allowance);
+void resources_restrict(const char *root, struct resources *resources) {
+  visit_cgroups(root, apply_limits, resources);
 }
 
 struct spare {
@@ -190,8 +190,8 @@ int64_t resources_address_space(void) {
   return MINIMUM(all, data);
 }
 
-struct allowance resources_without_cgroups(void) {
+struct resources resources_without_cgroups(void) {
   int64_t helpers = left_of(RLIMIT_AS, 0) / ADDRESSES_FOR_A_THREAD;
   int processors = control_processors();
-  return (struct allowance){(int)MINIMUM(processors, helpers + 1), machine_bytes()};
+  return (struct resources){(int)MINIMUM(processors, helpers + 1), machine_bytes()};
 }

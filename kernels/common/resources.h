@@ -9,16 +9,16 @@
 
 #include <stdint.h>
 
-struct allowance {
+struct resources {
   int processors;
   int64_t memory_bytes;
 };
 
 /* The machine's figures, as far as the process's affinity and resource limits allow them. */
-struct allowance resources_without_cgroups(void);
+struct resources resources_without_cgroups(void);
 
 /* Lowers it to the cgroups' limits. A share of a processor is rounded up. */
-void resources_restrict(const char *root, struct allowance *allowance);
+void resources_restrict(const char *root, struct resources *resources);
 
 /* The bytes that the process could write now and still leave a reserve, in the machine and in each
  * cgroup. Cached files count as free, and swap does not. It takes about 0.1 ms. */

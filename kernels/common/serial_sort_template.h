@@ -157,11 +157,11 @@ HOST_DEVICE void SERIAL(inplace_merge)(SERIAL_TYPE *values, uint32_t middle,
       size_t mirror = (size_t)half + merge.middle;
       uint32_t cut = mirror - merge.first > merge.end ? mirror - merge.end : merge.first;
       for (uint32_t limit = MINIMUM(half, merge.middle); cut < limit;) {
-        uint32_t probe = cut + (limit - cut) / 2;
-        if (SERIAL_LESS(values[mirror - probe - 1], values[probe]))
-          limit = probe;
+        uint32_t guess = cut + (limit - cut) / 2;
+        if (SERIAL_LESS(values[mirror - guess - 1], values[guess]))
+          limit = guess;
         else
-          cut = probe + 1;
+          cut = guess + 1;
       }
       uint32_t right_cut = (uint32_t)(mirror - cut);
       SERIAL(reverse)(values, cut, merge.middle);

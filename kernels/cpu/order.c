@@ -6,7 +6,7 @@
 
 #include "kernels/cpu/key_block.h"
 
-enum { RANGE_ITEMS = 256 << 10, PROBES = 16 };
+enum { RANGE_ITEMS = 256 << 10, SAMPLES = 16 };
 
 /* out[i] = from[i], or else origin + i * step. */
 struct filling {
@@ -72,12 +72,12 @@ static void check_range(void *context, size_t first, size_t end, int worker) {
       trend->holds = false;
 }
 
-/* A few probes turn away nearly all other input, before any thread starts. */
+/* A few samples turn away nearly all other input, before any thread starts. */
 static bool find_trend(struct job *job, struct trend *trend, uint32_t count) {
-  size_t stride = (count - 1) / PROBES;
+  size_t stride = (count - 1) / SAMPLES;
   trend->falling = key_compare(trend->packing->keys, 0, count - 1) > 0;
-  for (size_t probe = 0; probe < PROBES; probe++)
-    if (!follows(trend, probe * stride, (probe + 1) * stride))
+  for (size_t sample = 0; sample < SAMPLES; sample++)
+    if (!follows(trend, sample * stride, (sample + 1) * stride))
       return true;
   trend->holds = true;
   return control_ranges(job->control, count - 1, RANGE_ITEMS, check_range, trend);

@@ -1,7 +1,7 @@
 /* Selection. A sorted sample gives two items that almost surely enclose the places asked for. One
  * pass counts the items before the first, and lists those between the two.
  *
- * The bounds are items and not keys, so ties are cut like anything else. Nothing depends on the
+ * The pivots are items and not keys, so ties are cut like anything else. Nothing depends on the
  * order in which keys arrive. */
 #include <math.h>
 
@@ -11,7 +11,7 @@
 enum {
   FEWEST_ITEMS = 4096,
   MOST_SAMPLES = 16 << 10,
-  DEVIATIONS = 4, /* a bound misses about once in 30,000 times */
+  DEVIATIONS = 4, /* a pivot misses about once in 30,000 times */
   RANGE_ITEMS = 128 << 10
 };
 
@@ -21,7 +21,7 @@ struct range_tally {
 
 struct selection {
   const struct packing *packing;
-  uint32_t low, high; /* the bounds, both included; ROW_NONE for an open end */
+  uint32_t low, high; /* the pivots, both included; ROW_NONE for an open end */
   int lead;           /* the key bits that the pass reads of every item */
   struct word_range lead_range;
   uint32_t *kept; /* each range's, at the range's own place */
@@ -85,11 +85,11 @@ static bool choose_pivots(struct job *job, struct selection *selection,
   return true;
 }
 
-/* Drops the items on one side, -1 or 1, of a bound, and returns how many are left. Each window of
- * the key is read only for the items that still tie with the bound. */
-static size_t drop_beyond(const struct key_layout *keys, uint32_t bound, int side, uint32_t *items,
+/* Drops the items on one side, -1 or 1, of a pivot, and returns how many are left. Each window of
+ * the key is read only for the items that still tie with the pivot. */
+static size_t drop_beyond(const struct key_layout *keys, uint32_t pivot, int side, uint32_t *items,
                           size_t count) {
-  if (bound == ROW_NONE)
+  if (pivot == ROW_NONE)
     return count;
   uint64_t windows[KEY_BLOCK], flip = side < 0 ? UINT64_MAX : 0;
   uint32_t tied[KEY_BLOCK];
@@ -99,7 +99,7 @@ static size_t drop_beyond(const struct key_layout *keys, uint32_t bound, int sid
   size_t tied_count = count;
   for (int start = 0; start < keys->width && tied_count; start += 64) {
     int width = MINIMUM(keys->width - start, 64);
-    uint64_t edge = key_window(keys, bound, start, width) ^ flip;
+    uint64_t edge = key_window(keys, pivot, start, width) ^ flip;
     key_block_gather(keys, tied, tied_count, start, width, windows);
     size_t still_tied = 0;
     for (size_t i = 0; i < tied_count; i++) {
@@ -110,7 +110,7 @@ static size_t drop_beyond(const struct key_layout *keys, uint32_t bound, int sid
     tied_count = still_tied;
   }
   for (size_t i = 0; i < tied_count; i++)
-    beyond[tied[i] % KEY_BLOCK] = (tied[i] ^ flip) > (bound ^ flip);
+    beyond[tied[i] % KEY_BLOCK] = (tied[i] ^ flip) > (pivot ^ flip);
   size_t left = 0;
   for (size_t i = 0; i < count; i++) {
     items[left] = items[i];
@@ -123,7 +123,7 @@ static void sift_block(const struct selection *selection, uint32_t first, uint32
                        uint32_t *kept, struct range_tally *tally) {
   const struct key_layout *keys = selection->packing->keys;
   struct word_range range = selection->lead_range;
-  /* With the whole key in hand, a block on the far side of a bound keeps none of its ties. */
+  /* With the whole key in hand, a block on the far side of a pivot keeps none of its ties. */
   if (selection->lead == keys->width) {
     if (first > selection->high && range.high-- == 0)
       return;

@@ -1,5 +1,5 @@
 /* Selection, after Floyd and Rivest: two items of a sorted sample bound the wanted places, and one
- * pass counts the items below the bounds and keeps those between.
+ * pass counts the items below the pivots and keeps those between.
  *
  * Items compare by key and then by number, so no two tie, and the share that is kept does not
  * depend on how the keys are distributed. */
@@ -15,7 +15,7 @@ struct tally {
 struct selection {
   struct selection_plan plan;
   uint32_t *sample;
-  uint32_t *bounds; /* places plan.low to plan.high of the sorted sample */
+  uint32_t *pivots; /* places plan.low to plan.high of the sorted sample */
   uint32_t *candidates;
   struct tally *tally, *tally_on_host;
 };
@@ -105,9 +105,9 @@ static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
                         struct selection selection) {
   wait_for_predecessor();
   const struct selection_plan &plan = selection.plan;
-  const uint32_t bounds[2] = {selection.bounds[0], selection.bounds[plan.high - plan.low]};
+  const uint32_t pivots[2] = {selection.pivots[0], selection.pivots[plan.high - plan.low]};
   uint64_t pivot_windows[2];
-  key_windows(keys, bounds, 0, MINIMUM(keys.width, 64), pivot_windows);
+  key_windows(keys, pivots, 0, MINIMUM(keys.width, 64), pivot_windows);
 
   uint32_t below = 0;
   for (size_t tile = (size_t)blockIdx.x * TILE; tile < task.count;
@@ -124,10 +124,10 @@ static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
     for (int i = 0; i < ITEMS && !all_above; i++) {
       if (i * THREADS + threadIdx.x > last ||
           (plan.bounded_above &&
-           precedes<WIDE>(keys, pivot_windows[1], bounds[1], windows[i], items[i])))
+           precedes<WIDE>(keys, pivot_windows[1], pivots[1], windows[i], items[i])))
         continue;
       if (plan.bounded_below &&
-          precedes<WIDE>(keys, windows[i], items[i], pivot_windows[0], bounds[0]))
+          precedes<WIDE>(keys, windows[i], items[i], pivot_windows[0], pivots[0]))
         below++;
       else
         chosen |= 1U << i;
@@ -142,7 +142,7 @@ static bool find_candidates(struct job *job, const struct key_layout *keys, cons
   const struct selection_plan &plan = selection.plan;
   uint32_t samples = 1U << plan.sample_bits;
   order_task sample = {selection.sample,         samples,         task.item_bits, plan.low,
-                       plan.high - plan.low + 1, selection.bounds};
+                       plan.high - plan.low + 1, selection.pivots};
   size_t blocks = MINIMUM(divide_up(task.count, TILE),
                           (size_t)cuda_of(job)->multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
   return cuda_launch(job, "draw_sample", {samples / THREADS, THREADS}, draw_sample, task,
@@ -166,8 +166,8 @@ bool order_narrow(struct job *job, const struct key_layout *keys, order_task *ta
     return false;
   selection.tally_on_host = (struct tally *)cuda_of(job)->mailbox;
   selection.sample = (uint32_t *)(selection.tally + 1);
-  selection.bounds = selection.sample + samples;
-  selection.candidates = selection.bounds + samples;
+  selection.pivots = selection.sample + samples;
+  selection.candidates = selection.pivots + samples;
   if (!find_candidates(job, keys, *task, selection))
     return false;
 

@@ -32,13 +32,13 @@ bool zone_extend(struct job *job, struct zone *zone, int first_day, int last_day
   int first = first_day - SPARE_DAYS, end = last_day + 1 + SPARE_DAYS;
   zone->first_day = zone->span_count ? MINIMUM(zone->first_day, first) : first;
   zone->end_day = MAXIMUM(zone->end_day, end);
-  size_t probes = (size_t)(zone->end_day - zone->first_day) * SAMPLES_A_DAY;
-  struct zone_span *spans = malloc((probes + 1) * sizeof *spans), *last = spans;
+  size_t samples = (size_t)(zone->end_day - zone->first_day) * SAMPLES_A_DAY;
+  struct zone_span *spans = malloc((samples + 1) * sizeof *spans), *last = spans;
   if (!spans)
     return status_no_memory(&job->control->status);
   int64_t second = (int64_t)zone->first_day * DAY_SECONDS, step = DAY_SECONDS / SAMPLES_A_DAY;
   *last = (struct zone_span){second, offset_at(second)};
-  for (size_t i = 0; i < probes; i++, second += step) {
+  for (size_t i = 0; i < samples; i++, second += step) {
     int64_t offset = offset_at(second + step);
     if (offset != last->offset) {
       last[1] = (struct zone_span){find_change(second, second + step, last->offset), offset};

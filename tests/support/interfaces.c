@@ -23,10 +23,10 @@ enum outcome outcome_routed(sqlite3 *db, const char *select) {
   return sql_integer(db, LAST_RUN) > before ? OUTCOME_KERNELS : OUTCOME_DECLINED;
 }
 
-static void expect(enum outcome outcome, bool holds, const char *door, const char *select) {
+static void expect(enum outcome outcome, bool holds, const char *interface, const char *select) {
   static const char *const words[] = {"was wrong", "ran in the kernels", "was declined"};
   if (!holds)
-    fail_msg("%s, it %s: %s", door, words[outcome], select);
+    fail_msg("%s, it %s: %s", interface, words[outcome], select);
 }
 
 void assert_table_matches(sqlite3 *db, const char *select) {

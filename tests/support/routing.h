@@ -1,4 +1,4 @@
-/* What the tests of the router's doors share. */
+/* What the tests of the router's interfaces share. */
 #ifndef GPUSORT_TESTS_ROUTING_H
 #define GPUSORT_TESTS_ROUTING_H
 

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "ext/engine/engine.h"
+#include "ext/engine/choice.h"
 #include "ext/engine/gpu_start.h"
 #include "kernels/cpu/kernels.h"
 #include "tests/support/columns.h"

@@ -33,7 +33,7 @@ static struct column *column_of(struct connection *connection, const char *text)
   return column;
 }
 
-static struct cached *add(struct connection *connection, struct column *column) {
+static struct cached_column *add(struct connection *connection, struct column *column) {
   return cache_add(&connection->cache, (struct column_label){.name = "s"}, column,
                    &connection->control.status);
 }
@@ -46,7 +46,7 @@ static void a_closed_connection_is_never_charged(void **state) {
   open_connection(&first);
   open_connection(&second);
   const struct entry *const *strings;
-  struct cached *old = add(&first, column_of(&first, "old"));
+  struct cached_column *old = add(&first, column_of(&first, "old"));
   assert_true(cached_strings(old, &first.job, &strings));
 
   struct spans *spans = spans_create(1, 2, 1);
@@ -63,7 +63,7 @@ static void a_closed_connection_is_never_charged(void **state) {
   size_t at_close = first.cache.device_budget.own;
   assert_true(at_close > 0);
 
-  struct cached *cached = add(&second, column);
+  struct cached_column *cached = add(&second, column);
   cached_adopt_copy(cached, copy);
   assert_true(cached_has_device_strings(cached, &second.cache));
   assert_true(cached_strings(cached, &second.job, &strings));

@@ -21,10 +21,10 @@ static void put(const char *name, const char *text) {
 
 /* On a machine with 16 processors and 64 GiB. */
 static void assert_allowed(int processors, int64_t memory_bytes) {
-  struct allowance allowance = {16, 64 * GIB};
-  resources_restrict(sql_file("."), &allowance);
-  assert_int_equal(allowance.processors, processors);
-  assert_int_equal(allowance.memory_bytes, memory_bytes);
+  struct resources resources = {16, 64 * GIB};
+  resources_restrict(sql_file("."), &resources);
+  assert_int_equal(resources.processors, processors);
+  assert_int_equal(resources.memory_bytes, memory_bytes);
 }
 
 static void a_container_sees_its_limits_at_the_top(void **state) {

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_AGGREGATE_AGGREGATE_H
 #define GPUSORT_AGGREGATE_AGGREGATE_H
 
-#include "ext/execute/expression/keys.h"
+#include "ext/execute/expression/key_exprs.h"
 #include "kernels/common/frames.h"
 
 /* One of: each group of the rows; each row's frame; or for each row, itself and `preceding` rows

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "ext/execute/expression/subprogram.h"
-#include "ext/execute/operators/operator.h"
 
 /* False if the node does not compute that function. */
 static bool find_result(const struct execution *execution, const struct node *node,

@@ -161,7 +161,7 @@ bool concat_of_frames(struct execution *execution, const struct function *functi
       bring_frames(execution, &joining.frames) && list_present(execution, &joining, rows->count))
     WITH_ROOM(execution, column, join_all(execution, &joining, rows->count));
   execution_rewind_host(execution, mark);
-  struct cached *cached = execution_adopt_nameless(execution, column);
+  struct cached_column *cached = execution_adopt_nameless(execution, column);
   if (cached)
     *result = array_of_cached(cached, NO_TABLE);
   return cached;

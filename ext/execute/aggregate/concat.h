@@ -3,7 +3,7 @@
 #ifndef GPUSORT_AGGREGATE_CONCAT_H
 #define GPUSORT_AGGREGATE_CONCAT_H
 
-#include "ext/execute/expression/keys.h"
+#include "ext/execute/expression/key_exprs.h"
 #include "kernels/common/frames.h"
 
 /* The keys are those of the groups. */

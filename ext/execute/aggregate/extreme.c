@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "ext/execute/aggregate/group_ties.h"
 #include "ext/execute/expression/twins.h"
+#include "ext/execute/relation/ties.h"
 
 /* A whole column's summary has its extremes. It does not say which of 1 and 1.0 came first, or of
  * 0.0 and -0.0. */
@@ -113,7 +113,7 @@ static bool find_extremes(struct execution *execution, const struct function *fu
       !array_summarize(execution, &key, 0))
     return false;
   if (read_from_summary(function, over, &key, &value)) {
-    struct cached *cached = value_to_column(execution, value, key.dictionary);
+    struct cached_column *cached = value_to_column(execution, value, key.dictionary);
     if (cached)
       *result = array_of_cached(cached, NO_TABLE);
     return cached;

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_AGGREGATE_GROUP_KEYS_H
 #define GPUSORT_AGGREGATE_GROUP_KEYS_H
 
-#include "ext/execute/expression/keys.h"
+#include "ext/execute/expression/key_exprs.h"
 
 /* *in_order says whether the groups of these keys are in the order of all the node's keys. */
 bool group_keys_begin(struct execution *execution, const struct node *group,

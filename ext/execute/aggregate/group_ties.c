@@ -1,53 +1,6 @@
 #include "ext/execute/aggregate/group_ties.h"
 
 #include "ext/execute/expression/twins.h"
-#include "ext/execute/join/match.h"
-
-bool ties_need_outputs(const struct query *query) {
-  for (int i = 0; query->checks_ties && i < query->plan->node_count; i++)
-    if (query->plan->nodes[i]->bare_count &&
-        query->checks_ties[query->plan->nodes[i]->id] & CHECK_ORDER)
-      return true;
-  return false;
-}
-
-bool ties_decide(struct execution *execution, const char *what) {
-  return status_fail(execution->status, STATUS_ERROR,
-                     "ties decide %s, and SQLite's plan may break them another way", what);
-}
-
-/* Sets *tied if the row at this place is in one run with the next. */
-static bool look_at_edge(struct execution *execution, const struct segments *runs, uint32_t place,
-                         bool *tied) {
-  const uint32_t *ids = execution_download(execution, runs->ids + place, 2 * sizeof *ids);
-  *tied |= ids && ids[0] == ids[1];
-  return ids;
-}
-
-bool ties_cut_page(struct execution *execution, const struct node *sort,
-                   const struct relation *input, uint32_t first, uint32_t wanted,
-                   struct relation *out) {
-  uint32_t before = first > 0, after = first + wanted < input->count,
-           count = before + wanted + after;
-  uint32_t *order =
-      order_rows(execution, input, sort->keys, sort->key_count, first - before, count);
-  struct relation page;
-  struct segments runs;
-  struct keys keys;
-  keys_begin(&keys, &page);
-  if (!order || !relation_select(execution, input, order, count, false, &page) ||
-      !keys_add(execution, &keys, sort->keys, sort->key_count) ||
-      !keys_split(execution, &keys, NULL, &runs))
-    return false;
-  bool tied = runs.count == 1;
-  if ((!tied && before && !look_at_edge(execution, &runs, 0, &tied)) ||
-      (!tied && after && !look_at_edge(execution, &runs, count - 2, &tied)) ||
-      (tied && !ties_decide(execution, "which rows LIMIT keeps")) ||
-      !relation_slice(execution, &page, before, wanted, out))
-    return false;
-  relation_release(execution, &page);
-  return true;
-}
 
 /* The function that picks the row, if it is the group's only min or max. */
 static const struct function *sole_picker(const struct node *group) {
@@ -165,17 +118,6 @@ static bool count_identical_keys(struct execution *execution, const struct node 
   return spelled && count_groups(execution, rows, division, count);
 }
 
-static bool refuse_watched(struct execution *execution, const struct node *node) {
-  return status_fail(
-      execution->status, STATUS_ERROR,
-      "a condition tells apart rows that are equal to %s, such as 1 and 1.0, and SQLite may test "
-      "it before or after that; move it into the WHERE of the SELECT that reads the table",
-      node->is_set_operation        ? "a UNION, INTERSECT or EXCEPT"
-      : node->kind == NODE_DISTINCT ? "a DISTINCT"
-      : node->kind == NODE_GROUP    ? "a GROUP BY"
-                                    : "a PARTITION BY");
-}
-
 static bool refuse_either_row(struct execution *execution, const struct node *group) {
   return status_fail(
       execution->status, STATUS_ERROR,
@@ -204,53 +146,7 @@ bool ties_check_keys(struct execution *execution, const struct node *node, const
     return routed ? ties_decide(execution, "which of two equal values is shown")
                   : refuse_either_row(execution, node);
   return !watches || (count_groups(execution, keys->relation, watched, &count) &&
-                      (count <= group_count || refuse_watched(execution, node)));
-}
-
-static bool may_hold_zero(const struct array *array) {
-  return array->summarized ? array_may_hold_real_zero(array) : array->tags & HAS_REAL;
-}
-
-/* Whether a row of one side may equal one of the other's without being the same. A column after
- * those that are compared has the affinity of an arm. */
-static bool sides_may_differ(const struct execution *execution, const struct node *join,
-                             const struct relation *inputs) {
-  const struct node *left = join->inputs[0], *right = join->inputs[1];
-  if (left->kind != NODE_PROJECT || right->kind != NODE_PROJECT)
-    return true;
-  for (int i = 0; i < left->column_count; i++) {
-    struct array a, b;
-    if (!execution->usage.of_node[left->id][i])
-      continue;
-    if (i >= join->condition_count || join->conditions[i]->collation != COLLATION_BINARY ||
-        !relation_peek(execution, inputs, left->id, i, &a) ||
-        !relation_peek(execution, inputs + 1, right->id, i, &b) ||
-        ((a.tags | b.tags) & HAS_NUMBER) == HAS_NUMBER || (may_hold_zero(&a) && may_hold_zero(&b)))
-      return true;
-  }
-  return false;
-}
-
-bool ties_check_set_operation(struct execution *execution, const struct node *join,
-                              const struct relation *inputs) {
-  if (!join->watch_count || !sides_may_differ(execution, join, inputs))
-    return true;
-  int count = join->condition_count;
-  const struct expr **conditions =
-      execution_allocate(execution, (size_t)count + 1, sizeof *conditions);
-  if (!conditions)
-    return false;
-  memcpy(conditions, join->conditions, (size_t)count * sizeof *conditions);
-  struct match_request request = {inputs, inputs + 1, conditions, count + 1, false};
-  for (int i = 0; i < join->watch_count; i++) {
-    uint32_t *firsts, *items, found;
-    conditions[count] = join->watches[i];
-    if (!match_first(execution, &request, &firsts) ||
-        !match_select(execution, firsts, inputs->count, true, &items, &found) ||
-        (found && !refuse_watched(execution, join)))
-      return false;
-  }
-  return true;
+                      (count <= group_count || ties_refuse_watched(execution, node)));
 }
 
 bool ties_check_argument(struct execution *execution, const struct function *function,

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ext/execute/aggregate/aggregate.h"
+#include "ext/execute/aggregate/sum.h"
 #include "ext/execute/expression/constants.h"
 #include "ext/execute/relation/row_error.h"
 #include "kernels/common/percentile.h"
@@ -37,8 +37,8 @@ static bool count_numbers(struct execution *execution, const struct function *fu
   struct groups all = {.form = GROUPS_SINGLE, .count = 1};
   struct array result;
   struct vector host;
-  if (!aggregate_rows(execution, &count, &(struct aggregation){keys->relation, .groups = &all},
-                      &result) ||
+  if (!sum_of_rows(execution, &count, &(struct aggregation){keys->relation, .groups = &all},
+                   &result) ||
       !array_to_host(execution, &result, &host))
     return false;
   *numbers = (uint32_t)host.bits[0];

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_AGGREGATE_PERCENTILE_H
 #define GPUSORT_AGGREGATE_PERCENTILE_H
 
-#include "ext/execute/expression/keys.h"
+#include "ext/execute/expression/key_exprs.h"
 #include "kernels/common/frames.h"
 
 /* The keys are those of the groups. */

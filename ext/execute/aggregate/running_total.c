@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ext/execute/aggregate/group_ties.h"
+#include "ext/execute/relation/ties.h"
 
 /* With any EXCLUDE clause, SQLite adds each frame up afresh. */
 static bool slides(const struct function *function) {

@@ -1,9 +1,9 @@
 #include "ext/execute/aggregate/window_frame.h"
 
 #include "ext/execute/aggregate/aggregate.h"
-#include "ext/execute/aggregate/group_ties.h"
 #include "ext/execute/expression/constants.h"
 #include "ext/execute/relation/row_error.h"
+#include "ext/execute/relation/ties.h"
 #include "kernels/common/operations.h"
 
 /* SQLite checks an offset only when it has a row. */

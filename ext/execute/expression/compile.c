@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "ext/execute/expression/computed.h"
+#include "ext/execute/expression/constant_test.h"
 #include "ext/execute/expression/constants.h"
 #include "ext/execute/expression/negative_zero.h"
 #include "ext/execute/expression/scalar_code.h"
@@ -20,10 +21,10 @@ OUT_OF_LINE static bool compile_as_scalar(struct execution *execution,
       !(expr->may & MAY_BE_TEXT) && expr->may & MAY_BE_NUMBER && changed == HAS_CODE;
   bool converts = scalar_call_tags(expr) & changed && !gives_number && !expr_is_host_call(expr);
   struct arena arena = {0};
-  struct bindings bindings;
+  struct expr_inputs inputs;
   struct array array;
-  bool ok = expr_inputs_read(execution, &arena, relation, expr, &bindings) &&
-            computed_evaluate(execution, &bindings, expr,
+  bool ok = expr_inputs_read(execution, &arena, relation, expr, &inputs) &&
+            computed_evaluate(execution, &inputs, expr,
                               converts ? transform_conversion(wanted) : TRANSFORM_NONE, &array);
   arena_clear(&arena);
   array.lost_sign = converts && wanted == TRANSFORM_OPERAND && expr->may & MAY_BE_TEXT;
@@ -42,7 +43,7 @@ OUT_OF_LINE static bool apply_as_scalar(struct execution *execution, const struc
   const struct expr *sides[MAX_OPERANDS], *columns[MAX_OPERANDS];
   struct array arrays[MAX_OPERANDS], result;
   struct arena arena = {0};
-  struct bindings bindings = {&arena, operands[0]->count, 0, columns, arrays};
+  struct expr_inputs inputs = {&arena, operands[0]->count, 0, columns, arrays};
   struct expr operation = *expr;
   operation.operands = sides;
   operation.on_host = false;
@@ -50,11 +51,11 @@ OUT_OF_LINE static bool apply_as_scalar(struct execution *execution, const struc
     sides[i] = expr->operands[i];
     if (sides[i]->constant)
       continue;
-    sides[i] = columns[bindings.column_count] = &stand_ins[i];
-    if (!subprogram_evaluate(execution, operands[i], &arrays[bindings.column_count++]))
+    sides[i] = columns[inputs.column_count] = &stand_ins[i];
+    if (!subprogram_evaluate(execution, operands[i], &arrays[inputs.column_count++]))
       return false;
   }
-  bool ok = computed_evaluate(execution, &bindings, &operation, TRANSFORM_NONE, &result);
+  bool ok = computed_evaluate(execution, &inputs, &operation, TRANSFORM_NONE, &result);
   arena_clear(&arena);
   if (ok)
     subprogram_input(operands[0], &result);
@@ -68,13 +69,13 @@ static bool is_bound(const struct execution *execution, const struct expr *expr)
 
 /* `out` holds the subject, and then the test. */
 static bool compile_test(struct execution *execution, enum operation operation,
-                         enum collation collation, const struct expr *const *bounds, int count,
+                         enum collation collation, const struct expr *const *constants, int count,
                          struct subprogram *out) {
   struct datum *values = malloc((size_t)count * sizeof *values);
   if (!values)
     return status_no_memory(execution->status);
   for (int i = 0; i < count; i++)
-    values[i] = constant_datum(execution, bounds[i]);
+    values[i] = constant_datum(execution, constants[i]);
   struct array subject;
   bool ok = subprogram_evaluate(execution, out, &subject) &&
             subprogram_test(execution, out, &subject, operation, collation, values, count);
@@ -368,9 +369,9 @@ bool evaluate_on_strings(struct execution *execution, enum operation operation,
   struct expr expr = {EXPR_OPERATION, .operation = operation, .operand_count = 2,
                       .operands = sides};
   struct arena arena = {0};
-  bool ok =
-      computed_evaluate(execution, &(struct bindings){&arena, operands->count, 2, sides, operands},
-                        &expr, TRANSFORM_NONE, result);
+  bool ok = computed_evaluate(execution,
+                              &(struct expr_inputs){&arena, operands->count, 2, sides, operands},
+                              &expr, TRANSFORM_NONE, result);
   arena_clear(&arena);
   return ok;
 }

@@ -9,12 +9,7 @@
 #include "ext/execute/expression/transform.h"
 
 /* The expression's values, and then `conversion` of them, which may be TRANSFORM_NONE. */
-bool computed_evaluate(struct execution *execution, const struct bindings *bindings,
+bool computed_evaluate(struct execution *execution, const struct expr_inputs *inputs,
                        const struct expr *expr, enum transform conversion, struct array *array);
-
-bool computed_convert(struct execution *execution, struct array *array, enum transform conversion);
-
-/* Gives the array a dictionary of just its own strings. */
-bool computed_copy(struct execution *execution, struct array *array);
 
 #endif

@@ -1,5 +1,4 @@
-/* From a comparison with constants to the ranges of ordinals that pass it. */
-#include "ext/execute/expression/subprogram.h"
+#include "ext/execute/expression/constant_test.h"
 
 #include <math.h>
 #include <stdlib.h>

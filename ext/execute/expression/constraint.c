@@ -1,5 +1,7 @@
 #include "ext/execute/expression/constraint.h"
 
+#include "ext/execute/expression/constant_test.h"
+
 static bool is_text(const struct datum *datum) {
   return datum->value.tag == TAG_CODE && !datum->string.blob;
 }

@@ -4,10 +4,10 @@
 
 #include "ext/execute/expression/subprogram.h"
 
-/* A domain of fewer values is sooner made on the host, where it is then computed too. */
+/* A list of fewer values is sooner made on the host, where it is then computed too. */
 enum { LEAST_ROWS = 64, LEAST_ON_DEVICE = 512 };
 
-/* The number of values in the domain, less one. NULL is not counted. */
+/* The number of values in the list, less one. NULL is not counted. */
 static uint64_t last_place(const struct array *array) {
   if (array->tags & HAS_CODE)
     return dictionary_count(array->dictionary) - 1;
@@ -23,7 +23,7 @@ bool array_has_few_values(const struct array *array) {
 /* Both make `size` values from `first` on, and then NULL if the array has it. */
 
 static bool list_on_host(struct execution *execution, const struct array *array, struct value first,
-                         uint32_t size, struct array *domain) {
+                         uint32_t size, struct array *value_list) {
   uint32_t count = size + (array->tags & HAS_NULL);
   struct output out;
   struct column *column;
@@ -34,33 +34,33 @@ static bool list_on_host(struct execution *execution, const struct array *array,
     column_release(column);
     return false;
   }
-  struct cached *cached = execution_adopt_nameless(execution, column);
+  struct cached_column *cached = execution_adopt_nameless(execution, column);
   if (cached)
-    *domain = array_of_cached(cached, NO_TABLE);
+    *value_list = array_of_cached(cached, NO_TABLE);
   return cached;
 }
 
 static bool list_on_backend(struct execution *execution, const struct array *array,
-                            struct value first, uint32_t size, struct array *domain) {
+                            struct value first, uint32_t size, struct array *value_list) {
   struct array numbers;
   if (first.tag == TAG_CODE
           ? !array_of_codes(execution, NULL, false, size, array->dictionary, &numbers)
           : !array_of_row_numbers(execution, NULL, false, size, (int64_t)first.bits, &numbers))
     return false;
-  *domain = numbers;
+  *value_list = numbers;
   struct output out;
   struct job *job = &execution->job;
   bool ok = !(array->tags & HAS_NULL) ||
-            (array_allocate(execution, size + 1, array->tags, true, domain, &out) &&
+            (array_allocate(execution, size + 1, array->tags, true, value_list, &out) &&
              array_copy(execution, &numbers, out) &&
              execution->kernels->clear(job, out.bits + size, sizeof *out.bits) &&
              execution->kernels->clear(job, out.tags + size, sizeof *out.tags));
-  domain->dictionary = array->dictionary;
+  value_list->dictionary = array->dictionary;
   return ok;
 }
 
 bool array_list_values(struct execution *execution, const struct array *array, bool on_host,
-                       struct array *domain, const uint32_t **rows) {
+                       struct array *value_list, const uint32_t **rows) {
   struct value first = array->tags & HAS_CODE
                            ? value_make(TAG_CODE, 0)
                            : value_make(TAG_INTEGER, array->summary.low[TAG_INTEGER] ^ SIGN_BIT);
@@ -71,14 +71,14 @@ bool array_list_values(struct execution *execution, const struct array *array, b
   return places && array_vector(execution, array, &vector) &&
          execution->kernels->list_rows(&execution->job, &vector, first.bits, size, array->count,
                                        places) &&
-         (on_host || size < LEAST_ON_DEVICE ? list_on_host : list_on_backend)(execution, array,
-                                                                              first, size, domain);
+         (on_host || size < LEAST_ON_DEVICE ? list_on_host : list_on_backend)(
+             execution, array, first, size, value_list);
 }
 
-bool value_list_drop_unused(struct execution *execution, struct array *domain,
+bool value_list_drop_unused(struct execution *execution, struct array *value_list,
                             const uint32_t **rows, uint32_t count) {
   const struct kernels *kernels = execution->kernels;
-  uint32_t size = domain->count, *places = execution_allocate_rows(execution, size);
+  uint32_t size = value_list->count, *places = execution_allocate_rows(execution, size);
   uint32_t *used = NULL, used_count;
   struct subprogram *is_used = places ? subprogram_allocate(execution, 1) : NULL;
   bool ok = is_used &&
@@ -92,7 +92,7 @@ bool value_list_drop_unused(struct execution *execution, struct array *domain,
   return numbers &&
          kernels->first_of_pairs(&execution->job, used, numbers, used_count, false, size, places) &&
          rows_compose(execution, places, *rows, count, rows) &&
-         array_take(execution, domain, used, used_count);
+         array_take(execution, value_list, used, used_count);
 }
 
 bool array_move_to_column(struct execution *execution, struct array *array) {
@@ -101,7 +101,7 @@ bool array_move_to_column(struct execution *execution, struct array *array) {
   if (array_has_few_values(&whole))
     return array_list_values(execution, &whole, true, array, &rows) &&
            array_take(execution, array, rows, whole.count);
-  struct cached *cached = array_to_column(execution, &whole);
+  struct cached_column *cached = array_to_column(execution, &whole);
   if (cached)
     *array = array_of_cached(cached, NO_TABLE);
   return cached;

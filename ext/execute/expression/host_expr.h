@@ -8,11 +8,12 @@
 
 /* The expression's values, and then any conversion of them, as a nameless column. NULL on failure.
  */
-struct cached *host_expr_evaluate(struct execution *execution, const struct bindings *bindings,
-                                  const struct expr *expr, enum transform conversion);
+struct cached_column *host_expr_evaluate(struct execution *execution,
+                                         const struct expr_inputs *inputs, const struct expr *expr,
+                                         enum transform conversion);
 
 /* A nameless column with the column's values converted. NULL on failure. */
-struct cached *host_convert(struct execution *execution, const struct column *column,
-                            enum transform conversion);
+struct cached_column *host_convert(struct execution *execution, const struct column *column,
+                                   enum transform conversion);
 
 #endif

@@ -1,8 +1,8 @@
-/* Sort and group keys: from expressions to the layouts that the kernels take. */
+/* Sort and group keys: from arrays to the layouts that the kernels take. */
 #ifndef GPUSORT_EXPRESSION_KEYS_H
 #define GPUSORT_EXPRESSION_KEYS_H
 
-#include "ext/execute/expression/compile.h"
+#include "ext/execute/relation/relation.h"
 
 struct keys {
   const struct relation *relation;
@@ -23,26 +23,12 @@ static inline void keys_begin(struct keys *keys, const struct relation *relation
   keys->exact = keys->hides_twins = false;
 }
 
-/* Appends any number of keys, but none that an earlier one in the list decides, as a table's rowid
- * decides its other columns. */
-bool keys_add(struct execution *execution, struct keys *keys, const struct sort_key *list,
-              int count);
-
 /* Appends an ascending key, whose strings are ranked. */
 bool keys_add_array(struct execution *execution, struct keys *keys, const struct array *array);
-
-/* Appends the function's argument, under its collation. */
-bool keys_add_argument(struct execution *execution, struct keys *keys,
-                       const struct function *function);
 
 /* Makes them the keys of `selected`, which is the listed items of their relation. */
 bool keys_take(struct execution *execution, struct keys *keys, const uint32_t *items,
                const struct relation *selected);
-
-/* How many of the keys a stable sort needs. It needs none after a rowid, and none at the end that
- * only repeat the order that the rows are in, as k does in GROUP BY k ORDER BY count(*), k. */
-int keys_that_matter(const struct execution *execution, const struct relation *relation,
-                     const struct sort_key *list, int count);
 
 /* The layout for the listed items, or for all with NULL. */
 bool keys_layout(struct execution *execution, const struct keys *keys, const uint32_t *items,
@@ -51,8 +37,6 @@ bool keys_layout(struct execution *execution, const struct keys *keys, const uin
 /* Places first to first + wanted - 1 of the rows in key order. NULL on failure. */
 uint32_t *keys_order(struct execution *execution, const struct keys *keys, uint32_t first,
                      uint32_t wanted);
-uint32_t *order_rows(struct execution *execution, const struct relation *relation,
-                     const struct sort_key *list, int count, uint32_t first, uint32_t wanted);
 
 /* Replaces a list of rows by the same in ascending order. */
 bool rows_sort(struct execution *execution, const uint32_t **rows, uint32_t count);

@@ -1,4 +1,5 @@
-/* When, and where, a dictionary is ranked.
+/* Ranks a dictionary: sorts it, so that codes order as their strings do. That is mostly done on the
+ * host, to a whole column, and is cached if the column is.
  *
  * Ranking a string costs several times what reading it does, but is done once and cached. So the
  * first query that needs only to compare a large dictionary's strings with a constant, or to order
@@ -13,10 +14,11 @@
 bool ranks_can_wait(const struct execution *execution, const struct array *array, uint32_t rows,
                     enum collation collation);
 
-/* Ranks that will not be cached are needed in every run. A GPU finds those of many short strings
- * sooner than the host does. */
-bool ranks_belong_on_device(const struct execution *execution, const struct array *array,
-                            enum collation collation);
-bool rank_on_device(struct execution *execution, struct array *array);
+/* To rank a few rows of a large dictionary, it may give the array a dictionary of its own. */
+bool rank_array(struct execution *execution, struct array *array, enum collation collation);
+
+/* All of a column that has strings, ranked. The execution holds it. NULL on failure. */
+struct cached_column *rank_cached(struct execution *execution, struct cached_column *original,
+                                  int table, enum collation collation);
 
 #endif

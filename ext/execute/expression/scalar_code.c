@@ -14,7 +14,7 @@ static const struct {
 /* The expression is walked twice: to measure, with no steps or bytes to write to, and to write. */
 struct writer {
   struct execution *execution;
-  const struct bindings *bindings;
+  const struct expr_inputs *inputs;
   struct scalar_code *code;
   struct scalar_step *steps;
   uint8_t *bytes;
@@ -94,7 +94,7 @@ OUT_OF_LINE static unsigned write_constant(struct writer *writer, const struct e
 
 OUT_OF_LINE static unsigned write_input(struct writer *writer, const struct expr *expr) {
   struct scalar_code *code = writer->code;
-  const struct array *array = expr_inputs_find(writer->bindings, expr);
+  const struct array *array = expr_inputs_find(writer->inputs, expr);
   int place = 0;
   while (place < code->input_count && code->inputs[place] != array)
     place++;
@@ -194,13 +194,13 @@ static void write_program(struct writer *writer, const struct expr *expr,
   writer->code->program.gives_strings = tags & HAS_CODE;
 }
 
-struct scalar_code *scalar_code_make(struct execution *execution, const struct bindings *bindings,
+struct scalar_code *scalar_code_make(struct execution *execution, const struct expr_inputs *inputs,
                                      const struct expr *expr, enum transform conversion) {
-  struct arena *arena = bindings->arena;
+  struct arena *arena = inputs->arena;
   struct scalar_code *code = arena_allocate(arena, 1, sizeof *code, execution->status);
   if (!code)
     return NULL;
-  struct writer writer = {execution, bindings, .code = code};
+  struct writer writer = {execution, inputs, .code = code};
   code->fits = true;
   write_program(&writer, expr, conversion);
   if (!code->fits)

@@ -13,9 +13,9 @@ struct scalar_code {
 };
 
 /* The code computes the expression, and then any conversion of it. A row that reaches a call which
- * only the host can make is marked odd, for the host to compute. The code lives in the bindings'
+ * only the host can make is marked odd, for the host to compute. The code lives in the inputs'
  * arena. NULL on failure. */
-struct scalar_code *scalar_code_make(struct execution *execution, const struct bindings *bindings,
+struct scalar_code *scalar_code_make(struct execution *execution, const struct expr_inputs *inputs,
                                      const struct expr *expr, enum transform conversion);
 
 /* The tags that a call or a CAST may give, or all of them for any other expression. */

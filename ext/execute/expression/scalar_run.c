@@ -4,6 +4,7 @@
 
 #include "ext/column/dictionary.h"
 #include "ext/execute/expression/host_expr.h"
+#include "ext/execute/expression/scalar_code.h"
 
 /* Under a GPU, the CPU still takes so few rows; and more of them, if that saves an upload. */
 enum { LEAST_DEVICE_ROWS = 512, LEAST_UPLOAD_ROWS = 32768 };
@@ -24,7 +25,7 @@ static struct job *choose_job(struct execution *execution, const struct scalar_c
   bool uploads = false;
   for (int i = 0; i < code->input_count; i++) {
     const struct array *input = code->inputs[i];
-    const struct cached *owner = execution_find_strings(execution, input->dictionary);
+    const struct cached_column *owner = execution_find_strings(execution, input->dictionary);
     uploads |= (input->cached && !cached_is_on_device(input->cached, &execution->engine->cache)) ||
                (input->tags & HAS_CODE &&
                 !(owner && cached_has_device_strings(owner, &execution->engine->cache)));
@@ -43,7 +44,7 @@ static bool locate_input(struct scalar_task *task, const struct array *array,
     return false;
   if (!(array->tags & HAS_CODE))
     return true;
-  struct cached *owner = execution_hold_strings(execution, array->dictionary);
+  struct cached_column *owner = execution_hold_strings(execution, array->dictionary);
   return owner && cached_strings(owner, task->job, &input->strings);
 }
 
@@ -106,14 +107,14 @@ static bool recode_into_pool(struct scalar_task *task, const struct column *colu
   return ok || status_no_memory(task->execution->status);
 }
 
-static bool fill_odd_rows(struct scalar_task *task, const struct bindings *bindings,
+static bool fill_odd_rows(struct scalar_task *task, const struct expr_inputs *inputs,
                           const struct expr *expr, enum transform conversion, struct output out) {
   struct execution *execution = task->execution;
   uint32_t count = task->results.odd_count, *items = task->results.odd_items;
-  struct bindings odd;
-  const struct cached *answers = expr_inputs_take(execution, bindings, items, count, &odd)
-                                     ? host_expr_evaluate(execution, &odd, expr, conversion)
-                                     : NULL;
+  struct expr_inputs odd;
+  const struct cached_column *answers = expr_inputs_take(execution, inputs, items, count, &odd)
+                                            ? host_expr_evaluate(execution, &odd, expr, conversion)
+                                            : NULL;
   struct output copy;
   if (!answers || !(copy.bits = job_allocate(&execution->host_job, count, sizeof *copy.bits + 1)))
     return false;
@@ -142,10 +143,10 @@ static bool finish_array(struct scalar_task *task, struct array *array) {
   return held;
 }
 
-bool scalar_run(struct execution *execution, const struct bindings *bindings,
-                const struct expr *expr, enum transform conversion, struct scalar_code *code,
-                struct array *array) {
-  uint32_t count = bindings->count;
+static bool run_code(struct execution *execution, const struct expr_inputs *inputs,
+                     const struct expr *expr, enum transform conversion, struct scalar_code *code,
+                     struct array *array) {
+  uint32_t count = inputs->count;
   struct scalar_task task = {execution, .job = choose_job(execution, code, count)};
   struct output out;
   if (!array_allocate(execution, count, HAS_NULL | HAS_CODE, true, array, &out))
@@ -158,10 +159,40 @@ bool scalar_run(struct execution *execution, const struct bindings *bindings,
                        (task.out.tags = job_allocate(task.job, count, 1)));
   ok = ok && run_program(&task, expr, code, count) && fetch_strings(&task) &&
        (!moves || move_to_device(&task, out, count)) &&
-       (!task.results.odd_count || fill_odd_rows(&task, bindings, expr, conversion, out)) &&
+       (!task.results.odd_count || fill_odd_rows(&task, inputs, expr, conversion, out)) &&
        finish_array(&task, array);
   pool_clear(&task.pool);
   job_rewind(&execution->job, mark);
   execution_rewind_host(execution, host_mark);
   return ok;
+}
+
+static bool compute_on_host(struct execution *execution, const struct expr_inputs *inputs,
+                            const struct expr *expr, enum transform conversion,
+                            struct array *array) {
+  struct cached_column *cached = host_expr_evaluate(execution, inputs, expr, conversion);
+  if (cached)
+    *array = array_of_cached(cached, NO_TABLE);
+  return cached;
+}
+
+/* Whether every row would come to a call that only the host can make. */
+static bool always_needs_host(const struct expr *expr) {
+  if (!expr->on_host || expr_is_host_call(expr))
+    return expr->on_host;
+  if (expr_is_operation(expr, OP_CHOOSE) || expr_is_operation(expr, OP_COALESCE))
+    return always_needs_host(expr->operands[expr->operation == OP_CHOOSE]);
+  for (int i = 0; i < expr->operand_count; i++)
+    if (always_needs_host(expr->operands[i]))
+      return true;
+  return false;
+}
+
+bool scalar_run(struct execution *execution, const struct expr_inputs *inputs,
+                const struct expr *expr, enum transform conversion, struct array *array) {
+  if (execution->query->host_only || always_needs_host(expr))
+    return compute_on_host(execution, inputs, expr, conversion, array);
+  struct scalar_code *code = scalar_code_make(execution, inputs, expr, conversion);
+  return code && (code->fits ? run_code(execution, inputs, expr, conversion, code, array)
+                             : compute_on_host(execution, inputs, expr, conversion, array));
 }

@@ -47,12 +47,6 @@ bool subprogram_apply(struct execution *execution, enum operation operation,
 bool subprogram_and(struct execution *execution, struct subprogram *left, struct subprogram *right,
                     struct subprogram *spare);
 
-/* An array against constants, under SQLite's rules; several make it an IN. If both sides hold
- * strings, the array is ranked under the collation first. bounds.c has this. */
-bool subprogram_test(struct execution *execution, struct subprogram *subprogram,
-                     struct array *subject, enum operation operation, enum collation collation,
-                     const struct datum *values, int value_count);
-
 /* Computes it, unless it is just an input. */
 bool subprogram_evaluate(struct execution *execution, struct subprogram *subprogram,
                          struct array *array);

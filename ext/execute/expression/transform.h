@@ -1,5 +1,4 @@
-/* Changes that matter only to some values: ranking strings, and converting them. Ranking is done on
- * the host, to a whole column, and is cached if that column is. */
+/* Changes that matter only to some values: ranking strings, and converting them. */
 #ifndef GPUSORT_EXPRESSION_TRANSFORM_H
 #define GPUSORT_EXPRESSION_TRANSFORM_H
 
@@ -28,12 +27,7 @@ static inline enum transform transform_conversion(enum transform transform) {
 bool transform_matters(enum transform transform, unsigned tags,
                        const struct dictionary *dictionary);
 
-/* To rank a few rows of a large dictionary, it may give the array a dictionary of its own. */
 bool transform_array(struct execution *execution, struct array *array, enum transform transform);
-
-/* All of a column that has strings, ranked. The execution holds it. NULL on failure. */
-struct cached *rank_cached(struct execution *execution, struct cached *original, int table,
-                           enum collation collation);
 
 /* Replaces the value, and the dictionary behind its code. */
 bool transform_value(struct execution *execution, struct value *value,

@@ -4,6 +4,7 @@
 #define GPUSORT_EXPRESSION_TWINS_H
 
 #include "ext/execute/expression/keys.h"
+#include "ext/execute/expression/subprogram.h"
 
 /* By the summaries alone. */
 bool keys_may_have_twins(const struct keys *keys);

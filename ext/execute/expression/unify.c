@@ -5,6 +5,7 @@
 
 #include "ext/column/recode.h"
 #include "ext/execute/expression/few_values.h"
+#include "ext/execute/expression/ranking.h"
 #include "ext/execute/expression/transform.h"
 
 /* More would make long names, for a union that is unlikely to be made again from the same columns.
@@ -31,12 +32,12 @@ static const char *name_among(struct execution *execution, const struct array *a
 
 /* With no name, there is none to find. */
 static bool find(struct execution *execution, const struct array *array, const char *name,
-                 struct cached **found) {
+                 struct cached_column **found) {
   *found = NULL;
   return !name || execution_find(execution, array->table, name, true, found);
 }
 
-static bool replace(struct array *array, struct cached *cached) {
+static bool replace(struct array *array, struct cached_column *cached) {
   if (cached)
     array_replace_cached(array, cached);
   return cached;
@@ -65,7 +66,7 @@ static bool recode(struct execution *execution, struct array *array, struct dict
  * together. */
 static bool take_from_cache(struct execution *execution, struct array *const *arrays,
                             const char *const *names, int count, bool *found) {
-  struct cached *cached[MOST_CACHED];
+  struct cached_column *cached[MOST_CACHED];
   *found = true;
   for (int i = 0; *found && i < count; i++) {
     if (!find(execution, arrays[i], names[i], &cached[i]))
@@ -106,7 +107,8 @@ static bool share_ranked_dictionary(struct array *const *arrays, int count,
 /* Ranking each array by itself could give each a dictionary of just its own rows' strings. */
 static bool rank_one_column(struct execution *execution, struct array *const *arrays, int count,
                             enum collation collation) {
-  struct cached *ranked = rank_cached(execution, arrays[0]->cached, arrays[0]->table, collation);
+  struct cached_column *ranked =
+      rank_cached(execution, arrays[0]->cached, arrays[0]->table, collation);
   for (int i = 0; i < count; i++)
     replace(arrays[i], ranked);
   return ranked;
@@ -160,7 +162,7 @@ bool unify_for_equality(struct execution *execution, struct array *a, struct arr
   if (array_is_named(kept) && array_is_named(changed) &&
       !(name = name_among(execution, changed, " in the codes of ", &kept, 1, collation)))
     return false;
-  struct cached *cached;
+  struct cached_column *cached;
   if (!find(execution, changed, name, &cached))
     return false;
   return cached && cached->column->dictionary == kept->dictionary

@@ -1,13 +1,11 @@
 #include "ext/execute/load/early_upload.h"
 
-#include "ext/execute/workload.h"
-
 /* Smaller copies cost more in calls than they hide, and larger ones would put off an interrupt. */
 enum { SMALLEST_COPY_ROWS = 1 << 17, LARGEST_COPY_ROWS = 1 << 20 };
 
 static bool goes_to_gpu(const struct early_upload *upload, int column) {
   const struct execution *execution = upload->execution;
-  return workload_reads(execution, upload->table, column) &&
+  return kernels_read_column(execution, upload->table, column) &&
          execution->query->plan->tables[upload->table]->columns[column].affinity != AFFINITY_TEXT;
 }
 
@@ -30,7 +28,8 @@ static bool allocate(struct early_upload *upload, struct backend *gpu, size_t to
 /* The upload counts as free. While CUDA is still starting, this is asked again as rows come. */
 static void consider(struct early_upload *upload, size_t total_rows) {
   struct execution *execution = upload->execution;
-  struct workload work = {.rows = (uint32_t)total_rows, .effort = workload_effort(execution)};
+  struct workload work = {.rows = (uint32_t)total_rows,
+                          .effort = execution->hooks->effort(execution)};
   for (int i = 0; i < upload->count; i++)
     work.bytes += goes_to_gpu(upload, upload->columns[i]) ? total_rows * sizeof(uint64_t) : 0;
   struct choice choice;
@@ -76,7 +75,7 @@ void early_upload_end(struct early_upload *upload) {
   execution->control->rows_ready = NULL;
   upload->control = *execution->control;
   for (int i = 0; upload->blocks && i < upload->count; i++) {
-    struct cached *cached = execution->table_columns[upload->table][upload->columns[i]];
+    struct cached_column *cached = execution->table_columns[upload->table][upload->columns[i]];
     /* Codes change when the workers' dictionaries are merged. */
     if (upload->blocks[i] && !upload->given_up && cached &&
         cached->column->count == upload->total_rows && !cached->column->dictionary)

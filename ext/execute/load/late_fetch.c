@@ -25,7 +25,7 @@ static bool fetching_pays(const struct late_fetch *late, const struct execution 
   bool fits = snapshot->rows * row_bytes < (double)execution->engine->cpu->limit;
   return !fits ||
          (load >= NEGLIGIBLE_COST &&
-          snapshot->spending->fetch_cost + cost_of_fetching(late->expected_rows, row_bytes) < load);
+          snapshot->stats->fetch_cost + cost_of_fetching(late->expected_rows, row_bytes) < load);
 }
 
 /* NO_NODE if the table is scanned more than once. */
@@ -169,13 +169,13 @@ bool late_fetch_supply(struct late_fetch *late, struct execution *execution,
   struct column **fetched = set ? fetch(late, execution, rowids, batch->count, &row_bytes) : NULL;
   if (!fetched)
     return false;
-  query->snapshots[late->table]->spending->fetch_cost +=
+  query->snapshots[late->table]->stats->fetch_cost +=
       STATEMENT_COST + cost_of_fetching(batch->count, row_bytes);
   job_note(&execution->job, "fetch by rowid");
   late->expected_rows = 0;
   bool ok = true;
   for (int i = 0; i < late->count; i++) {
-    struct cached *cached = ok ? execution_adopt_nameless(execution, fetched[i]) : NULL;
+    struct cached_column *cached = ok ? execution_adopt_nameless(execution, fetched[i]) : NULL;
     if (cached) {
       struct array array = array_of_cached(cached, NO_TABLE);
       column_set_put(execution, set, late->columns[i], &array);

@@ -17,7 +17,7 @@ struct wanted {
   const char *why_all;    /* the reason, should they have to be loaded whole */
 };
 
-static struct cached **place_of(const struct wanted *wanted, int index) {
+static struct cached_column **place_of(const struct wanted *wanted, int index) {
   return &wanted->execution->table_columns[wanted->table][wanted->columns[index]];
 }
 
@@ -110,7 +110,7 @@ static bool refresh_together(struct wanted *wanted, struct stale_column *stale, 
                                                        ? "the log lists them"
                                                        : "found by comparing every page"});
   for (int i = 0; i < count; i++) {
-    struct cached **place = &execution->table_columns[wanted->table][columns[i]];
+    struct cached_column **place = &execution->table_columns[wanted->table][columns[i]];
     ok = ok &&
          (columns[i] != query->plan->tables[wanted->table]->rowid ||
           check_rowids(execution, &stale[i], wanted->values[i])) &&
@@ -160,7 +160,7 @@ static bool read_whole(struct wanted *wanted) {
   int loaded = ok ? wanted->count : 0;
   if (ok) {
     if (!wanted->snapshot->counted)
-      memset(wanted->snapshot->spending, 0, sizeof *wanted->snapshot->spending);
+      memset(wanted->snapshot->stats, 0, sizeof *wanted->snapshot->stats);
     snapshot_note_read(wanted->snapshot, report.rows, report.provenance);
     reading_add(&execution->reading, (struct reading){READ_ALL, wanted->why_all});
   }
@@ -218,7 +218,7 @@ bool load_columns(struct execution *execution, int table, const int *columns, in
   return ok;
 }
 
-struct cached *load_on_demand(struct execution *execution, int table, int column) {
+struct cached_column *load_on_demand(struct execution *execution, int table, int column) {
   const struct query *query = execution->query;
   if (!execution->table_columns[table][column] && query->host->admit(query->context, table, column))
     load_columns(execution, table, &column, 1);

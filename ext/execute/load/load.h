@@ -9,6 +9,6 @@
 bool load_columns(struct execution *execution, int table, const int *columns, int count);
 
 /* A column that the query was not expected to read, if it is not there yet. NULL on failure. */
-struct cached *load_on_demand(struct execution *execution, int table, int column);
+struct cached_column *load_on_demand(struct execution *execution, int table, int column);
 
 #endif

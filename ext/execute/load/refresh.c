@@ -21,7 +21,8 @@ const uint32_t *stale_list_gaps(struct execution *execution, const struct stale_
 }
 
 /* It is an attempt only: whatever goes wrong, the column is uploaded when it is needed. */
-static struct device_copy *follow_on_device(struct execution *execution, const struct cached *old,
+static struct device_copy *follow_on_device(struct execution *execution,
+                                            const struct cached_column *old,
                                             const struct splice *splice,
                                             const struct column *column) {
   struct engine *engine = execution->engine;
@@ -37,9 +38,9 @@ static struct device_copy *follow_on_device(struct execution *execution, const s
 }
 
 /* The old column goes before the new one is counted, so that the two need not fit side by side. */
-static struct cached *replace(struct execution *execution, int table, struct stale_column *stale,
-                              const struct splice *splice) {
-  struct cached *old = stale->cached;
+static struct cached_column *replace(struct execution *execution, int table,
+                                     struct stale_column *stale, const struct splice *splice) {
+  struct cached_column *old = stale->cached;
   struct column_label label = label_of(old);
   bool alone = snapshot_withdraw(execution->query->snapshots[table], old);
   struct column *column =
@@ -48,13 +49,14 @@ static struct cached *replace(struct execution *execution, int table, struct sta
           : NULL;
   struct device_copy *copy = column ? follow_on_device(execution, old, splice, column) : NULL;
   stale_release(stale);
-  struct cached *cached = execution_adopt(execution, column, table, label);
+  struct cached_column *cached = execution_adopt(execution, column, table, label);
   cached_adopt_copy(cached, copy);
   return cached;
 }
 
-static struct cached *confirm(struct execution *execution, int table, struct stale_column *stale) {
-  struct cached *cached = execution_keep(execution, stale->cached);
+static struct cached_column *confirm(struct execution *execution, int table,
+                                     struct stale_column *stale) {
+  struct cached_column *cached = execution_keep(execution, stale->cached);
   stale->cached = NULL;
   return cached && (snapshot_list(execution->query->snapshots[table], cached) ||
                     status_no_memory(execution->status))
@@ -64,7 +66,7 @@ static struct cached *confirm(struct execution *execution, int table, struct sta
 
 /* Short of room for a copy, there may still be enough for the column by itself. */
 bool stale_refresh(struct execution *execution, int table, struct stale_column *stale,
-                   const struct column *patch, struct cached **refreshed) {
+                   const struct column *patch, struct cached_column **refreshed) {
   struct splice splice;
   cache_offer_room(&execution->engine->cache, execution->control);
   bool ok = splice_plan(execution->control, stale->cached->column, stale->spans, patch, &splice);

@@ -6,7 +6,7 @@
 
 /* A column that a snapshot has inherited, held. Zeroed, it is none. */
 struct stale_column {
-  struct cached *cached;
+  struct cached_column *cached;
   struct spans *spans;
 };
 
@@ -21,6 +21,6 @@ const uint32_t *stale_list_gaps(struct execution *execution, const struct stale_
 /* Given the values of those rows, releases it, and lists and holds what it becomes. *refreshed is
  * NULL, with no failure, if the column had better be made anew. */
 bool stale_refresh(struct execution *execution, int table, struct stale_column *stale,
-                   const struct column *patch, struct cached **refreshed);
+                   const struct column *patch, struct cached_column **refreshed);
 
 #endif

@@ -2,7 +2,7 @@
  * keys are identical to its own, and the domain is those first rows. */
 #include <stdlib.h>
 
-#include "ext/execute/expression/keys.h"
+#include "ext/execute/expression/key_exprs.h"
 #include "ext/execute/operators/operator.h"
 
 /* 1 and 1.0 are equal keys, but a subquery can tell them apart. */

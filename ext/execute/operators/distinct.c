@@ -1,6 +1,6 @@
 /* DISTINCT: the groups' first rows, put back in the order that they came. */
 #include "ext/execute/aggregate/group_ties.h"
-#include "ext/execute/expression/keys.h"
+#include "ext/execute/expression/key_exprs.h"
 #include "ext/execute/expression/predicate.h"
 #include "ext/execute/operators/operator.h"
 

@@ -5,7 +5,7 @@
  * depends on the backend, the threads or the cache, so neither does the order of the rows. */
 #include <math.h>
 
-#include "ext/execute/expression/transform.h"
+#include "ext/execute/expression/ranking.h"
 #include "ext/execute/join/match.h"
 #include "ext/execute/operators/operator.h"
 #include "ext/execute/relation/row_error.h"
@@ -81,7 +81,7 @@ static bool measure(const struct join_graph *graph, const struct expr *key, uint
   if ((column.tags & ~HAS_NULL) != HAS_CODE)
     return true;
   /* Only a ranked dictionary has each string once. */
-  const struct cached *ranked =
+  const struct cached_column *ranked =
       rank_cached(execution, column.cached, column.table, COLLATION_BINARY);
   if (ranked)
     spread->values = fmin(spread->values, dictionary_count(ranked->column->dictionary));

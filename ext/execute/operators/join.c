@@ -1,11 +1,11 @@
 /* The joins that keep the order of their left input: outer joins, and those of subqueries. */
 #include <stdlib.h>
 
-#include "ext/execute/aggregate/group_ties.h"
 #include "ext/execute/expression/compile.h"
 #include "ext/execute/expression/predicate.h"
 #include "ext/execute/join/match.h"
 #include "ext/execute/operators/operator.h"
+#include "ext/execute/relation/ties.h"
 
 /* An expression for this run alone. NULL if an operand is, or on failure. */
 static const struct expr *operate(struct execution *execution, enum operation operation,
@@ -126,6 +126,53 @@ static bool keep_rows(struct execution *execution, const struct node *node,
           find_unknown(execution, node, inputs, firsts, &(bool){true})) &&
          match_select(execution, firsts, inputs->count, semi, &items, &kept) &&
          relation_select(execution, inputs, items, kept, true, out);
+}
+
+static bool may_hold_zero(const struct array *array) {
+  return array->summarized ? array_may_hold_real_zero(array) : array->tags & HAS_REAL;
+}
+
+/* Whether a row of one side may equal one of the other's without being the same. A column after
+ * those that are compared has the affinity of an arm. */
+static bool sides_may_differ(const struct execution *execution, const struct node *join,
+                             const struct relation *inputs) {
+  const struct node *left = join->inputs[0], *right = join->inputs[1];
+  if (left->kind != NODE_PROJECT || right->kind != NODE_PROJECT)
+    return true;
+  for (int i = 0; i < left->column_count; i++) {
+    struct array a, b;
+    if (!execution->usage.of_node[left->id][i])
+      continue;
+    if (i >= join->condition_count || join->conditions[i]->collation != COLLATION_BINARY ||
+        !relation_peek(execution, inputs, left->id, i, &a) ||
+        !relation_peek(execution, inputs + 1, right->id, i, &b) ||
+        ((a.tags | b.tags) & HAS_NUMBER) == HAS_NUMBER || (may_hold_zero(&a) && may_hold_zero(&b)))
+      return true;
+  }
+  return false;
+}
+
+/* The watches of an INTERSECT's or EXCEPT's join. */
+static bool ties_check_set_operation(struct execution *execution, const struct node *join,
+                                     const struct relation *inputs) {
+  if (!join->watch_count || !sides_may_differ(execution, join, inputs))
+    return true;
+  int count = join->condition_count;
+  const struct expr **conditions =
+      execution_allocate(execution, (size_t)count + 1, sizeof *conditions);
+  if (!conditions)
+    return false;
+  memcpy(conditions, join->conditions, (size_t)count * sizeof *conditions);
+  struct match_request request = {inputs, inputs + 1, conditions, count + 1, false};
+  for (int i = 0; i < join->watch_count; i++) {
+    uint32_t *firsts, *items, found;
+    conditions[count] = join->watches[i];
+    if (!match_first(execution, &request, &firsts) ||
+        !match_select(execution, firsts, inputs->count, true, &items, &found) ||
+        (found && !ties_refuse_watched(execution, join)))
+      return false;
+  }
+  return true;
 }
 
 bool operator_join(struct execution *execution, const struct node *node,

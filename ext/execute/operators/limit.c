@@ -1,7 +1,7 @@
 /* LIMIT and OFFSET with no sort just below. */
-#include "ext/execute/aggregate/group_ties.h"
 #include "ext/execute/operators/operator.h"
 #include "ext/execute/operators/row_limit.h"
+#include "ext/execute/relation/ties.h"
 
 bool operator_limit(struct execution *execution, const struct node *node,
                     const struct relation *inputs, struct relation *out) {

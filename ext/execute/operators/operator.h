@@ -15,10 +15,4 @@ operator_function operator_scan, operator_filter, operator_assert, operator_grou
     operator_project, operator_union, operator_values, operator_inner_join, operator_join,
     operator_correlate, operator_domain;
 
-/* Whether the query reads one of the node's own columns. */
-static inline bool column_is_used(const struct execution *execution, const struct node *node,
-                                  int position) {
-  return execution->usage.of_node[node->id][position];
-}
-
 #endif

@@ -32,7 +32,7 @@ bool operator_values(struct execution *execution, const struct node *node,
       continue;
     struct column *column;
     WITH_ROOM(execution, column, build_column(execution, node, i));
-    struct cached *cached = execution_adopt_nameless(execution, column);
+    struct cached_column *cached = execution_adopt_nameless(execution, column);
     if (!cached)
       return false;
     struct array array = array_of_cached(cached, NO_TABLE);

@@ -13,13 +13,13 @@ enum {
   UPLOAD_MIN_ROWS = 32768
 };
 
-struct array array_of_cached(struct cached *cached, int table) {
+struct array array_of_cached(struct cached_column *cached, int table) {
   struct array array = {cached->column->count, .table = table};
   array_replace_cached(&array, cached);
   return array;
 }
 
-void array_replace_cached(struct array *array, struct cached *cached) {
+void array_replace_cached(struct array *array, struct cached_column *cached) {
   const struct column *column = cached->column;
   array->cached = cached;
   array->dictionary = column->dictionary;
@@ -250,8 +250,8 @@ bool array_to_host(struct execution *execution, const struct array *array, struc
   return true;
 }
 
-static struct cached *host_to_column(struct execution *execution, const struct vector *host,
-                                     uint32_t count, struct dictionary *dictionary) {
+static struct cached_column *host_to_column(struct execution *execution, const struct vector *host,
+                                            uint32_t count, struct dictionary *dictionary) {
   struct output out;
   struct column *column;
   WITH_ROOM(execution, column, column_create(execution->control, count, dictionary, &out));
@@ -263,19 +263,20 @@ static struct cached *host_to_column(struct execution *execution, const struct v
   return execution_adopt_nameless(execution, column);
 }
 
-struct cached *array_to_column(struct execution *execution, const struct array *array) {
+struct cached_column *array_to_column(struct execution *execution, const struct array *array) {
   size_t mark = execution->host_job.block_count;
   struct vector host;
   execution->copied_rows = NULL;
-  struct cached *cached = array_to_host(execution, array, &host)
-                              ? host_to_column(execution, &host, array->count, array->dictionary)
-                              : NULL;
+  struct cached_column *cached =
+      array_to_host(execution, array, &host)
+          ? host_to_column(execution, &host, array->count, array->dictionary)
+          : NULL;
   execution_rewind_host(execution, mark);
   return cached;
 }
 
-struct cached *value_to_column(struct execution *execution, struct value value,
-                               struct dictionary *dictionary) {
+struct cached_column *value_to_column(struct execution *execution, struct value value,
+                                      struct dictionary *dictionary) {
   struct vector one = {.bits = &value.bits, .tag = value.tag};
   return host_to_column(execution, &one, 1, value.tag == TAG_CODE ? dictionary : NULL);
 }

@@ -12,7 +12,7 @@ struct array {
   int table; /* under whose snapshot a cached column is named */
   /* If set, the values are this column's, and of `vector` only the rows are known: array_vector
    * uploads it when a kernel first needs it. */
-  struct cached *cached;
+  struct cached_column *cached;
   struct vector vector;
   struct dictionary *dictionary;
   unsigned tags;  /* that may occur */
@@ -23,7 +23,7 @@ struct array {
 };
 
 /* All of the column, in order. */
-struct array array_of_cached(struct cached *cached, int table);
+struct array array_of_cached(struct cached_column *cached, int table);
 
 static inline bool array_is_whole_column(const struct array *array) {
   return array->cached && !array->vector.rows && array->count == array->cached->column->count;
@@ -42,7 +42,7 @@ static inline bool array_may_hold_real_zero(const struct array *array) {
 }
 
 /* The same rows of another column. */
-void array_replace_cached(struct array *array, struct cached *cached);
+void array_replace_cached(struct array *array, struct cached_column *cached);
 
 /* Space for values, and the array that they will be. */
 bool array_allocate(struct execution *execution, uint32_t count, unsigned tags, bool with_tags,
@@ -101,8 +101,8 @@ bool array_look_for_errors(struct execution *execution, struct array *array);
 bool array_to_host(struct execution *execution, const struct array *array, struct vector *host);
 
 /* The values as a nameless column, which the execution holds. NULL on failure. */
-struct cached *array_to_column(struct execution *execution, const struct array *array);
-struct cached *value_to_column(struct execution *execution, struct value value,
-                               struct dictionary *dictionary);
+struct cached_column *array_to_column(struct execution *execution, const struct array *array);
+struct cached_column *value_to_column(struct execution *execution, struct value value,
+                                      struct dictionary *dictionary);
 
 #endif

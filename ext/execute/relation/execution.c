@@ -4,9 +4,11 @@
 
 #include "ext/engine/memory_limit.h"
 
-bool execution_init(struct execution *execution, struct engine *engine, const struct query *query) {
+bool execution_init(struct execution *execution, struct engine *engine, const struct query *query,
+                    const struct execution_hooks *hooks) {
   const struct plan *plan = query->plan;
-  *execution = (struct execution){engine, query, query->control, .status = &query->control->status};
+  *execution =
+      (struct execution){engine, query, query->control, &query->control->status, .hooks = hooks};
   execution->job = execution->host_job = (struct job){
       .backend = engine->cpu, .control = query->control, .policies = &execution->policies};
   execution->allocations.began_ms = control_now_ms();
@@ -19,8 +21,9 @@ bool execution_init(struct execution *execution, struct engine *engine, const st
   execution->table_columns =
       execution_allocate(execution, (size_t)plan->table_count, sizeof *execution->table_columns);
   for (int i = 0; execution->table_columns && i < plan->table_count; i++)
-    if (!(execution->table_columns[i] = execution_allocate(
-              execution, (size_t)schema_entry_count(plan->tables[i]), sizeof(struct cached *))))
+    if (!(execution->table_columns[i] =
+              execution_allocate(execution, (size_t)schema_entry_count(plan->tables[i]),
+                                 sizeof(struct cached_column *))))
       return false;
   return execution->table_columns && query_find_usage(query, &execution->arena, &execution->usage);
 }
@@ -74,7 +77,7 @@ void execution_collect(struct execution *execution, size_t floor) {
   execution->copied_rows = NULL;
 }
 
-struct cached *execution_keep(struct execution *execution, struct cached *cached) {
+struct cached_column *execution_keep(struct execution *execution, struct cached_column *cached) {
   if (!cached)
     return NULL;
   for (size_t i = 0; i < execution->held_count; i++)
@@ -84,7 +87,7 @@ struct cached *execution_keep(struct execution *execution, struct cached *cached
     }
   if (execution->held_count == execution->held_capacity) {
     size_t capacity = execution->held_capacity * 2 + 8;
-    struct cached **held = realloc(execution->held, capacity * sizeof *held);
+    struct cached_column **held = realloc(execution->held, capacity * sizeof *held);
     if (!held) {
       cached_release(cached);
       status_no_memory(execution->status);
@@ -97,17 +100,17 @@ struct cached *execution_keep(struct execution *execution, struct cached *cached
 }
 
 bool execution_find(struct execution *execution, int table, const char *name, bool derived,
-                    struct cached **found) {
-  struct cached *cached = snapshot_find(execution->query->snapshots[table], name, derived);
+                    struct cached_column **found) {
+  struct cached_column *cached = snapshot_find(execution->query->snapshots[table], name, derived);
   *found = execution_keep(execution, cached);
   return *found || !cached;
 }
 
-struct cached *execution_find_strings(const struct execution *execution,
-                                      const struct dictionary *dictionary) {
-  struct cached *found = NULL;
+struct cached_column *execution_find_strings(const struct execution *execution,
+                                             const struct dictionary *dictionary) {
+  struct cached_column *found = NULL;
   for (size_t i = 0; dictionary && i < execution->held_count; i++) {
-    struct cached *held = execution->held[i];
+    struct cached_column *held = execution->held[i];
     if (held->column->dictionary == dictionary &&
         (!found || cached_has_device_strings(held, &execution->engine->cache)))
       found = held;
@@ -115,8 +118,9 @@ struct cached *execution_find_strings(const struct execution *execution,
   return found;
 }
 
-struct cached *execution_hold_strings(struct execution *execution, struct dictionary *dictionary) {
-  struct cached *found = execution_find_strings(execution, dictionary);
+struct cached_column *execution_hold_strings(struct execution *execution,
+                                             struct dictionary *dictionary) {
+  struct cached_column *found = execution_find_strings(execution, dictionary);
   struct output none;
   return found ? found
                : execution_adopt_nameless(execution,
@@ -132,15 +136,15 @@ void execution_release_nameless(struct execution *execution, size_t count) {
 }
 
 /* An error points to a message that the connection keeps. */
-struct cached *execution_adopt(struct execution *execution, struct column *column, int table,
-                               struct column_label label) {
+struct cached_column *execution_adopt(struct execution *execution, struct column *column, int table,
+                                      struct column_label label) {
   if (!column)
     return NULL;
   struct snapshot *snapshot =
       label.derived && !*label.name ? NULL : execution->query->snapshots[table];
   label.own |= snapshot && label.derived &&
                (snapshot->scope.own_functions || column->summary.tags & HAS_ERROR);
-  struct cached *cached = execution_keep(
+  struct cached_column *cached = execution_keep(
       execution, cache_add(&execution->engine->cache, label, column, execution->status));
   return !cached || !snapshot || snapshot_list(snapshot, cached) ||
                  status_no_memory(execution->status)

@@ -1,7 +1,5 @@
 #include "ext/execute/relation/relation.h"
 
-#include "ext/execute/load/load.h"
-
 /* Until it has `items`, item i is outer[inner[i]], or with no inner list outer[i]. */
 struct row_list {
   int references;
@@ -211,7 +209,7 @@ bool part_has_gaps(const struct part *part) {
 bool relation_peek(const struct execution *execution, const struct relation *relation, int node,
                    int position, struct array *array) {
   const struct part *part = relation_part(relation, node);
-  struct cached *cached =
+  struct cached_column *cached =
       part && part->table != NO_TABLE ? execution->table_columns[part->table][position] : NULL;
   if (cached)
     *array = array_of_cached(cached, part->table);
@@ -234,7 +232,8 @@ bool relation_column(struct execution *execution, const struct relation *relatio
   } else if (part->table == NO_TABLE) {
     return array_of_row_numbers(execution, rows, gaps, relation->count, part->first_number, array);
   } else {
-    struct cached *cached = load_on_demand(execution, part->table, position);
+    struct cached_column *cached =
+        execution->hooks->load_on_demand(execution, part->table, position);
     if (!cached)
       return false;
     *array = array_of_cached(cached, part->table);
@@ -250,6 +249,6 @@ const struct column *relation_rowids(const struct execution *execution,
   if (!part || part->table == NO_TABLE ||
       expr->position != execution->query->plan->tables[part->table]->rowid)
     return NULL;
-  const struct cached *cached = execution->table_columns[part->table][expr->position];
+  const struct cached_column *cached = execution->table_columns[part->table][expr->position];
   return cached && cached->column->summary.tags == HAS_INTEGER ? cached->column : NULL;
 }

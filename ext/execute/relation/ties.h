@@ -1,0 +1,40 @@
+/* The operators check that nothing which depends on SQLite's plan decides the answer, and fail with
+ * STATUS_ERROR if it does.
+ *
+ * Most checks are that the order of a node's input decides nothing, for the nodes of a routed
+ * statement that are in query->checks_ties; ext/route/tie_rules.h says which those are. */
+#ifndef GPUSORT_RELATION_TIES_H
+#define GPUSORT_RELATION_TIES_H
+
+#include "ext/execute/relation/execution.h"
+
+enum {
+  CHECK_ORDER = 1,
+  CHECK_VALUES = 2 /* which of two equal values is shown, and whether a sum overflows */
+};
+
+static inline bool ties_are_checked(const struct execution *execution, const struct node *node,
+                                    int check) {
+  return execution->query->checks_ties && node->id < execution->query->plan->id_count &&
+         execution->query->checks_ties[node->id] & check;
+}
+
+/* Fails, saying what the ties would decide. */
+static inline bool ties_decide(struct execution *execution, const char *what) {
+  return status_fail(execution->status, STATUS_ERROR,
+                     "ties decide %s, and SQLite's plan may break them another way", what);
+}
+
+/* Fails because one of the node's watches tells apart rows that tie. */
+static inline bool ties_refuse_watched(struct execution *execution, const struct node *node) {
+  return status_fail(
+      execution->status, STATUS_ERROR,
+      "a condition tells apart rows that are equal to %s, such as 1 and 1.0, and SQLite may test "
+      "it before or after that; move it into the WHERE of the SELECT that reads the table",
+      node->is_set_operation        ? "a UNION, INTERSECT or EXCEPT"
+      : node->kind == NODE_DISTINCT ? "a DISTINCT"
+      : node->kind == NODE_GROUP    ? "a GROUP BY"
+                                    : "a PARTITION BY");
+}
+
+#endif
