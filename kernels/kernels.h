@@ -224,6 +224,16 @@ struct kernels {
   bool (*step_frames)(struct job *job, const struct frame_pass *pass, uint32_t count);
 };
 
+/* The members from `copy` on, in order. A backend declares each as cpu_ or cuda_ and its name. */
+// clang-format off
+#define EACH_KERNEL(X) \
+  X(copy) X(clear) X(summarize) X(gather) X(scatter) X(splice) X(list_rows) X(compose) X(invert) \
+  X(evaluate) X(filter) X(interpret) X(order) X(split) X(join) X(first_of_pairs) X(group) \
+  X(group_sum) X(group_extreme) X(percentile) X(accumulate) X(adjacent_difference) X(shift) \
+  X(segment_ends) X(rank) X(running_sum) X(running_extreme) X(step_frames)
+// clang-format on
+#define KERNEL_TYPE(name) __typeof__(*((struct kernels *)NULL)->name)
+
 /* Close a backend through its kernels, once all its memory is released. NULL on failure. */
 struct backend *cpu_backend_open(struct status *status);
 
