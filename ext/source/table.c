@@ -292,3 +292,37 @@ bool source_has_table(sqlite3 *db, const char *database, const char *name) {
   return sqlite3_table_column_metadata(db, database, name, NULL, NULL, NULL, NULL, NULL, NULL) ==
          SQLITE_OK;
 }
+
+/* Looking it up would lock the databases that come first, which the statement may not read. */
+static bool is_first_table(sqlite3 *db, const struct schema *found, bool *first,
+                           struct status *status) {
+  struct database_list list = {0};
+  bool ok = true, in_temp = sqlite3_stricmp(found->database, "temp") == 0;
+  *first = source_has_table(db, NULL, found->table) &&
+           source_has_table(db, found->database, found->table) &&
+           (in_temp || !source_has_table(db, "temp", found->table));
+  bool is_attached = !in_temp && sqlite3_stricmp(found->database, "main") != 0;
+  while (*first && is_attached && sqlite_next_database(db, &list, &ok, status) &&
+         sqlite3_stricmp(list.name, found->database) != 0)
+    *first = !source_has_table(db, list.name, found->table);
+  sqlite3_finalize(list.statement);
+  sqlite_clear_error(db);
+  return ok;
+}
+
+bool source_has_moved(sqlite3 *db, const struct schema *found, const char *self, bool *moved,
+                      struct status *status) {
+  bool first;
+  *moved = false;
+  if (!is_first_table(db, found, &first, status))
+    return false;
+  if (first)
+    return true;
+  struct arena arena = {0};
+  struct table now = {0};
+  struct inquiry inquiry = {db, &arena, status, .table = &now, .views_too = true};
+  bool ok = resolve(&inquiry, NULL, found->table, self);
+  *moved = ok && now.sql && sqlite3_stricmp(now.schema.database, found->database) != 0;
+  arena_clear(&arena);
+  return ok;
+}

@@ -9,10 +9,12 @@
 #include "ext/source/collations.h"
 #include "ext/source/view.h"
 #include "ext/vtab/stack.h"
+#include "ext/vtab/vtab.h"
 
 struct finder {
   sqlite3 *db;
   const struct location *location;
+  struct bare_name *bare_names;
 };
 
 /* A stored table reads its own file only. That file may have had another schema name when the table
@@ -33,16 +35,27 @@ static bool choose_database(const struct finder *finder, const char **database,
                      location->database, named);
 }
 
+static bool note_bare_name(struct finder *finder, struct arena *arena, const struct schema *found,
+                           const char *self, struct status *status) {
+  struct bare_name *name = arena_allocate(arena, 1, sizeof *name, status);
+  if (!name || (self && !(self = arena_copy(arena, self, strlen(self), status))))
+    return false;
+  *name = (struct bare_name){found, self, finder->bare_names};
+  finder->bare_names = name;
+  return true;
+}
+
 /* A view outside temp reads its own file only. SQLite has checked that on reading the schema. */
 static const struct schema *find(void *context, struct arena *arena, const char *home,
                                  const char *database, const char *name, struct status *status) {
-  const struct finder *finder = context;
+  struct finder *finder = context;
+  const char *self = home ? NULL : finder->location->name;
   if (home)
-    return source_describe(finder->db, arena, sqlite3_stricmp(home, "temp") == 0 ? database : home,
-                           name, NULL, status);
-  return choose_database(finder, &database, status)
-             ? source_describe(finder->db, arena, database, name, finder->location->name, status)
-             : NULL;
+    database = sqlite3_stricmp(home, "temp") == 0 ? database : home;
+  else if (!choose_database(finder, &database, status))
+    return NULL;
+  const struct schema *found = source_describe(finder->db, arena, database, name, self, status);
+  return found && (database || note_bare_name(finder, arena, found, self, status)) ? found : NULL;
 }
 
 static bool authorize(void *context, const struct schema *view, struct view_column *columns,
@@ -81,16 +94,18 @@ static bool prepare(struct prepared *prepared, const struct location *location,
                     const char *definition, struct status *status) {
   struct function_list *functions = &prepared->connection->functions;
   struct arena *arena = &prepared->arena;
+  struct finder finder = {functions->db, .location = location};
   struct catalog catalog = {.dialect = &functions->dialect,
                             .find = find,
                             .authorize = authorize,
-                            .context = &(struct finder){functions->db, location},
+                            .context = &finder,
                             .trusted = location->routed};
   struct plan *plan = source_encoding(functions->db, &catalog.encoding, status) &&
                               function_list_refresh(functions, true, status)
                           ? bind_text(arena, definition, &catalog, status)
                           : NULL;
   prepared->plan = plan;
+  prepared->bare_names = finder.bare_names;
   /* SQLite plans the outer query before the table first runs. */
   return plan && optimize_plan(arena, plan, status) &&
          (location->routed ||
@@ -176,6 +191,37 @@ static bool check_collations(const struct prepared *prepared, struct status *sta
                      collation_names[__builtin_ctz(redefined)]);
 }
 
+/* As after temp.t USING gpusort(main.t), the name may now mean a table with the very same rows. */
+static bool is_hidden_by_its_mirror(struct connection *connection, const struct schema *found) {
+  const struct vtab *vtab = vtab_find(connection, found->table, &(struct status){0});
+  const struct schema *mirrored = vtab ? vtab->prepared->plan->mirrored : NULL;
+  return mirrored && schema_is_same_table(mirrored, found);
+}
+
+static bool name_has_moved(struct connection *connection, const struct bare_name *name, bool *moved,
+                           struct status *status) {
+  if (source_has_moved(connection->db, name->found, name->self, moved, status))
+    return true;
+  if (status->code != STATUS_ERROR || !is_hidden_by_its_mirror(connection, name->found))
+    return false;
+  status->code = STATUS_OK;
+  return source_has_moved(connection->db, name->found, name->found->table, moved, status);
+}
+
+/* A change to temp's schema has every statement prepared again. One to another's does not, so what
+ * was found in an attached database is looked for whenever a statement is prepared. */
+static bool find_moved_name(const struct prepared *prepared, bool expired, bool *moved,
+                            struct status *status) {
+  for (const struct bare_name *name = prepared->bare_names; name && !*moved; name = name->next) {
+    const char *database = name->found->database;
+    bool is_attached = strcmp(database, "main") != 0 && strcmp(database, "temp") != 0;
+    if ((expired || (is_attached && !prepared->views_checked)) &&
+        !name_has_moved(prepared->connection, name, moved, status))
+      return false;
+  }
+  return true;
+}
+
 bool prepared_check(struct prepared *prepared, bool *outdated, struct status *status) {
   struct function_list *functions = &prepared->connection->functions;
   const struct plan *plan = prepared->plan;
@@ -190,6 +236,8 @@ bool prepared_check(struct prepared *prepared, bool *outdated, struct status *st
   if (!function_list_refresh(functions, moved && plan->call_count, status))
     return false;
   *outdated = moved && calls_have_changed(prepared);
+  if (!find_moved_name(prepared, moved, outdated, status))
+    return false;
   for (int i = 0; !*outdated && (moved || !prepared->views_checked) && i < plan->view_count; i++) {
     bool unchanged;
     if (!view_is_unchanged(functions->db, &plan->views[i], &unchanged, status))

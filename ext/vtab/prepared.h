@@ -18,6 +18,13 @@ struct prepared_table {
   } writer;
 };
 
+/* A table or a view that was named without its database. */
+struct bare_name {
+  const struct schema *found;
+  const char *self; /* as for source_describe */
+  struct bare_name *next;
+};
+
 struct prepared {
   int references;
   struct connection *connection;
@@ -26,7 +33,8 @@ struct prepared {
   const char *plan_text;
   struct schema declared;        /* the result's columns, and then its rowid */
   struct prepared_table *tables; /* beside the plan's */
-  struct column *constants;      /* or NULL */
+  struct bare_name *bare_names;
+  struct column *constants; /* or NULL */
   uint64_t constants_epoch;
   bool may_delegate; /* see function_list_may_delegate; found with the constants */
 
@@ -55,8 +63,9 @@ void prepared_release(struct prepared *prepared); /* NULL is allowed */
 void prepared_forget_access(struct prepared *prepared);
 
 /* From inside a running statement: finds out whether, since it was bound, the application has
- * replaced or restored one of its functions, or one of its views has changed. Fails if it compares
- * under a collation that the application has redefined. */
+ * replaced or restored one of its functions, one of its views has changed, or a name has come to
+ * mean another database's table. Fails if it compares under a collation that the application has
+ * redefined. */
 bool prepared_check(struct prepared *prepared, bool *outdated, struct status *status);
 
 #endif

@@ -270,6 +270,50 @@ static void a_source_resolves_as_in_a_temp_view(void **state) {
   assert_rows(db, "SELECT * FROM a, b, c, d, t", "'main', 'far', 'only', 'far', 'main'");
 }
 
+static void a_source_is_found_again_when_another_hides_it_or_it_goes(void **state) {
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "ATTACH ':memory:' AS far; CREATE TABLE far.t AS SELECT 'far' AS x;"
+              "CREATE TEMP VIEW v AS SELECT x FROM t;"
+              "CREATE VIRTUAL TABLE temp.whole USING gpusort(t);"
+              "CREATE VIRTUAL TABLE temp.selected USING gpusort(SELECT x FROM t ORDER BY x);"
+              "CREATE VIRTUAL TABLE temp.viewed USING gpusort(SELECT x FROM v);"
+              "CREATE VIRTUAL TABLE temp.named USING gpusort(SELECT x FROM far.t)");
+  static const char *const steps[][2] = {
+      {"SELECT 1", "far"},
+      {"CREATE TABLE main.t AS SELECT 'main' AS x", "main"},
+      {"BEGIN; CREATE TEMP TABLE t AS SELECT 'temp' AS x", "temp"},
+      {"ROLLBACK", "main"},
+      {"CREATE TEMP TABLE t AS SELECT 'temp' AS x", "temp"},
+      {"DROP TABLE temp.t", "main"},
+      {"DROP TABLE main.t", "far"},
+      {"CREATE TABLE u AS SELECT 'view' AS x; CREATE VIEW main.t AS SELECT x FROM u", "view"},
+      {"DROP VIEW main.t", "far"}};
+  for (size_t i = 0; i < COUNT_OF(steps); i++) {
+    const char *x = steps[i][1];
+    sql_run(db, steps[i][0]);
+    assert_rows(db, "SELECT * FROM v, selected, viewed, named",
+                sql_format("'%s', '%s', '%s', 'far'", x, x, x));
+    if (strcmp(x, "view") != 0)
+      assert_rows(db, "SELECT * FROM whole", sql_format("'%s'", x));
+  }
+}
+
+static void a_virtual_table_that_hides_a_source_is_an_error_unless_it_mirrors_it(void **state) {
+  static const char *const others[] = {"other", "SELECT x + 1 AS x FROM main.t"};
+  sqlite3 *db = sql_db(state);
+  sql_run(db, "CREATE TABLE t(x PRIMARY KEY) WITHOUT ROWID; INSERT INTO t VALUES (1);"
+              "CREATE TABLE other AS SELECT 2 AS x");
+  sql_define(db, "g", "SELECT x FROM t");
+  for (size_t i = 0; i < COUNT_OF(others); i++) {
+    assert_rows(db, "SELECT x FROM gpu_g", "1");
+    sql_run(db, sql_format("CREATE VIRTUAL TABLE temp.t USING gpusort(%s)", others[i]));
+    assert_refused(db, "SELECT x FROM gpu_g", "temp.t is a virtual table");
+    sql_run(db, "DROP TABLE temp.t");
+  }
+  sql_run(db, "CREATE VIRTUAL TABLE temp.t USING gpusort(main.t); INSERT INTO main.t VALUES (3)");
+  assert_rows(db, "SELECT x FROM gpu_g ORDER BY x", "1; 3");
+}
+
 static void a_stored_table_works_after_reopening(void **state) {
   const char *path = sql_file("stored.db");
   sqlite3 *db = sql_open(state, path);
@@ -346,6 +390,8 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(tables_of_every_shape_are_mirrored),
       SQL_ON_BOTH_BACKENDS(columns_past_the_64th_are_read),
       SQL_ON_BOTH_BACKENDS(a_source_resolves_as_in_a_temp_view),
+      SQL_ON_BOTH_BACKENDS(a_source_is_found_again_when_another_hides_it_or_it_goes),
+      SQL_ON_BOTH_BACKENDS(a_virtual_table_that_hides_a_source_is_an_error_unless_it_mirrors_it),
       SQL_ON_BOTH_BACKENDS(a_stored_table_works_after_reopening),
       SQL_ON_BOTH_BACKENDS(an_inner_loop_does_not_rescan),
       SQL_ON_BOTH_BACKENDS(the_query_plan_has_no_sorter),
