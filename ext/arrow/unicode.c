@@ -45,11 +45,6 @@ bool utf8_is_valid(const uint8_t *bytes, size_t length) {
   return step;
 }
 
-static uint32_t unit_at(const uint8_t *bytes, enum encoding encoding) {
-  int high = encoding == ENCODING_UTF16LE;
-  return (uint32_t)bytes[high] << 8 | bytes[!high];
-}
-
 static size_t write_utf8(uint32_t point, uint8_t *out) {
   static const uint8_t first_bytes[] = {[1] = 0, [2] = 0xc0, [3] = 0xe0, [4] = 0xf0};
   size_t length = 1U + (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
@@ -64,8 +59,8 @@ static size_t write_utf8(uint32_t point, uint8_t *out) {
 size_t utf16_to_utf8(struct string text, enum encoding encoding, uint8_t *out) {
   size_t length = 0;
   for (size_t at = 0; at + 2 <= text.length; at += 2) {
-    uint32_t point = unit_at(text.bytes + at, encoding);
-    uint32_t next = at + 4 <= text.length ? unit_at(text.bytes + at + 2, encoding) : 0;
+    uint32_t point = code_unit_at(text.bytes + at, encoding);
+    uint32_t next = at + 4 <= text.length ? code_unit_at(text.bytes + at + 2, encoding) : 0;
     if (point >= FIRST_HIGH_SURROGATE && point < FIRST_LOW_SURROGATE &&
         next >= FIRST_LOW_SURROGATE && next < SURROGATES_END) {
       point = 0x10000 + ((point - FIRST_HIGH_SURROGATE) << 10) + (next - FIRST_LOW_SURROGATE);

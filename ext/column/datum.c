@@ -1,12 +1,5 @@
 #include "ext/column/datum.h"
 
-static uint32_t unit_at(const uint8_t *bytes, enum encoding encoding) {
-  if (encoding == ENCODING_UTF8)
-    return bytes[0];
-  int high = encoding == ENCODING_UTF16LE;
-  return (uint32_t)bytes[high] << 8 | bytes[!high];
-}
-
 static uint32_t unit_bytes(enum encoding encoding) {
   return encoding == ENCODING_UTF8 ? 1 : 2;
 }
@@ -22,10 +15,11 @@ struct key_reader {
 
 /* Like SQLite, takes whatever follows a surrogate as its partner. */
 static uint32_t read_utf16(struct key_reader *reader) {
-  uint32_t point = unit_at(reader->next, reader->encoding);
+  uint32_t point = code_unit_at(reader->next, reader->encoding);
   reader->next += 2;
   if (point >= 0xd800 && point < 0xe000 && reader->next < reader->end) {
-    point = 0x10000 + ((point & 0x3ff) << 10) + (unit_at(reader->next, reader->encoding) & 0x3ff);
+    point =
+        0x10000 + ((point & 0x3ff) << 10) + (code_unit_at(reader->next, reader->encoding) & 0x3ff);
     reader->next += 2;
   }
   return point;
@@ -145,7 +139,7 @@ bool string_may_be_number(struct string string, enum encoding encoding) {
   uint32_t unit = unit_bytes(encoding), previous = ' ';
   bool digits = false;
   for (uint32_t at = 0; at + unit <= string.length; at += unit) {
-    uint32_t c = unit_at(string.bytes + at, encoding);
+    uint32_t c = code_unit_at(string.bytes + at, encoding);
     if (c == 0)
       break;
     bool digit = c >= '0' && c <= '9', space = c == ' ' || (c >= '\t' && c <= '\r');
@@ -164,10 +158,10 @@ bool string_may_tell_time(struct string string, enum encoding encoding) {
   for (size_t i = 0; i < LENGTH_OF(words); i++) {
     size_t length = strlen(words[i]), same = 0;
     bool ends =
-        string.length == length * unit ||
-        (string.length >= (length + 1) * unit && !unit_at(string.bytes + length * unit, encoding));
+        string.length == length * unit || (string.length >= (length + 1) * unit &&
+                                           !code_unit_at(string.bytes + length * unit, encoding));
     while (ends && same < length &&
-           (unit_at(string.bytes + same * unit, encoding) | 0x20) == (uint32_t)words[i][same])
+           (code_unit_at(string.bytes + same * unit, encoding) | 0x20) == (uint32_t)words[i][same])
       same++;
     if (same == length)
       return true;

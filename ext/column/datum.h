@@ -18,6 +18,11 @@ enum collation collation_named(const char *name);
 
 enum encoding { ENCODING_UTF8, ENCODING_UTF16LE, ENCODING_UTF16BE };
 
+static inline uint32_t code_unit_at(const uint8_t *bytes, enum encoding encoding) {
+  int high = encoding == ENCODING_UTF16LE;
+  return encoding == ENCODING_UTF8 ? bytes[0] : (uint32_t)bytes[high] << 8 | bytes[!high];
+}
+
 /* Text stays in the database's encoding, because BINARY compares the stored bytes. */
 struct string {
   const uint8_t *bytes; /* borrowed; not terminated; never NULL */

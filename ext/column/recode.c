@@ -1,7 +1,5 @@
 #include "ext/column/recode.h"
 
-#include <stdlib.h>
-
 #include "ext/column/builder.h"
 #include "ext/column/dictionary.h"
 #include "kernels/common/memory.h"

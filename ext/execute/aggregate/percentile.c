@@ -3,15 +3,13 @@
 #include <math.h>
 
 #include "ext/execute/aggregate/sum.h"
-#include "ext/execute/expression/constants.h"
 #include "ext/execute/relation/row_error.h"
 #include "kernels/common/percentile.h"
 
 static bool read_percent(struct execution *execution, const struct expr *expr, double *percent) {
-  struct constant constant = constant_of(execution, expr);
-  return transform_value(execution, &constant.value, &constant.dictionary,
-                         TRANSFORM_NUMERIC_AFFINITY) &&
-         percent_from_value(constant.value, percent, execution->status);
+  struct value value;
+  return constant_as_number(execution, expr, &value) &&
+         percent_from_value(value, percent, execution->status);
 }
 
 static bool has_infinity(const struct summary *summary) {

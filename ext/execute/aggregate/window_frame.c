@@ -1,7 +1,7 @@
 #include "ext/execute/aggregate/window_frame.h"
 
 #include "ext/execute/aggregate/aggregate.h"
-#include "ext/execute/expression/constants.h"
+#include "ext/execute/expression/transform.h"
 #include "ext/execute/relation/row_error.h"
 #include "ext/execute/relation/ties.h"
 #include "kernels/common/operations.h"
@@ -11,12 +11,10 @@ static bool read_offset(struct execution *execution, const struct frame_clause *
                         const struct expr *expr, const char *edge, struct value *offset) {
   if (!expr)
     return true;
-  struct constant constant = constant_of(execution, expr);
-  if (!transform_value(execution, &constant.value, &constant.dictionary,
-                       TRANSFORM_NUMERIC_AFFINITY))
+  if (!constant_as_number(execution, expr, offset))
     return false;
   bool ranges = clause->unit == UNIT_RANGE;
-  *offset = ranges ? constant.value : value_whole(constant.value);
+  *offset = ranges ? *offset : value_whole(*offset);
   if (offset->tag == TAG_ERROR)
     return value_fail(*offset, execution->status);
   return (1U << offset->tag & (ranges ? HAS_NUMBER : HAS_INTEGER) && value_as_real(*offset) >= 0) ||

@@ -1,6 +1,7 @@
 #include "ext/execute/expression/transform.h"
 
 #include "ext/execute/expression/computed.h"
+#include "ext/execute/expression/constants.h"
 #include "ext/execute/expression/host_expr.h"
 #include "ext/execute/expression/negative_zero.h"
 #include "ext/execute/expression/ranking.h"
@@ -48,4 +49,10 @@ bool transform_value(struct execution *execution, struct value *value,
   *value = vector_at(&cached->column->values, 0);
   *dictionary = cached->column->dictionary;
   return true;
+}
+
+bool constant_as_number(struct execution *execution, const struct expr *expr, struct value *value) {
+  struct constant constant = constant_of(execution, expr);
+  *value = constant.value;
+  return transform_value(execution, value, &constant.dictionary, TRANSFORM_NUMERIC_AFFINITY);
 }

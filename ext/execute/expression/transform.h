@@ -33,4 +33,7 @@ bool transform_array(struct execution *execution, struct array *array, enum tran
 bool transform_value(struct execution *execution, struct value *value,
                      struct dictionary **dictionary, enum transform transform);
 
+/* A constant expression's value under numeric affinity. A code means that it is no number. */
+bool constant_as_number(struct execution *execution, const struct expr *expr, struct value *value);
+
 #endif

@@ -1,8 +1,5 @@
 #include "ext/execute/expression/unify.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "ext/column/recode.h"
 #include "ext/execute/expression/few_values.h"
 #include "ext/execute/expression/ranking.h"

@@ -1,6 +1,5 @@
 #include "ext/execute/operators/row_limit.h"
 
-#include "ext/execute/expression/constants.h"
 #include "ext/execute/expression/transform.h"
 #include "ext/execute/relation/row_error.h"
 #include "kernels/common/operations.h"
@@ -8,11 +7,10 @@
 /* SQLite takes an integer, or a value that numeric affinity makes one. */
 static bool read_count(struct execution *execution, const struct expr *expr, const char *clause,
                        int64_t *count) {
-  struct constant constant = constant_of(execution, expr);
-  if (!transform_value(execution, &constant.value, &constant.dictionary,
-                       TRANSFORM_NUMERIC_AFFINITY))
+  struct value value;
+  if (!constant_as_number(execution, expr, &value))
     return false;
-  struct value value = value_whole(constant.value);
+  value = value_whole(value);
   *count = (int64_t)value.bits;
   if (value.tag == TAG_ERROR)
     return value_fail(value, execution->status);
