@@ -30,4 +30,7 @@ struct plan *bind_text(struct arena *arena, const char *text, const struct catal
 
 bool schema_is_same_table(const struct schema *a, const struct schema *b);
 
+/* NULL if the plan does not read it. */
+struct plan_view *plan_find_view(const struct plan *plan, const struct schema *view);
+
 #endif

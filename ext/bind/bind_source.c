@@ -133,11 +133,18 @@ static struct bound_rows bind_nested(struct scope *scope, const struct syntax_co
   return rows;
 }
 
+struct plan_view *plan_find_view(const struct plan *plan, const struct schema *view) {
+  for (int i = 0; i < plan->view_count; i++)
+    if (schema_is_same_table(plan->views[i].schema, view))
+      return &plan->views[i];
+  return NULL;
+}
+
 static const struct schema *list_view(struct scope *scope, const struct schema *schema) {
   struct plan *plan = scope->binder->plan;
-  for (int i = 0; i < plan->view_count; i++)
-    if (schema_is_same_table(plan->views[i].schema, schema))
-      return plan->views[i].schema;
+  const struct plan_view *listed = plan_find_view(plan, schema);
+  if (listed)
+    return listed->schema;
   workspace_limit(scope->work, plan->view_count + 1, LIMIT_TABLES, "different views");
   APPEND(scope->work, plan->views, plan->view_count, (struct plan_view){.schema = schema});
   return schema;
@@ -160,6 +167,7 @@ static void bind_view(struct scope *scope, struct scope_source *source, struct n
   source->rows =
       bind_nested(scope, view, (struct environment){.home = schema->database}, AS_VIEW, place);
   binder->open_views = binder->open_views->around;
+  plan_find_view(binder->plan, schema)->first_column = source->rows.columns.items[0].name;
   if (!catalog->authorize(catalog->context, schema, NULL, 0, scope->work->status))
     longjmp(scope->work->escape, 1);
 }

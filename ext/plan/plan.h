@@ -240,6 +240,7 @@ struct plan_view {
   const struct schema *schema;
   int column_count;
   struct view_column *columns; /* those that the query names */
+  const char *first_column;    /* of all that the view has */
 };
 
 struct plan {

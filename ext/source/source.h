@@ -15,10 +15,14 @@
 const struct schema *source_describe(sqlite3 *db, struct arena *arena, const char *database,
                                      const char *table, const char *self, struct status *status);
 
-/* Finds whether a name that was looked up with no database has come to mean a table or a view of
- * another. It has not if it now means nothing. If it means a virtual table, that is an error. */
-bool source_has_moved(sqlite3 *db, const struct schema *found, const char *self, bool *moved,
-                      struct status *status);
+/* Finds the number of the database in which SQLite has a table or a view of this name, or -1. By
+ * the schemas that the connection has read, so with no lock. */
+bool source_locate(sqlite3 *db, const char *name, int *number, struct status *status);
+
+/* Finds whether the source's name, with no database, still means it. `column` is any of its own.
+ * If it does, no database is locked. */
+bool source_is_found_first(sqlite3 *db, const struct schema *source, const char *column,
+                           bool *first, struct status *status);
 
 /* By the schemas that the connection has read, so with no lock. The database may be NULL. A view
  * is no table, and hides any that would be found after it. */

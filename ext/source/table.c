@@ -2,6 +2,8 @@
  * connected, and pragmas run as statements, which a table of the same name cannot stand in for. */
 #include "ext/source/table.h"
 
+#include "ext/source/bytecode.h"
+
 struct inquiry {
   sqlite3 *db;
   struct arena *arena;
@@ -258,23 +260,38 @@ bool table_describe(sqlite3 *db, struct arena *arena, const char *database, cons
   return table->sql ? read_definition(&inquiry, earlier) : fail_missing(status, database, name);
 }
 
-/* Looks in the databases other than temp, in order, or in the one that is named. */
-static bool search(const struct inquiry *inquiry, const char *database, const char *name) {
+/* The pragma's program begins a transaction on the database that has the name, and on no other. */
+bool source_locate(sqlite3 *db, const char *name, int *number, struct status *status) {
+  struct bytecode code = {sqlite_prepare(db, status, "EXPLAIN PRAGMA index_list(%Q)", name),
+                          .status = status};
+  for (*number = -1; bytecode_next(&code);)
+    *number = bytecode_is(&code, "Transaction") ? code.p1 : *number;
+  return bytecode_close(&code) || sqlite_was_refused(db, status);
+}
+
+/* Looks in the databases other than temp, in order from number `first`, or in the one named. */
+static bool search(const struct inquiry *inquiry, const char *database, const char *name,
+                   int first) {
   struct database_list list = {0};
   bool ok = true;
   while (!inquiry->table->sql && sqlite_next_database(inquiry->db, &list, &ok, inquiry->status))
-    if (database ? sqlite3_stricmp(list.name, database) == 0 : list.number != TEMP_DATABASE)
+    if (database ? sqlite3_stricmp(list.name, database) == 0
+                 : list.number != TEMP_DATABASE && list.number >= first)
       ok = look_up(inquiry, list.name, name);
   sqlite3_finalize(list.statement);
   return ok;
 }
 
+/* Looking in a database locks it, so those before the one where SQLite knows the name come last. */
 static bool resolve(const struct inquiry *inquiry, const char *database, const char *name,
                     const char *self) {
-  bool temp_first =
-      !database && sqlite_has_temp(inquiry->db) && !(self && sqlite3_stricmp(self, name) == 0);
-  return (!temp_first || look_up(inquiry, "temp", name)) &&
-         (inquiry->table->sql || search(inquiry, database, name));
+  int known = -1;
+  bool bare = !database && !(self && sqlite3_stricmp(self, name) == 0);
+  return (!bare || !sqlite_has_temp(inquiry->db) || look_up(inquiry, "temp", name)) &&
+         (!bare || inquiry->table->sql ||
+          source_locate(inquiry->db, name, &known, inquiry->status)) &&
+         (known <= TEMP_DATABASE || search(inquiry, NULL, name, known)) &&
+         (inquiry->table->sql || search(inquiry, database, name, 0));
 }
 
 const struct schema *source_describe(sqlite3 *db, struct arena *arena, const char *database,
@@ -293,36 +310,14 @@ bool source_has_table(sqlite3 *db, const char *database, const char *name) {
          SQLITE_OK;
 }
 
-/* Looking it up would lock the databases that come first, which the statement may not read. */
-static bool is_first_table(sqlite3 *db, const struct schema *found, bool *first,
-                           struct status *status) {
-  struct database_list list = {0};
-  bool ok = true, in_temp = sqlite3_stricmp(found->database, "temp") == 0;
-  *first = source_has_table(db, NULL, found->table) &&
-           source_has_table(db, found->database, found->table) &&
-           (in_temp || !source_has_table(db, "temp", found->table));
-  bool is_attached = !in_temp && sqlite3_stricmp(found->database, "main") != 0;
-  while (*first && is_attached && sqlite_next_database(db, &list, &ok, status) &&
-         sqlite3_stricmp(list.name, found->database) != 0)
-    *first = !source_has_table(db, list.name, found->table);
-  sqlite3_finalize(list.statement);
-  sqlite_clear_error(db);
-  return ok;
-}
-
-bool source_has_moved(sqlite3 *db, const struct schema *found, const char *self, bool *moved,
-                      struct status *status) {
-  bool first;
-  *moved = false;
-  if (!is_first_table(db, found, &first, status))
-    return false;
-  if (first)
-    return true;
-  struct arena arena = {0};
-  struct table now = {0};
-  struct inquiry inquiry = {db, &arena, status, .table = &now, .views_too = true};
-  bool ok = resolve(&inquiry, NULL, found->table, self);
-  *moved = ok && now.sql && sqlite3_stricmp(now.schema.database, found->database) != 0;
-  arena_clear(&arena);
-  return ok;
+/* Looking it up would lock the databases that come first, which the statement may not read. But
+ * SQLite compiles a column's full name only if the FROM clause reads that database's table, and it
+ * asks the authorizer after that. */
+bool source_is_found_first(sqlite3 *db, const struct schema *source, const char *column,
+                           bool *first, struct status *status) {
+  sqlite3_stmt *statement = sqlite_prepare(db, status, "SELECT \"%w\".\"%w\".\"%w\" FROM \"%w\"",
+                                           source->database, source->table, column, source->table);
+  *first = statement || sqlite_was_refused(db, status);
+  sqlite3_finalize(statement);
+  return *first || sqlite_was_declined(db, status);
 }

@@ -111,13 +111,13 @@ static bool look_in(sqlite3 *db, struct arena *arena, const char *database, cons
   return ok;
 }
 
-/* SQLite knows where a table is without a lock, but not where a view is. */
-static bool look_in_each(sqlite3 *db, struct arena *arena, const char *name, bool only_tables,
-                         struct table_size *size, struct status *status) {
+static bool look_where_known(sqlite3 *db, struct arena *arena, const char *name,
+                             struct table_size *size, struct status *status) {
   struct database_list list = {0};
-  bool ok = true;
+  int known;
+  bool ok = source_locate(db, name, &known, status);
   while (!size->database && sqlite_next_database(db, &list, &ok, status))
-    if (list.number != TEMP_DATABASE && (!only_tables || source_has_table(db, list.name, name)))
+    if (list.number == known)
       ok = look_in(db, arena, list.name, name, size, status);
   sqlite3_finalize(list.statement);
   return ok;
@@ -156,8 +156,6 @@ bool table_measure(sqlite3 *db, struct arena *arena, struct known_sizes *known,
     return true;
   if (database ? sqlite3_stricmp(database, "main") == 0 : source_has_table(db, "main", name))
     return look_in_main(db, arena, known, name, size, status);
-  if (database)
-    return look_in(db, arena, database, name, size, status);
-  return look_in_each(db, arena, name, true, size, status) &&
-         (size->database || look_in_each(db, arena, name, false, size, status));
+  return database ? look_in(db, arena, database, name, size, status)
+                  : look_where_known(db, arena, name, size, status);
 }

@@ -4,6 +4,7 @@
 
 #include "ext/bind/bind.h"
 #include "ext/optimize/optimize.h"
+#include "ext/parse/token.h"
 #include "ext/plan/explain.h"
 #include "ext/plan/planner.h"
 #include "ext/source/collations.h"
@@ -36,13 +37,13 @@ static bool choose_database(const struct finder *finder, const char **database,
 }
 
 static bool note_bare_name(struct finder *finder, struct arena *arena, const struct schema *found,
-                           const char *self, struct status *status) {
+                           struct status *status) {
   struct bare_name *name = arena_allocate(arena, 1, sizeof *name, status);
-  if (!name || (self && !(self = arena_copy(arena, self, strlen(self), status))))
-    return false;
-  *name = (struct bare_name){found, self, finder->bare_names};
-  finder->bare_names = name;
-  return true;
+  if (name) {
+    *name = (struct bare_name){found, finder->bare_names};
+    finder->bare_names = name;
+  }
+  return name;
 }
 
 /* A view outside temp reads its own file only. SQLite has checked that on reading the schema. */
@@ -55,7 +56,9 @@ static const struct schema *find(void *context, struct arena *arena, const char 
   else if (!choose_database(finder, &database, status))
     return NULL;
   const struct schema *found = source_describe(finder->db, arena, database, name, self, status);
-  return found && (database || note_bare_name(finder, arena, found, self, status)) ? found : NULL;
+  /* A route binds again when SQLite prepares its statement again. */
+  bool may_move = !database && !finder->location->routed && !(self && names_equal(self, name));
+  return found && (!may_move || note_bare_name(finder, arena, found, status)) ? found : NULL;
 }
 
 static bool authorize(void *context, const struct schema *view, struct view_column *columns,
@@ -193,31 +196,34 @@ static bool check_collations(const struct prepared *prepared, struct status *sta
 
 /* As after temp.t USING gpusort(main.t), the name may now mean a table with the very same rows. */
 static bool is_hidden_by_its_mirror(struct connection *connection, const struct schema *found) {
-  const struct vtab *vtab = vtab_find(connection, found->table, &(struct status){0});
+  const struct vtab *vtab = source_has_table(connection->db, "temp", found->table)
+                                ? vtab_find(connection, found->table, &(struct status){0})
+                                : NULL;
   const struct schema *mirrored = vtab ? vtab->prepared->plan->mirrored : NULL;
   return mirrored && schema_is_same_table(mirrored, found);
 }
 
-static bool name_has_moved(struct connection *connection, const struct bare_name *name, bool *moved,
-                           struct status *status) {
-  if (source_has_moved(connection->db, name->found, name->self, moved, status))
-    return true;
-  if (status->code != STATUS_ERROR || !is_hidden_by_its_mirror(connection, name->found))
-    return false;
-  status->code = STATUS_OK;
-  return source_has_moved(connection->db, name->found, name->found->table, moved, status);
+static const char *first_column(const struct plan *plan, const struct schema *source) {
+  return source->view ? plan_find_view(plan, source)->first_column : source->columns[0].name;
 }
 
-/* A change to temp's schema has every statement prepared again. One to another's does not, so what
- * was found in an attached database is looked for whenever a statement is prepared. */
+/* A change to temp's schema, or to a view's, has the sentinel prepared again. Others do not: a
+ * table may go at any time, and an attached one may be hidden from the next statement to be
+ * prepared. */
 static bool find_moved_name(const struct prepared *prepared, bool expired, bool *moved,
                             struct status *status) {
+  struct connection *connection = prepared->connection;
   for (const struct bare_name *name = prepared->bare_names; name && !*moved; name = name->next) {
-    const char *database = name->found->database;
-    bool is_attached = strcmp(database, "main") != 0 && strcmp(database, "temp") != 0;
-    if ((expired || (is_attached && !prepared->views_checked)) &&
-        !name_has_moved(prepared->connection, name, moved, status))
+    const struct schema *found = name->found;
+    bool is_attached =
+        !names_equal(found->database, "temp") && !names_equal(found->database, "main");
+    bool stays = found->view || source_has_table(connection->db, found->database, found->table);
+    if (stays && (expired || (is_attached && !prepared->views_checked)) &&
+        !is_hidden_by_its_mirror(connection, found) &&
+        !source_is_found_first(connection->db, found, first_column(prepared->plan, found), &stays,
+                               status))
       return false;
+    *moved = !stays;
   }
   return true;
 }

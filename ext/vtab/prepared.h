@@ -21,7 +21,6 @@ struct prepared_table {
 /* A table or a view that was named without its database. */
 struct bare_name {
   const struct schema *found;
-  const char *self; /* as for source_describe */
   struct bare_name *next;
 };
 

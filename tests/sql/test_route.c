@@ -438,6 +438,17 @@ static void no_other_database_is_opened_or_locked(void **state) {
   assert_rows(db, routed(db, "SELECT sum(a) FROM y"), "2");
 }
 
+static void a_database_that_comes_before_a_source_is_not_locked(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always"), *other = sql_open_stock(sql_file("near.db"));
+  sql_run(db,
+          sql_format("ATTACH %Q AS near; CREATE TABLE near.z(a); ATTACH '' AS far;"
+                     "CREATE TABLE far.y AS SELECT 2 AS a; CREATE VIEW far.v AS SELECT a FROM y",
+                     sql_file("near.db")));
+  sql_run(other, "BEGIN EXCLUSIVE");
+  assert_runs(db, "SELECT sum(x * a) FROM t, y", NULL, "kernels");
+  assert_runs(db, "SELECT sum(x * a) FROM t, v", NULL, "kernels");
+}
+
 static void the_modules_may_be_dropped_under_a_run(void **state) {
   sqlite3 *db = open_routed(state, SMALL, "always");
   const char *sql = "SELECT id FROM t ORDER BY id DESC LIMIT 2";
@@ -504,6 +515,7 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(equal_keys_that_differ_are_left_to_sqlite),
       SQL_ON_CPU(what_sqlite_may_skip_is_not_counted_as_work),
       SQL_ON_CPU(no_other_database_is_opened_or_locked),
+      SQL_ON_CPU(a_database_that_comes_before_a_source_is_not_locked),
       SQL_ON_CPU(the_modules_may_be_dropped_under_a_run),
       SQL_ON_CPU(a_forged_ticket_runs_nothing_but_a_select),
       SQL_ON_CPU(many_statements_take_bounded_memory_and_expire_none)};

@@ -287,15 +287,61 @@ static void a_source_is_found_again_when_another_hides_it_or_it_goes(void **stat
       {"DROP TABLE temp.t", "main"},
       {"DROP TABLE main.t", "far"},
       {"CREATE TABLE u AS SELECT 'view' AS x; CREATE VIEW main.t AS SELECT x FROM u", "view"},
+      {"DROP VIEW main.t; CREATE TABLE main.t AS SELECT 'main' AS x", "main"},
+      {"DROP TABLE main.t; CREATE VIEW main.t AS SELECT x FROM u", "view"},
       {"DROP VIEW main.t", "far"}};
   for (size_t i = 0; i < COUNT_OF(steps); i++) {
     const char *x = steps[i][1];
     sql_run(db, steps[i][0]);
-    assert_rows(db, "SELECT * FROM v, selected, viewed, named",
-                sql_format("'%s', '%s', '%s', 'far'", x, x, x));
+    for (int read = 0; read < 2; read++)
+      assert_rows(db, "SELECT * FROM v, selected, viewed, named",
+                  sql_format("'%s', '%s', '%s', 'far'", x, x, x));
     if (strcmp(x, "view") != 0)
       assert_rows(db, "SELECT * FROM whole", sql_format("'%s'", x));
   }
+}
+
+/* The view far.v and the table far.t, as gpu_g, and an unrelated table in the main file. */
+static sqlite3 *open_with_far_sources(void **state) {
+  sqlite3 *db = sql_open(state, sql_file("main.db"));
+  sql_run(db, sql_format("CREATE TABLE z(x); ATTACH %Q AS far; CREATE TABLE far.t AS SELECT 1 AS x;"
+                         "CREATE VIEW far.v AS SELECT x + 1 FROM t;"
+                         "CREATE TEMP TABLE kept(x, y);"
+                         "CREATE TEMP TRIGGER noted AFTER INSERT ON kept BEGIN SELECT 1; END",
+                         sql_file("far.db")));
+  sql_define(db, "g", "SELECT * FROM t, v");
+  return db;
+}
+
+static void a_view_that_hides_a_view_is_found(void **state) {
+  sqlite3 *db = open_with_far_sources(state);
+  assert_rows(db, "SELECT * FROM gpu_g", "1, 2");
+  sql_run(db, "INSERT INTO z VALUES (7); CREATE VIEW main.v AS SELECT x + 1 FROM z");
+  assert_rows(db, "SELECT * FROM gpu_g, g", "1, 8, 1, 8");
+}
+
+static void a_database_that_comes_before_a_source_is_left_alone(void **state) {
+  sqlite3 *db = open_with_far_sources(state), *other = sql_open_stock(sql_file("main.db"));
+  sql_run(db, "BEGIN");
+  assert_rows(db, "SELECT * FROM gpu_g", "1, 2");
+  sql_run(other, "CREATE TABLE more(x); BEGIN EXCLUSIVE");
+  assert_rows(db, "SELECT * FROM gpu_g", "1, 2");
+  sql_run(other, "COMMIT");
+  sql_run(db, "INSERT INTO kept SELECT * FROM gpu_g; COMMIT");
+  assert_rows(db, "SELECT * FROM kept", "1, 2");
+}
+
+static int deny_main(void *context, int action, const char *first, const char *second,
+                     const char *database, const char *view) {
+  (void)context, (void)first, (void)second, (void)view;
+  return action == SQLITE_READ && database && strcmp(database, "main") == 0 ? SQLITE_DENY
+                                                                            : SQLITE_OK;
+}
+
+static void a_source_is_read_though_an_earlier_database_is_forbidden(void **state) {
+  sqlite3 *db = open_with_far_sources(state);
+  sqlite3_set_authorizer(db, deny_main, NULL);
+  assert_rows(db, "SELECT * FROM gpu_g", "1, 2");
 }
 
 static void a_virtual_table_that_hides_a_source_is_an_error_unless_it_mirrors_it(void **state) {
@@ -391,6 +437,9 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(columns_past_the_64th_are_read),
       SQL_ON_BOTH_BACKENDS(a_source_resolves_as_in_a_temp_view),
       SQL_ON_BOTH_BACKENDS(a_source_is_found_again_when_another_hides_it_or_it_goes),
+      SQL_ON_CPU(a_view_that_hides_a_view_is_found),
+      SQL_ON_CPU(a_database_that_comes_before_a_source_is_left_alone),
+      SQL_ON_CPU(a_source_is_read_though_an_earlier_database_is_forbidden),
       SQL_ON_BOTH_BACKENDS(a_virtual_table_that_hides_a_source_is_an_error_unless_it_mirrors_it),
       SQL_ON_BOTH_BACKENDS(a_stored_table_works_after_reopening),
       SQL_ON_BOTH_BACKENDS(an_inner_loop_does_not_rescan),

@@ -40,7 +40,7 @@ static void a_view_that_is_replaced_is_read_anew(void **state) {
   sql_run(db, "DROP VIEW v; CREATE VIEW v AS SELECT s FROM t");
   assert_refused(db, "SELECT * FROM gpu_v", "have changed");
   sql_run(db, "DROP VIEW v");
-  assert_refused(db, "SELECT * FROM gpu_v", "main.v");
+  assert_refused(db, "SELECT * FROM gpu_v", "no such table: v");
   sql_run(db, "DROP TABLE gpu_v");
 }
 
