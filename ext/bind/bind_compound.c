@@ -129,18 +129,39 @@ OUT_OF_LINE static struct bound_rows combine(const struct compound *compound) {
   return unite(scope, pending);
 }
 
-/* NULL if the name means no column of the arm's FROM, or several. */
-static const struct scope_column *input_named(struct scope *arm, const struct syntax *name) {
-  if (name->kind != SYNTAX_NAME)
-    return NULL;
-  struct scope_input input = scope_find_input(arm, name, REFUSE_NOTHING);
-  return input.ambiguous ? NULL : input.column;
+/* Has no column if the name means none of the arm's FROM, or several. */
+static struct scope_input input_named(struct scope *arm, const struct syntax *name) {
+  struct scope_input none = {0};
+  struct scope_input input =
+      name->kind == SYNTAX_NAME ? scope_find_input(arm, name, REFUSE_NOTHING) : none;
+  return input.ambiguous ? none : input;
+}
+
+/* What a RIGHT JOIN's USING merges is the right side's column. */
+static bool is_merged_as(struct scope_input input, const struct scope_column *column) {
+  return column->omitted && names_equal(column->name, input.column->name) &&
+         column->term.expr == input.column->merged->expr;
 }
 
 /* Two columns may have one value in this arm, and still differ in the others. */
-static bool same_column(void *arm, const struct syntax *result, const struct syntax *key) {
-  const struct scope_column *input = input_named(arm, result);
-  return input ? input == input_named(arm, key) : names_equal(result->text, key->text);
+static bool same_input(struct scope_input a, struct scope_input b) {
+  if (!a.column || !b.column)
+    return false;
+  if (a.merged == b.merged)
+    return a.column == b.column;
+  return a.merged ? is_merged_as(a, b.column) : is_merged_as(b, a.column);
+}
+
+/* From 3.39, a USING in parentheses makes a column for the bare name, beside those of its tables.
+ */
+static bool same_column(void *context, const struct syntax *result, const struct syntax *key) {
+  struct scope *arm = context;
+  struct scope_input a = input_named(arm, result), b = input_named(arm, key);
+  if (!a.column)
+    return names_equal(result->text, key->text);
+  return same_input(a, b) &&
+         !((a.column->using_nested || b.column->using_nested) && !result->table != !key->table &&
+           arm->binder->catalog->dialect->version >= 3039000);
 }
 
 /* The result of one arm that a term of ORDER BY spells, or -1. */
@@ -148,12 +169,12 @@ static int find_in_arm(struct scope *arm, const struct syntax *key) {
   const struct scope_column *alias = scope_find_alias(arm, key);
   if (alias)
     return (int)(alias - arm->results.items);
-  const struct scope_column *input = input_named(arm, key);
+  struct scope_input input = input_named(arm, key);
   for (int i = 0; i < arm->results.count; i++) {
     const struct scope_column *result = &arm->results.items[i];
     workspace_spend(arm->work, key->count + 1);
     if (result->syntax ? syntax_equal(syntax_without_collate(result->syntax), key, same_column, arm)
-                       : input && result->starred == input)
+                       : same_input(result->starred, input))
       return i;
   }
   return -1;

@@ -37,14 +37,15 @@ static void expand_star(struct scope *scope, const char *table, struct scope_col
       if (!table && input.column->omitted)
         continue;
       /* SQLite expands such a column to its bare name, before 3.54 even under `table.*`. */
-      if (source->before_right_join && input.column->used_later &&
-          (!table || scope->binder->catalog->dialect->version < 3054000))
+      bool bare = !table || scope->binder->catalog->dialect->version < 3054000;
+      input.merged = bare && input.column->merged;
+      if (bare && source->before_right_join && input.column->used_later)
         input = scope_find_input(scope, &(struct syntax){.kind = SYNTAX_NAME, .text = name},
                                  REFUSE_AMBIGUOUS);
       scope_add_result(scope->work, results,
                        (struct scope_column){name, name,
-                                             .term = scope_read_input(scope, input, false),
-                                             .starred = input.column});
+                                             .term = scope_read_input(scope, input, !input.merged),
+                                             .starred = input});
     }
   }
   if (!found)

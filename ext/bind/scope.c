@@ -89,9 +89,10 @@ struct scope_input scope_find_input(struct scope *scope, const struct syntax *na
         candidates += check_candidate(scope, input, name);
       if (!input.column || (input.column->omitted && !name->table && !rowid))
         continue;
+      input.merged = input.column->merged && !name->table && !rowid;
       if (!found.column)
         found = input;
-      else if (!input.column->omitted)
+      else if (!input.column->omitted || rowid)
         found.ambiguous = true;
     }
   if (refusals == REFUSE_UNSURE)
@@ -109,9 +110,7 @@ static void authorize(struct scope *scope, const struct schema *view, struct sco
   struct view_column read = {.name = column->name};
   if (!catalog->authorize(catalog->context, view, &read, 1, scope->work->status))
     longjmp(scope->work->escape, 1);
-  struct plan_view *listed = scope->binder->plan->views;
-  while (listed->schema != view)
-    listed++;
+  struct plan_view *listed = plan_find_view(scope->binder->plan, view);
   APPEND(scope->work, listed->columns, listed->column_count, read);
   column->authorized = true;
   if (read.hidden)
@@ -149,7 +148,7 @@ OUT_OF_LINE static struct term read_alias(struct scope *scope, const struct scop
                    "parentheses; repeat its expression",
                    result->alias);
   if (!scope->one_group || scope->above_one_group || result->term.stage != STAGE_ROWS ||
-      result->starred)
+      result->starred.column)
     return result->term;
   int count = scope->results.count;
   scope->results.count = 0; /* a result sees no alias */
@@ -182,8 +181,8 @@ bool scope_resolve(struct scope *scope, const struct syntax *name, struct term *
     const struct scope_column *alias = input.column ? NULL : scope_find_alias(owner, name);
     if (!input.column && !alias)
       continue;
-    *term = alias ? read_alias(owner, alias) : scope_read_input(owner, input, name->table);
-    owner->own_reads += !alias || alias->starred || alias->reads_own;
+    *term = alias ? read_alias(owner, alias) : scope_read_input(owner, input, !input.merged);
+    owner->own_reads += !alias || alias->starred.column || alias->reads_own;
     owner->outer_reads += alias && alias->reads_outer;
     correlate(scope, owner, term);
     return true;

@@ -61,20 +61,29 @@ struct term {
   const struct term *fields;
 };
 
+/* A column of this SELECT's FROM. Zeroed, there is none. */
+struct scope_input {
+  struct scope_source *source;
+  struct scope_column *column;
+  bool ambiguous; /* it is the first of several */
+  bool merged;    /* the name means what USING made of it: it has no table, and is not `rowid` */
+};
+
 struct scope_column {
   const char *name;
   const char *alias; /* what later clauses of its own SELECT may call it, or NULL */
   struct term term;
-  const struct syntax *syntax;        /* of a result that is no star */
-  const struct scope_column *starred; /* of one that is: the column of FROM that it stands for */
+  const struct syntax *syntax; /* of a result that is no star */
+  struct scope_input starred;  /* of one that is: the column of FROM that it stands for */
   bool reads_own, reads_outer; /* of a result: it names columns of its own FROM, or of one around */
   /* USING makes one column of two. The one on the right is `omitted` unless its table is named. The
    * one on the left then means `merged`, if that is not NULL. */
   bool omitted;
   const struct term *merged;
-  int using_first; /* the first source of the list in which a USING last named it */
-  bool used_later; /* the USING of a join after its table's names it */
-  bool authorized; /* of a view: the authorizer has been asked */
+  int using_first;   /* the first source of the list in which a USING last named it */
+  bool using_nested; /* a USING in parentheses names it */
+  bool used_later;   /* the USING of a join after its table's names it */
+  bool authorized;   /* of a view: the authorizer has been asked */
 };
 
 struct scope_columns {
@@ -198,13 +207,6 @@ struct scope_column *source_find_column(struct scope *scope, const struct scope_
 
 /* Of the SELECT whose subquery this is, or is in; or NULL. */
 struct scope *scope_enclosing(const struct scope *scope);
-
-/* A column of this SELECT's FROM. Zeroed, there is none. */
-struct scope_input {
-  struct scope_source *source;
-  struct scope_column *column;
-  bool ambiguous; /* it is the first of several */
-};
 
 /* The last also refuses what ambiguity.h does, and is for a name whose value is wanted. */
 enum refusals { REFUSE_NOTHING, REFUSE_AMBIGUOUS, REFUSE_UNSURE };

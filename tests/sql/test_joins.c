@@ -142,6 +142,42 @@ static void a_union_ordered_by_a_collation_groups_only_its_arm(void **state) {
   assert_rows(db, "SELECT * FROM g", sql_rows(db, sql_format("%s ORDER BY 1", arms)));
 }
 
+static void using_merges_a_key_only_under_its_bare_name(void **state) {
+  sqlite3 *db = open_shop(state);
+  sql_run(db,
+          "CREATE TABLE keyed(id PRIMARY KEY) WITHOUT ROWID; INSERT INTO keyed VALUES (2), (7)");
+  if (stock_has_syntax_of_3_39()) {
+    assert_like_sql(db, "SELECT cust.* FROM cust RIGHT JOIN keyed USING (id)");
+    assert_like_sql(db, "SELECT rowid, id FROM cust RIGHT JOIN keyed USING (id)");
+    assert_like_sql(db, "SELECT oid, id FROM keyed FULL JOIN cust USING (id) WHERE oid IS NOT 7");
+  }
+  assert_like_sql(db, "SELECT rowid, id FROM keyed LEFT JOIN cust USING (id)");
+  assert_refused(db,
+                 "CREATE VIRTUAL TABLE temp.no USING gpusort(SELECT (SELECT count(*) FROM nobody "
+                 "JOIN cust USING (id) WHERE rowid > 1) FROM span)",
+                 "ambiguous column name \"rowid\"");
+}
+
+static void a_compounds_order_tells_a_merged_column_from_its_sides(void **state) {
+  static const char *const arms[] = {"cust.id, id FROM cust RIGHT JOIN ord USING (id)",
+                                     "ord.id, id FROM cust RIGHT JOIN ord USING (id)",
+                                     "cust.id, id FROM cust FULL JOIN ord USING (id)",
+                                     "ord.id, id FROM cust FULL JOIN ord USING (id)",
+                                     "ord.id, id FROM rate, (ord JOIN cust USING (id))"};
+  if (!stock_has_syntax_of_3_39()) {
+    print_message("This SQLite has no RIGHT JOIN.\n");
+    skip();
+  }
+  sqlite3 *db = open_shop(state);
+  for (size_t i = 0; i < COUNT_OF(arms); i++) {
+    sql_define(db, "g",
+               sql_format("SELECT %s UNION ALL VALUES (50, 0) UNION ALL SELECT 0, 50 ORDER BY id "
+                          "DESC LIMIT 1",
+                          arms[i]));
+    assert_like_stock(db, "SELECT * FROM @g");
+  }
+}
+
 static void what_sqlite_may_bind_in_another_way_is_refused(void **state) {
   static const struct {
     const char *select, *message;
@@ -374,6 +410,8 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(subqueries_give_stocks_rows),
       SQL_ON_BOTH_BACKENDS(compounds_and_common_tables_give_stocks_rows),
       SQL_ON_CPU(a_union_ordered_by_a_collation_groups_only_its_arm),
+      SQL_ON_CPU(a_compounds_order_tells_a_merged_column_from_its_sides),
+      SQL_ON_BOTH_BACKENDS(using_merges_a_key_only_under_its_bare_name),
       SQL_ON_CPU(what_sqlite_may_bind_in_another_way_is_refused),
       SQL_ON_CPU(each_refusal_has_a_way_round),
       SQL_ON_BOTH_BACKENDS(a_temp_table_joins_attached_files_and_sees_each_change),
