@@ -20,7 +20,7 @@ const struct schema *source_describe(sqlite3 *db, struct arena *arena, const cha
 bool source_locate(sqlite3 *db, const char *name, int *number, struct status *status);
 
 /* Finds whether the source's name, with no database, still means it. `column` is any of its own.
- * If it does, no database is locked. */
+ * Fails if the name means nothing. No database stays locked. */
 bool source_is_found_first(sqlite3 *db, const struct schema *source, const char *column,
                            bool *first, struct status *status);
 

@@ -318,6 +318,8 @@ bool source_is_found_first(sqlite3 *db, const struct schema *source, const char 
   sqlite3_stmt *statement = sqlite_prepare(db, status, "SELECT \"%w\".\"%w\".\"%w\" FROM \"%w\"",
                                            source->database, source->table, column, source->table);
   *first = statement || sqlite_was_refused(db, status);
+  if (!*first && sqlite_was_declined(db, status))
+    statement = sqlite_prepare_any(db, status, "SELECT 1 FROM \"%w\"", source->table);
   sqlite3_finalize(statement);
-  return *first || sqlite_was_declined(db, status);
+  return *first || statement;
 }

@@ -217,13 +217,14 @@ static bool find_moved_name(const struct prepared *prepared, bool expired, bool 
     const struct schema *found = name->found;
     bool is_attached =
         !names_equal(found->database, "temp") && !names_equal(found->database, "main");
-    bool stays = found->view || source_has_table(connection->db, found->database, found->table);
-    if (stays && (expired || (is_attached && !prepared->views_checked)) &&
-        !is_hidden_by_its_mirror(connection, found) &&
-        !source_is_found_first(connection->db, found, first_column(prepared->plan, found), &stays,
+    bool gone = !found->view && !source_has_table(connection->db, found->database, found->table);
+    bool first = true;
+    if ((gone || ((expired || (is_attached && !prepared->views_checked)) &&
+                  !is_hidden_by_its_mirror(connection, found))) &&
+        !source_is_found_first(connection->db, found, first_column(prepared->plan, found), &first,
                                status))
       return false;
-    *moved = !stays;
+    *moved = gone || !first;
   }
   return true;
 }
@@ -232,8 +233,9 @@ bool prepared_check(struct prepared *prepared, bool *outdated, struct status *st
   struct function_list *functions = &prepared->connection->functions;
   const struct plan *plan = prepared->plan;
   int preparations;
-  if (!count_preparations(prepared, &preparations, status) ||
-      (preparations != prepared->preparations &&
+  if (!count_preparations(prepared, &preparations, status)) /* as after a view's DETACH */
+    return *outdated = prepared->bare_names && sqlite_was_declined(functions->db, status);
+  if ((preparations != prepared->preparations &&
        !collations_find_redefined(functions->db, &functions->redefined_collations, status)) ||
       !check_collations(prepared, status))
     return false;

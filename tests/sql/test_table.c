@@ -331,6 +331,23 @@ static void a_database_that_comes_before_a_source_is_left_alone(void **state) {
   assert_rows(db, "SELECT * FROM kept", "1, 2");
 }
 
+static void a_missing_source_locks_no_other_database(void **state) {
+  sqlite3 *db = open_with_far_sources(state), *other = sql_open_stock(sql_file("main.db"));
+  sql_define(db, "h", "SELECT x FROM t");
+  sql_run(db, "DROP TABLE far.t; BEGIN");
+  assert_refused(db, "SELECT * FROM gpu_h", "no such table: t");
+  sql_run(other, "INSERT INTO z VALUES (1)");
+}
+
+static void a_view_is_found_again_once_its_database_is_detached(void **state) {
+  sqlite3 *db = open_with_far_sources(state);
+  sql_run(db, "ATTACH '' AS next; CREATE TABLE next.t AS SELECT 5 AS x;"
+              "CREATE VIEW next.v AS SELECT x + 1 FROM t");
+  assert_rows(db, "SELECT * FROM gpu_g", "1, 2");
+  sql_run(db, "DETACH far");
+  assert_rows(db, "SELECT * FROM gpu_g", "5, 6");
+}
+
 static int deny_main(void *context, int action, const char *first, const char *second,
                      const char *database, const char *view) {
   (void)context, (void)first, (void)second, (void)view;
@@ -439,6 +456,8 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_source_is_found_again_when_another_hides_it_or_it_goes),
       SQL_ON_CPU(a_view_that_hides_a_view_is_found),
       SQL_ON_CPU(a_database_that_comes_before_a_source_is_left_alone),
+      SQL_ON_CPU(a_missing_source_locks_no_other_database),
+      SQL_ON_CPU(a_view_is_found_again_once_its_database_is_detached),
       SQL_ON_CPU(a_source_is_read_though_an_earlier_database_is_forbidden),
       SQL_ON_BOTH_BACKENDS(a_virtual_table_that_hides_a_source_is_an_error_unless_it_mirrors_it),
       SQL_ON_BOTH_BACKENDS(a_stored_table_works_after_reopening),
