@@ -1,6 +1,7 @@
 /* Comparisons, with SQLite's affinities and collations spelled out. */
 #include "ext/bind/arms.h"
 #include "ext/bind/binder.h"
+#include "ext/bind/nested_rows.h"
 
 unsigned may_change_under(enum affinity affinity) {
   if (affinity == AFFINITY_TEXT)
@@ -12,6 +13,27 @@ static enum affinity comparison_affinity(enum affinity left, enum affinity right
   if (left == AFFINITY_NONE || right == AFFINITY_NONE || MAXIMUM(left, right) >= AFFINITY_NUMERIC)
     return MAXIMUM(left, right);
   return AFFINITY_BLOB;
+}
+
+/* A value of TEXT affinity may still be a number, if it comes from a compound or a FULL JOIN. */
+static bool is_loose_text(const struct term *term) {
+  return term->affinity == AFFINITY_TEXT && term->fit == FIT_LOOSE &&
+         term->expr->may & MAY_BE_NUMBER;
+}
+
+/* Under TEXT affinity, SQLite compares two integers as they are; and from 3.41 any two numbers. */
+static void leave_numbers_unconverted(struct scope *scope, const struct expr *left,
+                                      const struct expr *right, const struct expr **converted) {
+  struct planner *planner = scope->planner;
+  const struct expr *both =
+      make_binary(planner, OP_AND, test_for_number(planner, left), test_for_number(planner, right));
+  if (scope->binder->catalog->dialect->version < 3041000) {
+    const struct expr *kinds =
+        make_binary(planner, OP_ADD, kind_of_number(planner, left), kind_of_number(planner, right));
+    both = make_binary(planner, OP_AND, both, make_unary(planner, OP_NOT, kinds));
+  }
+  converted[0] = make_choice(planner, &both, &left, 1, converted[0]);
+  converted[1] = make_choice(planner, &both, &right, 1, converted[1]);
 }
 
 static const struct expr *compare(struct scope *scope, enum operation operation,
@@ -42,6 +64,9 @@ static const struct expr *compare(struct scope *scope, enum operation operation,
   bool by_left = left->collates || (!right->collates && left->collation);
   const struct expr *operands[] = {make_conversion(scope->planner, left->expr, affinity),
                                    make_conversion(scope->planner, right->expr, affinity)};
+  if (affinity == AFFINITY_TEXT && (is_loose_text(left) || is_loose_text(right)) &&
+      left->expr->may & right->expr->may & MAY_BE_NUMBER)
+    leave_numbers_unconverted(scope, left->expr, right->expr, operands);
   struct expr pattern = {
       .kind = EXPR_OPERATION, .operation = operation, .operand_count = 2, .operands = operands};
   pattern.collation = scope_collation(scope, by_left ? left->collation : right->collation,
@@ -116,6 +141,14 @@ struct list {
   const struct term *terms;
 };
 
+/* Otherwise SQLite compares with each value in turn. */
+static bool is_made_an_index(const struct list *list) {
+  bool constant = true;
+  for (int i = 1; constant && i < list->in->count; i++)
+    constant = is_seen_as_constant(list->scope, list->in->operands[i], list->terms[i].expr);
+  return constant && list->in->count > 3;
+}
+
 /* Only the left operand's affinity and collation count. Before 3.54, a list of one constant could
  * give its collation. */
 static const struct expr *look_in_list(void *context, const struct term *left) {
@@ -127,6 +160,17 @@ static const struct expr *look_in_list(void *context, const struct term *left) {
   if (scope->binder->catalog->dialect->version < 3054000 && count == 2 && terms[1].collates &&
       !left->collates && is_seen_as_constant(scope, list->in->operands[1], terms[1].expr))
     collation = terms[1].collation;
+  if (is_loose_text(left) && count > 1 && !is_made_an_index(list)) {
+    struct term tested = {left->expr, collation, left->affinity, .collates = true,
+                          .fit = FIT_LOOSE};
+    const struct expr *any = NULL;
+    for (int i = 1; i < count; i++) {
+      const struct expr *equal =
+          compare(scope, OP_EQUAL, &tested, &(struct term){.expr = terms[i].expr});
+      any = any ? make_binary(scope->planner, OP_OR, any, equal) : equal;
+    }
+    return any;
+  }
   const struct expr **operands = workspace_allocate(scope->work, count, sizeof *operands);
   unsigned listed = 0;
   for (int i = 0; i < count; i++) {

@@ -5,6 +5,8 @@
  * SQLite's do. */
 #include "ext/bind/arms.h"
 #include "ext/bind/binder.h"
+#include "ext/bind/compound_order.h"
+#include "ext/bind/nested_rows.h"
 
 struct compound {
   struct scope *scope;
@@ -129,57 +131,6 @@ OUT_OF_LINE static struct bound_rows combine(const struct compound *compound) {
   return unite(scope, pending);
 }
 
-/* Has no column if the name means none of the arm's FROM, or several. */
-static struct scope_input input_named(struct scope *arm, const struct syntax *name) {
-  struct scope_input none = {0};
-  struct scope_input input =
-      name->kind == SYNTAX_NAME ? scope_find_input(arm, name, REFUSE_NOTHING) : none;
-  return input.ambiguous ? none : input;
-}
-
-/* What a RIGHT JOIN's USING merges is the right side's column. */
-static bool is_merged_as(struct scope_input input, const struct scope_column *column) {
-  return column->omitted && names_equal(column->name, input.column->name) &&
-         column->term.expr == input.column->merged->expr;
-}
-
-/* Two columns may have one value in this arm, and still differ in the others. */
-static bool same_input(struct scope_input a, struct scope_input b) {
-  if (!a.column || !b.column)
-    return false;
-  if (a.merged == b.merged)
-    return a.column == b.column;
-  return a.merged ? is_merged_as(a, b.column) : is_merged_as(b, a.column);
-}
-
-/* From 3.39, a USING in parentheses makes a column for the bare name, beside those of its tables.
- */
-static bool same_column(void *context, const struct syntax *result, const struct syntax *key) {
-  struct scope *arm = context;
-  struct scope_input a = input_named(arm, result), b = input_named(arm, key);
-  if (!a.column)
-    return names_equal(result->text, key->text);
-  return same_input(a, b) &&
-         !((a.column->using_nested || b.column->using_nested) && !result->table != !key->table &&
-           arm->binder->catalog->dialect->version >= 3039000);
-}
-
-/* The result of one arm that a term of ORDER BY spells, or -1. */
-static int find_in_arm(struct scope *arm, const struct syntax *key) {
-  const struct scope_column *alias = scope_find_alias(arm, key);
-  if (alias)
-    return (int)(alias - arm->results.items);
-  struct scope_input input = input_named(arm, key);
-  for (int i = 0; i < arm->results.count; i++) {
-    const struct scope_column *result = &arm->results.items[i];
-    workspace_spend(arm->work, key->count + 1);
-    if (result->syntax ? syntax_equal(syntax_without_collate(result->syntax), key, same_column, arm)
-                       : same_input(result->starred, input))
-      return i;
-  }
-  return -1;
-}
-
 static struct sort_key bind_key(const struct compound *compound, const struct syntax_key *key,
                                 int number) {
   struct scope *scope = compound->scope;
@@ -187,9 +138,7 @@ static struct sort_key bind_key(const struct compound *compound, const struct sy
   int64_t ordinal;
   int column = syntax_ordinal(core, &ordinal)
                    ? (int)(scope_find_result(scope, core, true) - scope->results.items)
-                   : -1;
-  for (int i = 0; column < 0 && i < compound->arm_count; i++)
-    column = find_in_arm(compound->arms[i], core);
+                   : compound_find_result(compound->arms, compound->arm_count, core);
   if (column < 0)
     WORKSPACE_FAIL(scope->work,
                    "term %d of a compound SELECT's ORDER BY is not one of its result columns",
@@ -204,6 +153,11 @@ static bool sorts_under_collate(const struct syntax_select *select) {
     if (select->order.items[i].expr->collates)
       return true;
   return false;
+}
+
+/* SQLite then runs it as SELECT * FROM (the compound) ORDER BY ... */
+static bool is_sorted_outside(const struct syntax_select *select) {
+  return sorts_under_collate(select) && !select_is_union_all(select);
 }
 
 /* Before 3.52, SQLite merges sorted arms only for an ORDER BY that it keeps and that has no
@@ -249,7 +203,7 @@ static struct column_arms *merge_column(struct compound *compound, int column, e
     if (nesting && terms[i].affinity != terms->affinity)
       nesting->runs = nesting->runs_if_mixed;
   }
-  if (purpose >= AS_SET) {
+  if (purpose >= AS_SET && !is_sorted_outside(scope->select)) {
     *result = arms_take_last(terms, compound->arm_count);
     return NULL;
   }
@@ -263,11 +217,20 @@ static struct column_arms *merge_column(struct compound *compound, int column, e
 /* SQLite 3.40 applies no affinity to the rows that it merges, as if they were not materialized. */
 static void note_merging(const struct scope *scope) {
   struct nesting *nesting = scope->environment.nesting;
-  bool has_subquery = sorts_under_collate(scope->select) && !select_is_union_all(scope->select);
-  if (!nesting || !nesting->may_keep_order || !(nesting->runs & RUNS_MATERIALIZED) || has_subquery)
+  if (!nesting || !nesting->may_keep_order || !(nesting->runs & RUNS_MATERIALIZED) ||
+      is_sorted_outside(scope->select))
     return;
   nesting->runs |= RUNS_AS_COROUTINE;
   nesting->runs -= nesting->may_drop_order ? 0 : RUNS_MATERIALIZED;
+}
+
+/* A condition can reach the arms only from a query that has the compound in its FROM. */
+static void leave_subquery(struct scope *scope, enum purpose purpose) {
+  for (int i = 0; i < scope->results.count; i++) {
+    struct term *term = &scope->results.items[i].term;
+    term->expr = nested_value(scope, term, RUNS_AS_COROUTINE);
+    term->arms = purpose >= AS_SET ? NULL : term->arms;
+  }
 }
 
 OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose purpose) {
@@ -290,6 +253,8 @@ OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose 
     if (arms[i])
       arms[i]->kind = rows.columns.items[hidden++].term.expr;
   }
+  if (is_sorted_outside(scope->select))
+    leave_subquery(scope, purpose);
   struct node *sort = make_node(scope->planner, NODE_SORT, NULL);
   for (int i = 0; i < order->count; i++)
     APPEND(scope->work, sort->keys, sort->key_count, bind_key(compound, &order->items[i], i + 1));

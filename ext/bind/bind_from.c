@@ -89,8 +89,6 @@ static void join_using(struct scope *scope, const struct syntax_join *syntax,
         scope->work,
         "USING cannot tell which \"%.100s\" of the join in parentheses is meant; write ON", name);
   right.column->using_first = left.column->using_first = plan->first;
-  left.column->using_nested |= plan->first > 0;
-  right.column->using_nested |= plan->first > 0;
   if (!syntax->keeps_right)
     return;
   struct term *merged = workspace_allocate(scope->work, 1, sizeof *merged);

@@ -132,10 +132,11 @@ OUT_OF_LINE static struct term membership_of(struct subquery *subquery, const st
   for (int i = 0; i < width; i++) {
     const struct term *field = left->width ? &left->fields[i] : left;
     APPEND(scope->work, subquery->reads, subquery->read_count, field->expr);
+    struct term sides[] = {*arms_keep_outside(scope, field, may_move && may_drop_rows),
+                           *arms_keep_outside(scope, &rows.columns.items[i].term, false)};
+    sides[0].fit = sides[1].fit = FIT_EXACT; /* SQLite's index converts every value */
     APPEND(scope->work, join->conditions, join->condition_count,
-           bind_comparison(scope, OP_EQUAL,
-                           arms_keep_outside(scope, field, may_move && may_drop_rows),
-                           arms_keep_outside(scope, &rows.columns.items[i].term, false)));
+           bind_comparison(scope, OP_EQUAL, sides, sides + 1));
   }
   join->member_count = width;
   subquery->stage = MAXIMUM(subquery->stage, left->stage);

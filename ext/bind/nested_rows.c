@@ -11,12 +11,16 @@ static const char VALUE_DIFFERS[] =
     "a column of a nested SELECT has values that its affinity would change, and SQLite's plan "
     "decides whether it does; put a unary + before the result, or CAST it to INTEGER or TEXT";
 
-/* Only numbers sort before infinity. */
-static const struct expr *if_number(struct planner *planner, const struct expr *value,
-                                    const struct expr *instead) {
+/* Only text and blobs sort after infinity. */
+const struct expr *test_for_number(struct planner *planner, const struct expr *value) {
   const struct expr *infinity =
       make_expr(planner, &(struct expr){EXPR_LITERAL, .text = "9e999"}, MAY_BE_NUMBER);
-  const struct expr *is_number = make_binary(planner, OP_LESS, value, infinity);
+  return make_binary(planner, OP_LESS_EQUAL, value, infinity);
+}
+
+static const struct expr *if_number(struct planner *planner, const struct expr *value,
+                                    const struct expr *instead) {
+  const struct expr *is_number = test_for_number(planner, value);
   return make_choice(planner, &is_number, &instead, 1, value);
 }
 
@@ -47,7 +51,7 @@ static bool applies_affinity(const struct scope *scope, unsigned runs) {
 }
 
 /* Every version makes a REAL of an integer that it reads from a column of REAL affinity. */
-static const struct expr *value_when(struct scope *scope, const struct term *term, unsigned run) {
+const struct expr *nested_value(struct scope *scope, const struct term *term, unsigned run) {
   struct planner *planner = scope->planner;
   if (term->fit == FIT_EXACT || term->affinity < AFFINITY_TEXT || run == RUNS_FLATTENED)
     return term->expr;
@@ -58,8 +62,7 @@ static const struct expr *value_when(struct scope *scope, const struct term *ter
              : term->expr;
 }
 
-/* (x * 0 + 1) / 2 is 0 for an integer, and 0.5 for a REAL. */
-static const struct expr *kind_of_number(struct planner *planner, const struct expr *value) {
+const struct expr *kind_of_number(struct planner *planner, const struct expr *value) {
   const struct expr *zero = make_binary(planner, OP_MULTIPLY, value, make_integer(planner, 0));
   return make_binary(planner, OP_DIVIDE,
                      make_binary(planner, OP_ADD, zero, make_integer(planner, 1)),
@@ -102,7 +105,7 @@ static void convert_value(struct conversion_of_rows *all, struct term *term) {
   for (unsigned run = RUNS_FLATTENED; run <= RUNS_MATERIALIZED; run *= 2) {
     if (!(all->nesting->runs & run))
       continue;
-    const struct expr *own = value_when(all->scope, term, run);
+    const struct expr *own = nested_value(all->scope, term, run);
     if (value && own != value)
       require_identical(all, value, own);
     value = value ? value : own;

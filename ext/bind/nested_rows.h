@@ -9,6 +9,14 @@
 void nested_rows_convert(struct scope *scope, const struct nesting *nesting,
                          struct bound_rows *rows);
 
+/* One column's value outside a SELECT that runs in one of the RUNS_ ways. */
+const struct expr *nested_value(struct scope *scope, const struct term *term, unsigned run);
+
+const struct expr *test_for_number(struct planner *planner, const struct expr *value);
+
+/* (x * 0 + 1) / 2, which is 0 for an integer, and 0.5 for a REAL. */
+const struct expr *kind_of_number(struct planner *planner, const struct expr *value);
+
 /* A group of no rows has NULL in every column of FROM, but a flattened SELECT's results are
  * computed from those NULLs. Whether the result is NULL there either way; `first_id` is that of the
  * SELECT's first node. */

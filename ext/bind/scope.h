@@ -80,10 +80,9 @@ struct scope_column {
    * one on the left then means `merged`, if that is not NULL. */
   bool omitted;
   const struct term *merged;
-  int using_first;   /* the first source of the list in which a USING last named it */
-  bool using_nested; /* a USING in parentheses names it */
-  bool used_later;   /* the USING of a join after its table's names it */
-  bool authorized;   /* of a view: the authorizer has been asked */
+  int using_first; /* the first source of the list in which a USING last named it */
+  bool used_later; /* the USING of a join after its table's names it */
+  bool authorized; /* of a view: the authorizer has been asked */
 };
 
 struct scope_columns {

@@ -158,24 +158,44 @@ static void using_merges_a_key_only_under_its_bare_name(void **state) {
                  "ambiguous column name \"rowid\"");
 }
 
-static void a_compounds_order_tells_a_merged_column_from_its_sides(void **state) {
-  static const char *const arms[] = {"cust.id, id FROM cust RIGHT JOIN ord USING (id)",
-                                     "ord.id, id FROM cust RIGHT JOIN ord USING (id)",
-                                     "cust.id, id FROM cust FULL JOIN ord USING (id)",
-                                     "ord.id, id FROM cust FULL JOIN ord USING (id)",
-                                     "ord.id, id FROM rate, (ord JOIN cust USING (id))"};
-  if (!stock_has_syntax_of_3_39()) {
-    print_message("This SQLite has no RIGHT JOIN.\n");
-    skip();
-  }
+static void a_compounds_order_is_refused_if_it_may_mean_two_results(void **state) {
+  static const char *const arms[] = {"ord.id, id FROM rate, (ord JOIN cust USING (id))",
+                                     "cust.*, ord.id FROM rate, (ord JOIN cust ON 1)",
+                                     "cust.id, id FROM cust RIGHT JOIN ord USING (id)",
+                                     "ord.id, id FROM cust FULL JOIN ord USING (id)"};
   sqlite3 *db = open_shop(state);
-  for (size_t i = 0; i < COUNT_OF(arms); i++) {
-    sql_define(db, "g",
-               sql_format("SELECT %s UNION ALL VALUES (50, 0) UNION ALL SELECT 0, 50 ORDER BY id "
-                          "DESC LIMIT 1",
-                          arms[i]));
-    assert_like_stock(db, "SELECT * FROM @g");
-  }
+  for (size_t i = 0; i < (stock_has_syntax_of_3_39() ? COUNT_OF(arms) : 2); i++)
+    assert_refused(db,
+                   sql_format("CREATE VIRTUAL TABLE temp.no USING gpusort(SELECT %s UNION ALL "
+                              "SELECT %s, 0 AS id ORDER BY id)",
+                              arms[i], i == 1 ? "1, 2, 3" : "1"),
+                   "give the position");
+  assert_refused(db,
+                 "CREATE VIRTUAL TABLE temp.no USING gpusort(SELECT -start, start AS id FROM span "
+                 "UNION SELECT at, -id FROM ord ORDER BY -id)",
+                 "give the position");
+  assert_like_sql(db, "SELECT ord.id, at FROM rate, (ord JOIN span) UNION SELECT 0, 1 ORDER BY id");
+}
+
+static void a_number_of_text_affinity_compares_as_in_sqlite(void **state) {
+  static const char *const selects[] = {
+      "SELECT (SELECT 11 UNION ALL SELECT cust FROM ord) IN (11.0, 3),"
+      " (SELECT 11 UNION ALL SELECT cust FROM ord) IN (11.0, 3, 4),"
+      " (SELECT 11 UNION ALL SELECT cust FROM ord) IN (SELECT 11.0) FROM rate",
+      "SELECT (SELECT 11 UNION ALL SELECT cust FROM ord) > 2,"
+      " (SELECT 11.5 UNION ALL SELECT cust FROM ord) BETWEEN 2 AND 20 FROM rate",
+      "SELECT name FROM ord FULL JOIN (SELECT end AS name FROM span) USING (name) WHERE name > 8"};
+  assert_each_like_sql(state, selects, COUNT_OF(selects));
+}
+
+static void a_compound_that_is_sorted_under_a_collation_is_a_nested_select(void **state) {
+  static const char *const selects[] = {
+      "SELECT r FROM rate UNION SELECT 500 ORDER BY 1 COLLATE NOCASE",
+      "SELECT id, +id IN (SELECT cust FROM ord EXCEPT SELECT r FROM rate ORDER BY 1 COLLATE "
+      "NOCASE),"
+      " (SELECT cust FROM ord EXCEPT SELECT r FROM rate ORDER BY 1 COLLATE NOCASE DESC) = '8.0' "
+      "FROM cust"};
+  assert_each_like_sql(state, selects, COUNT_OF(selects));
 }
 
 static void what_sqlite_may_bind_in_another_way_is_refused(void **state) {
@@ -410,7 +430,9 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(subqueries_give_stocks_rows),
       SQL_ON_BOTH_BACKENDS(compounds_and_common_tables_give_stocks_rows),
       SQL_ON_CPU(a_union_ordered_by_a_collation_groups_only_its_arm),
-      SQL_ON_CPU(a_compounds_order_tells_a_merged_column_from_its_sides),
+      SQL_ON_CPU(a_compounds_order_is_refused_if_it_may_mean_two_results),
+      SQL_ON_BOTH_BACKENDS(a_number_of_text_affinity_compares_as_in_sqlite),
+      SQL_ON_BOTH_BACKENDS(a_compound_that_is_sorted_under_a_collation_is_a_nested_select),
       SQL_ON_BOTH_BACKENDS(using_merges_a_key_only_under_its_bare_name),
       SQL_ON_CPU(what_sqlite_may_bind_in_another_way_is_refused),
       SQL_ON_CPU(each_refusal_has_a_way_round),
