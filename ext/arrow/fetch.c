@@ -53,7 +53,7 @@ static void report(const struct status *status, sqlite3_context *context) {
 static bool take(struct consumer *consumer, struct result *result, struct control *control) {
   struct fetch *fetch = (struct fetch *)consumer;
   bool unfit = false;
-  if (fetch->route->signature != signature_of(fetch->statement))
+  if (fetch->route->binding.signature != signature_of(fetch->statement))
     return !route_decline(fetch->route, "the schema has just changed");
   fetch->result = arrow_result_of_engine(fetch->statement, result, NULL, control, &unfit);
   if (unfit) {

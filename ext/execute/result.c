@@ -269,9 +269,8 @@ bool result_check_errors(struct result *result, int output) {
 
 /* Whether a check of ties reads columns that otherwise only the output would. */
 static bool ties_need_outputs(const struct query *query) {
-  for (int i = 0; query->checks_ties && i < query->plan->node_count; i++)
-    if (query->plan->nodes[i]->bare_count &&
-        query->checks_ties[query->plan->nodes[i]->id] & CHECK_ORDER)
+  for (int i = 0; i < query->plan->node_count; i++)
+    if (query->plan->nodes[i]->bare_count && node_checks(query->plan->nodes[i], CHECK_ORDER))
       return true;
   return false;
 }

@@ -92,8 +92,7 @@ static void explain(sqlite3_context *context, int count, sqlite3_value **argumen
     error_to_result(&status, context);
     return;
   }
-  struct prepared *prepared = prepared_create(
-      connection, &(struct location){"temp", NULL, true, true}, route->sql, &refusal);
+  struct prepared *prepared = binding_explain(route, &refusal);
   const char *tree = prepared ? plan_explain(&prepared->arena, prepared->plan, &refusal) : NULL;
   /* Preparing a PRAGMA may carry it out. */
   bool is_select = !skim_statement(route->sql, ROUTE_ALWAYS);

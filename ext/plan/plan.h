@@ -151,6 +151,13 @@ enum join_kind {
   JOIN_MARK  /* all of them, with a column that is 1 if there is a match and 0 if not */
 };
 
+/* A node's input may not be in the order that SQLite's would be. The query then fails if that order
+ * decides one of these. */
+enum {
+  CHECK_ORDER = 1, /* which rows are kept or shown, or what a window function sees */
+  CHECK_VALUES = 2 /* which of two equal values is shown, and whether a sum overflows */
+};
+
 struct node {
   enum node_kind kind;
   int id;
@@ -159,6 +166,7 @@ struct node {
   const struct node **inputs;
   int height;
   const char *name; /* for people; may be NULL */
+  unsigned checks;  /* CHECK_ bits, in a routed statement */
 
   int table;
   int condition_count;
@@ -212,6 +220,10 @@ struct plan_column {
    * a query around it sees then depends on how SQLite runs the two. */
   bool has_loose_affinity;
 };
+
+static inline bool node_checks(const struct node *node, unsigned check) {
+  return node->checks & check;
+}
 
 static inline int node_output_count(const struct node *node) {
   return node->row_count * node->column_count;

@@ -128,7 +128,7 @@ static bool takes_conditions(struct search *search, const struct route *part, co
 /* A compound compares under the first collation among its arms, and a table's column always has
  * one. */
 static bool would_gain_a_collation(const struct route *part) {
-  const struct plan *plan = part->vtab->prepared->plan;
+  const struct plan *plan = part->binding.vtab->prepared->plan;
   for (int i = 0; i < plan->column_count; i++)
     if (!plan->columns[i].has_collation && plan->columns[i].expr->may & MAY_BE_TEXT)
       return true;
@@ -138,7 +138,7 @@ static bool would_gain_a_collation(const struct route *part) {
 /* From 3.47, SQLite may read a sorted SELECT that it has materialized from its end, to get the
  * opposite order. Ties then fall the other way than in a sort of the routed table. */
 static bool may_be_read_backwards(const struct search *search, const struct route *part) {
-  const struct plan *plan = part->vtab->prepared->plan;
+  const struct plan *plan = part->binding.vtab->prepared->plan;
   bool sorts = false;
   for (int i = 0; i < plan->node_count; i++)
     sorts |= plan->nodes[i]->kind == NODE_SORT;

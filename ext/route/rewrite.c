@@ -16,7 +16,7 @@ size_t statement_length(const char *sql) {
 }
 
 static const struct plan_column *column_of_part(const struct route *route, int column) {
-  return route->is_part ? &route->vtab->prepared->plan->columns[column] : NULL;
+  return route->is_part ? &route->binding.vtab->prepared->plan->columns[column] : NULL;
 }
 
 /* A part's column has the affinity of its declared type. A CAST has one but no type, so it is given

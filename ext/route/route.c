@@ -4,12 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ext/column/hash.h"
 #include "ext/route/kernel_cost.h"
 #include "ext/route/pilot.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
-#include "ext/route/tie_rules.h"
 
 /* Tables grow and shrink, so an examination is good for this long. */
 static const double EXAMINATION_MS = 500;
@@ -53,9 +51,8 @@ void route_release(struct route *route) {
   sqlite3_finalize(route->idle_original);
   kept_queries_clear(&route->queries);
   sqlite3_finalize(route->value_reader);
-  sqlite3_finalize(route->sentinel);
   sqlite3_free(route->replacement);
-  vtab_close_routed(route->vtab);
+  binding_clear(&route->binding);
   arena_clear(&route->examination.arena);
   connection_release(route->connection);
   free(route);
@@ -199,8 +196,9 @@ bool route_is_promising(struct route *route, const struct values *values, struct
     return true;
   if (!estimate_sqlite(route, values, status))
     return false;
-  double floor_ms =
-      route->vtab ? KERNEL_FLOOR_MS : MAXIMUM(FIRST_RUN_MS, BINDING_EARNED_MS - past->credit_ms);
+  double floor_ms = route->binding.vtab
+                        ? KERNEL_FLOOR_MS
+                        : MAXIMUM(FIRST_RUN_MS, BINDING_EARNED_MS - past->credit_ms);
   bool slow = route_sqlite_takes(route, values, MAXIMUM(floor_ms, past->least_ms / 2), status);
   double sqlite_ms = route_sqlite_ms(route, values);
   if (!slow)
@@ -208,90 +206,6 @@ bool route_is_promising(struct route *route, const struct values *values, struct
                                                      : "SQLite is expected to be about as quick");
   /* The reason is still that of the last failure. */
   return !past->failures || past->credit_ms >= sqlite_ms * (4 << MINIMUM(past->failures, 10));
-}
-
-const char *declared_type(sqlite3_stmt *statement, int column) {
-  const char *type =
-      sqlite3_api->column_decltype ? sqlite3_column_decltype(statement, column) : NULL;
-  return type ? type : "";
-}
-
-static uint64_t add_text(uint64_t hash, const char *text) {
-  text = text ? text : "";
-  return hash_mix(hash + hash_string(string_of_text(text)));
-}
-
-uint64_t signature_of(sqlite3_stmt *statement) {
-  uint64_t hash = 1;
-  for (int i = 0; i < sqlite3_column_count(statement); i++)
-    hash = add_text(add_text(hash, sqlite3_column_name(statement, i)), declared_type(statement, i));
-  return hash;
-}
-
-/* The sentinel names all that the statement does, and stops before reading any of it. */
-static bool count_preparations(struct route *route, int *count, struct status *status) {
-  bool ok = route->sentinel ||
-            (route->sentinel = sqlite_prepare_any(route->connection->db, status,
-                                                  "SELECT EXISTS (%s\n) LIMIT 0", route->sql));
-  if (ok) {
-    sqlite_next(route->sentinel, &ok, status);
-    sqlite3_reset(route->sentinel);
-    *count = 1 + sqlite3_stmt_status(route->sentinel, SQLITE_STMTSTATUS_REPREPARE, 0);
-  }
-  return ok;
-}
-
-/* The old plan goes last, so that the cache keeps the columns of its tables. */
-static bool bind_again(struct route *route, struct status *status) {
-  struct connection *connection = route->connection;
-  sqlite3_stmt *original = sqlite_prepare_any(connection->db, status, "%s", route->sql);
-  struct vtab *vtab = original ? vtab_open_routed(connection, route->sql, status) : NULL;
-  const struct plan *plan = vtab ? vtab->prepared->plan : NULL;
-  bool allowed = false;
-  bool ok = plan &&
-            function_list_allows(&connection->functions, plan->calls, plan->call_count, &allowed,
-                                 status) &&
-            ((allowed && sqlite3_column_count(original) == plan->column_count) ||
-             status_fail(status, STATUS_ERROR, "the authorizer hides a part of it"));
-  route->signature = original ? signature_of(original) : 0;
-  sqlite3_finalize(original);
-  vtab_close_routed(route->vtab);
-  route->vtab = ok ? vtab : NULL;
-  vtab_close_routed(ok ? NULL : vtab);
-  return ok;
-}
-
-static bool rule_on_ties(struct route *route, struct status *status) {
-  struct examination *found = &route->examination;
-  char reversed[PRAGMA_WORD_BYTES];
-  if (found->checks_ties)
-    return true;
-  if (!sqlite_pragma(route->connection->db, "main", "reverse_unordered_selects", reversed, status))
-    return false;
-  found->plan.in_table_order &= reversed[0] == '0';
-  return (found->checks_ties = tie_rules_apply(&found->arena, route->vtab->prepared->plan,
-                                               &found->plan, route->is_part, status));
-}
-
-bool route_bind(struct route *route, const struct values *values, struct status *status) {
-  int preparations;
-  bool had_plan = route->preparations;
-  if (!router_may_keep_statements(route->connection, status) ||
-      !count_preparations(route, &preparations, status))
-    return route_excuse(route, status);
-  if (preparations != route->preparations || !route->vtab) {
-    if (route->open_runs)
-      return route_decline(route, "the schema has changed while another run of it is half read");
-    route->examination.checks_ties = NULL;
-    route->experience.sqlite_values = had_plan ? 0 : route->experience.sqlite_values;
-    if (had_plan && !route_examine(route, values, true, status))
-      return false;
-    route->preparations = bind_again(route, status) ? preparations : 0;
-  }
-  if (route->vtab && rule_on_ties(route, status))
-    return true;
-  route->examination.stays = route->examination.unsupported = status->code == STATUS_ERROR;
-  return route_excuse(route, status);
 }
 
 /* A statement that returns rows as it goes has done little by its first. */

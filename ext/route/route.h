@@ -9,8 +9,8 @@
 #define GPUSORT_ROUTE_ROUTE_H
 
 #include "ext/execute/result.h"
+#include "ext/route/binding.h"
 #include "ext/route/sqlite_cost.h"
-#include "ext/vtab/vtab.h"
 
 /* It is made again when it is old, or when the schema or the values may have changed SQLite's plan.
  */
@@ -23,7 +23,6 @@ struct examination {
   bool unsupported; /* as a whole, which is why it stays */
   struct outline outline;
   struct sqlite_plan plan;
-  const uint8_t *checks_ties; /* for the bound plan; NULL until it is needed */
   uint64_t costed_values;
   struct sqlite_cost cost;
   bool pilot_fell_short; /* with those values, so another would find no more */
@@ -55,14 +54,8 @@ struct route {
   struct consumer *consumer; /* or NULL */
   struct examination examination;
   struct experience experience;
+  struct binding binding;
   char reason[300]; /* why the last run stayed in SQLite */
-
-  /* Once it is bound. The sentinel is prepared again whenever the statement itself would be. */
-  struct vtab *vtab;
-  sqlite3_stmt *sentinel;
-  int preparations;
-  uint64_t signature;
-  int open_runs; /* which use `vtab` */
 
   struct kept_queries queries;
   sqlite3_stmt *idle_original;      /* for the next run that passes through; may be NULL */
@@ -100,9 +93,6 @@ bool route_examine(struct route *route, const struct values *values, bool afresh
  * considered. */
 bool route_is_promising(struct route *route, const struct values *values, struct status *status);
 
-/* Binds it and applies the rules for ties, or does so again if the schema has changed. */
-bool route_bind(struct route *route, const struct values *values, struct status *status);
-
 /* What SQLite is expected to take, for a promising route. */
 double route_sqlite_ms(const struct route *route, const struct values *values);
 
@@ -114,11 +104,5 @@ bool route_sqlite_takes(struct route *route, const struct values *values, double
 /* Records a run in SQLite, here and in gpu_stats. `steps` are those of its virtual machine. */
 void route_passed_through(struct route *route, uint64_t values, double first_row_ms, int steps,
                           int64_t rows);
-
-/* A hash of a statement's column names and declared types. */
-uint64_t signature_of(sqlite3_stmt *statement);
-
-/* "" if there is none. */
-const char *declared_type(sqlite3_stmt *statement, int column);
 
 #endif

@@ -117,9 +117,9 @@ static bool step_substitute(struct routed_statement *routed, const struct values
   struct substitution substitution = {route, false}, *outer = connection->substitution;
   if (!values_bind(values, routed->substitute, &routed->status))
     return route_excuse(route, &routed->status);
-  if (route->vtab)
+  if (route->binding.vtab)
     prepared_forget_access(
-        route->vtab->prepared); /* which notes the log, before the transaction begins */
+        route->binding.vtab->prepared); /* which notes the log, before the transaction begins */
   connection->substitution = &substitution;
   *code = sqlite3_step(routed->substitute);
   connection->substitution = outer;

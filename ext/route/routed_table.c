@@ -232,7 +232,7 @@ static int start(struct routed_cursor *cursor, const struct shape *shape,
   struct status status = {0};
   if ((cursor->run = run_open(route, values, false, &status))) {
     cursor->at_end = cursor->run->result->count == 0;
-    return route->signature == signature && cursor->run->query.output_count == shape->count
+    return route->binding.signature == signature && cursor->run->query.output_count == shape->count
                ? SQLITE_OK
                : expire(cursor);
   }

@@ -27,7 +27,7 @@ static int least_useful(const struct router *router) {
   int oldest[2] = {-1, -1}, bound_count = 0;
   for (int i = 0; i < router->route_count; i++) {
     const struct route *route = router->routes[i].route;
-    bool bound = route->vtab || route->experience.credit_ms;
+    bool bound = route->binding.vtab || route->experience.credit_ms;
     bound_count += bound;
     if (oldest[bound] < 0 || router->routes[i].used_at < router->routes[oldest[bound]].used_at)
       oldest[bound] = i;

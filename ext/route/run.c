@@ -49,16 +49,13 @@ static bool prepare_query(struct run *run, const struct values *values) {
   if (!read_set_make_query(&run->reads, &run->arena, UINT64_MAX, 0, query))
     return false;
   if (run->reads.prepared != run->prepared) {
-    route->preparations = -1;
+    route->binding.preparations = -1;
     return status_fail(status_of(run), STATUS_ERROR, "a function or a view has just changed");
   }
   query->output_count = query->plan->column_count;
   query->on_demand = NULL;
   query->reads_all = true;
-  query->checks_ties = (const uint8_t *)arena_copy(&run->arena, route->examination.checks_ties,
-                                                   (size_t)query->plan->id_count, status_of(run));
-  return query->checks_ties && read_parameters(run, values) &&
-         read_set_take_snapshots(&run->reads, query, NULL) &&
+  return read_parameters(run, values) && read_set_take_snapshots(&run->reads, query, NULL) &&
          (read_set_is_shared(&run->reads) ||
           status_fail(status_of(run), STATUS_ERROR,
                       "a write transaction is open, or a column is hidden by the authorizer or "
@@ -139,9 +136,9 @@ struct run *run_open(struct route *route, const struct values *values, bool only
     route_decline(route, "out of memory");
     return NULL;
   }
-  *run = (struct run){route_retain(route), .prepared = route->vtab->prepared};
-  route->open_runs++;
-  read_set_begin(&run->reads, route->vtab);
+  *run = (struct run){route_retain(route), .prepared = route->binding.vtab->prepared};
+  route->binding.open_runs++;
+  read_set_begin(&run->reads, route->binding.vtab);
   if (prepare_query(run, values) && is_worth_it(run, values) && will_fit(run) &&
       (only_weigh || execute(run)))
     return run;
@@ -177,7 +174,7 @@ void run_close(struct run *run, int64_t rows_out) {
   column_release(run->parameters);
   read_set_end(&run->reads);
   arena_clear(&run->arena);
-  run->route->open_runs--;
+  run->route->binding.open_runs--;
   route_release(run->route);
   free(run);
 }

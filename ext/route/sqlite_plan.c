@@ -1,5 +1,7 @@
 #include "ext/route/sqlite_plan.h"
 
+#include "ext/column/hash.h"
+
 enum { COLUMN_ID, COLUMN_PARENT, COLUMN_DETAIL = 3 };
 
 /* What follows the words, or NULL. */
@@ -116,6 +118,7 @@ static void read_line(sqlite3 *db, struct workspace *work, const struct outline 
     loop.level = plan->level_count - 1;
   }
   struct sqlite_level *level = &plan->levels[loop.level];
+  plan->hash = hash_mix(plan->hash + (uint64_t)loop.level + hash_string(string_of_text(text)));
   const char *sorter = after(text, "USE TEMP B-TREE FOR ");
   plan->sorts |= strstr(text, "TEMP B-TREE") || after(text, "MERGE");
   plan->recurses |= after(text, "RECURSIVE STEP") != NULL;

@@ -11,8 +11,8 @@
 #include "ext/plan/plan.h"
 #include "ext/route/sqlite_plan.h"
 
-/* For query->checks_ties, in the arena. A part of a larger statement must also give its rows in
- * SQLite's order, and be none the worse for a condition that SQLite would move into it. NULL on
+/* Each node's checks, by its id, in the arena. A part of a larger statement must also give its rows
+ * in SQLite's order, and be none the worse for a condition that SQLite would move into it. NULL on
  * failure, and STATUS_ERROR then says why the statement stays in SQLite. */
 const uint8_t *tie_rules_apply(struct arena *arena, const struct plan *plan,
                                const struct sqlite_plan *sqlite, bool is_part,

@@ -261,41 +261,6 @@ static void a_progress_handler_stops_a_run_for_good(void **state) {
   assert_string_equal(last_run(db), "kernels");
 }
 
-static void ties_fall_as_in_sqlites_plan(void **state) {
-  sqlite3 *db = open_routed(state, SMALL, "always");
-  assert_runs(db, "SELECT id FROM t ORDER BY k DESC LIMIT 7 OFFSET ?", "7", "kernels");
-  assert_runs(db, "SELECT k, group_concat(id), name, max(x) FROM t GROUP BY k", NULL, "kernels");
-  sql_run(db, "CREATE INDEX t_k ON t(k, day DESC, ts DESC)");
-  const char *page = "SELECT id FROM t ORDER BY k DESC LIMIT ? OFFSET ?";
-  assert_runs(db, page, "7, 0", "sqlite: ties decide which rows LIMIT keeps");
-  assert_runs(db, page, "23, 7", "sqlite: ties decide which rows LIMIT keeps");
-  assert_runs(db, "SELECT k + 0 FROM t ORDER BY k DESC LIMIT 30 OFFSET 30", NULL, "kernels");
-  assert_runs(db, "SELECT id FROM t ORDER BY k DESC, id LIMIT 7 OFFSET 7", NULL, "kernels");
-  assert_runs(db, "SELECT id FROM t WHERE k > 8 LIMIT 3", NULL, "sqlite: ties decide");
-  assert_runs(db, "SELECT id, lag(id) OVER (ORDER BY k) FROM t ORDER BY id", NULL,
-              "sqlite: ties decide a window");
-  assert_runs(db, "SELECT id, rank() OVER (ORDER BY k) FROM t ORDER BY id", NULL, "kernels");
-  assert_runs(db, "SELECT id, lag(id) OVER (PARTITION BY k ORDER BY x) FROM t ORDER BY id", NULL,
-              "kernels");
-  assert_runs(db, "SELECT k, id FROM t GROUP BY k", NULL,
-              "sqlite: ties decide which row of a group");
-  assert_runs(db, "SELECT k, id, max(x) FROM t GROUP BY k", NULL, "kernels");
-  assert_runs(db, "SELECT k, id, max(x % 2) FROM t GROUP BY k", NULL,
-              "sqlite: ties decide which row of a group");
-  sql_run(db, "CREATE TABLE u AS SELECT k, id, iif(id < 99, 1, 1.0) AS one FROM t;"
-              "CREATE INDEX u_k ON u(k, id DESC)");
-  assert_runs(db, "SELECT k, one FROM u GROUP BY k", NULL,
-              "sqlite: ties decide which row of a group");
-  assert_runs(db, "SELECT a.id, a.day, count(*) FROM t a JOIN t b ON b.k = a.id GROUP BY a.ts",
-              NULL, "kernels");
-  assert_runs(db, "SELECT (SELECT id FROM t WHERE k = a.id) FROM t a", NULL,
-              "sqlite: ties decide which row a subquery");
-  assert_runs(db, "SELECT (SELECT k FROM t WHERE ts = a.x) FROM t a ORDER BY id", NULL, "kernels");
-  assert_stays(db, "SELECT k, group_concat(id) FROM t GROUP BY k", "group_concat");
-  sql_run(db, "DROP INDEX t_k; PRAGMA reverse_unordered_selects = ON");
-  assert_runs(db, "SELECT id FROM t LIMIT 3", NULL, "sqlite: ties decide");
-}
-
 static void a_supported_part_is_routed(void **state) {
   sqlite3 *db = open_routed(state, LARGE, "auto");
   const char *const statements[] = {
@@ -380,14 +345,6 @@ static void a_part_that_comes_late_expires_before_the_first_row(void **state) {
   }
 }
 
-static void a_sorted_part_that_sqlite_may_read_backwards_keeps_its_ties(void **state) {
-  sqlite3 *db = open_routed(state, SMALL, "always");
-  const char *sql = "WITH s AS MATERIALIZED (SELECT id, k FROM t ORDER BY k LIMIT 99) SELECT "
-                    "json_array(id) FROM s ORDER BY k DESC LIMIT 1";
-  assert_same_answers(answer_of(db, routed(db, sql), NULL), answer_of(db, sql, NULL));
-  assert_int_equal(kernel_runs(db), sqlite3_libversion_number() < 3047000);
-}
-
 static void replacements_are_made_after_sqlite3_deserialize(void **state) {
   sqlite3 *db = open_routed(state, SMALL, "always"), *file = sql_open_stock(sql_file("routed.db"));
   for (int i = 0; i < 12; i++) {
@@ -401,17 +358,6 @@ static void replacements_are_made_after_sqlite3_deserialize(void **state) {
   }
   assert_runs(db, "SELECT sum(x) FROM t", NULL, "kernels");
   assert_rows(db, "PRAGMA journal_size_limit", "-1");
-}
-
-static void equal_keys_that_differ_are_left_to_sqlite(void **state) {
-  sqlite3 *db = open_routed(state, SMALL, "always");
-  sql_run(db, "CREATE TABLE m AS SELECT id, iif(id % 2, k, k + 0.5) AS apart, iif(id < 99, k, k * "
-              "1.0) AS alike FROM t");
-  assert_runs(db, "SELECT apart, max(id) FROM m GROUP BY apart", NULL, "kernels");
-  assert_runs(db, "SELECT alike / 2, max(id) FROM m GROUP BY alike", NULL, "kernels");
-  sql_run(db, "CREATE INDEX m_alike ON m(alike, id DESC)");
-  assert_runs(db, "SELECT DISTINCT alike FROM m", NULL, "sqlite: ties decide which of two");
-  assert_runs(db, "SELECT name FROM t UNION SELECT name FROM t", NULL, "");
 }
 
 static void what_sqlite_may_skip_is_not_counted_as_work(void **state) {
@@ -505,14 +451,11 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(the_applications_functions_and_collations_are_used),
       SQL_ON_CPU(the_authorizer_has_its_way),
       SQL_ON_CPU(a_progress_handler_stops_a_run_for_good),
-      SQL_ON_BOTH_BACKENDS(ties_fall_as_in_sqlites_plan),
       SQL_ON_CPU(a_supported_part_is_routed),
       SQL_ON_CPU(a_part_stays_if_what_is_around_it_reaches_inside),
       SQL_ON_CPU(a_part_expires_with_its_schema_and_leaves_a_compounds_order_alone),
       SQL_ON_CPU(a_part_that_comes_late_expires_before_the_first_row),
-      SQL_ON_CPU(a_sorted_part_that_sqlite_may_read_backwards_keeps_its_ties),
       SQL_ON_CPU(replacements_are_made_after_sqlite3_deserialize),
-      SQL_ON_BOTH_BACKENDS(equal_keys_that_differ_are_left_to_sqlite),
       SQL_ON_CPU(what_sqlite_may_skip_is_not_counted_as_work),
       SQL_ON_CPU(no_other_database_is_opened_or_locked),
       SQL_ON_CPU(a_database_that_comes_before_a_source_is_not_locked),

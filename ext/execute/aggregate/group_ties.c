@@ -131,7 +131,7 @@ static bool refuse_either_row(struct execution *execution, const struct node *gr
 
 bool ties_check_keys(struct execution *execution, const struct node *node, const struct keys *keys,
                      uint32_t group_count) {
-  bool routed = ties_are_checked(execution, node, CHECK_VALUES), differ = false;
+  bool routed = node_checks(node, CHECK_VALUES), differ = false;
   bool identical = routed || node->shown_row == SHOWS_EITHER_ROW;
   bool watches = node->watch_count && !node->applies_watches;
   if ((identical || watches) && !ties_may_differ(execution, node, keys, &differ))

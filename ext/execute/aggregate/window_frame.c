@@ -71,7 +71,7 @@ bool window_frame_compute(struct execution *execution, const struct node *window
                           const struct frames *edges, struct array *result) {
   struct frames frames = *edges;
   struct aggregation over = {rows, .frames = &frames,
-                             .out_of_order = ties_are_checked(execution, window, CHECK_VALUES)};
+                             .out_of_order = node_checks(window, CHECK_VALUES)};
   if (!find_frames(execution, window, &function->bounds, &over, &frames))
     return false;
   return function_is_aggregate(function->kind)

@@ -21,7 +21,7 @@ static struct column_set *select_rows(struct execution *execution, const struct 
                                       const struct aggregation *over, const struct group_rows *rows,
                                       struct relation *out) {
   bool empty = node->shows_bare_columns && over->groups->count > over->rows->count;
-  if ((ties_are_checked(execution, node, CHECK_ORDER) &&
+  if ((node_checks(node, CHECK_ORDER) &&
        !ties_check_bare_columns(execution, node, over, rows->items)) ||
       !(empty
             ? select_no_row(execution, over->rows, out)
@@ -74,7 +74,7 @@ bool operator_group(struct execution *execution, const struct node *node,
   struct keys keys;
   struct groups groups;
   struct aggregation over = {inputs, &groups, &keys,
-                             .out_of_order = ties_are_checked(execution, node, CHECK_VALUES)};
+                             .out_of_order = node_checks(node, CHECK_VALUES)};
   struct group_rows rows;
   struct column_set *results;
   bool in_order;

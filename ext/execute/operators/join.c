@@ -180,7 +180,7 @@ bool operator_join(struct execution *execution, const struct node *node,
   struct match_request request = {inputs, inputs + 1, node->conditions, node->condition_count,
                                   false};
   struct row_pairs pairs = {inputs->count, .right_gaps = true};
-  bool checked = ties_are_checked(execution, node, CHECK_ORDER);
+  bool checked = node_checks(node, CHECK_ORDER);
   if (node->join < JOIN_FIRST || checked)
     return match_outer(execution, &request, node->join == JOIN_FULL, &pairs) &&
            (!checked || pairs.count == inputs->count ||

@@ -43,15 +43,14 @@ static bool select_page(struct execution *execution, const struct node *node,
                         const struct relation *input, uint32_t first, uint32_t wanted,
                         struct relation *out) {
   bool cuts = wanted && wanted < input->count;
-  if (cuts && ties_are_checked(execution, node, CHECK_ORDER))
+  if (cuts && node_checks(node, CHECK_ORDER))
     return ties_cut_page(execution, node, input, first, wanted, out);
   struct keys keys;
   bool twins = false;
   keys_begin(&keys, input);
   if (!keys_add(execution, &keys, node->keys,
                 keys_that_matter(execution, input, node->keys, node->key_count)) ||
-      (cuts && ties_are_checked(execution, node, CHECK_VALUES) &&
-       !keys_find_twins(execution, &keys, &twins)))
+      (cuts && node_checks(node, CHECK_VALUES) && !keys_find_twins(execution, &keys, &twins)))
     return false;
   if (twins)
     return ties_cut_page(execution, node, input, first, wanted, out);

@@ -188,8 +188,7 @@ static bool compute(struct execution *execution, const struct node *node,
 /* Sorts the rows, and finds the edges that the functions need. */
 static bool arrange(struct execution *execution, const struct node *node,
                     const struct relation *input, struct window *window, struct relation *out) {
-  bool checked = ties_are_checked(execution, node, CHECK_ORDER), partitions = false,
-       peers = checked;
+  bool checked = node_checks(node, CHECK_ORDER), partitions = false, peers = checked;
   window->partitioned = node->partition_count > 0;
   for (int i = 0; i < node->function_count; i++) {
     const struct function *function = &node->functions[i];
@@ -225,7 +224,7 @@ static bool arrange(struct execution *execution, const struct node *node,
 
 bool operator_window(struct execution *execution, const struct node *node,
                      const struct relation *inputs, struct relation *out) {
-  struct window window = {.out_of_order = ties_are_checked(execution, node, CHECK_VALUES)};
+  struct window window = {.out_of_order = node_checks(node, CHECK_VALUES)};
   if (!arrange(execution, node, inputs, &window, out))
     return false;
   struct column_set *results = relation_add_columns(execution, out, node->id, node->column_count);

@@ -55,9 +55,6 @@ struct query {
   uint32_t first_read, limit;
 
   bool reads_all; /* every output of every row, in order */
-  /* By a node's id, the CHECK_ bits of ties.h. Its input may not be in the order that SQLite's
-   * would be, so the query fails if that order decides anything there. May be NULL. */
-  const uint8_t *checks_ties;
 
   int output_count;
   const struct expr **outputs; /* NULL for those that will not be read */

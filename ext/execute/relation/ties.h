@@ -2,22 +2,11 @@
  * STATUS_ERROR if it does.
  *
  * Most checks are that the order of a node's input decides nothing, for the nodes of a routed
- * statement that are in query->checks_ties; ext/route/tie_rules.h says which those are. */
+ * statement that have `checks`. */
 #ifndef GPUSORT_RELATION_TIES_H
 #define GPUSORT_RELATION_TIES_H
 
 #include "ext/execute/relation/execution.h"
-
-enum {
-  CHECK_ORDER = 1,
-  CHECK_VALUES = 2 /* which of two equal values is shown, and whether a sum overflows */
-};
-
-static inline bool ties_are_checked(const struct execution *execution, const struct node *node,
-                                    int check) {
-  return execution->query->checks_ties && node->id < execution->query->plan->id_count &&
-         execution->query->checks_ties[node->id] & check;
-}
 
 /* Fails, saying what the ties would decide. */
 static inline bool ties_decide(struct execution *execution, const char *what) {
