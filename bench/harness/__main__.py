@@ -15,18 +15,21 @@ from typing import Any
 
 from . import duck, queries, results, tables, workloads
 from .bench import Bench
+from .cases import Case, Timing
 from .databases import Databases
 from .duck import Scanner
 from .goals import STOCK_ROWS
-from .measure import Case, Timer, Timing
+from .measure import Timer
 from .queries import Query
 from .results import BACKENDS, PEERS, ROUTED, Figure, Results
+from .router_goals import HIDDEN_LOOP
 from .scripted import Scripted
 from .session import RunError, Session
 from .suites import HEADINGS, SCRIPTED
 from .tpch import Tpch
 
 SUITES = tuple(HEADINGS)
+ROUTER_SUITES = ("workloads", "tpch", *workloads.AS_WRITTEN, "unchanged")
 MODES = ("warm", "cold", "cached", "routed")
 
 
@@ -74,7 +77,16 @@ def _parse_options() -> argparse.Namespace:
         default=",".join(suite for suite in SUITES if suite != "scaling"),
         help=", ".join(SUITES),
     )
-    add("--queries", type=_names([*queries.TITLES, *workloads.names()]), help="only these, by name")
+    add(
+        "--queries",
+        type=_names([*queries.TITLES, *workloads.names(*workloads.FOLDERS)]),
+        help="only these, by name",
+    )
+    add(
+        "--router",
+        action="store_true",
+        help="only stock SQLite and unchanged SQL, briefly, with their goals and what missed",
+    )
     add("--backends", type=_names(BACKENDS), help="all of them; without a GPU, auto")
     add(
         "--peers",
@@ -86,7 +98,7 @@ def _parse_options() -> argparse.Namespace:
         "--modes",
         type=_names(MODES),
         default=",".join(MODES),
-        help="routed: the workloads and TPC-H, unchanged; cached: those, and the workloads' tables",
+        help="routed: unchanged SQL; cached: that of the workloads and TPC-H, and their tables",
     )
     add(
         "--rows",
@@ -95,7 +107,12 @@ def _parse_options() -> argparse.Namespace:
         help="of the standard table, and the scripted suites' tables",
     )
     add("--scale", type=_scale, default="1", help="of TPC-H")
-    add("--workload-rows", type=_count, default="1e6", help="of each workload's large table")
+    add(
+        "--workload-rows",
+        type=_count,
+        default="1e6",
+        help="of the large table of each workload, report and application",
+    )
     add("--sizes", type=_counts, default="10,100,1e3,1e4,1e5,1e6,1e7", help="rows when scaling")
     add(
         "--stock-rows",
@@ -130,6 +147,9 @@ def _parse_options() -> argparse.Namespace:
     add("--output", type=Path, default="build/bench/results.jsonl", help="the results")
     add("--append", action="store_true", help="add to the results that the output holds")
     add("--prepare", action="store_true", help="only build the tables")
+    if parser.parse_args().router:
+        suites = ",".join(ROUTER_SUITES)
+        parser.set_defaults(suites=suites, peers="stock", modes="routed", seconds=0.2)
     options = parser.parse_args()
     if not options.runner.is_file():
         parser.error(f"no runner at {options.runner}: use make bench, or name one with --runner")
@@ -186,9 +206,10 @@ def _describe_run(options: argparse.Namespace, scanner: Scanner | None) -> dict[
 def _chosen(options: argparse.Namespace) -> Iterator[tuple[str, Query, int]]:
     """Each query to run, with its suite and the rows to generate."""
     found: list[tuple[str, Query, int]] = []
-    if "workloads" in options.suites:
-        size = options.workload_rows
-        found += [("workloads", query, size) for query in workloads.queries(size)]
+    for suite in workloads.FOLDERS:
+        size = options.rows if suite == "unchanged" else options.workload_rows
+        if suite in options.suites:
+            found += [(suite, query, size) for query in workloads.queries(suite, size)]
     if "tpch" in options.suites:
         found += [("tpch", q, 0) for q in queries.tpch(options.data / "tpch", options.scale)]
     if "standard" in options.suites:
@@ -197,7 +218,7 @@ def _chosen(options: argparse.Namespace) -> Iterator[tuple[str, Query, int]]:
         found += [("flights", query, 0) for query in queries.flights(options.data)]
     for size in options.sizes if "scaling" in options.suites else []:
         found += [("scaling", q, size) for q in queries.standard(size) if q.name in queries.SCALING]
-    if found:
+    if any(query.ours for _, query, _ in found) and not options.router:
         found.insert(0, (queries.FLOOR, queries.floor(), queries.FLOOR_ROWS))
     for suite, query, rows in found:
         if options.queries is None or {query.name, queries.baseline(query.name)} & set(
@@ -212,6 +233,10 @@ def _timings(
     backends = options.backends
     if backends is None:
         backends = BACKENDS if has_gpu else ("auto",)  # which is then cpu
+    unchanged = {(engine, mode) for engine in ("stock", ROUTED) for mode in ("cold", "warm")}
+    may_route = "stock" in options.peers and "routed" in options.modes and bool(backends)
+    if not query.ours:
+        return unchanged if may_route else set()
     modes = {"warm", "cold"} & set(options.modes)
     ours = {(backend, "warm") for backend in (backends if query.source else backends[:1])}
     peers = {"stock", "duckdb", "scanner"}
@@ -231,8 +256,9 @@ def _timings(
     cached = "cached" in options.modes
     if suite == "workloads" and cached:
         timings |= {(backend, "cached") for backend in backends[:1]}
-    if query.as_written and "stock" in peers and "routed" in options.modes and backends:
-        timings |= {(engine, mode) for engine in ("stock", ROUTED) for mode in ("cold", "warm")}
+    if query.as_written and may_route:
+        timings |= unchanged
+        timings |= {("auto", "cold")} if query.name == HIDDEN_LOOP else set()
         timings |= {(ROUTED, "cached")} if cached else set()
     return timings
 
@@ -252,8 +278,10 @@ def _build(
 
     def effort(key: tuple[str, int]) -> float:
         """The slowest should start first, and a longer set-up script tends to be slower."""
-        workload = wanted[key][0].workload
-        return len(workloads.for_sqlite(workload).setup) if workload else math.inf
+        query = wanted[key][0]
+        if not query.workload:
+            return math.inf
+        return len(workloads.for_sqlite(query.table, query.workload).setup)
 
     with ThreadPoolExecutor(options.jobs) as pool:
         order = sorted(wanted, key=effort, reverse=True)
@@ -315,7 +343,8 @@ def main() -> int:
                 Figure(suite.name, options.rows, suite.name, "auto", "warm", error=str(error))
             )
 
-    print(tables.everything(Results.read(options.output)))
+    show = tables.of_the_router if options.router else tables.everything
+    print(show(Results.read(options.output)))
     bench.say(f"{bench.failures} failed; the results are in {options.output}")
     return 1 if bench.failures else 0
 

@@ -1,7 +1,11 @@
 """What every suite works with: the databases, the options, and the file of results."""
 
+import shutil
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +14,8 @@ from .databases import Databases
 from .layout import mebibytes, time_of
 from .results import Figure
 from .session import Session
+
+ROOT = Path(__file__).resolve().parents[2]
 
 
 @dataclass
@@ -33,10 +39,10 @@ class Bench:
         if figure.memory_ratio:
             outcome = f"{figure.memory_ratio} x the memory"
         if figure.place:
-            outcome = f"query {figure.place}"
+            outcome += ", " * bool(outcome) + f"from run {figure.place}"
         if problem := figure.error or figure.unable:
             outcome += f": {problem}"
-        self.say(f"{figure.query:32}{figure.rows:>11,} {figure.engine:7} {figure.mode:6} {outcome}")
+        self.say(f"{figure.query:40}{figure.rows:>11,} {figure.engine:7} {figure.mode:8} {outcome}")
 
     def open(
         self, path: Path, timeout: int, *, routed: bool = False, hides_gpu: bool = False
@@ -50,3 +56,22 @@ class Bench:
         )
         session.bind(0)
         return session
+
+    @contextmanager
+    def python_package(self) -> Iterator[Path]:
+        """A folder from which Python imports gpusort, with the library that is being timed."""
+        with tempfile.TemporaryDirectory() as folder:
+            package = Path(folder, "gpusort")
+            package.mkdir()
+            for module in ROOT.glob("ext/python/gpusort/*.py"):
+                shutil.copy(module, package)
+            shutil.copy(self.library, package / "gpusort.so")
+            yield Path(folder)
+
+    def open_in_python(
+        self, package: Path, path: Path, timeout: int, *, routed: bool = False
+    ) -> Session:
+        """Like `open`, with sqlite3.connect or gpusort.connect in place of the command."""
+        environment = {"BENCH_PACKAGE": str(package) if routed else ""}
+        runner = ROOT / "bench/runner/runner.py"
+        return Session(runner, path, "auto", timeout, [sys.executable], environment)

@@ -34,6 +34,8 @@ class References:
 
         The answers kept are the first, and the first with a hash. The scanner's never is.
         """
+        if query.is_random:
+            answer = Answer(answer.count, [])
         if query.sorted_by_sum is not None:
             answer = settle_ties(answer, query.sorted_by_sum)
         for name, expected in self._answers.items():

@@ -9,11 +9,9 @@ CUDA context end with it.
 import importlib
 import importlib.util
 import json
-import shutil
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
@@ -21,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from . import duck, queries
-from .bench import Bench
+from .bench import ROOT, Bench
 from .goals import Verdict
 from .layout import Table, speedup_of, time_of
 from .results import Figure, Results
@@ -37,8 +35,6 @@ TITLES = {FRAME: "a pandas DataFrame", ARROW: "an Arrow table"}
 SPEEDUPS = {(False, 10**6): (FRAME, 1), (True, 10**7): (ARROW, 3)}
 
 LEAST_RUNS, MOST_RUNS = 3, 201
-
-_ROOT = Path(__file__).resolve().parents[2]
 
 _Fetch = Callable[[], Any]
 
@@ -136,18 +132,17 @@ def _run(bench: Bench, rows: int) -> None:
         bench.say(f"skipping the columns: this Python has no {' or '.join(missing)}")
         return
     path, duckdb_path = _prepare(bench, rows)
-    with tempfile.TemporaryDirectory() as folder:
-        package = Path(folder, "gpusort")
-        package.mkdir()
-        for module in _ROOT.glob("ext/python/gpusort/*.py"):
-            shutil.copy(module, package)
-        shutil.copy(bench.library, package / "gpusort.so")
-        files = [folder, str(path.resolve()), str(duckdb_path.resolve() if duckdb_path else "")]
+    with bench.python_package() as folder:
+        files = [
+            str(folder),
+            str(path.resolve()),
+            str(duckdb_path.resolve() if duckdb_path else ""),
+        ]
         arguments = [*files, "stock" in bench.databases.peers, rows, bench.seconds]
         command = [sys.executable, "-m", __name__, json.dumps(arguments)]
         limit = bench.timeout + 2 * bench.stock_timeout
         try:
-            done = subprocess.run(command, cwd=_ROOT, capture_output=True, text=True, timeout=limit)
+            done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=limit)
         except subprocess.TimeoutExpired as error:
             raise RunError(f"stopped after {limit} s") from error
     for line in done.stdout.splitlines():

@@ -64,12 +64,17 @@ class Databases:
                 check=True,
             )
 
-    def _workload(self, name: str, rows: int) -> Path:
-        def build(path: Path) -> None:
-            with Session(self.runner, path) as session:
-                session.rows(BUILDING + workloads.for_sqlite(name).setup.replace("{n}", str(rows)))
+    def _workload(self, suite: str, name: str, rows: int) -> Path:
+        stem = f"{name}-{rows}"
 
-        return self._kept(f"{name}-{rows}", build)
+        def build(path: Path) -> None:
+            finished = self.folder / f"{stem}.db"
+            workloads.attached_file(finished).unlink(missing_ok=True)
+            setup = workloads.for_sqlite(suite, name).setup.replace("{n}", str(rows))
+            with Session(self.runner, path) as session:
+                session.rows(BUILDING + workloads.with_attached_file(setup, finished))
+
+        return self._kept(stem, build)
 
     def duckdb(self, query: Query, rows: int) -> Path:
         """DuckDB's own file, with the same tables."""
@@ -86,7 +91,7 @@ class Databases:
         """`rows` does not apply to the flights, nor to TPC-H, which `count` builds."""
         table = query.table
         if query.workload:
-            return self._workload(query.workload, rows)
+            return self._workload(table, query.workload, rows)
         if table == "tpch":
             return self.tpch.plain
         if table == "flights":
@@ -118,7 +123,7 @@ class Databases:
         if query.table == "tpch":
             return self.tpch.build(self.peers)
         path = self.plain(query, rows)
-        if "duckdb" in self.peers:
+        if "duckdb" in self.peers and query.ours:
             self.duckdb(query, rows)
         if query.table != "flights":
             return rows

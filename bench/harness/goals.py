@@ -1,7 +1,7 @@
 """The speed and memory goals, and how the results stand against them.
 
 All are for backend = 'auto'. One set is for a host with a GPU; the other is for two cores without.
-A scripted suite has its goals in its own file.
+A scripted suite has its goals in its own file, and those for unchanged SQL are in router_goals.py.
 
 A goal is met only if every run that it covers gave the right answer in time. So a number comes from
 Results.value, and several are combined by worst or mean, which leave none out.
@@ -11,9 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from . import workloads
 from .queries import FLIGHTS, SCALING, TPCH, baseline, standard
-from .results import BACKENDS, FAILED, LOAD, ROUTED, Results, failed, ratio
+from .results import BACKENDS, FAILED, LOAD, Results, failed, ratio
 from .workloads import TEXT, TEXT_SCANS
 
 _REDUCING = (
@@ -26,7 +25,6 @@ _WINDOWS = (
 )
 _AGGREGATES = ("extremes", "many_sums", "distinct", "group_dependent")
 _TABLE_QUERIES = {"standard": [one.name for one in standard(0)], "flights": FLIGHTS}
-_ROUTED_WORDS = {"cold": "first", "warm": "repeated"}
 _OFFSETS = ("offset", "text_offset", "Q03")
 
 
@@ -72,13 +70,6 @@ TPCH_SPEEDUPS = {
 # mean, warm, over DuckDB. By having a GPU, and by rows.
 WORKLOAD_SPEEDUPS = {(True, 10**7): (15, 15), (False, 10**6): (3, 1)}
 
-# Unchanged SQL over stock, by having a GPU: the geometric means, first and repeated, of the queries
-# that take stock over SLOW_MS.
-ROUTED_SPEEDUPS = {True: (25, 1000), False: (5, 40)}
-SLOW_MS = 100
-# No routed query takes more than so many times stock's time, plus so many milliseconds.
-ROUTED_FACTOR, ROUTED_EXTRA_MS = 1.25, 0.2
-
 WIDE_OVER_NARROW_FRAME = 1.25
 LOAD_MS = 5
 CACHED_BYTES = 9
@@ -98,6 +89,7 @@ class Verdict:
     at_most: bool
     value: float | None  # or FAILED; None if it was not measured
     partial: bool = False  # some of what it covers was not measured
+    misses: tuple[tuple[str, float], ...] = ()  # where it was missed or failed, the worst first
 
     @property
     def outcome(self) -> str:
@@ -130,9 +122,11 @@ def worst(subject: str, measure: str, goal: float, values: Values, at_most: bool
     if known and not any(map(failed, known.values())):
         where = (max if at_most else min)(known, key=known.__getitem__)
         measure, value = f"{measure} (worst: {where})", known[where]
-    return Verdict(
-        subject, _note_gaps(measure, values), goal, at_most, value, len(known) < len(values)
-    )
+    misses = [one for one in known.items() if (one[1] > goal if at_most else one[1] < goal)]
+    misses.sort(key=lambda one: one[1], reverse=at_most)
+    failures = [one for one in known.items() if failed(one[1])]
+    measure, is_partial = _note_gaps(measure, values), len(known) < len(values)
+    return Verdict(subject, measure, goal, at_most, value, is_partial, (*failures, *misses))
 
 
 def mean(subject: str, measure: str, goal: float, values: Values) -> Verdict:
@@ -179,46 +173,6 @@ def _workloads(results: Results, rows: int) -> Iterator[Verdict]:
         yield Verdict(query, "cold, speed over stock", cold_goal, False, cold)
     found = {query: results.speedup(rows, query, "duckdb", "warm") for query in TEXT}
     yield mean("workloads with text or dates", "warm, speed over duckdb", mean_goal, found)
-
-
-def never_slower(
-    results: Results, subject: str, mode: str, queries: Mapping[str, tuple[int, str]]
-) -> Verdict:
-    """Each of the queries is its rows and its name."""
-    shares = {}
-    for where, (rows, query) in queries.items():
-        stock = results.value(rows, query, "stock", mode, "least_ms")
-        allowed = stock and ROUTED_FACTOR * stock + ROUTED_EXTRA_MS
-        shares[where] = ratio(results.value(rows, query, ROUTED, mode), allowed)
-    measure = f"{_ROUTED_WORDS[mode]}, time over {ROUTED_FACTOR} x stock's + {ROUTED_EXTRA_MS} ms"
-    return worst(subject, measure, 1, shares)
-
-
-def _routed_queries(results: Results) -> dict[str, tuple[int, str]]:
-    """All those of both suites, at each size where any ran unchanged; or else at no size."""
-    ran = {(one.table, one.rows) for one in results.figures.values() if one.engine == ROUTED}
-    queries: dict[str, tuple[int, str]] = {}
-    for suite, names in (("workloads", workloads.names()), ("tpch", TPCH)):
-        sizes = sorted(rows for table, rows in ran if table == suite) or [0]
-        for rows in sizes:
-            size = f" at {rows:,}" if len(sizes) > 1 else ""
-            queries |= {name + size: (rows, name) for name in names}
-    return queries
-
-
-def _routed(results: Results) -> Iterator[Verdict]:
-    queries = _routed_queries(results)
-    if not any(rows for rows, _ in queries.values()):
-        return
-    for mode, goal in zip(_ROUTED_WORDS, ROUTED_SPEEDUPS[results.has_gpu], strict=True):
-        slow = {}
-        for where, (rows, query) in queries.items():
-            stock = results.value(rows, query, "stock", mode, "least_ms")
-            if stock is None or failed(stock) or stock > SLOW_MS:
-                slow[where] = results.speedup(rows, query, "stock", mode, ROUTED)
-        if slow:
-            yield mean("unchanged SQL", f"{_ROUTED_WORDS[mode]}, speed over stock", goal, slow)
-        yield never_slower(results, "unchanged SQL", mode, queries)
 
 
 def _frames(results: Results, rows: int) -> Verdict:
@@ -297,7 +251,6 @@ def judge(results: Results) -> Iterator[Verdict]:
         yield from _tpch(results, scale, rows)
     for rows in results.suite_sizes("workloads"):
         yield from _workloads(results, rows)
-    yield from _routed(results)
     yield from _memory(results)
     for query in SCALING:
         if len(results.sizes(query)) > 1:

@@ -1,51 +1,33 @@
 """Times queries on each engine, one at a time, and records every figure as it comes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
-from . import duck, routed, workloads
+from . import duck, workloads
 from .answers import Answer
 from .bench import Bench
+from .cases import RUNS_TO_CACHE, Case, Sampled, Timing
 from .checks import References
 from .duck import Duck, Scanner
 from .halves import Halves
 from .queries import Query, baseline
-from .results import BACKENDS, LOAD, PEERS, ROUTED, Figure
-from .routed import FEWEST_TURNS, LONG_MS, MOST_FIRST_RUNS, MOST_REPEATS, in_turns
+from .results import BACKENDS, FORCED, LOAD, PEERS, ROUTED, Figure
+from .routed import LONG_MS, MOST_FIRST_RUNS, in_turns
 from .session import RunError, Session, TimedOutError
+from .side_by_side import SideBySide
 
 # Checking again after the timed runs is worth this much time.
 RECHECK_MS = 50
-# gpusort caches an expression once it has computed it repeatedly.
-RUNS_TO_CACHE = 3
-
-Timing = tuple[str, str]  # an engine and a mode
-
-
-@dataclass
-class Case:
-    query: Query
-    rows: int
-    timings: set[Timing] = field(default_factory=set)
-
-
-@dataclass
-class Sampled:
-    samples: list[float] = field(default_factory=list)
-    answers: list[Answer] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)  # more fields of Figure
-
-    def add(self, ms: float, answer: Answer) -> float:
-        self.samples.append(ms)
-        self.answers.append(answer)
-        return ms
+# Of a statement's earlier runs, SQLite needs only enough to warm its caches.
+MOST_EARLIER_RUNS_IN_STOCK = 3
 
 
 class Timer:
@@ -58,9 +40,28 @@ class Timer:
         self._duck: Duck | None = None
 
     def _path(self, case: Case, engine: str = "auto") -> Path:
-        if engine == "index" or (engine in ("stock", ROUTED) and case.query.stock_indexed):
+        if engine == "index" or (engine in ("stock", ROUTED, FORCED) and case.query.stock_indexed):
             return self._databases.indexed(case.query, case.rows)
         return self._databases.plain(case.query, case.rows)
+
+    def _connect(self, case: Case, engine: str, timeout: int) -> Session:
+        """A new process, in which the query's stock form can run next."""
+        query, path = case.query, self._path(case, engine)
+        with ExitStack() as on_failure:
+            session = self._bench.open(path, timeout, routed=engine in (ROUTED, FORCED))
+            on_failure.push(session)
+            if engine == FORCED:
+                session.rows("SELECT gpu_config('route', 'always')")
+            if query.attach:
+                session.rows(workloads.with_attached_file(query.attach, path))
+            session.read_at_most(query.rows_read)
+            session.bind_all(query.earlier_parameters)
+            most = {ROUTED: query.earlier_runs, FORCED: 0}.get(engine, MOST_EARLIER_RUNS_IN_STOCK)
+            for _ in range(min(query.earlier_runs, most)):
+                session.time_once(query.stock)
+            session.bind_all(query.parameters)
+            on_failure.pop_all()
+        return session
 
     def _find_halves(self, case: Case) -> Halves:
         """Asks DuckDB if it takes part, since SQLite would take long."""
@@ -68,13 +69,15 @@ class Timer:
         if query.duckdb and "duckdb" in self._databases.peers:
             with self._duck_on_its_file(case) as peer:
                 return Halves.find(query.duckdb, lambda sql: peer.answer(sql, kept)[1])
-        with Session(self._databases.runner, self._path(case)) as session:
+        with self._connect(case, "stock", 0) as session:
             return Halves.find(query.stock, lambda sql: session.answer(sql, kept)[1])
 
     def _failed(self, figure: Figure, error: RunError) -> Figure:
         """A routed query that stays in SQLite is as slow as there, which only misses a goal."""
         key = figure.query, figure.rows
         may_stop = figure.engine in PEERS or (figure.engine == ROUTED and key in self._stopped)
+        if isinstance(error, TimedOutError) and figure.engine == FORCED:
+            return replace(figure, over_ms=error.seconds * 1e3)
         if isinstance(error, TimedOutError) and may_stop:
             if figure.engine == "stock":
                 self._stopped.add(key)
@@ -109,12 +112,12 @@ class Timer:
         in_turns({"": lambda: sampled.add(*run())}, self._bench.seconds, 1, most)
         return sampled
 
-    def _sqlite(self, case: Case, engine: str) -> bool:
-        """SQLite alone. Returns True instead if it should take turns with the routed query."""
+    def _sqlite(self, case: Case, engine: str) -> None:
+        """SQLite alone, or in turns with the routed query."""
         if not case.timings & {(engine, "cold"), (engine, "warm")}:
-            return False
+            return
         sql, bench = case.query.stock, self._bench
-        connect = partial(bench.open, self._path(case, engine), bench.stock_timeout)
+        connect = partial(self._connect, case, engine, bench.stock_timeout)
 
         def cold() -> tuple[float, Answer]:
             with connect() as session:
@@ -126,62 +129,16 @@ class Timer:
                 return Sampled(session.time(sql, bench.seconds))
 
         first = self._figure(case, (engine, "cold"), partial(self._first_runs, cold, 1))
-        if first.ms is None or first.ms >= LONG_MS:
+        is_long = first.ms is None or first.ms >= LONG_MS
+        if is_long:
             bench.record(first)
             bench.record(replace(first, mode="warm"))
-        elif (ROUTED, "cold") in case.timings:
-            return True
-        else:
+        if engine == "stock" and (ROUTED, "cold") in case.timings:
+            tools = partial(self._connect, case), partial(self._figure, case)
+            SideBySide(bench, case, first.ms or math.inf, not is_long, *tools).run()
+        elif not is_long:
             self._measure(case, (engine, "cold"), partial(self._first_runs, cold))
             self._measure(case, (engine, "warm"), warm)
-        return False
-
-    def _routed(self, case: Case, *, with_stock: bool) -> None:
-        """First runs, each in a new process; then the last of those processes repeats the query."""
-        bench, sql, kept = self._bench, case.query.stock, case.query.compared_rows
-        engines = ["stock", ROUTED] if with_stock else [ROUTED]
-        fewest = FEWEST_TURNS if with_stock else 1
-        stopped = (case.query.name, case.rows) in self._stopped
-        timeout = bench.stock_timeout if stopped else bench.timeout
-        sessions: dict[str, Session] = {}
-        firsts = {engine: Sampled() for engine in engines}
-
-        def first(engine: str) -> float:
-            if engine in sessions:
-                sessions[engine].close()
-            session = bench.open(self._path(case, engine), timeout, routed=engine == ROUTED)
-            sessions[engine] = stack.enter_context(session)
-            return firsts[engine].add(*session.answer(sql, kept))
-
-        def record(engine: str, mode: str, sampled: Sampled) -> None:
-            if engine == ROUTED and mode != "cold":
-                sampled.answers.append(sessions[ROUTED].answer(sql, kept)[1])
-                sampled.details["backend"] = routed.last_run(sessions[ROUTED])[0]
-            bench.record(self._figure(case, (engine, mode), lambda: sampled))
-
-        to_come = ["cold", "warm"]
-        try:
-            with ExitStack() as stack:
-                sides = {engine: partial(first, engine) for engine in engines}
-                in_turns(sides, bench.seconds, fewest, MOST_FIRST_RUNS)
-                for engine in engines:
-                    record(engine, "cold", firsts[engine])
-                to_come = ["warm"]
-                ours = sessions[ROUTED]
-                routed.settle(ours, sql)
-                sides = {engine: partial(sessions[engine].time_once, sql) for engine in engines}
-                for engine, samples in in_turns(sides, bench.seconds, fewest, MOST_REPEATS).items():
-                    record(engine, "warm", Sampled(samples))
-                to_come = ["cached"]
-                if (ROUTED, "cached") in case.timings and routed.last_run(ours)[0] != "sqlite":
-                    ours.cache_expressions(True)
-                    for _ in range(RUNS_TO_CACHE):
-                        ours.time_once(sql)
-                    record(ROUTED, "cached", Sampled(ours.time(sql, bench.seconds)))
-        except RunError as error:
-            for mode in to_come:
-                figure = Figure(case.query.table, case.rows, case.query.name, ROUTED, mode)
-                bench.record(self._failed(figure, error))
 
     def _idle(self, case: Case) -> Sampled:
         with Session(self._databases.runner, ":memory:") as session:
@@ -290,7 +247,7 @@ class Timer:
         }
 
     def _run_case(self, case: Case) -> None:
-        with_stock = self._sqlite(case, "stock")
+        self._sqlite(case, "stock")
         self._sqlite(case, "index")
         self._measure(case, ("idle", "warm"), partial(self._idle, case))
         self._measure(case, ("duckdb", "warm"), partial(self._duck_warm, case))
@@ -301,8 +258,6 @@ class Timer:
         for backend in BACKENDS:
             cold = partial(self._cold, case, backend)
             self._measure(case, (backend, "cold"), partial(self._first_runs, cold))
-        if (ROUTED, "cold") in case.timings:
-            self._routed(case, with_stock=with_stock)
 
     def build_indexes(self, cases: Sequence[Case], jobs: int) -> None:
         """The other databases must be there already."""

@@ -6,16 +6,18 @@ from pathlib import Path
 
 from .answers import COMPARED_ROWS
 
+Argument = int | float | str
+
 
 @dataclass(frozen=True)
 class Query:
     name: str  # "a/b" is another way to write "a", and shares its peers' times
     stock: str
-    ours: str  # reads the virtual table g
+    ours: str  # reads the virtual table g; empty for a statement that only runs unchanged
     source: str | None  # the arguments of gpusort(...) for g
     columns: tuple[str, ...] = ()  # of g, to preload; none means all
     table: str = "standard"
-    workload: str | None = None  # the file in bench/workloads that builds its tables
+    workload: str | None = None  # the file in bench/TABLE that builds its tables
     duckdb: str | None = None  # where it has a better way than stock's
     index: str | None = None  # the columns of an index that fits
     stock_indexed: bool = False  # SQLite always has that index, or those of TPC-H's schema
@@ -23,11 +25,24 @@ class Query:
     compared_rows: int = COMPARED_ROWS  # a rounded answer may have no more
     sorted_by_sum: int | None = None  # such a column leaves the order of near ties open
     every_row: bool = False  # returns the whole table
+    # The rest are for a statement that only runs unchanged. workloads.py explains them.
+    parameters: tuple[Argument, ...] = ()
+    attach: str = ""
+    rows_read: int = 0
+    earlier_runs: int = 0
+    earlier_parameters: tuple[Argument, ...] = ()
+    wrong_guess: bool = False
+    title: str = ""
 
     @property
     def as_written(self) -> bool:
         """TPC-H and the workloads: they also run unchanged, and DuckDB has its own dialect."""
         return self.table in ("tpch", "workloads")
+
+    @property
+    def is_random(self) -> bool:
+        """Only the number of its rows can be checked."""
+        return "random()" in self.stock
 
     @property
     def create(self) -> str:

@@ -21,6 +21,8 @@ ROUTED = "routed"  # in place of a backend: the stock SQL, under the gpusort com
 RIVALS = ("stock", "index", "duckdb", "scanner")
 PEERS = (*RIVALS, "idle")
 HIDDEN = "hidden"  # ROUTED, with the GPU hidden
+FORCED = "forced"  # ROUTED, with route = always
+SETTLING = "settling"  # a mode: the mean of the few runs after the first, less the slowest
 LOAD = "load"  # in place of a query's name: loading the extension
 
 # For the goals, in place of a number whose run failed, gave a wrong answer or was stopped.
@@ -44,7 +46,7 @@ class Figure:
     rows: int
     query: str  # no two suites use the same name
     engine: str  # a backend, ROUTED or a peer
-    mode: str  # "warm", "cold", or "cached": warm, with computed expressions cached too
+    mode: str  # "warm", "cold", SETTLING, or "cached": warm, with expressions cached too
     ms: float | None = None  # the median
     runs: int | None = None
     error: str | None = None  # a failure or a wrong answer; there is then no time
@@ -60,7 +62,7 @@ class Figure:
     resident_bytes: int | None = None  # likewise
     cached_bytes: int | None = None  # how many of those are cached columns
     offered_bytes: int | None = None  # and how many the system may take when it likes
-    place: int | None = None  # in place of a time: the number of the first query on the GPU
+    place: int | None = None  # the number of the first run in the kernels, or on the GPU
 
     @property
     def least_ms(self) -> float | None:

@@ -1,4 +1,4 @@
-"""Times unchanged SQL under the gpusort command, in turns with the same SQL without it."""
+"""What the suites share that time unchanged SQL in turns with the same SQL without gpusort."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -31,15 +31,23 @@ def in_turns(
 
 
 def last_run(session: Session) -> tuple[str, str]:
-    """Where the last query ran, and why."""
-    found = session.rows("SELECT backend, reason FROM gpu_stats ORDER BY id DESC LIMIT 1")
+    """Where the last query ran, and why. One that SQLite ends quickly may leave no record."""
+    found = session.rows(
+        """SELECT backend, reason FROM gpu_stats WHERE name NOT LIKE '%gpu_stats%'
+           ORDER BY id DESC LIMIT 1"""
+    )
     return (found[0][0], found[0][1] or "") if found else ("sqlite", "")
+
+
+def wait_for_cuda(session: Session, sql: str) -> None:
+    """Repeats a routed query until it has had the chance to start CUDA."""
+    end = time.monotonic() + _CUDA_SECONDS
+    while last_run(session)[1].startswith(_BEFORE_CUDA) and time.monotonic() < end:
+        session.time_once(sql)
 
 
 def settle(session: Session, sql: str) -> None:
     """Repeats a routed query until it has had the chance to load its columns and start CUDA."""
     for _ in range(RUNS_TO_SETTLE):
         session.time_once(sql)
-    end = time.monotonic() + _CUDA_SECONDS
-    while last_run(session)[1].startswith(_BEFORE_CUDA) and time.monotonic() < end:
-        session.time_once(sql)
+    wait_for_cuda(session, sql)

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,9 @@ class RunError(Exception):
 
 
 class TimedOutError(RunError):
-    pass
+    def __init__(self, seconds: int) -> None:
+        super().__init__("timed out")
+        self.seconds = seconds
 
 
 def _blob_or_reply(fields: dict[str, Any]) -> bytes | dict[str, Any]:
@@ -28,6 +31,8 @@ def _blob_or_reply(fields: dict[str, Any]) -> bytes | dict[str, Any]:
 
 class Child:
     """A process that answers each command with a line of JSON."""
+
+    _timeout = 0  # the seconds after which it ends itself, if that is known
 
     def __init__(
         self, command: Sequence[object], environment: Mapping[str, str] | None = None
@@ -54,7 +59,7 @@ class Child:
         self._process.communicate()
         status = self._process.returncode
         if status == -signal.SIGALRM:
-            raise TimedOutError("timed out")
+            raise TimedOutError(self._timeout)
         if status:
             cause = signal.strsignal(-status) if status < 0 else f"status {status}"
             raise RunError(f"the runner ended: {cause}")
@@ -99,6 +104,7 @@ class Session(Child):
         launcher: Sequence[Path | str] = (),
         environment: Mapping[str, str] | None = None,
     ) -> None:
+        self._timeout = timeout
         command = [*launcher, runner.resolve(), database, timeout]
         settings = {"GPUSORT_BACKEND": backend, "GPUSORT_ROUTE": "auto"}
         super().__init__(command, settings | dict(environment or {}))
@@ -133,14 +139,32 @@ class Session(Child):
         """Sets ?1 for what follows."""
         self._ask("bind", value)
 
+    def bind_all(self, values: Sequence[int | float | str]) -> None:
+        """Sets every parameter for what follows."""
+        self.bind(0)
+        for value in values:
+            self._ask("also", type(value).__name__, str(value))
+
+    def read_at_most(self, rows: int) -> None:
+        """What follows reads only so many rows of each statement; 0 for all."""
+        self._ask("read", rows)
+
     def loop(self, sql: str, count: int, *, kept: bool) -> float:
         """Runs two statements in turn, with ?1 counting up; returns the milliseconds taken."""
         return float(self._ask("kept" if kept else "loop", count, sql)["ms"])
 
-    def vary(self, sql: str, count: int) -> Answer:
-        """Runs so many different texts, made by writing a rising number in place of ?1."""
-        reply = self._ask("vary", count, sql)
-        return Answer(reply["count"], [], reply["hash"])
+    def repeat(self, verb: str, sql: str, count: int) -> tuple[float, Answer]:
+        """Has the runner loop, vary or reopen; returns the milliseconds, and all rows' answer."""
+        reply = self._ask(verb, count, sql)
+        return reply["ms"], Answer(reply["count"], [], reply["hash"])
+
+    def pause(self, seconds: float) -> None:
+        """Stops the process for a while, as a shell's job control or a debugger does."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            time.sleep(seconds)
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def export(self, sql: str, path: Path) -> None:
         self._ask("export", path, sql)

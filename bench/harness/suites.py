@@ -7,6 +7,8 @@ SCRIPTED = (unchanged.SUITE, live.SUITE, columns.SUITE, guest.SUITE)
 HEADINGS = {
     "workloads": "The workloads",
     "tpch": "TPC-H",
+    "reports": "The reports",
+    "applications": "The applications",
     "standard": "The standard table",
     "flights": "The flights",
     **{suite.name: suite.heading for suite in SCRIPTED},

@@ -5,18 +5,24 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from . import goals, losses, workloads
+from . import goals, losses, router_goals, unchanged, workloads
 from .layout import Table, joined, markdown, mean_speedup, number, speedup_of, time_of
 from .queries import FLIGHTS, FLOOR, FLOOR_ROWS, SCALING, TPCH, standard, title
 from .results import BACKENDS, FAILED, ROUTED, Results
+from .scripted import Scripted
 from .suites import HEADINGS, SCRIPTED
 
 _NAMES = {"stock": "SQLite", "index": "SQLite, indexed", "duckdb": "DuckDB"}
 _QUERIES = {
-    "workloads": workloads.names(),
+    "workloads": workloads.names("workloads"),
     "tpch": TPCH,
     "standard": [query.name for query in standard(0)],
     "flights": FLIGHTS,
+}
+_ROUTED_QUERIES = {
+    "workloads": _QUERIES["workloads"],
+    "tpch": TPCH,
+    **{suite: workloads.names(suite) for suite in workloads.AS_WRITTEN},
 }
 _TIMES = {
     "SQLite": ("stock", "warm"),
@@ -70,7 +76,9 @@ def _queries(suite: str, results: Results, rows: int) -> Table:
 
 def _routed(suite: str, results: Results, rows: int) -> Table:
     table = Table(results.suite_sizes(suite)[rows], ["Query"], ["SQLite", *_ROUTED_MODES])
-    queries = [query for query in _QUERIES[suite] if results.find(rows, query, ROUTED, "cold")]
+    queries = [
+        query for query in _ROUTED_QUERIES[suite] if results.find(rows, query, ROUTED, "cold")
+    ]
     for query in queries:
         table.rows[query,] = [time_of(results.find(rows, query, "stock"))]
         for mode in _ROUTED_MODES.values():
@@ -82,7 +90,7 @@ def _routed(suite: str, results: Results, rows: int) -> Table:
         [one for one in results.routed(mode, suite) if one.ours.rows == rows]
         for mode in ("cold", "warm")
     )
-    means = [mean_speedup(found, len(_QUERIES[suite])) for found in (first, repeated)]
+    means = [mean_speedup(found, len(_ROUTED_QUERIES[suite])) for found in (first, repeated)]
     table.rows["Geometric mean",] = ["", *means, ""]
     return table
 
@@ -149,18 +157,23 @@ def scaling(results: Results) -> str:
     return f"### {HEADINGS['scaling']}\n\n{table}" if results.has_scaling else ""
 
 
-def judge_all(results: Results) -> Iterator[goals.Verdict]:
+def _scripted_goals(results: Results, suite: Scripted) -> Iterator[goals.Verdict]:
     """A suite that broke off meets nothing, since some figures may be an earlier run's."""
+    for rows in results.suite_sizes(suite.name):
+        for verdict in suite.goals(results, rows):
+            broke_off = results.broke_off(suite.name, rows)
+            yield replace(verdict, value=FAILED) if broke_off else verdict
+
+
+def judge_all(results: Results) -> Iterator[goals.Verdict]:
     yield from goals.judge(results)
+    yield from router_goals.judge(results)
     for suite in SCRIPTED:
-        for rows in results.suite_sizes(suite.name):
-            for verdict in suite.goals(results, rows):
-                broke_off = results.broke_off(suite.name, rows)
-                yield replace(verdict, value=FAILED) if broke_off else verdict
+        yield from _scripted_goals(results, suite)
 
 
-def verdicts(results: Results) -> str:
-    found = list(judge_all(results))
+def verdicts(results: Results, only: Sequence[goals.Verdict] | None = None) -> str:
+    found = list(judge_all(results)) if only is None else only
     lines = [
         [v.subject, v.measure, v.outcome, number(v.value), "≥≤"[v.at_most] + " " + number(v.goal)]
         for v in found
@@ -171,16 +184,25 @@ def verdicts(results: Results) -> str:
             f"### Goals {'with a GPU' if results.has_gpu else 'for two cores'} ({results.machine})",
             markdown(["Of", "Measure", "Outcome", "Found", "Goal"], lines, 3),
             ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items()))
-            + ". The standard table's goals are set for ten million rows.",
+            + (
+                ". The standard table's goals are set for ten million rows."
+                if only is None
+                else "."
+            ),
         ]
     )
 
 
-def figures(machines: Sequence[Results]) -> str:
-    parts = ["\n".join(map(_conditions, machines))]
-    for suite in ("workloads", "tpch"):
+def _routed_sections(machines: Sequence[Results]) -> list[str]:
+    parts = []
+    for suite in _ROUTED_QUERIES:
         heading = f"{HEADINGS[suite]}, unchanged: speed over SQLite"
         parts += _section(heading, machines, suite, partial(_routed, suite))
+    return parts
+
+
+def figures(machines: Sequence[Results]) -> str:
+    parts = ["\n".join(map(_conditions, machines)), *_routed_sections(machines)]
     if summary := _summary(machines):
         parts += ["### Through gpusort's tables: geometric means of its speed", summary]
     for suite in _QUERIES:
@@ -195,3 +217,23 @@ def everything(results: Results) -> str:
     lost = losses.table([results])
     parts = [figures([results]), scaling(results), lost and f"### Losses\n\n{lost}"]
     return "\n\n".join(filter(None, [*parts, verdicts(results)]))
+
+
+def of_the_router(results: Results) -> str:
+    """What `make bench` prints with --router. It ends with every statement that missed a goal."""
+    suite = unchanged.SUITE
+    found = [*router_goals.judge(results), *_scripted_goals(results, suite)]
+    misses = [
+        [verdict.subject, verdict.measure.split(" (")[0], where, number(value) or "FAILED"]
+        for verdict in found
+        for where, value in verdict.misses
+    ]
+    parts = [
+        *_routed_sections([results]),
+        *_section(suite.heading, [results], suite.name, suite.table),
+        *_problems([results]),
+        verdicts(results, found),
+    ]
+    if misses:
+        parts += ["### What missed", markdown(["Of", "Measure", "Statement", "Found"], misses, 3)]
+    return "\n\n".join(parts)

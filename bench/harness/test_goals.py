@@ -1,17 +1,18 @@
 """No goal may read "met" when a run that it covers failed, was stopped or is missing.
 
 A goal covers a figure if making that figure terrible misses the goal. The recorded results supply
-the figures.
+the figures, with made-up ones for a router that meets all its goals.
 """
 
 import tempfile
 import unittest
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .results import BACKENDS, HIDDEN, ROUTED, Figure, Results, append
+from . import quick, unchanged, workloads
+from .results import BACKENDS, FORCED, HIDDEN, ROUTED, SETTLING, Figure, Results, append
 from .tables import judge_all
 
 _NUMBERS = (
@@ -27,6 +28,41 @@ _NUMBERS = (
 
 def _recorded() -> Iterator[Results]:
     return map(Results.read, sorted(Path(__file__).parents[1].glob("results/*.jsonl")))
+
+
+_ROWS = 1000
+
+
+def _of(figures: Iterable[Figure], *suites: str) -> Results:
+    run = {"gpu": None, "rows": dict.fromkeys(suites, _ROWS)}
+    return Results([run], {(one.rows, one.query, one.engine, one.mode): one for one in figures})
+
+
+def _timed(suite: str, name: str, stock_ms: float, ms: float) -> Iterator[Figure]:
+    for mode in ("cold", SETTLING, "warm"):
+        yield Figure(suite, _ROWS, name, "stock", mode, stock_ms)
+        yield Figure(suite, _ROWS, name, ROUTED, mode, ms, place=1 if mode == "warm" else None)
+
+
+def _good_router() -> Results:
+    """Every third statement is quick, and the rest gain."""
+    figures: list[Figure] = []
+    suites = {
+        "reports": workloads.names("reports"),
+        "unchanged": [*unchanged.TIMED["warm"], *workloads.names("unchanged")],
+    }
+    for suite, names in suites.items():
+        for number, name in enumerate(names):
+            figures += _timed(suite, name, *((200, 10) if number % 3 else (0.01, 0.01)))
+    for name in quick.PROGRAMS:
+        figures += _timed("unchanged", name, 0.01, 0.01)
+    return _of(figures, *suites)
+
+
+def _misses(figures: Iterable[Figure]) -> list[str]:
+    """The first words of each goal that some statement missed."""
+    found = judge_all(_of(figures, "reports"))
+    return [one.measure.split(", time")[0].split("'")[0] for one in found if one.misses]
 
 
 def _met(results: Results) -> list[tuple[str, str]]:
@@ -48,7 +84,7 @@ def _met_with(results: Results, old: Figure, new: Figure | None) -> list[tuple[s
 class Goals(unittest.TestCase):
     def test_a_goal_is_not_met_without_every_run_that_it_covers(self) -> None:
         covered = 0
-        for results in _recorded():
+        for results in (*_recorded(), _good_router()):
             met = _met(results)
             for figure in results.figures.values():
                 if figure.engine not in ("auto", ROUTED, HIDDEN) or figure.mode == "cached":
@@ -63,6 +99,40 @@ class Goals(unittest.TestCase):
                     for goal in covering:
                         self.assertLess(found.count(goal), met.count(goal), (goal, figure, bad))
         self.assertGreater(covered, 300)
+
+    def test_a_statement_has_the_bound_of_its_time_in_stock(self) -> None:
+        wrong_guess = "first, where the kernels are the wrong guess"
+        later = ["next few, less one load", "repeated"]
+        for name, stock_ms, ms, missed in (
+            ("tag_counts", 0.01, 0.0129, []),
+            ("tag_counts", 0.01, 0.0131, ["quick"]),
+            ("tag_counts", 0.01, 0.0431, ["quick, first", "quick"]),
+            ("tag_counts", 10, 11.04, []),
+            ("tag_counts", 10, 14.4, later),
+            ("tag_counts", 10, 14.6, ["first", *later]),
+            ("either_party_in_a_tenant", 10, 24.9, later),
+            ("either_party_in_a_tenant", 10, 25.1, [wrong_guess, *later]),
+        ):
+            self.assertEqual(_misses(_timed("reports", name, stock_ms, ms)), missed, (name, ms))
+
+    def test_routing_is_due_by_the_third_run_or_once_the_load_is_paid_for(self) -> None:
+        for forced_cold_ms, forced_ms, backend, place, is_late in (
+            (5, 3, "cpu", 3, False),
+            (5, 3, "cpu", 4, True),
+            (53, 3, "cpu", 6, False),
+            (53, 3, "cpu", 7, True),
+            (5, 4, "cpu", None, False),
+            (5, 3, "sqlite", None, False),
+        ):
+            routed = Figure("reports", _ROWS, "tag_counts", ROUTED, "warm", 10, place=place)
+            forced = replace(routed, engine=FORCED, ms=forced_ms, backend=backend, place=None)
+            figures = [*_timed("reports", "tag_counts", 10, 10), routed, forced]
+            figures.append(replace(forced, mode="cold", ms=forced_cold_ms))
+            self.assertEqual(_misses(figures), ["the first routed run"] * is_late, figures[-3:])
+
+    def test_no_two_statements_share_a_name(self) -> None:
+        names = workloads.names(*workloads.FOLDERS)
+        self.assertEqual(sorted(names), sorted(set(names)))
 
     def test_a_failed_backend_is_not_taken_for_the_slower_one(self) -> None:
         goal = ("sum", "warm, time over the better backend")

@@ -1,10 +1,12 @@
 """Times what a program must not notice under the gpusort command, beside the same without it.
 
 The two processes take turns on one file, so both meet the same commits and the same noise.
+The suite also has the statements in bench/unchanged, and the programs of quick.py.
 """
 
 import shutil
 import tempfile
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +15,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from . import goals, live, routed
+from . import live, quick, routed, router_goals, workloads
 from .answers import Answer, difference
 from .bench import Bench
 from .goals import Verdict
 from .layout import Table, mebibytes, time_of
-from .results import ROUTED, Figure, Results, ratio
+from .results import ROUTED, SETTLING, Figure, Results, ratio
 from .routed import LONG_MS
 from .scripted import Scripted
 from .session import RunError, Session
@@ -26,6 +28,8 @@ from .session import RunError, Session
 RUNS = 7
 LOOP_RUNS, LOOP_TURNS = 31, 20_000
 STATEMENTS = 10**6
+# A pause lasts as long as so many first runs, or so many seconds if that is less.
+PAUSED_RUNS, PAUSE_SECONDS = 50, 3
 HOUR_MS = 3_600_000
 FIRST_HOUR_END = 1_735_689_600_000 + HOUR_MS  # the times start with 2025
 AFTER_THE_YEAR = FIRST_HOUR_END + 365 * 24 * HOUR_MS
@@ -34,7 +38,11 @@ SUM, HOUR, YEAR = "unchanged_sum", "unchanged_hour", "unchanged_year"
 JOURNAL, WAL, HOUR_WAL = "unchanged_journal", "unchanged_wal", "unchanged_hour_wal"
 LOOPS = {"unchanged_loop": False, "unchanged_kept_loop": True}  # whether statements are kept
 TENTH, ALL = "unchanged_tenth_of_texts", "unchanged_all_texts"
-TIMED = {"cold": (SUM, HOUR, YEAR), "warm": (SUM, HOUR, YEAR, JOURNAL, WAL, HOUR_WAL, *LOOPS)}
+PAUSED = "unchanged_after_a_pause"
+TIMED = {
+    "cold": (SUM, HOUR, YEAR),
+    "warm": (SUM, HOUR, YEAR, JOURNAL, WAL, HOUR_WAL, *LOOPS, PAUSED),
+}
 TITLES = {
     SUM: "`gpu_sum` of an ordinary table, beside `sum`",
     HOUR: "a parameter selects an hour, by an index",
@@ -46,6 +54,9 @@ TITLES = {
     "unchanged_kept_loop": "the same, prepared once",
     TENTH: "memory after a tenth of the different SELECTs",
     ALL: "memory after all of them",
+    PAUSED: "a GROUP BY, after the process was paused during its load",
+    **{query.name: query.title for query in workloads.queries("unchanged", 0)},
+    **{name: program.title for name, program in quick.PROGRAMS.items()},
 }
 
 # The goals. The sum's is by having a GPU.
@@ -55,9 +66,9 @@ MEMORY_GROWTH = 1.1
 
 _RANGE = "SELECT sensor, sum(x) FROM t WHERE ts < ?1 GROUP BY sensor"
 _LOOP = "INSERT INTO log VALUES (?1, 'a note'); SELECT note FROM log WHERE id = ?1"
-# It sums a large table, so the router must read its plan to learn that an index answers it.
 _VARIED = "SELECT sum(x) FROM t WHERE ts = ?1"
-_SQL = {SUM: "SELECT sum(x) FROM t", JOURNAL: live.QUERY, WAL: live.QUERY}  # otherwise _RANGE
+# The others run _RANGE.
+_SQL = {SUM: "SELECT sum(x) FROM t", JOURNAL: live.QUERY, WAL: live.QUERY, PAUSED: live.QUERY}
 
 
 @dataclass
@@ -83,10 +94,11 @@ class _Suite:
         checked = "stock" if engine == ROUTED else None
         return Figure("unchanged", self.rows, name, engine, mode, checked=checked)
 
-    def record(self, name: str, mode: str) -> None:
+    def record(self, name: str, mode: str, place: int | None = None) -> None:
         for engine in self.sessions:
             samples = self.samples.pop((name, engine), None) or [self.long[name][0]]
-            self.bench.record(self.figure(name, engine, mode).timed(samples))
+            figure = self.figure(name, engine, mode).timed(samples)
+            self.bench.record(replace(figure, place=place) if engine == ROUTED else figure)
 
     def turn(self, name: str, value: int = 0) -> None:
         """Runs a query on each side, with `value` for ?1. Who goes first alternates."""
@@ -153,20 +165,35 @@ class _Suite:
             self.turn(name, FIRST_HOUR_END)
         self.record(name, "warm")
 
+    def paused(self) -> None:
+        """Stops a process halfway through its first run, most of which is the load."""
+        with self.new_processes():
+            seconds = self.sessions[ROUTED].time_once(live.QUERY) / 1e3
+        with self.new_processes():
+            ours = self.sessions[ROUTED]
+            pause = min(PAUSED_RUNS * seconds, PAUSE_SECONDS)
+            timer = threading.Timer(seconds / 2, ours.pause, [pause])
+            timer.start()
+            ours.time_once(live.QUERY)
+            timer.join()
+            place = 2  # of the run from which on all were the kernels'
+            for number in range(2, RUNS + 2):
+                self.turn(PAUSED)
+                if routed.last_run(ours)[0] == "sqlite":
+                    place = number + 1
+            self.record(PAUSED, "warm", place)
+
     def many_texts(self) -> None:
         """Weighs each process as it runs SELECTs that are all different."""
         ours, count = self.sessions[ROUTED], min(STATEMENTS, self.rows)
         [[first]] = ours.rows("SELECT min(ts) FROM t")
-        sample = _VARIED.replace("?1", str(first))
-        if ours.rows(f"SELECT gpu_route('{sample}')") == [[sample]]:
-            raise RunError(f"{ALL}: the router turns these statements away at a glance")
         for session in self.sessions.values():
             session.bind(first)
             session.rows("BEGIN")  # or locking the file would be much of the time
         for name, share in ((TENTH, count // 10), (ALL, count - count // 10)):
             with ThreadPoolExecutor() as pool:  # nothing is timed
-                vary = partial(Session.vary, sql=_VARIED, count=share)
-                answers = list(pool.map(vary, self.sessions.values()))
+                vary = partial(Session.repeat, verb="vary", sql=_VARIED, count=share)
+                answers = [answer for _, answer in pool.map(vary, self.sessions.values())]
             if problem := difference(answers[1], answers[0], rounded=False):
                 raise RunError(f"{name}: wrong answer beside stock: {problem}")
             for engine, session in self.sessions.items():
@@ -184,6 +211,7 @@ def _run(bench: Bench, rows: int) -> None:
     with tempfile.TemporaryDirectory(dir=original.parent) as folder:
         suite = _Suite(bench, Path(shutil.copy(original, folder)), rows)
         suite.first_runs()
+        suite.paused()
         with suite.new_processes():
             suite.many_texts()
         with suite.new_processes(), bench.open(suite.path, 0) as writer:
@@ -197,6 +225,7 @@ def _run(bench: Bench, rows: int) -> None:
                 suite.long[WAL] = suite.long[JOURNAL]
             suite.beside(writer, WAL)
             suite.beside(writer, HOUR_WAL)
+    quick.run(bench, rows)
 
 
 def _table(results: Results, rows: int) -> Table:
@@ -226,9 +255,17 @@ def _goals(results: Results, rows: int) -> Iterator[Verdict]:
 
     speedup = ratio(ms(SUM, "stock"), ms(SUM, ROUTED))
     yield Verdict(SUM, "repeated, speed over stock", SUM_SPEEDUPS[results.has_gpu], False, speedup)
-    for mode in ("cold", "warm"):
-        queries = {name: (rows, name) for name in TIMED[mode]}
-        yield goals.never_slower(results, "the unchanged suite", mode, queries)
+    subject, statements = "the unchanged suite", workloads.names("unchanged")
+    by_mode = {
+        mode: {name: (rows, name) for name in (*TIMED.get(mode, ()), *statements)}
+        for mode in ("cold", SETTLING, "warm")
+    }
+    yield from router_goals.bounds(results, subject, by_mode)
+    lateness = {name: router_goals.lateness(results, rows, name) for name in statements}
+    place = results.value(rows, PAUSED, ROUTED, name="place")
+    lateness[PAUSED] = ratio(place, router_goals.ROUTED_BY_RUN)
+    yield router_goals.routed_in_time(subject, lateness)
+    yield from quick.goals(results, subject, rows)
     for name in LOOPS:
         slowdown = ratio(ms(name, ROUTED), ms(name, "stock"))
         yield Verdict(name, "time over stock", LOOP_OVER_STOCK, True, slowdown)

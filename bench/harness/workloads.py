@@ -1,20 +1,34 @@
-"""The jobs in bench/workloads: their scripts, their queries, and which of those use text.
+"""The suites that are folders of SQL: their scripts, their queries, and which of those use text.
 
 A file is a set-up script with {n} for the rows, then queries, each after a line
 `-- query NAME [parameters as JSON]`. A file of the same name in duckdb/ holds only what DuckDB
 does differently: lines `-- type TABLE.COLUMN TYPE`, SQL to run once its tables are loaded, and
 queries, which take the same parameters.
+
+The workloads' parameters are written into the text. Those of the other folders are bound, and their
+statements only run unchanged. Such a statement may follow an ATTACH, which runs once for a
+connection; {attached} is the path of that second file. These lines may stand above it:
+
+    -- title WORDS         what the tables call it
+    -- read COUNT          the program reads only so many of its rows
+    -- after COUNT [JSON]  its process has first run it so often, with those parameters
+    -- wrong guess         the kernels look quicker than SQLite, and are far slower
 """
 
 import json
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from .answers import COMPARED_ROWS
-from .queries import Query
+from .queries import Argument, Query
 
-FOLDER = Path(__file__).parent.parent / "workloads"
+_BENCH = Path(__file__).parent.parent
+
+# The suites that are nothing but a folder of statements to run unchanged.
+AS_WRITTEN = ("reports", "applications")
+FOLDERS = ("workloads", *AS_WRITTEN, "unchanged")
 
 # These call a text or date function, match a pattern, cast text, or filter, group or sort on text.
 # For the first kind SQLite reads every row of the large table; for the rest, an index finds some.
@@ -32,8 +46,6 @@ TEXT_SEARCHES = (
 )
 TEXT = TEXT_SCANS + TEXT_SEARCHES
 
-Argument = int | float | str
-
 _STRING_OR_PARAMETER = re.compile(r"'[^']*'|(\?|(?<!:):\w+)")
 
 
@@ -43,6 +55,7 @@ class Script:
     types: dict[str, str]  # by TABLE.COLUMN
     queries: dict[str, str]
     parameters: dict[str, list[Argument] | dict[str, Argument]]
+    notes: dict[str, dict[str, str]]  # the rest of each comment, by query and by its first word
 
     @staticmethod
     def read(path: Path) -> "Script":
@@ -52,23 +65,33 @@ class Script:
 
         setup, *sections = re.split(r"(?m)^-- query ", path.read_text(encoding="utf-8"))
         script = Script(
-            statements(setup), dict(re.findall(r"(?m)^-- type (\S+) (.*)", setup)), {}, {}
+            statements(setup), dict(re.findall(r"(?m)^-- type (\S+) (.*)", setup)), {}, {}, {}
         )
         for section in sections:
             heading, _, sql = section.partition("\n")
             name, _, parameters = heading.partition(" ")
             script.queries[name] = statements(sql)
             script.parameters[name] = json.loads(parameters or "[]")
+            script.notes[name] = dict(re.findall(r"(?m)^-- (\w+) (.*)", sql))
         return script
 
 
-def for_sqlite(workload: str) -> Script:
-    return Script.read(FOLDER / f"{workload}.sql")
+def for_sqlite(suite: str, workload: str) -> Script:
+    return Script.read(_BENCH / suite / f"{workload}.sql")
 
 
 def for_duckdb(workload: str | None) -> Script:
-    path = FOLDER / "duckdb" / f"{workload}.sql"
-    return Script.read(path) if workload and path.exists() else Script("", {}, {}, {})
+    path = _BENCH / "workloads" / "duckdb" / f"{workload}.sql"
+    return Script.read(path) if workload and path.exists() else Script("", {}, {}, {}, {})
+
+
+def attached_file(path: Path) -> Path:
+    return path.resolve().with_suffix(".attached.db")
+
+
+def with_attached_file(sql: str, path: Path) -> str:
+    """`path` is the main database's."""
+    return sql.replace("{attached}", str(attached_file(path)).replace("'", "''"))
 
 
 def _bind(sql: str, values: list[Argument] | dict[str, Argument]) -> tuple[str, list[str]]:
@@ -87,28 +110,67 @@ def _bind(sql: str, values: list[Argument] | dict[str, Argument]) -> tuple[str, 
     return _STRING_OR_PARAMETER.sub(substitute, sql), list(literals.values())
 
 
-def queries(rows: int) -> list[Query]:
+def _workload(workload: str, script: Script, name: str, rows: int) -> Query:
+    sql, values = script.queries[name], script.parameters[name]
+    stock, arguments = _bind(sql, values)
+    rounded = re.search(r"\b(avg|total|round)\(", sql) is not None
+    return Query(
+        name,
+        stock,
+        f"SELECT * FROM g({', '.join(arguments)})" if arguments else "SELECT * FROM g",
+        sql,
+        table="workloads",
+        workload=workload,
+        duckdb=_bind(for_duckdb(workload).queries.get(name, sql), values)[0],
+        rounded=rounded,
+        # The longest such answer has a row for each 1,440 of its table's.
+        compared_rows=COMPARED_ROWS + (rows // 1000 if rounded else 0),
+    )
+
+
+def _statement(suite: str, workload: str, script: Script, name: str, rows: int) -> Query:
+    """Named parameters must be listed in the order in which the statement first uses them."""
+    attach, _, sql = script.queries[name].rpartition(";\n")
+    values, notes = script.parameters[name], script.notes[name]
+    earlier_runs, _, earlier_values = notes.get("after", "0 []").partition(" ")
+    rounded = re.search(r"(?i)\b(avg|sum|total)\(", sql) is not None
+    return Query(
+        name,
+        sql,
+        "",
+        None,
+        table=suite,
+        workload=workload,
+        rounded=rounded,
+        # The longest such answer has a row for each 480 of the suite's.
+        compared_rows=COMPARED_ROWS + (rows // 400 if rounded else 0),
+        parameters=tuple(values.values() if isinstance(values, dict) else values),
+        attach=attach,
+        rows_read=int(notes.get("read", 0)),
+        earlier_runs=int(earlier_runs),
+        earlier_parameters=tuple(json.loads(earlier_values)),
+        wrong_guess=notes.get("wrong") == "guess",
+        title=notes.get("title", ""),
+    )
+
+
+@cache
+def queries(suite: str, rows: int) -> tuple[Query, ...]:
     found = []
-    for workload in sorted(path.stem for path in FOLDER.glob("*.sql")):
-        script, translations = for_sqlite(workload), for_duckdb(workload).queries
-        for name, sql in script.queries.items():
-            stock, arguments = _bind(sql, script.parameters[name])
-            rounded = re.search(r"\b(avg|total|round)\(", sql) is not None
-            query = Query(
-                name,
-                stock,
-                f"SELECT * FROM g({', '.join(arguments)})" if arguments else "SELECT * FROM g",
-                sql,
-                table="workloads",
-                workload=workload,
-                duckdb=_bind(translations.get(name, sql), script.parameters[name])[0],
-                rounded=rounded,
-                # The longest such answer has a row for each 1,440 of its table's.
-                compared_rows=COMPARED_ROWS + (rows // 1000 if rounded else 0),
-            )
-            found.append(query)
-    return found
+    for workload in sorted(path.stem for path in (_BENCH / suite).glob("*.sql")):
+        script = for_sqlite(suite, workload)
+        for name in script.queries:
+            if suite == "workloads":
+                found.append(_workload(workload, script, name, rows))
+            else:
+                found.append(_statement(suite, workload, script, name, rows))
+    return tuple(found)
 
 
-def names() -> list[str]:
-    return [query.name for query in queries(0)]
+def names(*suites: str) -> list[str]:
+    return [query.name for suite in suites for query in queries(suite, 0)]
+
+
+@cache
+def wrong_guesses() -> frozenset[str]:
+    return frozenset(one.name for suite in FOLDERS for one in queries(suite, 0) if one.wrong_guess)

@@ -8,11 +8,15 @@
  *   load    LIBRARY       loads an extension: "ms"
  *   answer  COUNT   SQL   runs it once: "ms", "count", "hash", and the first COUNT "rows"
  *   time    SECONDS SQL   repeats it for about that long: "samples"
- *   bind    NUMBER        makes that the value of ?1 in what follows
- *   loop    COUNT   SQL   runs two statements in turn that often, with ?1 counting up: "ms"
- *   kept    COUNT   SQL   the same, but prepares them only once
- *   vary    COUNT   SQL   runs it that often, with a rising number written in place of each ?1, so
- *                         that no two texts are the same: "count" and "hash" of all the rows
+ *   bind    NUMBER        makes that the value of ?1 in what follows, and of no other parameter
+ *   also    TYPE    VALUE binds the next parameter, from ?1 on, to an "int", a "float" or a "str"
+ *   read    COUNT         reads only so many rows of each statement in what follows; 0 for all
+ *   loop    COUNT   SQL   runs it that often, with ?1 counting up: "ms", and "count" and "hash" of
+ *                         all the rows
+ *   vary    COUNT   SQL   the same, with the number written in place of each ?1, so that no two
+ *                         texts are the same
+ *   reopen  COUNT   SQL   the same as loop, with a connection opened and closed for each run
+ *   kept    COUNT   SQL   runs two statements in turn that often, prepared only once: "ms"
  *   export  FILE    SQL   writes the rows as CSV, with text in quotes and NULL as nothing
  *
  * A time runs from preparing the first statement to finalizing the last, and includes reading and
@@ -26,7 +30,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { KEPT_COLUMNS = 16, MAX_SAMPLES = 201, MAX_CONNECTIONS = 64 };
+enum { KEPT_COLUMNS = 16, MAX_SAMPLES = 201, MAX_CONNECTIONS = 64, MAX_PARAMETERS = 64 };
 
 /* Values are only copied while the clock runs, and printed afterwards. */
 struct answer {
@@ -38,7 +42,18 @@ struct answer {
 
 typedef void row_visitor(sqlite3_stmt *statement, void *state);
 
+struct parameter {
+  int type; /* SQLite's */
+  int64_t integer;
+  double real;
+  char *text;
+};
+
+/* With no parameters from `also`, ?1 is bound_value. */
+static struct parameter parameters[MAX_PARAMETERS];
+static int parameter_count;
 static int64_t bound_value;
+static int64_t most_read;
 
 static double now_ms(void) {
   struct timespec time;
@@ -92,16 +107,33 @@ static void print_value(sqlite3_value *value) {
   }
 }
 
+static void bind_parameters(sqlite3_stmt *statement) {
+  int wanted = sqlite3_bind_parameter_count(statement);
+  if (wanted && !parameter_count)
+    sqlite3_bind_int64(statement, 1, bound_value);
+  for (int i = 0; i < wanted && i < parameter_count; i++) {
+    const struct parameter *parameter = &parameters[i];
+    if (parameter->type == SQLITE_INTEGER)
+      sqlite3_bind_int64(statement, i + 1, parameter->integer);
+    else if (parameter->type == SQLITE_FLOAT)
+      sqlite3_bind_double(statement, i + 1, parameter->real);
+    else
+      sqlite3_bind_text(statement, i + 1, parameter->text, -1, SQLITE_TRANSIENT);
+  }
+}
+
 /* Returns the milliseconds taken, or prints the error and returns -1. */
 static double run(sqlite3 *db, const char *sql, row_visitor *visit, void *state) {
   double start = now_ms();
   while (*sql) {
     sqlite3_stmt *statement;
     int code = sqlite3_prepare_v2(db, sql, -1, &statement, &sql);
-    if (sqlite3_bind_parameter_count(statement))
-      sqlite3_bind_int64(statement, 1, bound_value);
-    while (statement && sqlite3_step(statement) == SQLITE_ROW)
+    bind_parameters(statement);
+    for (int64_t count = 1; statement && sqlite3_step(statement) == SQLITE_ROW; count++) {
       visit(statement, state);
+      if (count == most_read)
+        break;
+    }
     if (code != SQLITE_OK || sqlite3_finalize(statement) != SQLITE_OK) {
       print_error(sqlite3_errmsg(db));
       return -1;
@@ -218,33 +250,72 @@ static void command_time(sqlite3 *db, double seconds, const char *sql) {
   putchar(']');
 }
 
-static void command_loop(sqlite3 *db, long count, const char *sql) {
-  double start = now_ms();
-  for (long i = 0; i < count; i++, bound_value++)
-    if (run(db, sql, digest_row, &(struct answer){0}) < 0)
-      return;
-  printf("\"ms\":%.6f", now_ms() - start);
+static void command_bind(int64_t value) {
+  while (parameter_count)
+    free(parameters[--parameter_count].text);
+  bound_value = value;
 }
 
-static void command_vary(sqlite3 *db, long count, const char *sql) {
+static void command_also(const char *type, const char *value) {
+  if (parameter_count == MAX_PARAMETERS) {
+    print_error("too many parameters");
+    return;
+  }
+  struct parameter parameter = {SQLITE_TEXT, strtoll(value, NULL, 10), strtod(value, NULL),
+                                strdup(value)};
+  if (!strcmp(type, "int"))
+    parameter.type = SQLITE_INTEGER;
+  else if (!strcmp(type, "float"))
+    parameter.type = SQLITE_FLOAT;
+  if (parameter.text)
+    parameters[parameter_count++] = parameter;
+  else
+    print_error(NULL);
+}
+
+/* Each of these three returns what run() does. */
+typedef double one_run(sqlite3 *db, const char *sql, struct answer *answer);
+
+static double run_same_text(sqlite3 *db, const char *sql, struct answer *answer) {
+  return run(db, sql, digest_row, answer);
+}
+
+static double run_new_text(sqlite3 *db, const char *sql, struct answer *answer) {
+  sqlite3_str *builder = sqlite3_str_new(db);
+  for (const char *mark; (mark = strstr(sql, "?1")); sql = mark + 2)
+    sqlite3_str_appendf(builder, "%.*s%lld", (int)(mark - sql), sql, (long long)bound_value);
+  sqlite3_str_appendall(builder, sql);
+  char *text = sqlite3_str_finish(builder);
+  if (!text) {
+    print_error(NULL);
+    return -1;
+  }
+  double ms = run(db, text, digest_row, answer);
+  sqlite3_free(text);
+  return ms;
+}
+
+static double run_in_new_connection(sqlite3 *db, const char *sql, struct answer *answer) {
+  double start = now_ms(), ms = -1;
+  sqlite3 *other;
+  if (sqlite3_open(sqlite3_db_filename(db, "main"), &other) == SQLITE_OK)
+    ms = run(other, sql, digest_row, answer);
+  else
+    print_error(sqlite3_errmsg(other));
+  sqlite3_close(other);
+  return ms < 0 ? ms : now_ms() - start;
+}
+
+static void command_repeat(sqlite3 *db, one_run *run_once, long count, const char *sql) {
   struct answer answer = {0};
+  double total = 0;
   for (long i = 0; i < count; i++, bound_value++) {
-    sqlite3_str *builder = sqlite3_str_new(db);
-    const char *rest = sql;
-    for (const char *mark; (mark = strstr(rest, "?1")); rest = mark + 2)
-      sqlite3_str_appendf(builder, "%.*s%lld", (int)(mark - rest), rest, (long long)bound_value);
-    sqlite3_str_appendall(builder, rest);
-    char *text = sqlite3_str_finish(builder);
-    if (!text) {
-      print_error(NULL);
-      return;
-    }
-    double ms = run(db, text, digest_row, &answer);
-    sqlite3_free(text);
+    double ms = run_once(db, sql, &answer);
     if (ms < 0)
       return;
+    total += ms;
   }
-  printf("\"count\":%" PRId64 ",\"hash\":%" PRIu64, answer.count, answer.hash);
+  printf("\"ms\":%.6f,\"count\":%" PRId64 ",\"hash\":%" PRIu64, total, answer.count, answer.hash);
 }
 
 static void command_kept(sqlite3 *db, long count, const char *sql) {
@@ -317,13 +388,19 @@ static void obey(struct connections *connections, char *line) {
   else if (!strcmp(verb, "time"))
     command_time(db, strtod(argument, NULL), sql);
   else if (!strcmp(verb, "bind"))
-    bound_value = strtoll(argument, NULL, 10);
+    command_bind(strtoll(argument, NULL, 10));
+  else if (!strcmp(verb, "also"))
+    command_also(argument, sql);
+  else if (!strcmp(verb, "read"))
+    most_read = strtoll(argument, NULL, 10);
   else if (!strcmp(verb, "loop"))
-    command_loop(db, strtol(argument, NULL, 10), sql);
+    command_repeat(db, run_same_text, strtol(argument, NULL, 10), sql);
+  else if (!strcmp(verb, "vary"))
+    command_repeat(db, run_new_text, strtol(argument, NULL, 10), sql);
+  else if (!strcmp(verb, "reopen"))
+    command_repeat(db, run_in_new_connection, strtol(argument, NULL, 10), sql);
   else if (!strcmp(verb, "kept"))
     command_kept(db, strtol(argument, NULL, 10), sql);
-  else if (!strcmp(verb, "vary"))
-    command_vary(db, strtol(argument, NULL, 10), sql);
   else if (!strcmp(verb, "export"))
     command_export(db, argument, sql);
   else
