@@ -175,4 +175,6 @@ class SideBySide:
                     self._with_cached_expressions()
         except RunError as error:
             for mode in to_come:
+                if self.with_stock and mode != "cached":  # it says which goals have failed
+                    self._record("stock", mode, Sampled([self.stock_ms]))
                 self._record_failure(ROUTED, mode, error)

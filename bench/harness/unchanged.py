@@ -4,6 +4,7 @@ The two processes take turns on one file, so both meet the same commits and the 
 The suite also has the statements in bench/unchanged, and the programs of quick.py.
 """
 
+import math
 import shutil
 import tempfile
 import threading
@@ -29,7 +30,9 @@ RUNS = 7
 LOOP_RUNS, LOOP_TURNS = 31, 20_000
 STATEMENTS = 10**6
 # A pause lasts as long as so many first runs, or so many seconds if that is less.
-PAUSED_RUNS, PAUSE_SECONDS = 50, 3
+PAUSED_RUNS, PAUSE_SECONDS = 50, 10
+# How far into a first run each pause comes. One that misses the run is tried again, sooner.
+PAUSE_POINTS, PAUSE_TRIES, SOONER = (0.5, 0.95), 8, 0.9
 HOUR_MS = 3_600_000
 FIRST_HOUR_END = 1_735_689_600_000 + HOUR_MS  # the times start with 2025
 AFTER_THE_YEAR = FIRST_HOUR_END + 365 * 24 * HOUR_MS
@@ -165,22 +168,39 @@ class _Suite:
             self.turn(name, FIRST_HOUR_END)
         self.record(name, "warm")
 
-    def paused(self) -> None:
-        """Stops a process halfway through its first run, most of which is the load."""
-        with self.new_processes():
-            seconds = self.sessions[ROUTED].time_once(live.QUERY) / 1e3
-        with self.new_processes():
-            ours = self.sessions[ROUTED]
-            pause = min(PAUSED_RUNS * seconds, PAUSE_SECONDS)
-            timer = threading.Timer(seconds / 2, ours.pause, [pause])
-            timer.start()
-            ours.time_once(live.QUERY)
+    def first_run_with_a_pause(self, delay: float, pause: float) -> bool:
+        """Both are in seconds. Returns whether the pause fell within the run."""
+        ours = self.sessions[ROUTED]
+        timer = threading.Timer(delay, ours.pause, [pause])
+        timer.start()
+        try:
+            return ours.time_once(live.QUERY) >= pause * 1e3
+        finally:
+            timer.cancel()
             timer.join()
-            place = 2  # of the run from which on all were the kernels'
-            for number in range(2, RUNS + 2):
-                self.turn(PAUSED)
-                if routed.last_run(ours)[0] == "sqlite":
-                    place = number + 1
+
+    def runs_after_a_pause(self, delay: float, pause: float) -> int:
+        """Returns the number of the run from which on all were the kernels'; 0 for no pause."""
+        for attempt in range(PAUSE_TRIES):
+            with self.new_processes():
+                if not self.first_run_with_a_pause(delay * SOONER**attempt, pause):
+                    continue
+                place = 2
+                for number in range(2, RUNS + 2):
+                    self.turn(PAUSED)
+                    if routed.last_run(self.sessions[ROUTED])[0] == "sqlite":
+                        place = number + 1
+                return place
+        return 0
+
+    def paused(self) -> None:
+        """Stops a process during its first run, which loads the columns and then groups them."""
+        seconds = math.inf
+        for _ in range(routed.FEWEST_TURNS):
+            with self.new_processes():
+                seconds = min(seconds, self.sessions[ROUTED].time_once(live.QUERY) / 1e3)
+        pause = min(PAUSED_RUNS * seconds, PAUSE_SECONDS)
+        if place := max(self.runs_after_a_pause(seconds * one, pause) for one in PAUSE_POINTS):
             self.record(PAUSED, "warm", place)
 
     def many_texts(self) -> None:
