@@ -151,3 +151,22 @@ bool elf_file_rebind(const elf_file *file, const char *prefix, void *(*replace)(
          rebind_table(file, calls, calls + dynamic_value(file, DT_PLTRELSZ) / sizeof *calls, prefix,
                       replace);
 }
+
+bool elf_file_rebind_constants(const elf_file *file, void *(*replace)(void *address)) {
+  const ElfW(Phdr) *segment = find_segment(file, PT_GNU_RELRO, NULL);
+  void **words = segment ? at_offset(file, segment->p_vaddr & -sizeof *words) : NULL;
+  for (size_t i = 0; segment && i < segment->p_memsz / sizeof *words; i++) {
+    void *wanted = replace(words[i]);
+    if (wanted != words[i] && !write_word(file, (uintptr_t *)&words[i], (uintptr_t)wanted))
+      return false;
+  }
+  return true;
+}
+
+void elf_file_extent(const elf_file *file, uintptr_t *start, uintptr_t *bytes) {
+  uintptr_t first = find_segment(file, PT_LOAD, NULL)->p_vaddr;
+  *start = file->dlpi_addr + first;
+  for (int i = 0; i < file->dlpi_phnum; i++)
+    if (file->dlpi_phdr[i].p_type == PT_LOAD)
+      *bytes = file->dlpi_phdr[i].p_vaddr + file->dlpi_phdr[i].p_memsz - first;
+}

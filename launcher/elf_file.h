@@ -5,6 +5,7 @@
 
 #include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct dl_phdr_info elf_file;
 
@@ -26,7 +27,13 @@ bool elf_file_move_routine(const elf_file *file, const char *name, void *address
  * False if a slot cannot be written. */
 bool elf_file_rebind(const elf_file *file, const char *prefix, void *(*replace)(void *address));
 
-/* Until this is called, the pages that the last two have written to stay writable. */
+/* The same for every word of the data that is read-only once it has been relocated. */
+bool elf_file_rebind_constants(const elf_file *file, void *(*replace)(void *address));
+
+/* The addresses that it has been loaded at. */
+void elf_file_extent(const elf_file *file, uintptr_t *start, uintptr_t *bytes);
+
+/* Until this is called, the pages that those have written to stay writable. */
 void elf_file_protect(void);
 
 #endif

@@ -80,6 +80,7 @@ static int run_lone_select(struct tracked *tracked, row_callback *callback, void
 
 int wrap_exec(struct library *library, sqlite3 *db, const char *sql, row_callback *callback,
               void *context, char **message) {
+  this_thread.effects += this_thread.depth > 0;
   const struct session *session = sql && !this_thread.depth ? session_find(db) : NULL;
   struct tracked *tracked = session && callback ? prepare_lone_select(session, sql) : NULL;
   if (tracked)
@@ -90,6 +91,6 @@ int wrap_exec(struct library *library, sqlite3 *db, const char *sql, row_callbac
   int code = INSIDE_SQLITE(library->exec(db, sql, callback, context, message));
   if (start)
     session_report(session, sql, now_ms() - start,
-                   "sqlite3_exec routes only a lone SELECT that sorts, groups or aggregates");
+                   "sqlite3_exec routes only a lone SELECT that has a callback");
   return code;
 }

@@ -62,6 +62,14 @@ bool library_is_new(void *context, const elf_file *file) {
          library_count < MOST_LIBRARIES;
 }
 
+/* A copy that was linked with -Bsymbolic has its own addresses in its table, and no symbols. */
+static void *entry_for_extensions(void *address) {
+  for (size_t i = NUMBER_OF_progress_handler; address && i < WRAPPED_COUNT; i++)
+    if (address == *member(&libraries[library_count - 1], i))
+      return ENTRY_POINTS[library_count - 1][i];
+  return address;
+}
+
 bool library_add(const elf_file *file) {
   int copy = library_count++;
   for (size_t i = 0; i < sizeof ROUTINES / sizeof *ROUTINES; i++)
@@ -70,7 +78,8 @@ bool library_add(const elf_file *file) {
     if (*member(&libraries[copy], i) &&
         !elf_file_move_routine(file, ROUTINES[i].symbol, ENTRY_POINTS[copy][i]))
       return false;
-  return true;
+  elf_file_extent(file, &libraries[copy].start, &libraries[copy].bytes);
+  return elf_file_rebind_constants(file, entry_for_extensions);
 }
 
 void *library_entry(void *address) {

@@ -25,6 +25,8 @@ struct library {
 #undef WRAPPED
 #undef CALLED
   extension_entry *_Atomic extension; /* of the gpusort.so that serves it, once there is one */
+  void (*_Atomic note_interrupt)(sqlite3 *db); /* likewise */
+  uintptr_t start, bytes;                      /* of its file in memory */
 };
 
 #define WRAPPER(tag, result, name, parameters, arguments)                                          \
@@ -48,8 +50,10 @@ void *library_entry(void *address);
 extern const char *_Atomic library_doubt;
 
 struct thread_state {
-  int depth;     /* of calls into SQLite. Only the outermost are surely the application's own */
-  int in_router; /* likewise into gpusort */
+  int depth;        /* of calls into SQLite. Only the outermost are surely the application's own */
+  int in_router;    /* likewise into gpusort, other than to step */
+  uint64_t effects; /* see effects.h */
+  struct tracked *stepping; /* the routed statement that is being stepped or reset, or NULL */
 };
 
 extern _Thread_local struct thread_state this_thread __attribute__((tls_model("initial-exec")));

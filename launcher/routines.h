@@ -10,6 +10,9 @@ typedef void legacy_trace_callback(void *context, const char *sql);
 typedef void profile_callback(void *context, const char *sql, sqlite3_uint64 nanoseconds);
 typedef int collation_callback(void *context, int a_bytes, const void *a, int b_bytes,
                                const void *b);
+typedef int progress_callback(void *context);
+typedef void function_callback(sqlite3_context *context, int count, sqlite3_value **values);
+typedef void final_callback(sqlite3_context *context);
 typedef void destructor(void *pointer);
 
 // clang-format off
@@ -37,7 +40,19 @@ typedef void destructor(void *pointer);
   X(tag, int, prepare16_v3, (sqlite3 *db, const void *sql, int bytes, unsigned flags, sqlite3_stmt **statement, const void **tail), (db, sql, bytes, flags, statement, tail)) \
   OF_STATEMENT(X, tag, step) OF_STATEMENT(X, tag, reset) OF_STATEMENT(X, tag, finalize) \
   OF_STATEMENT(X, tag, stmt_busy) \
-  ROUTINES_OF_A_RUN(X, tag)
+  ROUTINES_OF_A_RUN(X, tag) ROUTINES_OF_EXTENSIONS(X, tag)
+
+/* Those of them that a loaded extension must reach too, through the table that SQLite hands it. */
+#define ROUTINES_OF_EXTENSIONS(X, tag) \
+  X(tag, void, progress_handler, (sqlite3 *db, int period, progress_callback *handler, void *context), (db, period, handler, context)) \
+  X(tag, void, interrupt, (sqlite3 *db), (db)) \
+  DEFINING(X, tag, create_function, char, (function_callback *call, function_callback *step, final_callback *final), (call, step, final)) \
+  DEFINING(X, tag, create_function16, void, (function_callback *call, function_callback *step, final_callback *final), (call, step, final)) \
+  DEFINING(X, tag, create_function_v2, char, (function_callback *call, function_callback *step, final_callback *final, destructor *destroy), (call, step, final, destroy)) \
+  DEFINING(X, tag, create_window_function, char, (function_callback *step, final_callback *final, final_callback *value, function_callback *inverse, destructor *destroy), (step, final, value, inverse, destroy)) \
+  X(tag, int, create_module, (sqlite3 *db, const char *name, const sqlite3_module *module, void *data), (db, name, module, data)) \
+  X(tag, int, create_module_v2, (sqlite3 *db, const char *name, const sqlite3_module *module, void *data, destructor *destroy), (db, name, module, data, destroy)) \
+  X(tag, int, declare_vtab, (sqlite3 *db, const char *declaration), (db, declaration))
 
 /* Those of them that go to whichever statement has the present run. */
 #define ROUTINES_OF_A_RUN(X, tag) \
@@ -62,6 +77,8 @@ typedef void destructor(void *pointer);
 
 #define PREPARING(X, tag, name, letter) \
   X(tag, int, name, (sqlite3 *db, const letter *sql, int bytes, sqlite3_stmt **statement, const letter **tail), (db, sql, bytes, statement, tail))
+#define DEFINING(X, tag, name, letter, parameters, arguments) \
+  X(tag, int, name, (sqlite3 *db, const letter *function, int count, int flags, void *data, LIST parameters), (db, function, count, flags, data, LIST arguments))
 #define OF_STATEMENT(X, tag, name) X(tag, int, name, (sqlite3_stmt *statement), (statement))
 #define OF_COLUMN(X, tag, result, name) \
   X(tag, result, column_##name, (sqlite3_stmt *statement, int column), (statement, column))

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "launcher/effects.h"
 #include "launcher/environment.h"
 #include "launcher/loader.h"
 
@@ -104,18 +105,25 @@ static int begin_session(sqlite3 *db, char **message, const sqlite3_api_routines
   if (!session)
     return SQLITE_OK;
   char failure[sizeof tally->failure];
-  *session =
-      (struct session){.router.closed = end_session, .db = db, .library = opening, .holds = 1};
+  *session = (struct session){.router = {.closed = end_session,
+                                         .step_original = opening->step,
+                                         .count_effects = effects_count},
+                              .db = db,
+                              .library = opening,
+                              .holds = 1};
   pthread_once(&once, map_tally);
   bool loaded = loader_load(opening, db, api, &session->router, failure, sizeof failure);
   if (tally)
     tally_add_connection(tally, loaded ? NULL : failure);
   else if (!loaded && !atomic_exchange(&complained, true))
     fprintf(stderr, "gpusort: could not be loaded: %s\n", failure);
-  if (session->router.connection)
-    link_session(session);
-  else
+  if (!session->router.connection) {
     free(session);
+    return SQLITE_OK;
+  }
+  opening->note_interrupt = session->router.note_interrupt;
+  session->router.set_progress_handler(session->router.connection, 0, NULL, NULL);
+  link_session(session);
   return SQLITE_OK;
 }
 

@@ -2,9 +2,15 @@
 #include "ext/protocol/own_sql.h"
 #include "launcher/tracked.h"
 
+/* A statement that runs inside another, as from a function, must not be stopped in its place. */
+static inline void note_nested_call(void) {
+  this_thread.effects += this_thread.depth > 0;
+}
+
 /* The legacy routines report errors in another way, so their statements are not routed. */
 #define PREPARE(name, may_route, ...)                                                              \
   {                                                                                                \
+    note_nested_call();                                                                            \
     int code = INSIDE_SQLITE(library->name(db, sql, bytes, __VA_ARGS__, tail));                    \
     if (!this_thread.depth && code == SQLITE_OK)                                                   \
       tracked_add(db, *statement, may_route);                                                      \
@@ -25,16 +31,18 @@ int wrap_prepare16_v2(struct library *library, sqlite3 *db, const void *sql, int
 int wrap_prepare16_v3(struct library *library, sqlite3 *db, const void *sql, int bytes, unsigned flags, sqlite3_stmt **statement, const void **tail)
   PREPARE(prepare16_v3, !(flags & SQLITE_PREPARE_NO_VTAB), flags, statement)
 
-#define RUN(name)                                                                                  \
+#define RUN(name, nests)                                                                                  \
   int wrap_##name(struct library *library, sqlite3_stmt *statement) {                              \
     struct tracked *tracked = tracked_find(statement);                                             \
+    if (nests)                                                                                     \
+      note_nested_call();                                                                          \
     return tracked && !tracked->in_sqlite ? tracked_##name(tracked)                                \
                                           : INSIDE_SQLITE(library->name(statement));               \
   }
 
-RUN(step)
-RUN(reset)
-RUN(finalize)
+RUN(step, true)
+RUN(reset, false)
+RUN(finalize, false)
 
 /* The statement that has the present run, until that is reset. It has the row, and like the original
  * in its place, it refuses a new value. */
@@ -44,7 +52,8 @@ static inline sqlite3_stmt *running_for(sqlite3_stmt *statement) {
 }
 // clang-format on
 
-/* Most statements have an empty bucket, and for those the wrapper is one test and a jump. */
+/* Most statements have no substitute in their bucket, and for those the wrapper is one test and a
+ * jump. */
 #define FORWARD(tag, result, name, parameters, arguments)                                          \
   static __attribute__((noinline))                                                                 \
   result forward_##name(struct library *library, LIST parameters) {                                \
@@ -52,8 +61,8 @@ static inline sqlite3_stmt *running_for(sqlite3_stmt *statement) {
     return library->name arguments;                                                                \
   }                                                                                                \
   result wrap_##name(struct library *library, LIST parameters) {                                   \
-    return *tracked_bucket(statement) ? forward_##name(library, LIST arguments)                    \
-                                      : library->name arguments;                                   \
+    return tracked_bucket(statement)->substitutes ? forward_##name(library, LIST arguments)        \
+                                                  : library->name arguments;                       \
   }
 ROUTINES_OF_A_RUN(FORWARD, )
 

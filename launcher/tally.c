@@ -80,8 +80,10 @@ void tally_add_run(struct tally *tally, const char *sql, double ms, const char *
     ++*(reason ? &entry->sqlite_runs : &entry->kernel_runs);
     entry->ms += ms;
   }
-  if (entry && reason)
+  if (entry && reason && ms >= entry->longest_ms) {
+    entry->longest_ms = ms;
     copy_line(entry->reason, sizeof entry->reason, reason);
+  }
   pthread_mutex_unlock(&tally->lock);
 }
 

@@ -15,8 +15,8 @@ enum { TALLY_ENTRIES = 4096 };
 
 struct tally_entry {
   uint64_t hash, kernel_runs, sqlite_runs;
-  double ms;
-  char sql[320], reason[192]; /* why the last of the runs in SQLite was there */
+  double ms, longest_ms;
+  char sql[320], reason[256]; /* why the longest of the runs in SQLite was there */
 };
 
 struct tally {

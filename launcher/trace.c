@@ -1,7 +1,7 @@
 #include "launcher/trace.h"
 
 #include "ext/protocol/own_sql.h"
-#include "launcher/session.h"
+#include "launcher/tracked.h"
 
 enum { MODERN_EVENTS = 0x0f, LEGACY_TRACE = 0x40, LEGACY_PROFILE = 0x80 };
 
@@ -33,27 +33,33 @@ void trace_end(const struct session *session, sqlite3_stmt *original, double ms)
   give_event(traces, SQLITE_TRACE_PROFILE, original, &nanoseconds);
 }
 
-/* The legacy trace shows a statement that runs inside another as a comment. */
-static bool is_hidden(const char *sql) {
-  return this_thread.in_router || (sql && is_own_sql(sql + (strncmp(sql, "-- ", 3) == 0 ? 3 : 0)));
+/* The legacy trace shows a statement that runs inside another as a comment, and has its values in
+ * the text. Any other event has the statement's very own. */
+static bool is_hidden(const char *sql, bool legacy) {
+  const struct tracked *stepping = this_thread.stepping;
+  bool nested = sql && strncmp(sql, "-- ", 3) == 0;
+  if (this_thread.in_router || (sql && is_own_sql(sql + (nested ? 3 : 0))))
+    return true;
+  return stepping && tracked_is_diverted(stepping) &&
+         (legacy ? !nested : sql == stepping->session->library->sql(stepping->original));
 }
 
 static int filter_trace(unsigned event, void *context, void *subject, void *detail) {
   const struct session *session = context;
-  if (event == SQLITE_TRACE_CLOSE || !is_hidden(session->library->sql(subject)))
+  if (event == SQLITE_TRACE_CLOSE || !is_hidden(session->library->sql(subject), false))
     give_event(&session->traces, event, subject, detail);
   return 0;
 }
 
 static void filter_legacy_trace(void *context, const char *sql) {
   const struct traces *traces = &((const struct session *)context)->traces;
-  if (!is_hidden(sql))
+  if (!is_hidden(sql, true))
     traces->legacy_trace(traces->trace_context, sql);
 }
 
 static void filter_profile(void *context, const char *sql, sqlite3_uint64 nanoseconds) {
   const struct traces *traces = &((const struct session *)context)->traces;
-  if (!is_hidden(sql))
+  if (!is_hidden(sql, false))
     traces->profile(traces->profile_context, sql, nanoseconds);
 }
 

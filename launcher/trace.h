@@ -16,7 +16,7 @@ struct traces {
   void *trace_context, *profile_context;
 };
 
-/* For a statement whose run is in the kernels: the calls that SQLite would have made. */
+/* For a statement whose run the router has diverted: the calls that SQLite would have made. */
 void trace_start(const struct session *session, sqlite3_stmt *original);
 void trace_row(const struct session *session, sqlite3_stmt *original);
 void trace_end(const struct session *session, sqlite3_stmt *original, double ms);

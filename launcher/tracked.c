@@ -6,7 +6,7 @@
 
 #include "ext/protocol/own_sql.h"
 
-struct tracked *_Atomic tracked_buckets[TRACKED_BUCKETS];
+struct tracked_bucket tracked_buckets[TRACKED_BUCKETS];
 
 /* A thread remembers the statement that it last found, for as long as none has gone. */
 static _Atomic uint64_t removals = 1;
@@ -28,7 +28,7 @@ struct tracked *tracked_search(const sqlite3_stmt *statement) {
   launcher_lock();
   last.removals = removals;
   last.statement = statement;
-  for (last.tracked = *tracked_bucket(statement);
+  for (last.tracked = tracked_bucket(statement)->first;
        last.tracked && last.tracked->original != statement;)
     last.tracked = last.tracked->next;
   launcher_unlock();
@@ -37,7 +37,7 @@ struct tracked *tracked_search(const sqlite3_stmt *statement) {
 
 static void unlink_tracked(struct tracked *tracked) {
   launcher_lock();
-  struct tracked *_Atomic *bucket = tracked_bucket(tracked->original), *before = *bucket;
+  struct tracked *_Atomic *bucket = &tracked_bucket(tracked->original)->first, *before = *bucket;
   if (before == tracked)
     *bucket = tracked->next;
   for (; before; before = before->next)
@@ -61,14 +61,13 @@ void tracked_add(sqlite3 *db, sqlite3_stmt *statement, bool may_route) {
     return;
   *tracked = (struct tracked){statement, .session = session,
                               .reason = reason ? reason : "out of memory", .notable = notable};
-  if (!reason) {
-    session_enter(session);
-    tracked->routed = router->open(router->connection, statement);
-    session_leave(session);
-  }
+  tracked->routed = reason ? NULL : router->open(router->connection, statement);
   launcher_lock();
-  tracked->next = *tracked_bucket(statement);
-  *tracked_bucket(statement) = tracked;
+  tracked->next = tracked_bucket(statement)->first;
+  tracked_bucket(statement)->first = tracked;
+  last.removals = removals;
+  last.statement = statement;
+  last.tracked = tracked;
   launcher_unlock();
 }
 
@@ -88,12 +87,22 @@ static void report_run(const struct tracked *tracked) {
   const struct session *session = tracked->session;
   const struct router_api *router = &session->router;
   const char *sql = session->library->sql(tracked->original);
-  const char *reason = tracked->asked ? router->reason(tracked->routed) : tracked->reason;
+  const char *reason = tracked->reason;
   if (strncmp(sql, FETCHING_SQL, strlen(FETCHING_SQL)) == 0 &&
       !(sql = router->take_fetched(router->connection, &reason)))
     return;
-  bool in_kernels = !tracked->substitute && kernel_runs(session) > tracked->kernel_runs;
+  bool in_kernels = kernel_runs(session) > tracked->kernel_runs;
   session_report(session, sql, tracked->ms, in_kernels ? NULL : reason);
+}
+
+bool tracked_is_diverted(const struct tracked *tracked) {
+  return tracked->asked && tracked->session->router.course(tracked->routed) != COURSE_PLAIN;
+}
+
+static void set_substitute(struct tracked *tracked, sqlite3_stmt *substitute) {
+  if (!substitute != !tracked->substitute)
+    tracked_bucket(tracked->original)->substitutes += substitute ? 1 : -1;
+  tracked->substitute = substitute;
 }
 
 static void end_run(struct tracked *tracked) {
@@ -101,26 +110,35 @@ static void end_run(struct tracked *tracked) {
   if (!tracked->running)
     return;
   tracked->running = false;
-  if (tracked->substitute)
+  if (session->traces.events && tracked_is_diverted(tracked))
     trace_end(session, tracked->original, tracked->ms);
-  session_enter(session);
-  if (tracked->asked && !tracked->substitute)
-    session->router.passed(tracked->routed, tracked->first_row_ms, tracked->rows);
-  if (tally)
+  if (tracked->asked) {
+    tracked->in_sqlite = true;
+    this_thread.depth++;
+    tracked->reason = session->router.end(tracked->routed);
+    this_thread.depth--;
+    tracked->in_sqlite = false;
+  }
+  if (tally) {
+    session_enter(session);
     report_run(tracked);
-  session_leave(session);
+    session_leave(session);
+  }
 }
 
 static int step(struct tracked *tracked) {
-  const struct library *library = tracked->session->library;
-  bool substituted = tracked->substitute;
+  const struct session *session = tracked->session;
+  struct tracked *outer = this_thread.stepping;
+  sqlite3_stmt *substitute = tracked->substitute;
   this_thread.depth++;
-  this_thread.in_router += substituted;
+  this_thread.stepping = tracked;
   tracked->in_sqlite = true;
-  int code = library->step(substituted ? tracked->substitute : tracked->original);
+  int code = tracked->asked ? session->router.step(tracked->routed, &substitute)
+                            : session->library->step(tracked->original);
   tracked->in_sqlite = false;
-  this_thread.in_router -= substituted;
+  this_thread.stepping = outer;
   this_thread.depth--;
+  set_substitute(tracked, substitute);
   return code;
 }
 
@@ -135,60 +153,71 @@ static const char *objection_to_run(const struct tracked *tracked) {
   return tracked->session->library->stmt_busy(tracked->original) ? "a lock had held it up" : NULL;
 }
 
-static int begin_run(struct tracked *tracked) {
-  const struct session *session = tracked->session;
-  int code = SQLITE_OK;
+static void begin_run(struct tracked *tracked) {
+  struct session *session = tracked->session;
   if (tracked->substitute) /* which has come to its end, and is reset by this step */
     tracked_reset(tracked);
   tracked->running = true;
-  tracked->rows = 0;
+  tracked->shown = false;
   tracked->ms = 0;
   tracked->kernel_runs = kernel_runs(session);
   if (tracked->notable)
     session_notice(session, NOTICE_SQL, session->library->sql(tracked->original));
   if (tracked->routed)
     tracked->reason = objection_to_run(tracked);
-  if ((tracked->asked = !tracked->reason)) {
-    session_enter(session);
-    tracked->substitute = session->router.begin(tracked->routed, &code);
-    session_leave(session);
+  tracked->asked = tracked->routed && !tracked->reason;
+  if (tracked->asked && !tracked->holds) {
+    tracked->holds = true;
+    session->holds++;
   }
-  if (tracked->substitute) {
-    tracked->session->holds++;
+}
+
+/* The calls that SQLite would have made. */
+static void trace_step(struct tracked *tracked, int code) {
+  const struct session *session = tracked->session;
+  if (!tracked_is_diverted(tracked))
+    return;
+  if (!tracked->shown && session->router.course(tracked->routed) == COURSE_REPLACED)
     trace_start(session, tracked->original);
-    return code;
-  }
-  double start = now_ms();
-  code = step(tracked);
-  tracked->first_row_ms = now_ms() - start;
-  return code;
+  tracked->shown = true;
+  if (code == SQLITE_ROW)
+    trace_row(session, tracked->original);
 }
 
 int tracked_step(struct tracked *tracked) {
   bool timed = tally || tracked->session->traces.events;
   double start = timed ? now_ms() : 0;
-  int code = tracked->running ? step(tracked) : begin_run(tracked);
-  tracked->ms += timed ? now_ms() - start : 0;
-  tracked->rows += code == SQLITE_ROW;
+  if (!tracked->running)
+    begin_run(tracked);
+  int code = step(tracked);
+  if (timed) {
+    tracked->ms += now_ms() - start;
+    trace_step(tracked, code);
+  }
   if (code != SQLITE_ROW)
     end_run(tracked);
-  else if (tracked->substitute)
-    trace_row(tracked->session, tracked->original);
   return code;
 }
 
 /* The substitute comes last, so that its error is the connection's. */
 int tracked_reset(struct tracked *tracked) {
-  const struct session *session = tracked->session;
+  struct session *session = tracked->session;
+  struct tracked *outer = this_thread.stepping;
   end_run(tracked);
+  this_thread.stepping = tracked;
   int code = INSIDE_SQLITE(session->library->reset(tracked->original));
+  this_thread.stepping = outer;
+  tracked->asked = false;
   if (tracked->substitute) {
     session_enter(session);
     code = session->library->reset(tracked->substitute);
     session_leave(session);
-    session_release(tracked->session);
+    set_substitute(tracked, NULL);
   }
-  tracked->substitute = NULL;
+  if (tracked->holds) {
+    tracked->holds = false;
+    session_release(session);
+  }
   return code;
 }
 
@@ -197,12 +226,11 @@ int tracked_finalize(struct tracked *tracked) {
   struct session *session = tracked->session;
   int code = tracked_reset(tracked);
   unlink_tracked(tracked);
-  if (tracked->routed) {
-    session_enter(session);
+  this_thread.depth++;
+  if (tracked->routed)
     session->router.close(tracked->routed);
-    session_leave(session);
-  }
-  INSIDE_SQLITE(session->library->finalize(tracked->original));
+  session->library->finalize(tracked->original);
+  this_thread.depth--;
   free(tracked);
   return code;
 }

@@ -4,10 +4,9 @@
 
 #include "ext/arrow/bare_scan.h"
 #include "ext/column/builder.h"
+#include "ext/route/relay.h"
 #include "ext/route/rewrite.h"
-#include "ext/route/routed_statement.h"
 #include "ext/route/router.h"
-#include "ext/route/run.h"
 
 enum {
   /* Fewer rows than this are read sooner than the statement's program is. */
@@ -22,7 +21,8 @@ struct fetch {
   struct connection *connection;
   sqlite3_context *context;
   sqlite3_stmt *statement;
-  struct route *route; /* NULL if the router has not been asked */
+  struct relay relay;
+  sqlite3_stmt *parts; /* which has the rows, if it is not NULL */
   struct gpusort_result *result;
   struct status status; /* of a failure that stands, whoever runs the statement */
 };
@@ -48,13 +48,10 @@ static void report(const struct status *status, sqlite3_context *context) {
   sqlite3_result_error_code(context, status->host_code);
 }
 
-/* A statement learns of a new schema only by running, so until then it may have other columns than
- * the route. That is no failure of the kernels', and neither are values that Arrow cannot hold. */
+/* Values that Arrow cannot hold are no failure of the kernels'. */
 static bool take(struct consumer *consumer, struct result *result, struct control *control) {
   struct fetch *fetch = (struct fetch *)consumer;
   bool unfit = false;
-  if (fetch->route->binding.signature != signature_of(fetch->statement))
-    return !route_decline(fetch->route, "the schema has just changed");
   fetch->result = arrow_result_of_engine(fetch->statement, result, NULL, control, &unfit);
   if (unfit) {
     fetch->status = control->status;
@@ -63,18 +60,12 @@ static bool take(struct consumer *consumer, struct result *result, struct contro
   return fetch->result || unfit;
 }
 
-static void run_in_kernels(struct fetch *fetch, const struct values *values) {
-  struct consumer *outer = fetch->route->consumer;
-  struct status status = {0};
-  fetch->route->consumer = &fetch->consumer;
-  struct run *run = run_open(fetch->route, values, false, &status);
-  fetch->route->consumer = outer;
-  run_close(run, run && fetch->result ? run->result->count : 0);
-  if (!run) {
-    arrow_result_release(fetch->result);
-    fetch->result = NULL;
-    fetch->status = status;
-  }
+static int step(struct fetch *fetch) {
+  return fetch->parts ? sqlite3_step(fetch->parts) : relay_step(&fetch->relay);
+}
+
+static bool is_in_sqlite(const struct fetch *fetch, int code) {
+  return code != RELAY_FAILED && !fetch->relay.run;
 }
 
 /* False if the statement's rows are not just those of a gpusort table's scan. */
@@ -111,9 +102,10 @@ static bool add_row(struct builder *builder, sqlite3_stmt *source, int count, ui
   return true;
 }
 
-/* The source has been stepped once, and *code is the last step's. Returns the number of rows. */
-static uint64_t take_row_by_row(struct fetch *fetch, sqlite3_stmt *source, enum encoding encoding,
-                                int *code) {
+/* The source has been stepped once, and *code is the last step's. The kernels may take over on the
+ * way. */
+static void take_row_by_row(struct fetch *fetch, sqlite3_stmt *source, enum encoding encoding,
+                            int *code) {
   struct watched_control watched;
   struct control *control = &watched.control;
   int count = sqlite3_column_count(source);
@@ -124,114 +116,90 @@ static uint64_t take_row_by_row(struct fetch *fetch, sqlite3_stmt *source, enum 
                                 ? builder_open(control, count, 1, FIRST_ROWS, encoding)
                                 : NULL;
   bool ok = builder;
-  while (ok && *code == SQLITE_ROW &&
+  while (ok && *code == SQLITE_ROW && !fetch->relay.run &&
          (ok = add_row(builder, source, count, rows++, encoding, &control->status)))
-    *code = sqlite3_step(source);
-  if (*code != SQLITE_ROW && *code != SQLITE_DONE)
+    *code = step(fetch);
+  if (is_in_sqlite(fetch, *code) && *code != SQLITE_ROW && *code != SQLITE_DONE)
     fetch_pass_on_error(fetch->context, *code);
-  else if (!ok || !builder_finish(builder, rows, columns) ||
-           !(fetch->result = arrow_result_of_columns(source, columns, control)))
+  else if (is_in_sqlite(fetch, *code) &&
+           (!ok || !builder_finish(builder, rows, columns) ||
+            !(fetch->result = arrow_result_of_columns(source, columns, control))))
     fetch->status = control->status;
   builder_close(builder);
   for (int i = 0; columns && i < count; i++)
     column_release(columns[i]);
   free((void *)columns);
   watched_control_end(&watched);
-  return rows;
 }
 
-/* A statement that the kernels cannot run whole may have parts that they can. Its replacement is
- * bound to copies of the values, so none may be a pointer, which looks like NULL. */
-static sqlite3_stmt *prepare_parts(struct fetch *fetch, const struct values *values) {
-  const char *sql = sqlite3_sql(fetch->statement);
-  struct status status = {0};
-  for (int i = 0; i < values->count; i++)
-    if (sqlite3_value_type(values->items[i]) == SQLITE_NULL)
-      return NULL;
-  struct route *route = router_find(fetch->connection, sql, statement_length(sql), false);
-  sqlite3_stmt *replacement =
-      route && rewrite_statement(route, values, &status) && route->has_parts
-          ? sqlite_prepare_any(fetch->connection->db, &status, "%s", route->replacement)
-          : NULL;
+/* A statement that the kernels cannot run whole may have parts that they can. */
+static int start(struct fetch *fetch) {
+  struct relay *relay = &fetch->relay;
+  int code = step(fetch);
+  if (code != RELAY_PARTS)
+    return code;
+  const char *sql = relay->route->sql;
+  struct route *route = router_find(fetch->connection, sql, strlen(sql), false);
+  fetch->parts = route ? rewrite_parts(route, &relay->values, &relay->status) : NULL;
   route_release(route);
-  if (replacement && values_bind(values, replacement, &status))
-    return replacement;
-  sqlite3_finalize(replacement);
-  if (status_is_final(&status))
-    fetch->status = status;
-  return NULL;
+  if (fetch->parts && values_bind(&relay->values, fetch->parts, &(struct status){0}) &&
+      (code = step(fetch)) != SQLITE_SCHEMA)
+    return code;
+  sqlite3_finalize(fetch->parts);
+  fetch->parts = NULL;
+  return step(fetch);
 }
 
-/* `values` is NULL if the router has not weighed the run. */
-static void run_in_sqlite(struct fetch *fetch, const struct values *values) {
-  struct connection *connection = fetch->connection;
-  const struct examination *found = values ? &fetch->route->examination : NULL;
-  sqlite3_stmt *parts = found && found->unsupported ? prepare_parts(fetch, values) : NULL;
-  sqlite3_stmt *source = parts ? parts : fetch->statement;
-  enum encoding encoding;
-  if (fetch->status.code != STATUS_OK ||
-      !source_encoding(connection->db, &encoding, &fetch->status)) {
-    sqlite3_finalize(parts);
-    return;
-  }
-  double start = control_now_ms();
-  connection->last_started = NULL;
-  int code = sqlite3_step(source);
-  if (parts && code == SQLITE_SCHEMA)
-    code = sqlite3_step(source = fetch->statement);
-  if (code != SQLITE_ROW && code != SQLITE_DONE) {
+static void run(struct fetch *fetch, enum encoding encoding) {
+  fetch->connection->last_started = NULL;
+  int code = start(fetch);
+  sqlite3_stmt *source = fetch->parts ? fetch->parts : fetch->statement;
+  if (is_in_sqlite(fetch, code) && code != SQLITE_ROW && code != SQLITE_DONE)
     fetch_pass_on_error(fetch->context, code);
-  } else if (code == SQLITE_DONE || !take_from_scan(fetch, source)) {
-    uint64_t rows = take_row_by_row(fetch, source, encoding, &code);
-    if (found && !found->stays)
-      route_passed_through(fetch->route, values->hash, control_now_ms() - start, 0, (int64_t)rows);
-  }
-  sqlite3_reset(source);
-  sqlite3_finalize(parts);
-}
-
-/* Whether the router can be asked. If so, the values are all there. */
-static bool find_route(struct fetch *fetch, const struct values *known, sqlite3_value **copies,
-                       struct values *values) {
-  const char *sql = sqlite3_sql(fetch->statement);
-  int count = sqlite3_bind_parameter_count(fetch->statement);
-  if (!sql || count > MOST_VALUES ||
-      !(fetch->route = router_find_for_columns(fetch->connection, sql, statement_length(sql))) ||
-      !(known || routed_copy_values(fetch->route, fetch->statement, copies, &fetch->status)))
-    return false;
-  *values = known ? *known : values_of(count, copies);
-  return true;
+  else if (is_in_sqlite(fetch, code) && (code == SQLITE_DONE || !take_from_scan(fetch, source)))
+    take_row_by_row(fetch, source, encoding, &code);
+  if (code == RELAY_FAILED)
+    fetch->status = fetch->relay.status;
+  if (fetch->relay.run)
+    fetch->relay.watch.rows = fetch->relay.run->result->count;
 }
 
 /* Short of memory, the run goes unreported. */
-static void note_fetched(const struct fetch *fetch) {
+static void note_fetched(const struct fetch *fetch, const char *reason) {
   struct fetched *last = &fetch->connection->fetched;
   sqlite3_free(last->sql);
   sqlite3_free(last->reason);
   last->sql = sqlite3_mprintf("%s", sqlite3_sql(fetch->statement));
-  last->reason =
-      sqlite3_mprintf("%s", fetch->route ? fetch->route->reason : "it has too many parameters");
+  last->reason = sqlite3_mprintf("%s", *reason ? reason : QUICK_REASON);
   last->is_new = last->sql && last->reason;
 }
 
 struct gpusort_result *fetch_columns(struct connection *connection, sqlite3_stmt *statement,
                                      const struct values *known, sqlite3_context *context) {
-  struct fetch fetch = {
-      {take, sqlite3_column_count(statement)}, connection, context, .statement = statement};
-  sqlite3_value *copies[MOST_VALUES] = {NULL};
-  struct values values;
-  bool routed = find_route(&fetch, known, copies, &values);
-  if (routed)
-    run_in_kernels(&fetch, &values);
-  if (!fetch.result && fetch.status.code == STATUS_OK)
-    run_in_sqlite(&fetch, routed ? &values : NULL);
-  if (fetch.status.code != STATUS_OK)
+  struct fetch fetch = {{take}, connection, context, .statement = statement};
+  const char *sql = sqlite3_sql(statement);
+  struct route *route =
+      sql ? router_find_for_columns(connection, sql, statement_length(sql)) : NULL;
+  char reason[REASON_BYTES];
+  enum encoding encoding;
+  relay_begin(&fetch.relay, connection, statement, route, known, USED_AS_COLUMNS);
+  route_release(route);
+  fetch.relay.consumer = &fetch.consumer;
+  fetch.relay.offers_parts = true;
+  /* Nothing tells whether a foreign table or function has been called, until it is bound. */
+  fetch.relay.watch.unguarded = true;
+  if (source_encoding(connection->db, &encoding, &fetch.status))
+    run(&fetch, encoding);
+  relay_end(&fetch.relay, reason);
+  sqlite3_reset(statement);
+  sqlite3_finalize(fetch.parts);
+  if (fetch.status.code != STATUS_OK) {
     report(&fetch.status, context);
+    arrow_result_release(fetch.result);
+    fetch.result = NULL;
+  }
   if (fetch.result)
     arrow_result_limit_kept_pages(fetch.result, connection->engine.cpu->limit / KEPT_SHARE);
-  for (int i = 0; i < MOST_VALUES; i++)
-    sqlite3_value_free(copies[i]);
-  note_fetched(&fetch);
-  route_release(fetch.route);
+  note_fetched(&fetch, reason);
   return fetch.result;
 }

@@ -11,8 +11,12 @@ int control_functions_register(struct connection *connection);
 int routing_register(struct connection *connection);
 int listings_register(struct connection *connection);
 
+/* For a function that may have effects, whose statement the router must then not start again. */
 static inline struct connection *connection_of(sqlite3_context *context) {
-  return ((const struct registered_function *)sqlite3_user_data(context))->connection;
+  struct connection *connection =
+      ((const struct registered_function *)sqlite3_user_data(context))->connection;
+  connection->control_calls++;
+  return connection;
 }
 
 /* NULL on failure. `what` names what the function needs. */

@@ -1,12 +1,13 @@
-/* gpu_route and gpu_explain, and the function that a pilot run's statement calls. */
+/* gpu_route and gpu_explain. */
+#include <math.h>
+
 #include "ext/functions/functions.h"
 #include "ext/plan/explain.h"
-#include "ext/route/pilot.h"
 #include "ext/route/python.h"
+#include "ext/route/relay.h"
 #include "ext/route/rewrite.h"
 #include "ext/route/routed_statement.h"
 #include "ext/route/router.h"
-#include "ext/route/run.h"
 #include "ext/route/skim.h"
 #include "ext/vtab/eponymous.h"
 
@@ -39,7 +40,7 @@ static void route_statement(sqlite3_context *context, int count, sqlite3_value *
     return;
   }
   bool whole = strlen(sql) == (size_t)sqlite3_value_bytes(arguments[0]);
-  char *text = whole ? rewrite_text(connection, sql, &status) : NULL;
+  char *text = whole ? rewrite_text(connection, sql, false, &status) : NULL;
   if (text)
     sqlite3_result_text(context, text, -1, sqlite3_free);
   else if (status_is_final(&status))
@@ -56,26 +57,47 @@ static void serve_python(sqlite3_context *context, int count, sqlite3_value **ar
     fail_as_sqlite(context, &status);
 }
 
-/* Adds nothing if the next run would be the kernels'. `refusal` is the binder's, if it has refused.
- */
-static void append_verdict(struct route *route, struct status *refusal, sqlite3_str *text,
-                           struct status *status) {
+/* How long SQLite would be given: 0 if the kernels would start, and INFINITY if it stays there. */
+static double weigh(struct route *route, sqlite3_stmt *original, struct status *status) {
+  struct relay relay;
   struct values none = values_of(0, NULL);
-  route_examine(route, &none, true, status);
-  bool replaced = !status_is_final(status) && rewrite_statement(route, &none, status);
-  bool has_parameters = replaced && !route->has_parts && route->examination.outline.uses.count;
-  struct run *run = replaced && !route->has_parts ? run_open(route, &none, true, status) : NULL;
+  relay_begin(&relay, route->connection, original, route, &none, USED_BY_ROWS);
+  relay_weigh(&relay, false);
+  *status = relay.status;
+  relay_end(&relay, (char[REASON_BYTES]){0});
+  return relay.watch.allowed_ms;
+}
+
+/* Adds nothing if the next run would be the kernels'. `refusal` is the binder's, if it has refused.
+ * The original is NULL unless it is a SELECT. */
+static void append_verdict(struct route *route, sqlite3_stmt *original, struct status *refusal,
+                           sqlite3_str *text, struct status *status) {
+  const struct connection *connection = route->connection;
+  const struct examination *found = &route->examination;
+  struct values none = values_of(0, NULL);
+  bool examined = route_examine(route, &none, true, status);
+  /* The launcher needs no replacement for a whole statement. */
+  bool offered = connection->launcher && examined && route_bind(route, &none, status);
+  offered = offered || (!status_is_final(status) &&
+                        rewrite_statement(route, &none, connection->watcher, status));
+  bool in_parts = offered && found->stays;
+  double allowed_ms = offered && !in_parts && original ? weigh(route, original, status) : INFINITY;
   const char *newline = sqlite3_str_length(text) ? "\n" : "";
   if (refusal->code != STATUS_OK && !skim_statement(route->sql, ROUTE_ALWAYS))
     route_excuse(route, refusal);
-  if (replaced && route->has_parts)
+  if (in_parts)
     sqlite3_str_appendf(text, "%sonly parts of it are routed: %s", newline, route->reason);
-  else if (has_parameters && !run)
-    sqlite3_str_appendf(text, "%sits parameters decide at each run whether it stays in SQLite",
-                        newline);
-  else if (!run)
+  else if (allowed_ms == INFINITY)
     sqlite3_str_appendf(text, "%sstays in SQLite: %s", newline, route->reason);
-  run_close(run, 0);
+  else if (allowed_ms > QUICK_MS && connection->watcher)
+    sqlite3_str_appendf(text, "%sstarts in SQLite: the kernels take over within %.0f ms", newline,
+                        allowed_ms + 0.5);
+  else if (allowed_ms > QUICK_MS)
+    sqlite3_str_appendf(text, "%sstarts in SQLite: it is routed once its runs there prove slow",
+                        newline);
+  else if (allowed_ms > 0 && found->cost.ms < QUICK_MS)
+    sqlite3_str_appendf(text, "%sstarts in SQLite: the kernels take over after a millisecond",
+                        newline);
 }
 
 /* What is neither SQLite's nor gpusort's to run is an error, in gpusort's words. */
@@ -101,7 +123,7 @@ static void explain(sqlite3_context *context, int count, sqlite3_value **argumen
   sqlite3_str *text = sqlite3_str_new(NULL);
   sqlite3_str_appendall(text, tree ? tree : "");
   if (original || !is_select)
-    append_verdict(route, &refusal, text, &status);
+    append_verdict(route, original, &refusal, text, &status);
   if (status_is_final(&status) || (is_select && !original && !tree))
     error_to_result(status_is_final(&status) ? &status : &refusal, context);
   else if (sqlite3_str_errcode(text) == SQLITE_OK)
@@ -121,11 +143,7 @@ int routing_register(struct connection *connection) {
        .flags = SQLITE_DIRECTONLY,
        .call = route_statement},
       {.name = "gpu_route", .argument_count = 0, .flags = SQLITE_DIRECTONLY, .call = serve_python},
-      {.name = "gpu_explain", .argument_count = 1, .flags = SQLITE_DIRECTONLY, .call = explain},
-      {.name = GATE_FUNCTION,
-       .argument_count = -1,
-       .flags = SQLITE_DIRECTONLY | SQLITE_DETERMINISTIC,
-       .call = pilot_pass_gate}};
+      {.name = "gpu_explain", .argument_count = 1, .flags = SQLITE_DIRECTONLY, .call = explain}};
   int code = router_register(connection);
   return code == SQLITE_OK ? connection_add_functions(connection, functions, LENGTH_OF(functions))
                            : code;

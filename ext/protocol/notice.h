@@ -7,7 +7,8 @@ enum notice {
   NOTICE_SQL,            /* it is about to run this text */
   NOTICE_RELEASE_MEMORY, /* it has asked the connection for that */
   NOTICE_COLLATION,      /* it has defined the collation that the text names */
-  NOTICE_DESERIALIZE     /* it has replaced a database by an image */
+  NOTICE_DESERIALIZE,    /* it has replaced a database by an image */
+  NOTICE_FOREIGN_VTAB    /* it has connected a virtual table that may be of its own making */
 };
 
 #endif

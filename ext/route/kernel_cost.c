@@ -2,15 +2,13 @@
 
 /* Nanoseconds on one core, near the most that the workloads in bench/ show. */
 static const double BYTE_NS = 0.4, ROW_NS = 6, NUMBER_NS = 9, TEXT_NS = 30, COMPARED_BYTE_NS = 0.25,
-                    SQL_VALUE_NS = 70, SCANNED_NS = 2, SORTED_NS = 30, HOST_CALL_NS = 200,
-                    RETURNED_NS = 25;
+                    SQL_VALUE_NS = 70, SCANNED_NS = 2, SORTED_NS = 30, HOST_CALL_NS = 200;
+
+/* The share of a table's rows that a WHERE is taken to pass. */
+static const double SELECTIVITY = 0.25;
 
 /* Memory, not the processor, is the limit beyond this many threads. */
 enum { USEFUL_THREADS = 8 };
-
-double kernel_cost_of_rows(double rows, int columns) {
-  return rows * columns * RETURNED_NS / 1e6;
-}
 
 static double loading_ms(struct read_set *reads, const struct query *query, int table,
                          const uint8_t *usage, const struct table_size *size, double threads) {
@@ -40,32 +38,6 @@ static double loading_ms(struct read_set *reads, const struct query *query, int 
   return size->bytes * COMPARED_BYTE_NS * (snapshot->file.no_log ? 1 / threads : 0.04) / 1e6;
 }
 
-static int count_equalities(const struct node *join) {
-  int count = 0;
-  for (int i = 0; i < join->condition_count; i++)
-    count += expr_is_operation(join->conditions[i], OP_EQUAL) ||
-             expr_is_operation(join->conditions[i], OP_IS);
-  return count;
-}
-
-static int count_keys(const struct plan *plan, const struct node *domain) {
-  for (int i = 0; i < plan->node_count; i++)
-    if (plan->nodes[i]->id == domain->correlation)
-      return plan->nodes[i]->key_count;
-  return 0;
-}
-
-/* SQLite answers a correlated subquery with a range from an index, where the kernels pair its rows
- * with the outer query's distinct values. A row pairs only once if it must equal all of those. */
-static bool may_explode(const struct plan *plan, const struct node *node) {
-  int equalities = node->kind == NODE_JOIN ? count_equalities(node) : 0;
-  for (int i = 0; i < node->input_count; i++)
-    if (node->inputs[i]->kind == NODE_DOMAIN && node->join == JOIN_INNER &&
-        (equalities < node->condition_count || equalities < count_keys(plan, node->inputs[i])))
-      return true;
-  return node->kind == NODE_JOIN && !equalities;
-}
-
 static bool calls_application(const struct plan *plan) {
   for (int i = 0; i < plan->call_count; i++)
     if (plan->calls[i].replaced && strcmp(plan->calls[i].name, "like") != 0)
@@ -74,10 +46,9 @@ static bool calls_application(const struct plan *plan) {
 }
 
 bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
-                          const struct outline *outline, const struct sqlite_cost *sqlite,
-                          struct kernel_cost *cost) {
+                          const struct outline *outline, struct kernel_cost *cost) {
   const struct plan *plan = query->plan;
-  double threads = MINIMUM(query->control->threads, USEFUL_THREADS), rows = 0;
+  double threads = MINIMUM(query->control->threads, USEFUL_THREADS), rows = 0, matches = 0;
   struct arena arena = {0};
   struct usage usage;
   bool ok = query_find_usage(query, &arena, &usage), sorts = false;
@@ -85,16 +56,19 @@ bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
   for (int i = 0; ok && i < plan->table_count; i++) {
     const struct table_ref *ref = outline_find(outline, plan->tables[i]->table);
     cost->load_ms += ref ? loading_ms(reads, query, i, usage.of_table[i], &ref->size, threads) : 0;
-    rows += ref ? ref->size.rows : 0;
+  }
+  for (const struct table_ref *ref = outline->refs; ref && ref < outline->refs + outline->count;
+       ref++) {
+    rows += ref->size.rows;
+    matches += ref->size.rows * (ref->select->where ? SELECTIVITY : 1);
   }
   arena_clear(&arena);
   for (int i = 0; i < plan->node_count; i++) {
     const struct node *node = plan->nodes[i];
     sorts |= node->kind == NODE_JOIN || (node->key_count && !node->limit);
-    cost->unbounded |= may_explode(plan, node);
   }
   cost->run_ms = KERNEL_FLOOR_MS +
-                 (rows * SCANNED_NS + (sorts ? sqlite->matches * SORTED_NS : 0)) / threads / 1e6 +
-                 (calls_application(plan) ? sqlite->matches * HOST_CALL_NS / 1e6 : 0);
+                 (rows * SCANNED_NS + (sorts ? matches * SORTED_NS : 0)) / threads / 1e6 +
+                 (calls_application(plan) ? matches * HOST_CALL_NS / 1e6 : 0);
   return ok;
 }

@@ -2,19 +2,16 @@
 #ifndef GPUSORT_ROUTE_KERNEL_COST_H
 #define GPUSORT_ROUTE_KERNEL_COST_H
 
-#include "ext/route/sqlite_cost.h"
+#include "ext/route/outline.h"
 #include "ext/vtab/read_set.h"
 
 struct kernel_cost {
   double load_ms, run_ms;
-  /* A join may make far more pairs than there are rows, so `run_ms` may be far too low. */
-  bool unbounded;
 };
 
 /* The query has its snapshots. */
 bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
-                          const struct outline *outline, const struct sqlite_cost *sqlite,
-                          struct kernel_cost *cost);
+                          const struct outline *outline, struct kernel_cost *cost);
 
 /* Whether the query loads a column that it uses in this way. With a LIMIT, what only the output
  * reads is fetched for the few rows that come out. */
@@ -24,8 +21,5 @@ static inline bool kernel_cost_is_loaded(const struct plan *plan, uint8_t usage)
 
 /* What a run takes however little it does. */
 #define KERNEL_FLOOR_MS 0.1
-
-/* What SQLite takes to hand the application a result's values. */
-double kernel_cost_of_rows(double rows, int columns);
 
 #endif

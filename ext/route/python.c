@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "ext/route/notices.h"
+#include "ext/route/python_door.h"
 #include "ext/route/rewrite.h"
 #include "ext/vtab/base_table.h"
 #include "ext/vtab/eponymous.h"
@@ -16,23 +17,29 @@
 
 /* An errand is one of these, or else a notice. */
 enum {
-  ERRAND_ROUTE = -1,  /* answers with the replacement of the text */
-  ERRAND_PREPARE = -2 /* a replacement is about to run, and will begin its transaction */
+  ERRAND_ROUTE = -1,      /* answers with the replacement of the text */
+  ERRAND_PREPARE = -2,    /* a replacement is about to run, and will begin its transaction */
+  ERRAND_ROUTE_SLOW = -3, /* ERRAND_ROUTE for a statement that has proved slow */
+  ERRAND_OPEN = -4,       /* answers with the address of a new door, or 0 */
+  ERRAND_CALLBACKS = -5,  /* the text has the numbers for python_door_set_callbacks */
+  ERRAND_NEWS = -6,       /* answers with the door's */
+  ERRAND_TAKE_OVER = -7   /* answers as python_door_take_over does */
 };
 
-/* The answer is one of these, or else a replacement. */
-static const char UNCHANGED[] = "", ASK_EACH_TIME[] = "?";
+/* The first is any errand's answer if it has no other. */
+static const char NOTHING[] = "", UNDER_THE_COMMAND[] = "command";
 
 struct errand {
   struct errand *outer; /* that this thread had posted before */
   int kind;
   const char *answer;
-  char *replacement; /* from sqlite3_malloc */
+  char *made; /* the answer, if it is from sqlite3_malloc */
   char text[];
 };
 
 static _Thread_local struct errand *posted;
 static _Thread_local bool run_accepted;
+static _Thread_local const struct connection *prepared_on;
 
 /* False if out of memory. */
 GPUSORT_API bool gpusort_python_post(int kind, const char *text);
@@ -45,7 +52,36 @@ GPUSORT_API void *gpusort_python_collect(void *(*make)(const char *format, ...))
  * tell, as another thread may replace that before Python has read it. */
 GPUSORT_API bool gpusort_python_accepted(void);
 
+/* python_door.h has these. The last may be called from any thread. */
+GPUSORT_API bool gpusort_python_was_stopped(void);
+GPUSORT_API void gpusort_python_drop_run(void);
+GPUSORT_API void gpusort_python_release(struct python_door *door);
+GPUSORT_API void gpusort_python_interrupt(const struct python_door *door);
+
+bool gpusort_python_was_stopped(void) {
+  return python_door_was_stopped();
+}
+
+void gpusort_python_drop_run(void) {
+  python_door_drop_run();
+}
+
+void gpusort_python_release(struct python_door *door) {
+  python_door_release(door);
+}
+
+void gpusort_python_interrupt(const struct python_door *door) {
+  python_door_note_interrupt(door);
+}
+
+bool python_starts_original(const struct connection *connection) {
+  bool starts = prepared_on == connection && connection->watcher;
+  prepared_on = NULL;
+  return starts;
+}
+
 bool gpusort_python_accepted(void) {
+  prepared_on = NULL;
   return run_accepted;
 }
 
@@ -69,28 +105,71 @@ void *gpusort_python_collect(void *(*make)(const char *format, ...)) {
   struct errand *errand = posted;
   posted = errand->outer;
   void *answer = make("y", errand->answer);
-  if (errand->replacement)
-    sqlite3_free(errand->replacement);
+  if (errand->made)
+    sqlite3_free(errand->made);
   free(errand);
   return answer;
+}
+
+static void prepare(struct connection *connection) {
+  eponymous_follow_main(connection);
+  const struct base_table *table;
+  SLIST_FOREACH (table, &connection->base_tables, link)
+    source_watch_log(table->source);
+  prepared_on = connection;
+}
+
+static char *route_slow(struct connection *connection, const char *sql, struct status *status) {
+  connection->watcher->muted = true;
+  char *replacement = rewrite_text(connection, sql, true, status);
+  connection->watcher->muted = false;
+  if (!replacement && !status_is_final(status))
+    python_door_refuse(connection, sql);
+  return replacement;
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr)
+static void set_callbacks(struct python_door *door, char *text) {
+  uint64_t key = strtoull(text, &text, 10), progress = strtoull(text, &text, 10);
+  int period = (int)strtol(text, &text, 10);
+  python_door_set_callbacks(door, key, (door_progress *)progress, period,
+                            (door_trace *)strtoull(text, NULL, 10));
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+/* The answer, from sqlite3_malloc; or NULL. */
+static char *serve(struct connection *connection, struct errand *errand, struct status *status) {
+  struct python_door *door = connection->watcher ? connection->watcher->door : NULL;
+  switch (errand->kind) {
+  case ERRAND_ROUTE:
+    return rewrite_text(connection, errand->text, false, status);
+  case ERRAND_ROUTE_SLOW:
+    return route_slow(connection, errand->text, status);
+  case ERRAND_PREPARE:
+    prepare(connection);
+    return NULL;
+  case ERRAND_OPEN:
+    return connection->launcher
+               ? sqlite3_mprintf("%s", UNDER_THE_COMMAND)
+               : sqlite3_mprintf("%llu", (unsigned long long)python_door_open(connection));
+  case ERRAND_CALLBACKS:
+    set_callbacks(door, errand->text);
+    return NULL;
+  case ERRAND_NEWS:
+    return python_door_take_news(door);
+  case ERRAND_TAKE_OVER:
+    return sqlite3_mprintf("%lld", (long long)python_door_take_over(door, status));
+  default:
+    notice_take(connection, (enum notice)errand->kind, errand->text);
+    return NULL;
+  }
 }
 
 void python_serve_errand(struct connection *connection, struct status *status) {
   struct errand *errand = posted;
   if (!errand || errand->answer)
     return;
-  errand->answer = UNCHANGED;
-  if (errand->kind == ERRAND_PREPARE) {
-    eponymous_follow_main(connection);
-    const struct base_table *table;
-    SLIST_FOREACH (table, &connection->base_tables, link)
-      source_watch_log(table->source);
-  } else if (errand->kind != ERRAND_ROUTE) {
-    notice_take(connection, (enum notice)errand->kind, errand->text);
-  } else if (notice_is_due(errand->text)) {
-    notice_take(connection, NOTICE_SQL, errand->text);
-    errand->answer = ASK_EACH_TIME;
-  } else if ((errand->replacement = rewrite_text(connection, errand->text, status))) {
-    errand->answer = errand->replacement;
-  }
+  errand->answer = NOTHING;
+  if ((errand->made = serve(connection, errand, status)))
+    errand->answer = errand->made;
 }

@@ -7,6 +7,10 @@
 /* Serves the errand that this thread has posted, if any. It fails only as status_is_final says. */
 void python_serve_errand(struct connection *connection, struct status *status);
 
+/* Whether the replacement that this thread is beginning is the package's, which will start the
+ * original itself if the kernels do not run. It is true once. */
+bool python_starts_original(const struct connection *connection);
+
 /* Whether the replacement that this thread is running has been accepted. */
 void python_note_run(bool accepted);
 

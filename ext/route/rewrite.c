@@ -6,6 +6,9 @@
 #include "ext/source/table.h"
 #include "ext/vtab/eponymous.h"
 
+/* A statement with no parts to route is searched for them again after this long. */
+static const double PARTS_MS = 2000;
+
 size_t statement_length(const char *sql) {
   const char *at = sql;
   if (!strchr(sql, ';'))
@@ -102,19 +105,22 @@ static bool adopt(struct route *route, sqlite3_stmt *original, sqlite3_str *text
   return ok;
 }
 
-/* Binding waits for a run that deserves it, unless one is sure to come. */
-static bool is_routed_whole(struct route *route, const struct values *values,
+/* Unless it has proved slow, binding waits for a run that deserves it or is sure to come. */
+static bool is_routed_whole(struct route *route, const struct values *values, bool slow,
                             struct status *status) {
   const struct examination *found = &route->examination;
-  return route_examine(route, values, found->stays, status) &&
-         ((found->setting == ROUTE_AUTO &&
-           !sqlite_cost_has_large_scan(&found->plan, &found->outline, false)) ||
-          route_bind(route, values, status));
+  if (!route_examine(route, values, found->stays, status) || route_would_lock_main(route))
+    return false;
+  if (slow || found->setting != ROUTE_AUTO || found->cost.ms >= QUICK_MS)
+    return route_bind(route, values, status);
+  const char *objection = sqlite_cost_objection(&found->plan, &found->outline);
+  return !objection || route_decline(route, "%s", objection);
 }
 
-bool rewrite_statement(struct route *route, const struct values *values, struct status *status) {
+bool rewrite_statement(struct route *route, const struct values *values, bool slow,
+                       struct status *status) {
   char name[ROUTED_NAME_BYTES];
-  bool whole = is_routed_whole(route, values, status);
+  bool whole = is_routed_whole(route, values, slow, status);
   if (!whole && (status_is_final(status) || !route->examination.unsupported))
     return false;
   sqlite3_stmt *original = sqlite_prepare_any(route->connection->db, status, "%s", route->sql);
@@ -128,18 +134,34 @@ bool rewrite_statement(struct route *route, const struct values *values, struct 
     sqlite3_str *text = sqlite3_str_new(NULL);
     sqlite3_free(route->replacement);
     route->replacement = NULL;
-    route->has_parts = !whole;
     ok = whole ? rewrite_append_select(route, original, text, name, status)
                : parts_replace(route, text, status);
     if (!ok)
       sqlite3_free(sqlite3_str_finish(text));
     ok = ok && adopt(route, original, text, status);
+    route->has_parts = ok && !whole;
   }
   sqlite3_finalize(original);
   return ok || route_excuse(route, status);
 }
 
-char *rewrite_text(struct connection *connection, const char *sql, struct status *status) {
+sqlite3_stmt *rewrite_parts(struct route *route, const struct values *values,
+                            struct status *status) {
+  double now = control_now_ms();
+  if (!values_are_copies(values) ||
+      (!route->has_parts && route->searched_ms && now < route->searched_ms + PARTS_MS))
+    return NULL;
+  route->searched_ms = now;
+  sqlite3_stmt *replacement =
+      rewrite_statement(route, values, true, status) && route->has_parts
+          ? sqlite_prepare_any(route->connection->db, status, "%s", route->replacement)
+          : NULL;
+  route_excuse(route, status);
+  return replacement;
+}
+
+char *rewrite_text(struct connection *connection, const char *sql, bool slow,
+                   struct status *status) {
   if (skim_statement(sql, connection->engine.settings.route))
     return NULL;
   eponymous_follow_main(connection);
@@ -147,7 +169,7 @@ char *rewrite_text(struct connection *connection, const char *sql, struct status
   struct route *route = router_find(connection, sql, length, false);
   struct values none = values_of(0, NULL);
   /* A replacement could not hand a pointer on to the original. */
-  char *text = route && rewrite_statement(route, &none, status) &&
+  char *text = route && rewrite_statement(route, &none, slow, status) &&
                        !route->examination.outline.may_pass_pointer
                    ? sqlite3_mprintf("%s%s", route->replacement, sql + length)
                    : NULL;

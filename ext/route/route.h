@@ -1,16 +1,14 @@
-/* One SELECT of the application's: what is known of it, and whether a run should go to the kernels.
- *
- * It is examined from its syntax and SQLite's plan, and is bound only once a run seems worth it.
- * Its runs in SQLite are timed, and pay towards loading its columns. docs/routing.md has the rules.
+/* One SELECT of the application's that has proved slow, or that was given to gpu_route: what the
+ * connection knows of it. It is examined from its syntax and SQLite's plan, and then bound.
  *
  * These functions fail only as status_is_final says. Anything else leaves the run to SQLite, with a
  * reason. */
 #ifndef GPUSORT_ROUTE_ROUTE_H
 #define GPUSORT_ROUTE_ROUTE_H
 
-#include "ext/execute/result.h"
 #include "ext/route/binding.h"
 #include "ext/route/sqlite_cost.h"
+#include "ext/route/watch.h"
 
 /* It is made again when it is old, or when the schema or the values may have changed SQLite's plan.
  */
@@ -23,57 +21,45 @@ struct examination {
   bool unsupported; /* as a whole, which is why it stays */
   struct outline outline;
   struct sqlite_plan plan;
-  uint64_t costed_values;
   struct sqlite_cost cost;
-  bool pilot_fell_short; /* with those values, so another would find no more */
-};
-
-/* What its runs have taken. */
-struct experience {
-  uint64_t sqlite_values; /* of the last in SQLite */
-  double sqlite_ms;
-  double kernel_ms; /* of the last in the kernels, apart from loading; 0 before the first */
-  double least_ms;  /* that a run there was last expected to take, with nothing to load */
-  double credit_ms; /* spent in SQLite where the kernels might have been quicker */
-  int quick_runs;   /* in SQLite, since the last there that was not */
-  int failures;     /* since the kernels last gave an answer */
-};
-
-/* Takes a run's result as whole columns, in place of an application that steps through rows. */
-struct consumer {
-  bool (*take)(struct consumer *consumer, struct result *result, struct control *control);
-  int column_count;
 };
 
 struct route {
   int references;
   struct connection *connection;
-  bool
-      is_part; /* of a larger statement, which may read only some of its rows, and in their order */
-  bool for_columns;          /* it has a consumer whenever it is examined or run */
-  struct consumer *consumer; /* or NULL */
+  /* Of a larger statement, which may read only some of its rows, and in their order. */
+  bool is_part;
+  bool for_columns; /* its result is wanted as whole columns */
+  uint64_t shape;
   struct examination examination;
-  struct experience experience;
   struct binding binding;
-  char reason[300]; /* why the last run stayed in SQLite */
+  char reason[REASON_BYTES]; /* why the last run that was weighed stayed in SQLite */
 
-  struct kept_queries queries;
+  /* SQLite needs at least `slow_ms` for these values, under this plan. */
+  uint64_t slow_values, slow_plan;
+  double slow_ms;
+  bool eluded;    /* its last slow run in SQLite could not have been stopped */
+  bool slow_last; /* and no quick one has followed */
+
   sqlite3_stmt *idle_original;      /* for the next run that passes through; may be NULL */
   uint64_t original_prepared_after; /* so many replacements */
-  sqlite3_stmt *value_reader;       /* for the launcher; may be NULL */
+  sqlite3_stmt *value_reader;       /* may be NULL */
   char *replacement;                /* see rewrite.h; from sqlite3_malloc, or NULL */
   uint64_t replaced_signature;
   uint64_t expired_signature; /* SQLite retries a statement that has expired, many times */
   bool has_parts;             /* which are all that the replacement routes */
-  double searched_ms;         /* when the launcher last looked for parts */
+  double searched_ms;         /* when parts were last looked for */
   char sql[];
 };
 
 /* NULL if out of memory. */
 struct route *route_create(struct connection *connection, const char *sql, size_t length,
-                           bool is_part);
+                           enum use use);
 struct route *route_retain(struct route *route);
 void route_release(struct route *route); /* NULL is allowed */
+
+/* Whether a failure is one that SQLite's own run of the statement must not be tried after. */
+bool status_is_final(const struct status *status);
 
 /* Sets the reason, and returns false. */
 bool route_decline(struct route *route, const char *format, ...)
@@ -89,20 +75,12 @@ bool route_excuse(struct route *route, struct status *status);
 bool route_examine(struct route *route, const struct values *values, bool afresh,
                    struct status *status);
 
-/* After that: whether SQLite may take long enough with these values for the kernels to be
- * considered. */
-bool route_is_promising(struct route *route, const struct values *values, struct status *status);
+/* Adds copies of the values that are bound to its statement to `items`, which has MOST_VALUES
+ * places. The caller frees *count of them in any case. */
+bool route_copy_values(struct route *route, sqlite3_stmt *statement, sqlite3_value **items,
+                       int *count, struct status *status);
 
-/* What SQLite is expected to take, for a promising route. */
-double route_sqlite_ms(const struct route *route, const struct values *values);
-
-/* Whether SQLite is expected to take at least this long. If that is in doubt, a pilot run decides.
- */
-bool route_sqlite_takes(struct route *route, const struct values *values, double ms,
-                        struct status *status);
-
-/* Records a run in SQLite, here and in gpu_stats. `steps` are those of its virtual machine. */
-void route_passed_through(struct route *route, uint64_t values, double first_row_ms, int steps,
-                          int64_t rows);
+/* Whether a replacement would take a lock on main that the statement does not need. */
+bool route_would_lock_main(struct route *route);
 
 #endif

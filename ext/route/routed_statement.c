@@ -4,195 +4,215 @@
 
 #include "ext/parse/redact.h"
 #include "ext/route/notices.h"
+#include "ext/route/relay.h"
 #include "ext/route/rewrite.h"
-#include "ext/route/routed_table.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
-
-/* A statement with no parts to route is searched for them again after this long. */
-static const double PARTS_MS = 2000;
+#include "ext/source/bytecode.h"
 
 struct routed_statement {
-  struct route *route;
+  struct connection *connection;
   sqlite3_stmt *original;
-  sqlite3_stmt *substitute, *failure; /* each NULL until it is needed */
-  uint64_t signature;                 /* of the substitute */
-  bool substitutes_parts;
-  bool in_kernels, is_weighed; /* the last run */
-  uint64_t values;
-  int steps_before;
-  struct status status;
+  struct route *route; /* retained; NULL until the text has proved slow */
+  /* The substitutes, each NULL until it is needed. The first selects its parameters, which are
+   * given the values of one of the kernels' rows. */
+  sqlite3_stmt *row, *parts, *failure;
+  sqlite3_stmt *substitute; /* of the present run, or NULL */
+  bool running, sought;
+  int vtabs_sought; /* 1 more than the original's preparations at that time */
+  bool reads_vtab;
+  struct relay relay;
+  char reason[REASON_BYTES];
 };
 
 static const char *skim(const struct connection *connection, const char *sql) {
-  return skim_statement(sql, connection->engine.settings.route);
+  return skim_is_select(sql) ? NULL : skim_statement(sql, connection->engine.settings.route);
 }
 
 static struct routed_statement *open_statement(struct connection *connection,
                                                sqlite3_stmt *original) {
-  const char *sql = sqlite3_sql(original);
-  struct routed_statement *routed = sql ? malloc(sizeof *routed) : NULL;
-  struct route *route = routed ? router_find(connection, sql, statement_length(sql), false) : NULL;
-  if (!route) {
-    free(routed);
-    return NULL;
+  struct routed_statement *routed = malloc(sizeof *routed);
+  if (routed) {
+    memset(routed, 0, offsetof(struct routed_statement, relay));
+    routed->connection = connection;
+    routed->original = original;
   }
-  *routed = (struct routed_statement){route, .original = original};
   return routed;
 }
 
 static void close_statement(struct routed_statement *routed) {
-  sqlite3_finalize(routed->substitute);
-  sqlite3_finalize(routed->failure);
-  route_release(routed->route);
+  sqlite3 *db = routed->connection->db;
+  if (routed->route || routed->failure) {
+    sqlite_lock(db);
+    sqlite3_finalize(routed->row);
+    sqlite3_finalize(routed->parts);
+    sqlite3_finalize(routed->failure);
+    route_release(routed->route);
+    sqlite_unlock(db);
+  }
   free(routed);
 }
 
-/* SQLite shows a statement's values only by moving them to another, which selects them. */
-bool routed_copy_values(struct route *route, sqlite3_stmt *original, sqlite3_value **items,
-                        struct status *status) {
-  int count = sqlite3_bind_parameter_count(original);
-  if (count == 0)
-    return true;
-  if (count > MOST_VALUES)
-    return route_decline(route, "it has more than %d parameters", MOST_VALUES);
-  if (!sqlite3_api->transfer_bindings)
-    return route_decline(route, "this SQLite cannot show the values of parameters");
-  if (!route->value_reader &&
-      !(router_may_keep_statements(route->connection, status) &&
-        (route->value_reader = sqlite_prepare(route->connection->db, status, "SELECT %.*s",
-                                              2 * count - 1, "?,?,?,?,?,?,?,?,?,?,?,?,?,?,?"))))
-    return route_excuse(route, status);
-  bool ok = sqlite3_transfer_bindings(original, route->value_reader) == SQLITE_OK;
-  ok = ok && sqlite_next(route->value_reader, &ok, status);
-  for (int i = 0; ok && i < count; i++)
-    ok = (items[i] = sqlite3_value_dup(sqlite3_column_value(route->value_reader, i)));
-  sqlite3_reset(route->value_reader);
-  sqlite3_transfer_bindings(route->value_reader, original);
-  return ok || route_excuse(route, status);
+static bool reads_vtab(struct routed_statement *routed) {
+  static const char *const opens[] = {"VOpen", NULL};
+  struct watcher *watcher = routed->connection->watcher;
+  struct status status;
+  int preparations = 1 + sqlite3_stmt_status(routed->original, SQLITE_STMTSTATUS_REPREPARE, 0);
+  if (routed->vtabs_sought == preparations)
+    return routed->reads_vtab;
+  routed->vtabs_sought = preparations;
+  watcher->muted = true;
+  if (!bytecode_find(bytecode_open(routed->connection->db, sqlite3_sql(routed->original), &status),
+                     opens, &routed->reads_vtab))
+    routed->reads_vtab = true;
+  watcher->muted = false;
+  return routed->reads_vtab;
 }
 
-/* A pointer looks like NULL, and a copy of it is one. */
-static bool may_have_parts(struct route *route, const struct values *values) {
-  double now = control_now_ms();
-  for (int i = 0; i < values->count; i++)
-    if (sqlite3_value_type(values->items[i]) == SQLITE_NULL)
-      return false;
-  if (!route->examination.unsupported ||
-      (!(route->has_parts && route->replacement) && route->searched_ms &&
-       now < route->searched_ms + PARTS_MS))
-    return false;
-  route->searched_ms = now;
-  return true;
-}
-
-static void drop_substitute(struct routed_statement *routed) {
-  sqlite3_finalize(routed->substitute);
+static void begin(struct routed_statement *routed) {
+  struct connection *connection = routed->connection;
+  struct relay *relay = &routed->relay;
+  if (!routed->sought && router_has_routes(connection)) {
+    const char *sql = sqlite3_sql(routed->original);
+    routed->route = router_peek(connection, sql, statement_length(sql), USED_BY_ROWS);
+  }
+  routed->sought = routed->running = true;
   routed->substitute = NULL;
-}
-
-/* The original learns of a new schema only by running, so until then their signatures differ. */
-static bool prepare_substitute(struct routed_statement *routed, const struct values *values) {
-  struct route *route = routed->route;
-  uint64_t signature = signature_of(routed->original);
-  if (routed->substitute && routed->signature == signature &&
-      routed->substitutes_parts == route->examination.stays)
-    return true;
-  drop_substitute(routed);
-  if (!rewrite_statement(route, values, &routed->status))
-    return false;
-  if (route->replaced_signature != signature)
-    return route_decline(route, "the schema has just changed");
-  routed->signature = signature;
-  routed->substitutes_parts = route->has_parts;
-  return (routed->substitute = sqlite_prepare_any(route->connection->db, &routed->status, "%s",
-                                                  route->replacement)) ||
-         route_excuse(route, &routed->status);
-}
-
-static bool step_substitute(struct routed_statement *routed, const struct values *values,
-                            int *code) {
-  struct route *route = routed->route;
-  struct connection *connection = route->connection;
-  struct substitution substitution = {route, false}, *outer = connection->substitution;
-  if (!values_bind(values, routed->substitute, &routed->status))
-    return route_excuse(route, &routed->status);
-  if (route->binding.vtab)
-    prepared_forget_access(
-        route->binding.vtab->prepared); /* which notes the log, before the transaction begins */
-  connection->substitution = &substitution;
-  *code = sqlite3_step(routed->substitute);
-  connection->substitution = outer;
-  /* A statement that has run replaces the connection's error when it is reset, so that must not
-   * wait until the original has left one. */
-  if (*code == SQLITE_DONE && substitution.declined)
-    sqlite3_reset(routed->substitute);
-  if (*code == SQLITE_ROW || *code == SQLITE_DONE)
-    return !substitution.declined;
-  sqlite_fail(&routed->status, connection->db, *code);
-  /* What is around the parts has begun to run, so its error stands. */
-  if (status_is_final(&routed->status) || (routed->substitutes_parts && *code != SQLITE_SCHEMA &&
-                                           !strstr(routed->status.message, ROUTED_TABLE)))
-    return true;
-  drop_substitute(routed);
-  return route_excuse(route, &routed->status);
-}
-
-static bool choose(struct routed_statement *routed, const struct values *values, int *code) {
-  struct route *route = routed->route;
-  routed->values = values->hash;
-  routed->is_weighed = route_examine(route, values, false, &routed->status);
-  return (routed->is_weighed
-              ? route_is_promising(route, values, &routed->status)
-              : !status_is_final(&routed->status) && may_have_parts(route, values)) &&
-         prepare_substitute(routed, values) && step_substitute(routed, values, code);
+  relay_begin(relay, connection, routed->original, routed->route, NULL, USED_BY_ROWS);
+  relay->offers_parts = true;
+  relay->watch.unguarded =
+      connection->watcher && connection->watcher->has_foreign_vtab && reads_vtab(routed);
 }
 
 /* An interrupt or a lock that the router has met is the statement's own error. */
-static sqlite3_stmt *raise_failure(struct routed_statement *routed, int *code) {
+static int raise_failure(struct routed_statement *routed) {
   if (!routed->failure &&
-      !(routed->failure = sqlite_prepare(routed->route->connection->db, &(struct status){0},
-                                         "SELECT gpu_route(?)")))
-    return NULL;
-  sqlite3_bind_pointer(routed->failure, 1, &routed->status, FAILURE_POINTER, NULL);
-  *code = sqlite3_step(routed->failure);
-  return routed->failure;
+      !(routed->failure =
+            sqlite_prepare(routed->connection->db, &(struct status){0}, "SELECT gpu_route(?)")))
+    return sqlite3_errcode(routed->connection->db);
+  if (routed->substitute)
+    sqlite3_reset(routed->substitute);
+  sqlite3_bind_pointer(routed->failure, 1, &routed->relay.status, FAILURE_POINTER, NULL);
+  return sqlite3_step(routed->substitute = routed->failure);
 }
 
-static sqlite3_stmt *begin(struct routed_statement *routed, int *code) {
-  sqlite3_value *items[MOST_VALUES] = {NULL};
-  int count = sqlite3_bind_parameter_count(routed->original);
-  struct values values = values_of(0, NULL);
-  routed->status.code = STATUS_OK;
-  routed->in_kernels = routed->is_weighed = false;
-  /* Most statements stay in SQLite whatever their values are. */
-  struct route *route = routed->route;
-  if (route->examination.plan.follows_values ||
-      route_examine(route, &values, false, &routed->status) ||
-      route->examination.plan.follows_values || route->examination.unsupported) {
-    if (routed_copy_values(route, routed->original, items, &routed->status)) {
-      values = values_of(count, items);
-      routed->in_kernels = choose(routed, &values, code);
+static bool prepare_row(struct routed_statement *routed, int count) {
+  if (routed->row && sqlite3_column_count(routed->row) == count)
+    return true;
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  for (int i = 0; i < count; i++)
+    sqlite3_str_appendall(text, i ? ", ?" : "SELECT ?");
+  sqlite3_finalize(routed->row);
+  return (routed->row = sqlite_prepare_text(routed->connection->db, &routed->relay.status, text));
+}
+
+/* Like the original, it ends by being stepped past its row. */
+static int show_row(struct routed_statement *routed, int code) {
+  struct relay *relay = &routed->relay;
+  struct run *run = relay->run;
+  int (*step)(sqlite3_stmt *) = routed->connection->launcher->step_original;
+  routed->substitute = routed->row;
+  if (code == SQLITE_DONE) {
+    if (!sqlite3_stmt_busy(routed->row)) {
+      sqlite3_clear_bindings(routed->row);
+      code = step(routed->row);
     }
-    for (int i = 0; i < MOST_VALUES; i++)
-      sqlite3_value_free(items[i]);
+    return code == SQLITE_DONE || code == SQLITE_ROW ? step(routed->row) : code;
   }
-  if (routed->in_kernels)
-    return routed->substitute;
-  routed->steps_before = sqlite3_stmt_status(routed->original, SQLITE_STMTSTATUS_VM_STEP, 0);
-  return status_is_final(&routed->status) ? raise_failure(routed, code) : NULL;
+  sqlite3_reset(routed->row);
+  for (int i = 0; i < run->query.output_count; i++) {
+    struct datum datum;
+    if (!result_read(run->result, i, (uint32_t)(relay->watch.rows - 1), &datum) ||
+        !sqlite_bind(routed->row, i + 1, &datum, run->query.plan->encoding, &relay->status))
+      return raise_failure(routed);
+  }
+  return step(routed->row);
 }
 
-static void passed(struct routed_statement *routed, double first_row_ms, long long rows) {
-  unsigned steps = (unsigned)sqlite3_stmt_status(routed->original, SQLITE_STMTSTATUS_VM_STEP, 0) -
-                   (unsigned)routed->steps_before;
-  if (routed->is_weighed)
-    route_passed_through(routed->route, routed->values, first_row_ms,
-                         steps > INT32_MAX ? 0 : (int)steps, rows);
+/* The original learns of a new schema only by running, so until then their signatures differ. */
+static bool prepare_parts(struct routed_statement *routed) {
+  struct relay *relay = &routed->relay;
+  if (!routed->parts)
+    routed->parts = rewrite_parts(relay->route, &relay->values, &relay->status);
+  return routed->parts && values_are_copies(&relay->values) &&
+         signature_of(routed->parts) == signature_of(routed->original) &&
+         values_bind(&relay->values, routed->parts, &relay->status);
 }
 
-static const char *reason(const struct routed_statement *routed) {
-  return routed->in_kernels ? NULL : routed->route->reason;
+/* False if the original is to run. Once what is around the parts has begun, its error stands. */
+static bool start_parts(struct routed_statement *routed, int *code) {
+  struct relay *relay = &routed->relay;
+  if (prepare_parts(routed)) {
+    *code = sqlite3_step(routed->parts);
+    if (*code == SQLITE_ROW || *code == SQLITE_DONE ||
+        (*code != SQLITE_SCHEMA && !strstr(sqlite3_errmsg(routed->connection->db), ROUTED_TABLE))) {
+      routed->substitute = routed->parts;
+      return true;
+    }
+  }
+  sqlite3_finalize(routed->parts);
+  routed->parts = NULL;
+  return route_excuse(relay->route, &relay->status);
+}
+
+static int go_on(struct routed_statement *routed, int code) {
+  struct relay *relay = &routed->relay;
+  if (code == RELAY_PARTS && start_parts(routed, &code))
+    return code;
+  if (code == RELAY_PARTS)
+    code = relay_step(relay);
+  if (relay->run && !prepare_row(routed, relay->run->query.output_count))
+    code = relay_withdraw(relay);
+  return code == RELAY_FAILED ? raise_failure(routed) : relay->run ? show_row(routed, code) : code;
+}
+
+static int step(struct routed_statement *routed, sqlite3_stmt **substitute) {
+  sqlite3 *db = routed->connection->db;
+  bool first = !routed->running;
+  if (!first && routed->substitute && routed->substitute == routed->parts)
+    return sqlite3_step(routed->parts);
+  if (first) {
+    sqlite_lock(db);
+    begin(routed);
+  }
+  int code = relay_step(&routed->relay);
+  if (routed->substitute)
+    code = show_row(routed, code);
+  else if (code < 0 || routed->relay.run) {
+    sqlite_lock(db);
+    code = go_on(routed, code);
+    sqlite_unlock(db);
+  }
+  if (first)
+    sqlite_unlock(db);
+  *substitute = routed->substitute;
+  return code;
+}
+
+static enum course course(const struct routed_statement *routed) {
+  const struct relay *relay = &routed->relay;
+  return relay->watch.diverted ? COURSE_DIVERTED
+         : routed->substitute  ? COURSE_REPLACED
+                               : COURSE_PLAIN;
+}
+
+static const char *end(struct routed_statement *routed) {
+  struct relay *relay = &routed->relay;
+  struct connection *connection = routed->connection;
+  bool in_kernels = relay->run, in_parts = routed->parts && routed->substitute == routed->parts;
+  sqlite_lock(connection->db);
+  if (!routed->route && relay->route)
+    routed->route = route_retain(relay->route);
+  relay_end(relay, routed->reason);
+  sqlite_unlock(connection->db);
+  routed->sought = routed->route || !*routed->reason;
+  routed->running = false;
+  return in_kernels                                       ? NULL
+         : in_parts                                       ? routed->route->reason
+         : connection->engine.settings.route == ROUTE_OFF ? "route is off"
+         : *routed->reason                                ? routed->reason
+         : routed->substitute                             ? "it was interrupted, or met a lock"
+                                                          : QUICK_REASON;
 }
 
 static long long kernel_runs(const struct connection *connection) {
@@ -214,18 +234,18 @@ static char *redact(const char *sql) {
 void router_api_open(struct router_api *api, struct connection *connection) {
   connection->restricted = api->restricted;
   connection->launcher = api;
-  *api = (struct router_api){.restricted = api->restricted,
-                             .closed = api->closed,
-                             .connection = connection,
-                             .is_notable = notice_is_due,
-                             .redact = redact,
-                             .skim = skim,
-                             .notice = notice_take,
-                             .open = open_statement,
-                             .close = close_statement,
-                             .begin = begin,
-                             .passed = passed,
-                             .kernel_runs = kernel_runs,
-                             .reason = reason,
-                             .take_fetched = take_fetched};
+  api->connection = connection;
+  api->is_notable = notice_is_due;
+  api->redact = redact;
+  api->skim = skim;
+  api->note_interrupt = watcher_note_interrupt;
+  api->open = open_statement;
+  api->step = step;
+  api->course = course;
+  api->end = end;
+  api->close = close_statement;
+  api->notice = notice_take;
+  api->set_progress_handler = watcher_install;
+  api->kernel_runs = kernel_runs;
+  api->take_fetched = take_fetched;
 }

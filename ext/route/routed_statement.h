@@ -7,11 +7,6 @@
 
 void router_api_open(struct router_api *api, struct connection *connection);
 
-/* Copies the values that are bound to the route's statement into `items`, which has MOST_VALUES
- * places, all NULL. The caller frees them in any case. False if the run stays in SQLite. */
-bool routed_copy_values(struct route *route, sqlite3_stmt *original, sqlite3_value **items,
-                        struct status *status);
-
 /* Binding a status as this kind of pointer makes `SELECT gpu_route(?)` fail as the status says. */
 #define FAILURE_POINTER "gpusort failure"
 

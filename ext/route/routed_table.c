@@ -5,8 +5,8 @@
 
 #include "ext/column/hash.h"
 #include "ext/route/python.h"
+#include "ext/route/python_door.h"
 #include "ext/route/router.h"
-#include "ext/route/run.h"
 #include "ext/route/skim.h"
 #include "ext/vtab/eponymous.h"
 
@@ -32,14 +32,12 @@ struct routed_table {
 struct routed_cursor {
   sqlite3_vtab_cursor base;
   struct route *route;
-  int64_t row;
   bool at_end;
-  bool refused; /* by gpusort, with an error that the original would not give */
-  struct run *run;
-  /* Or else: */
-  sqlite3_stmt *original;
-  uint64_t values;
-  double first_row_ms;
+  bool refused;           /* by gpusort, with an error that the original would not give */
+  sqlite3_stmt *original; /* NULL unless the relay has begun */
+  sqlite3_value *copies[MOST_VALUES]; /* of the arguments, which do not outlast xFilter */
+  int copy_count;
+  struct relay relay;
 };
 
 static void append_ticket(sqlite3_str *text, uint64_t signature, char letter, const char *select) {
@@ -132,11 +130,8 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
 
 static void finish(struct routed_cursor *cursor) {
   struct route *route = cursor->route;
-  int64_t rows = cursor->row + !cursor->at_end;
-  run_close(cursor->run, rows);
   if (cursor->original) {
-    route_passed_through(route, cursor->values, cursor->first_row_ms,
-                         sqlite3_stmt_status(cursor->original, SQLITE_STMTSTATUS_VM_STEP, 1), rows);
+    relay_end(&cursor->relay, (char[REASON_BYTES]){0});
     sqlite3_reset(cursor->original);
     sqlite3_clear_bindings(cursor->original);
     if (!route->idle_original && router_is_anchored(route->connection))
@@ -144,8 +139,12 @@ static void finish(struct routed_cursor *cursor) {
     else
       sqlite3_finalize(cursor->original);
   }
+  while (cursor->copy_count)
+    sqlite3_value_free(cursor->copies[--cursor->copy_count]);
   route_release(route);
-  *cursor = (struct routed_cursor){.base = cursor->base};
+  cursor->route = NULL;
+  cursor->original = NULL;
+  cursor->at_end = cursor->refused = false;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base) {
@@ -177,16 +176,16 @@ static int expire(struct routed_cursor *cursor) {
               "gpusort: the schema or the authorizer has changed; call gpu_route again");
 }
 
-static int step_original(struct routed_cursor *cursor) {
+static int step(struct routed_cursor *cursor) {
   struct connection *connection = cursor->route->connection;
   connection->passing_depth++;
-  int code = sqlite3_step(cursor->original);
+  int code = relay_step(&cursor->relay);
   connection->passing_depth--;
   cursor->at_end = code != SQLITE_ROW;
-  return code == SQLITE_ROW || code == SQLITE_DONE
-             ? SQLITE_OK
-             : fail(cursor, sqlite3_extended_errcode(connection->db),
-                    sqlite3_errmsg(connection->db));
+  return code == SQLITE_ROW || code == SQLITE_DONE ? SQLITE_OK
+         : code == RELAY_FAILED                    ? fail_as_sqlite(cursor, &cursor->relay.status)
+                                : fail(cursor, sqlite3_extended_errcode(connection->db),
+                                       sqlite3_errmsg(connection->db));
 }
 
 static int refuse_ticket(struct routed_cursor *cursor) {
@@ -197,51 +196,57 @@ static int refuse_ticket(struct routed_cursor *cursor) {
 /* Anyone may write a ticket, so it is checked to hold a SELECT. Even preparing a PRAGMA has
  * effects. A new function can change what a text means without expiring any statement, so a kept
  * original is never older than a replacement. */
-static int pass_through(struct routed_cursor *cursor, const struct values *values,
-                        uint64_t signature) {
+static int prepare_original(struct routed_cursor *cursor, const struct values *values) {
   struct route *route = cursor->route;
   struct status status;
   if (route->connection->passing_depth > MOST_PASSING_DEPTH ||
       (!route->idle_original && skim_statement(route->sql, ROUTE_ALWAYS)))
     return refuse_ticket(cursor);
-  cursor->values = values->hash;
-  cursor->original = route->idle_original;
+  sqlite3_stmt *original = route->idle_original;
   route->idle_original = NULL;
   if (route->original_prepared_after != route->connection->replacements_prepared) {
     route->original_prepared_after = route->connection->replacements_prepared;
-    sqlite3_finalize(cursor->original);
-    cursor->original = NULL;
+    sqlite3_finalize(original);
+    original = NULL;
   }
-  if (!cursor->original &&
-      !(cursor->original = sqlite_prepare_any(route->connection->db, &status, "%s", route->sql)))
+  if (!original &&
+      !(original = sqlite_prepare_any(route->connection->db, &status, "%s", route->sql)))
     return fail_as_sqlite(cursor, &status);
-  if (!sqlite3_stmt_readonly(cursor->original))
-    return refuse_ticket(cursor);
-  if (!values_bind(values, cursor->original, &status))
-    return fail_as_sqlite(cursor, &status);
-  double start = control_now_ms();
-  int code = step_original(cursor);
-  cursor->first_row_ms = control_now_ms() - start;
-  return code == SQLITE_OK && signature_of(cursor->original) != signature ? expire(cursor) : code;
+  int code = !sqlite3_stmt_readonly(original)          ? refuse_ticket(cursor)
+             : !values_bind(values, original, &status) ? fail_as_sqlite(cursor, &status)
+                                                       : SQLITE_OK;
+  if (code == SQLITE_OK)
+    cursor->original = original;
+  else
+    sqlite3_finalize(original);
+  return code;
 }
 
-static int start(struct routed_cursor *cursor, const struct shape *shape,
-                 const struct values *values, uint64_t signature) {
+static int start(struct routed_cursor *cursor, const struct shape *shape, struct values values,
+                 uint64_t signature) {
   struct route *route = cursor->route;
-  struct substitution *substitution = route->connection->substitution;
-  struct status status = {0};
-  if ((cursor->run = run_open(route, values, false, &status))) {
-    cursor->at_end = cursor->run->result->count == 0;
-    return route->binding.signature == signature && cursor->run->query.output_count == shape->count
-               ? SQLITE_OK
-               : expire(cursor);
+  struct relay *relay = &cursor->relay;
+  for (; cursor->copy_count < values.count; cursor->copy_count++)
+    if (!(cursor->copies[cursor->copy_count] = sqlite3_value_dup(values.items[cursor->copy_count])))
+      return SQLITE_NOMEM;
+  values.items = cursor->copies;
+  int code = prepare_original(cursor, &values);
+  if (code != SQLITE_OK)
+    return code;
+  relay_begin(relay, route->connection, cursor->original, route, &values,
+              route->is_part ? USED_AS_PART : USED_BY_ROWS);
+  if (!route->is_part && python_starts_original(route->connection)) {
+    python_door_weigh(relay);
+    if (!relay->run && !status_is_final(&relay->status)) {
+      cursor->at_end = cursor->refused = true;
+      return SQLITE_OK;
+    }
   }
-  if (status.code != STATUS_OK)
-    return fail_as_sqlite(cursor, &status);
-  if (!substitution || substitution->route != route)
-    return pass_through(cursor, values, signature);
-  substitution->declined = cursor->at_end = true;
-  return SQLITE_OK;
+  code = step(cursor);
+  return code == SQLITE_OK && (signature_of(cursor->original) != signature ||
+                               sqlite3_column_count(cursor->original) != shape->count)
+             ? expire(cursor)
+             : code;
 }
 
 static int guard(struct routed_cursor *cursor, const struct values *values) {
@@ -271,7 +276,7 @@ static int use_ticket(struct routed_cursor *cursor, int count, sqlite3_value **a
   struct values values = values_of(count - 1, arguments + 1);
   int code = signature == cursor->route->expired_signature ? expire(cursor)
              : *letter == GUARD_LETTER                     ? guard(cursor, &values)
-                                       : start(cursor, shape, &values, signature);
+                                       : start(cursor, shape, values, signature);
   if (code == SQLITE_SCHEMA)
     cursor->route->expired_signature = signature;
   return code;
@@ -288,12 +293,7 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *text, int c
 }
 
 static int next(sqlite3_vtab_cursor *base) {
-  struct routed_cursor *cursor = (struct routed_cursor *)base;
-  cursor->row++;
-  if (!cursor->run)
-    return step_original(cursor);
-  cursor->at_end = cursor->row >= cursor->run->result->count;
-  return SQLITE_OK;
+  return step((struct routed_cursor *)base);
 }
 
 static int at_end(sqlite3_vtab_cursor *base) {
@@ -302,18 +302,18 @@ static int at_end(sqlite3_vtab_cursor *base) {
 
 static int column(sqlite3_vtab_cursor *base, sqlite3_context *context, int index) {
   const struct routed_cursor *cursor = (const struct routed_cursor *)base;
-  struct run *run = cursor->run;
+  struct run *run = cursor->relay.run;
   struct datum datum;
   if (!run)
     sqlite3_result_value(context, sqlite3_column_value(cursor->original, index));
   else if (index < run->query.output_count &&
-           result_read(run->result, index, (uint32_t)cursor->row, &datum))
+           result_read(run->result, index, (uint32_t)(cursor->relay.watch.rows - 1), &datum))
     sqlite_result(context, &datum, run->query.plan->encoding);
   return SQLITE_OK;
 }
 
 static int rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out) {
-  *out = ((const struct routed_cursor *)base)->row + 1;
+  *out = ((const struct routed_cursor *)base)->relay.watch.rows;
   return SQLITE_OK;
 }
 

@@ -2,8 +2,8 @@
  *
  * There is one for each shape of result: its declared types and collations. Its first argument is a
  * ticket, which holds the SELECT, and the others are that SELECT's parameters. So a replacement
- * needs nothing to be kept for it. Each run gives the kernels' rows, or passes SQLite's own
- * through. */
+ * needs nothing to be kept for it. Each run is a relay, which gives the kernels' rows or
+ * passes SQLite's own through. */
 #ifndef GPUSORT_ROUTE_ROUTED_TABLE_H
 #define GPUSORT_ROUTE_ROUTED_TABLE_H
 
@@ -30,12 +30,5 @@ void routed_table_append_ticket(sqlite3_str *text, const struct route *route, ui
 int64_t routed_table_schema_stamp(const struct connection *connection);
 void routed_table_append_guard(sqlite3_str *text, const char *name, const struct route *part,
                                uint64_t signature, int64_t stamp);
-
-/* While a connection has this, a run of its route that would pass through fails instead, since the
- * caller can run the original itself. */
-struct substitution {
-  const struct route *route;
-  bool declined;
-};
 
 #endif

@@ -27,7 +27,7 @@ static int least_useful(const struct router *router) {
   int oldest[2] = {-1, -1}, bound_count = 0;
   for (int i = 0; i < router->route_count; i++) {
     const struct route *route = router->routes[i].route;
-    bool bound = route->binding.vtab || route->experience.credit_ms;
+    bool bound = route->binding.vtab || route->eluded;
     bound_count += bound;
     if (oldest[bound] < 0 || router->routes[i].used_at < router->routes[oldest[bound]].used_at)
       oldest[bound] = i;
@@ -35,43 +35,52 @@ static int least_useful(const struct router *router) {
   return oldest[bound_count > MOST_BOUND_ROUTES];
 }
 
-static struct route *find(struct connection *connection, const char *sql, size_t length,
-                          bool is_part, bool for_columns) {
+static uint32_t hash_of(const char *sql, size_t length, enum use use) {
+  return hash_string((struct string){(const uint8_t *)sql, (uint32_t)length, false}) + use;
+}
+
+bool router_has_routes(const struct connection *connection) {
+  return connection->router && connection->router->route_count;
+}
+
+struct route *router_peek(struct connection *connection, const char *sql, size_t length,
+                          enum use use) {
   struct router *router = connection->router;
-  if (!router)
-    return NULL;
-  uint32_t hash =
-      hash_string((struct string){(const uint8_t *)sql, (uint32_t)length, false}) ^ is_part;
-  for (int i = 0; i < router->route_count; i++) {
+  uint32_t hash = hash_of(sql, length, use);
+  for (int i = 0; router && i < router->route_count; i++) {
     struct route *route = router->hashes[i] == hash ? router->routes[i].route : NULL;
-    if (route && route->is_part == is_part && route->for_columns == for_columns &&
-        strncmp(route->sql, sql, length) == 0 && !route->sql[length]) {
+    if (route && strncmp(route->sql, sql, length) == 0 && !route->sql[length]) {
       router->routes[i].used_at = ++router->uses;
       return route_retain(route);
     }
   }
-  struct route *route = route_create(connection, sql, length, is_part);
-  if (!route)
-    return NULL;
-  route->for_columns = for_columns;
+  return NULL;
+}
+
+static struct route *find(struct connection *connection, const char *sql, size_t length,
+                          enum use use) {
+  struct router *router = connection->router;
+  struct route *route = router_peek(connection, sql, length, use);
+  if (route || !router || !(route = route_create(connection, sql, length, use)))
+    return route;
   int place = router->route_count;
   if (place < MOST_ROUTES)
     router->route_count++;
   else
     route_release(router->routes[place = least_useful(router)].route);
-  router->hashes[place] = hash;
+  router->hashes[place] = hash_of(sql, length, use);
   router->routes[place] = (struct kept_route){route, ++router->uses};
   return route_retain(route);
 }
 
 struct route *router_find(struct connection *connection, const char *sql, size_t length,
                           bool is_part) {
-  return find(connection, sql, length, is_part, false);
+  return find(connection, sql, length, is_part ? USED_AS_PART : USED_BY_ROWS);
 }
 
 struct route *router_find_for_columns(struct connection *connection, const char *sql,
                                       size_t length) {
-  return find(connection, sql, length, false, true);
+  return find(connection, sql, length, USED_AS_COLUMNS);
 }
 
 static void drop_routes(struct router *router) {

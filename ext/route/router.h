@@ -14,6 +14,12 @@ struct route *router_find(struct connection *connection, const char *sql, size_t
 struct route *router_find_for_columns(struct connection *connection, const char *sql,
                                       size_t length);
 
+/* The same, but NULL if there is none yet. */
+struct route *router_peek(struct connection *connection, const char *sql, size_t length,
+                          enum use use);
+
+bool router_has_routes(const struct connection *connection);
+
 /* Each lasts only until the statements that use it are finalized. */
 void router_forget_routes(const struct connection *connection);
 

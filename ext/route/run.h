@@ -1,13 +1,18 @@
 /* One run of a route in the kernels.
  *
  * Every value is computed before the first is handed over. So nothing can fail after the first row,
- * and whatever fails before it leaves the whole run to SQLite. */
+ * and whatever fails before it leaves the run to SQLite. */
 #ifndef GPUSORT_ROUTE_RUN_H
 #define GPUSORT_ROUTE_RUN_H
 
 #include "ext/execute/result.h"
+#include "ext/route/kernel_cost.h"
 #include "ext/route/route.h"
-#include "ext/vtab/read_set.h"
+
+/* Takes a run's result as whole columns, in place of an application that steps through rows. */
+struct consumer {
+  bool (*take)(struct consumer *consumer, struct result *result, struct control *control);
+};
 
 struct run {
   struct route *route;
@@ -16,15 +21,22 @@ struct run {
   struct arena arena;
   struct column *parameters;
   struct query query;
+  struct kernel_cost cost;
   struct result *result;
+  double run_ms; /* that it has taken, apart from loading */
 };
 
-/* From inside a running statement. NULL if the run stays in SQLite, or has failed as
- * status_is_final says. With `only_weigh` it stops short of running, and has no result. */
-struct run *run_open(struct route *route, const struct values *values, bool only_weigh,
-                     struct status *status);
+/* These two fail as a route's functions do. */
 
-/* Records the run in gpu_stats. */
-void run_close(struct run *run, int64_t rows_out); /* NULL is allowed */
+/* Takes the snapshots of a route that has just been bound, and estimates the cost. */
+struct run *run_open(struct route *route, const struct values *values, struct status *status);
+
+/* Loading does not count against the budget: its time is foreseen, and its columns stay. The
+ * consumer may be NULL. */
+bool run_execute(struct run *run, double budget_ms, struct consumer *consumer,
+                 struct status *status);
+
+/* Records the run in gpu_stats, unless `rows_out` is negative. NULL is allowed. */
+void run_close(struct run *run, int64_t rows_out);
 
 #endif

@@ -1,5 +1,4 @@
-/* The first look at a statement, which every statement gets. It takes some tens of nanoseconds,
- * and errs towards a closer look. */
+/* The first look at a statement, by its words alone. */
 #ifndef GPUSORT_ROUTE_SKIM_H
 #define GPUSORT_ROUTE_SKIM_H
 
@@ -7,6 +6,9 @@
 
 /* The start of the name of every table that a replacement reads. */
 #define ROUTED_TABLE "gpu_rows"
+
+/* Or a write that starts with WITH. Every statement is asked this, in some nanoseconds. */
+bool skim_is_select(const char *sql);
 
 /* Why the statement stays in SQLite, or NULL if it deserves a closer look. `route` is the setting.
  */

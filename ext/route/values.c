@@ -21,6 +21,13 @@ struct values values_of(int count, sqlite3_value **items) {
   return (struct values){count, items, hash | 1};
 }
 
+bool values_are_copies(const struct values *values) {
+  for (int i = 0; i < values->count; i++)
+    if (sqlite3_value_type(values->items[i]) == SQLITE_NULL)
+      return false;
+  return true;
+}
+
 bool values_bind(const struct values *values, sqlite3_stmt *statement, struct status *status) {
   int code = SQLITE_OK;
   for (int i = 0; code == SQLITE_OK && i < sqlite3_bind_parameter_count(statement); i++)

@@ -16,6 +16,9 @@ struct values {
 
 struct values values_of(int count, sqlite3_value **items);
 
+/* A pointer looks like NULL, and a copy of it is one. */
+bool values_are_copies(const struct values *values);
+
 /* Binds copies, from ?1, to as many parameters as the statement has. With no values, it binds NULL.
  */
 bool values_bind(const struct values *values, sqlite3_stmt *statement, struct status *status);

@@ -9,6 +9,16 @@ bool sqlite_has_utf16(void) {
   return sqlite3_api->value_text16le && sqlite3_api->value_text16be;
 }
 
+void sqlite_lock(sqlite3 *db) {
+  if (sqlite3_api->mutex_enter)
+    sqlite3_mutex_enter(sqlite3_db_mutex(db));
+}
+
+void sqlite_unlock(sqlite3 *db) {
+  if (sqlite3_api->mutex_leave)
+    sqlite3_mutex_leave(sqlite3_db_mutex(db));
+}
+
 bool sqlite_fail(struct status *status, sqlite3 *db, int code) {
   int primary = code & 0xff;
   if (primary == SQLITE_NOMEM)

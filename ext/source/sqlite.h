@@ -25,6 +25,10 @@ enum { CONFIG_REAL_DIGITS = 1023 };
  * to the functions below. */
 bool sqlite_has_utf16(void);
 
+/* The connection's mutex, if it has one. */
+void sqlite_lock(sqlite3 *db);
+void sqlite_unlock(sqlite3 *db);
+
 /* Records the connection's error, after a call returned `code`, and returns false. */
 bool sqlite_fail(struct status *status, sqlite3 *db, int code);
 

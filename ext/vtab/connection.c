@@ -1,6 +1,8 @@
 #include "ext/vtab/connection.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "ext/protocol/router_api.h"
 #include "ext/vtab/vtab.h"
@@ -32,6 +34,8 @@ void connection_release(void *pointer) {
     return;
   if (connection->launcher)
     connection->launcher->closed(connection->launcher);
+  if (connection->watcher)
+    connection->close_watcher(connection->watcher);
   vtab_forget_declarations(connection);
   history_clear(&connection->history);
   sqlite3_free(connection->fetched.sql);
@@ -97,29 +101,55 @@ static bool poll_is_stopped(struct watched_control *watched, int which) {
   return code == SQLITE_INTERRUPT;
 }
 
+static double processor_ms(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
+static void spend_time(struct watched_control *watched, double now) {
+  double elapsed = now - watched->progress_ms;
+  watched->progress_ms = now;
+  watched->loading_ms += watched->loading ? elapsed : 0;
+  if (!watched->control.time_left_ms)
+    return;
+  double used = processor_ms(), spent = MINIMUM(elapsed, used - watched->processor_ms);
+  watched->processor_ms = used;
+  if (!watched->loading)
+    watched->control.time_left_ms = MAXIMUM(watched->control.time_left_ms - spent, NO_TIME_MS);
+}
+
 static bool is_interrupted(void *host) {
   struct watched_control *watched = host;
   double now = control_now_ms();
   if (poll_is_stopped(watched, 0))
     return true;
   if (now >= watched->progress_ms + PROGRESS_MS) {
-    watched->progress_ms = now;
+    spend_time(watched, now);
     if (poll_is_stopped(watched, 1))
       return true;
   }
-  return (watched->timed_out = watched->deadline_ms && now > watched->deadline_ms);
+  return (watched->timed_out = watched->control.time_left_ms == NO_TIME_MS);
 }
 
 void watched_control_begin(struct watched_control *watched, const struct connection *connection) {
-  watched->control = (struct control){.threads = connection->engine.settings.threads,
-                                      .room = SIZE_MAX,
-                                      .interrupted = is_interrupted,
-                                      .host = watched};
-  watched->db = connection->db;
-  watched->polls[0] = watched->polls[1] = NULL;
+  *watched = (struct watched_control){.control = {.threads = connection->engine.settings.threads,
+                                                  .room = SIZE_MAX,
+                                                  .interrupted = is_interrupted,
+                                                  .host = watched},
+                                      .db = connection->db,
+                                      .progress_ms = control_now_ms()};
+}
+
+void watched_control_limit(struct watched_control *watched, double ms) {
+  watched->control.time_left_ms = ms == INFINITY ? 0 : ms;
   watched->progress_ms = control_now_ms();
-  watched->deadline_ms = 0;
-  watched->timed_out = false;
+  watched->processor_ms = ms == INFINITY ? 0 : processor_ms();
+}
+
+void watched_control_set_loading(struct watched_control *watched, bool loading) {
+  spend_time(watched, control_now_ms());
+  watched->loading = loading;
 }
 
 void watched_control_end(struct watched_control *watched) {

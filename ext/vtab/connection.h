@@ -34,11 +34,13 @@ struct connection {
   struct vtab *last_planned;        /* for vtab_find */
   struct declaration *declarations; /* of every gpusort table that has been connected */
   SLIST_HEAD(, eponymous) eponymous;
-  uint64_t main_image;               /* that those were registered for */
-  uint64_t images_seen;              /* see sqlite_identify_image */
-  struct router_api *launcher;       /* the launcher's, or NULL */
-  struct router *router;             /* NULL once the application has dropped its module */
-  struct substitution *substitution; /* see routed_table.h */
+  uint64_t main_image;         /* that those were registered for */
+  uint64_t images_seen;        /* see sqlite_identify_image */
+  struct router_api *launcher; /* the launcher's, or NULL */
+  struct router *router;       /* NULL once the application has dropped its module */
+  struct watcher *watcher;     /* NULL unless the router has the progress handler */
+  void (*close_watcher)(struct watcher *watcher);
+  uint64_t control_calls; /* of gpusort's functions that may have effects */
   uint64_t replacements_prepared;
   int passing_depth; /* of routed statements that pass through one inside another */
   bool restricted; /* its SQL may be a visitor's, which must not steer gpusort or see others' use */
@@ -87,12 +89,21 @@ struct watched_control {
   struct control control;
   sqlite3 *db;
   sqlite3_stmt *polls[2];
-  double progress_ms; /* when the progress handler last had its turn */
-  double deadline_ms; /* if not 0, passing it is an interrupt too, which sets `timed_out` */
-  bool timed_out;
+  double progress_ms;  /* when the progress handler last had its turn */
+  double processor_ms; /* that the process had used by then */
+  double loading_ms;   /* in all; the control's `time_left_ms` stands still meanwhile */
+  bool loading;
+  bool timed_out; /* running out of time is an interrupt too */
 };
 
 void watched_control_begin(struct watched_control *watched, const struct connection *connection);
+
+/* It may be INFINITY. A pause of the whole process does not count. */
+void watched_control_limit(struct watched_control *watched, double ms);
+
+/* Around each load. */
+void watched_control_set_loading(struct watched_control *watched, bool loading);
+
 void watched_control_end(struct watched_control *watched);
 
 /* The one place where a status becomes a SQLite error. Replaces *message, and returns the code. */

@@ -74,9 +74,12 @@ static bool load(void *context, int table, const int *columns, int count, const 
   *loaded = (struct load_report){.provenance = FROM_SQL};
   if (set->one_row)
     return load_one_row(set, columns, count, out, &loaded->rows);
-  if (!check_unchanged(set, table) ||
-      !source_load(source_of(set, table), control_of(set), schema_of(set, table), columns, count,
-                   &pages, out, &report))
+  watched_control_set_loading(&set->watched, true);
+  bool ok = check_unchanged(set, table) &&
+            source_load(source_of(set, table), control_of(set), schema_of(set, table), columns,
+                        count, &pages, out, &report);
+  watched_control_set_loading(&set->watched, false);
+  if (!ok)
     return false;
   *loaded = (struct load_report){spans && report.reason, report.rows,
                                  report.reason          ? FROM_SQL
@@ -96,8 +99,11 @@ static bool compare(void *context, int table, const struct page_map *old, struct
                     bool *listed_by_log) {
   struct read_set *set = context;
   struct source_pages pages = pages_of(set, table, NULL);
-  return check_unchanged(set, table) &&
-         source_compare(source_of(set, table), control_of(set), &pages, old, spans, listed_by_log);
+  watched_control_set_loading(&set->watched, true);
+  bool ok = check_unchanged(set, table) && source_compare(source_of(set, table), control_of(set),
+                                                          &pages, old, spans, listed_by_log);
+  watched_control_set_loading(&set->watched, false);
+  return ok;
 }
 
 static bool admit(void *context, int table, int column) {

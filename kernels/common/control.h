@@ -21,6 +21,8 @@ struct limit_source {
 
 extern const struct limit_source LIMIT_HOST_SETTING, LIMIT_GPU_SETTING;
 
+#define NO_TIME_MS 1e-9
+
 struct control {
   struct status status;
   int threads;                            /* 1 to CONTROL_MAX_THREADS */
@@ -28,6 +30,8 @@ struct control {
   const struct limit_source *room_source; /* NULL for LIMIT_HOST_SETTING */
   bool (*interrupted)(void *host);        /* may be NULL; only the calling thread asks */
   void *host;
+  /* 0 if there is no limit. `interrupted` counts it down, and says yes at NO_TIME_MS. */
+  double time_left_ms;
   /* May be NULL. A reader that expects `total_rows` tells it, on the calling thread, how many rows
    * of its columns are written. */
   void (*rows_ready)(void *listener, const struct output *columns, size_t rows, size_t total_rows);

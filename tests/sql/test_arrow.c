@@ -301,7 +301,7 @@ static void large_scans_reach_the_kernels_and_lookups_do_not(void **state) {
   for (size_t i = 0; i < COUNT_OF(small); i++)
     assert_columns(db, small[i]);
   assert_int_equal(kernel_runs(db), COUNT_OF(large));
-  assert_string_equal(routed(db, large[2]), large[2]);
+  assert_string_equal(routed(db, large[1]), large[1]);
 }
 
 static void what_the_kernels_refuse_runs_in_sqlite(void **state) {

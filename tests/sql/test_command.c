@@ -58,7 +58,8 @@ static void the_report_says_where_each_statement_ran(void **state) {
       "SELECT k FROM t GROUP BY k HAVING sum(x) < 0; SELECT id FROM t ORDER BY ts DESC LIMIT 1");
   assert_contains(output, "200000\n");
   assert_contains(output, "HAVING sum(x) < ?;\n               1 run in the kernels\n");
-  assert_contains(output, "DESC LIMIT ?\n               1 run in SQLite: an index answers it\n");
+  assert_contains(
+      output, "DESC LIMIT ?\n               1 run in SQLite: SQLite took under a millisecond\n");
   output =
       launch_shell("--report", "CREATE VIRTUAL TABLE temp.g USING gpusort(SELECT sum(x) FROM t "
                                "WHERE k > ?); SELECT * FROM g(3)");

@@ -51,14 +51,12 @@ static void the_rest_stay_and_say_why(void **state) {
   assert_stays(db, "DELETE FROM t WHERE x > (SELECT avg(x) FROM t)", "not a SELECT");
   assert_stays(db, "PRAGMA query_only = ON", "not a SELECT");
   assert_int_equal(sql_integer(db, "PRAGMA query_only"), 0);
-  assert_stays(db, "SELECT * FROM t WHERE x = 5", "does not sort");
+  assert_stays(db, "SELECT * FROM t", "only hands over");
   assert_stays(db, "SELECT count(*) FROM few", "small");
-  assert_stays(db, "SELECT * FROM t ORDER BY ts DESC LIMIT 3", "an index answers it");
+  assert_stays(db, "SELECT * FROM t ORDER BY ts DESC LIMIT 3", "an order that SQLite has");
   assert_stays(db, "SELECT max(ts) FROM t", "an index answers it");
   assert_stays(db, "SELECT max(id) FROM t", "an index answers it");
   assert_stays(db, "SELECT count(*) FROM t WHERE id = 7", "an index answers it");
-  assert_stays(db, "SELECT DISTINCT k FROM t LIMIT 3", "LIMIT");
-  assert_stays(db, "SELECT count(*) FROM (SELECT * FROM t LIMIT 100)", "LIMIT");
   assert_stays(db, "SELECT x FROM t ORDER BY random()", "random");
   assert_string_equal(
       routed(db, "WITH c AS (SELECT sum(x) FROM t) INSERT INTO few SELECT * FROM c"),
@@ -72,18 +70,23 @@ static void the_rest_stay_and_say_why(void **state) {
                  "unsafe use");
 }
 
-static void the_values_decide_at_each_run(void **state) {
+/* No plan tells how long a range is, or whether a LIMIT is reached. */
+static void what_its_plan_does_not_prove_slow_is_routed_by_experience(void **state) {
+  static const char *const slow[][2] = {
+      {"SELECT k, sum(x) FROM t WHERE ts >= :from AND ts < :to GROUP BY k", "0, 999999"},
+      {"SELECT id FROM t WHERE x + k = ?", "-1"},
+      {"SELECT DISTINCT k FROM t LIMIT ?", "11"}};
   sqlite3 *db = open_routed(state, LARGE, "auto");
-  const char *sql = "SELECT k, sum(x) FROM t WHERE ts >= :from AND ts < :to GROUP BY k";
-  for (int turn = 0; turn < 2; turn++) {
-    assert_runs(db, sql, "1000, 1060", "sqlite: an index answers it");
-    assert_runs(db, sql, "0, 999999", "kernels");
+  for (size_t i = 0; i < COUNT_OF(slow); i++) {
+    assert_contains(sql_text(db, sql_format("SELECT gpu_explain(%Q)", slow[i][0])),
+                    "starts in SQLite");
+    assert_runs(db, slow[i][0], slow[i][1], "sqlite");
+    for (int turn = 0; turn < 200 && strcmp(last_run(db), "kernels") != 0; turn++)
+      assert_runs(db, slow[i][0], slow[i][1], "");
+    assert_string_equal(last_run(db), "kernels");
   }
-  assert_runs(db, "SELECT k, sum(x) FROM t WHERE id > ? GROUP BY k", "199990", "sqlite");
-  assert_runs(db, "SELECT k, sum(x) FROM t WHERE id > ? GROUP BY k", "10", "kernels");
-  assert_runs(db, "SELECT x FROM t WHERE ? ORDER BY x LIMIT ?", "0, 5", "sqlite");
-  assert_runs(db, "SELECT x FROM t WHERE ? ORDER BY x LIMIT ?", "1, 0", "sqlite");
-  assert_runs(db, "SELECT x FROM t WHERE ? ORDER BY x LIMIT ?", "1, 5", "kernels");
+  assert_runs(db, slow[0][0], "1000, 1060", "sqlite");
+  assert_runs(db, slow[0][0], slow[0][1], "kernels");
 }
 
 /* SQLite reads a table in memory no more slowly than gpusort could load it. */
@@ -441,7 +444,7 @@ int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(heavy_statements_on_large_tables_run_in_the_kernels),
       SQL_ON_CPU(the_rest_stay_and_say_why),
-      SQL_ON_CPU(the_values_decide_at_each_run),
+      SQL_ON_CPU(what_its_plan_does_not_prove_slow_is_routed_by_experience),
       SQL_ON_CPU(a_statement_that_comes_back_earns_its_load),
       SQL_ON_BOTH_BACKENDS(names_types_and_parameters_are_the_originals),
       SQL_ON_CPU(errors_are_sqlites_own),

@@ -1,64 +1,76 @@
-"""Connections of sqlite3 whose execute() sends each statement through gpu_route."""
+"""Connections of sqlite3 whose execute() is routed, and that tell the router what it cannot see."""
 
-import ctypes
 import sqlite3
-from collections.abc import Callable
 from functools import cache
-from time import perf_counter
 from typing import Any, cast
 
-from ._library import Library, execute_own, open_libraries
+from ._door import NOTICE_COLLATION, NOTICE_DESERIALIZE, NOTICE_SQL, OVERDUE, open_door
 from ._loading import ExtensionsUnavailableError, load
-
-# A statement that stayed in SQLite is asked about again once it takes this long: its tables may
-# have grown, or an index may have gone.
-_SLOW_SECONDS = 0.001
-_MOST_REMEMBERED = 256
-_LONGEST_REMEMBERED = 10_000
-
-# The original would meet these too, and trying it would lose an interrupt or wait twice.
-_FINAL_ERRORS = ("interrupted", "database is locked")
+from ._running import Router
 
 _FACTORY_PLACE = 4  # among the arguments of sqlite3.connect after the database
 
-# The errands and notices of ext/route/python.c and ext/protocol/notice.h, and an answer.
-_ROUTE, _PREPARE, _NOTICE_SQL, _NOTICE_COLLATION, _NOTICE_DESERIALIZE = -1, -2, 0, 2, 3
-_ASK_EACH_TIME = b"?"
-_CALL = "/* gpusort */ SELECT 1 WHERE gpu_route()"
-_BUILD_VALUE = ctypes.cast(ctypes.pythonapi.Py_BuildValue, ctypes.c_void_p)
+# fetchall() gives the kernels a chance to take over after this many rows at a time.
+_STRETCH = 32
 
-_Execute = Callable[[str, Any], Any]
+_fetch_many = sqlite3.Cursor.fetchmany
 
 
-def _is_final(error: Exception) -> bool:
-    return str(error).endswith(_FINAL_ERRORS)
+def _is_notable(sql: str) -> bool:
+    """Whether it may call for a NOTICE_SQL."""
+    lowered = sql.lower()
+    return "shrink_memory" in lowered or "sqlite_stmt" in lowered
 
 
-def _send(library: Library, connection: sqlite3.Connection, kind: int, text: Any) -> bytes | None:
-    """The errand's answer. None if it was not served, or if sqlite3 will refuse the text."""
-    try:
-        encoded = str.encode(text)
-    except (TypeError, UnicodeError):
-        return None
-    if b"\0" in encoded or not library.post(kind, encoded):
-        return None
-    try:
-        execute_own(connection, _CALL)
-    except sqlite3.Error as error:
-        if _is_final(error):
-            raise
-    finally:
-        answer: bytes | None = library.collect(_BUILD_VALUE)
-    return answer
+def _frozen(parameters: Any) -> Any:
+    """The application may change its own before it has read the rows. None if they have no copy."""
+    return parameters.copy() if type(parameters) in (list, dict) else None
 
 
 class _RoutingCursor(sqlite3.Cursor):
+    # The serial of its run in SQLite, and what it was given; None unless it may be taken over.
+    _gpusort_run: tuple[int, str, Any] | None = None
+
     def execute(self, sql: str, parameters: Any = (), /) -> Any:
-        connection = cast("_RoutingConnection", self.connection)
-        return connection._run(super().execute, sql, parameters)
+        self._gpusort_run = None
+        router = cast("_RoutingConnection", self.connection)._gpusort_router
+        if not router or not isinstance(sql, str):
+            return super().execute(sql, parameters)
+        if _is_notable(sql):
+            router.send(self.connection, NOTICE_SQL, sql)
+        if serial := router.run(self, super().execute, sql, parameters):
+            kept = parameters if type(parameters) is tuple else _frozen(parameters)
+            self._gpusort_run = None if kept is None else (serial, sql, kept)
+        return self
+
+    def _gpusort_take_over(self) -> None:
+        run, router = self._gpusort_run, cast("_RoutingConnection", self.connection)._gpusort_router
+        if (
+            run
+            and router
+            and router.door.words[OVERDUE] == run[0]
+            and router.take_over(self, super().execute, run[1], run[2])
+        ):
+            self._gpusort_run = None
+
+    def fetchmany(self, *arguments: Any, **keywords: Any) -> Any:
+        if self._gpusort_run:
+            self._gpusort_take_over()
+        return super().fetchmany(*arguments, **keywords)
+
+    def fetchall(self) -> Any:
+        if not self._gpusort_run:
+            return super().fetchall()
+        rows = stretch = _fetch_many(self, _STRETCH)
+        while len(stretch) == _STRETCH:
+            self._gpusort_take_over()
+            stretch = _fetch_many(self, _STRETCH) if self._gpusort_run else super().fetchall()
+            rows += stretch
+        return rows
 
     def executescript(self, script: str, /) -> Any:
-        cast("_RoutingConnection", self.connection)._send(_NOTICE_SQL, script)
+        if isinstance(script, str) and _is_notable(script):
+            cast("_RoutingConnection", self.connection)._gpusort_tell(NOTICE_SQL, script)
         return super().executescript(script)
 
 
@@ -71,55 +83,33 @@ def _routing(mixin: type, factory: Any) -> Any:
     return type(factory.__name__, bases, {"__module__": factory.__module__})
 
 
+def _counting(router: Router | None, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Those of a method that defines a function, with its one callback counted."""
+    if not router or keywords.get("deterministic"):
+        return arguments
+    keywords.update({name: router.door.counting(each) for name, each in keywords.items()})
+    return map(router.door.counting, arguments)
+
+
 class _RoutingConnection(sqlite3.Connection):
+    _gpusort_router: Router | None = None
+
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self._gpusort_routes: dict[str, str] = {}
-        refusal = None
+        self._gpusort_router = refusal = None
         try:
             load(self)
         except ExtensionsUnavailableError as error:
             refusal = error  # which does not matter under the gpusort command
-        serving = (each for each in open_libraries() if _send(each, self, _PREPARE, "") is not None)
-        self._gpusort_library = next(serving, None)
-        if refusal and not self._gpusort_library:
+        loaded, door = open_door(self)
+        if refusal and not loaded:
             self.close()
             raise refusal
+        self._gpusort_router = door and Router(door)
 
-    def _send(self, kind: int, text: Any = "") -> bytes | None:
-        return _send(self._gpusort_library, self, kind, text) if self._gpusort_library else None
-
-    def _route(self, sql: str) -> str:
-        answer = self._send(_ROUTE, sql)
-        if answer is None or answer == _ASK_EACH_TIME:
-            return sql
-        routed, routes = answer.decode() or sql, self._gpusort_routes
-        if "gpu_config" in sql.lower() or len(routes) >= _MOST_REMEMBERED:
-            routes.clear()
-        elif len(sql) <= _LONGEST_REMEMBERED:
-            routes[sql] = routed
-        return routed
-
-    def _run(self, execute: _Execute, sql: str, parameters: Any) -> Any:
-        if not isinstance(sql, str):
-            return execute(sql, parameters)
-        routed = self._gpusort_routes.get(sql) or self._route(sql)
-        if routed != sql and (library := self._gpusort_library):
-            self._send(_PREPARE)
-            try:
-                cursor = execute(routed, parameters)
-                if library.accepted():
-                    return cursor
-            except Exception as error:
-                # It is then the original's error too, and running that would repeat effects.
-                if library.accepted() or _is_final(error):
-                    raise
-            self._gpusort_routes.pop(sql, None)
-        start = perf_counter()
-        cursor = execute(sql, parameters)
-        if perf_counter() - start > _SLOW_SECONDS:
-            self._gpusort_routes.pop(sql, None)
-        return cursor
+    def _gpusort_tell(self, notice: int, text: Any = "") -> None:
+        if self._gpusort_router:
+            self._gpusort_router.send(self, notice, text)
 
     def cursor(self, factory: Any = sqlite3.Cursor) -> Any:
         return super().cursor(_routing(_RoutingCursor, factory))
@@ -132,13 +122,48 @@ class _RoutingConnection(sqlite3.Connection):
 
     def create_collation(self, name: str, callback: Any, /) -> None:
         super().create_collation(name, callback)
-        self._send(_NOTICE_COLLATION, name)
+        self._gpusort_tell(NOTICE_COLLATION, name)
+
+    def create_function(self, *arguments: Any, **keywords: Any) -> None:
+        super().create_function(*_counting(self._gpusort_router, arguments, keywords), **keywords)
+
+    def create_aggregate(self, *arguments: Any, **keywords: Any) -> None:
+        super().create_aggregate(*_counting(self._gpusort_router, arguments, keywords), **keywords)
+
+    def set_progress_handler(self, progress_handler: Any, n: int) -> None:
+        super().set_progress_handler(progress_handler, n)
+        if router := self._gpusort_router:
+            router.door.progress, router.door.period = progress_handler, int(n)
+            router.door.install_callbacks(self)
+
+    def set_trace_callback(self, trace_callback: Any) -> None:
+        super().set_trace_callback(trace_callback)
+        if router := self._gpusort_router:
+            router.door.trace = trace_callback
+            router.door.install_callbacks(self)
+
+    def interrupt(self) -> None:
+        if (router := self._gpusort_router) and router.door.address:
+            router.door.library.interrupt(router.door.address)
+        super().interrupt()
+
+    if hasattr(sqlite3.Connection, "enable_load_extension"):
+
+        def enable_load_extension(self, enable: bool, /) -> None:
+            super().enable_load_extension(enable)
+            if enable and self._gpusort_router:
+                self._gpusort_router.door.blind = True
+
+    if hasattr(sqlite3.Connection, "create_window_function"):
+
+        def create_window_function(self, *arguments: Any) -> None:
+            super().create_window_function(*_counting(self._gpusort_router, arguments, {}))
 
     if hasattr(sqlite3.Connection, "deserialize"):
 
         def deserialize(self, data: Any, /, *, name: str = "main") -> None:
             super().deserialize(data, name=name)
-            self._send(_NOTICE_DESERIALIZE)
+            self._gpusort_tell(NOTICE_DESERIALIZE)
 
 
 def connect(database: Any, *arguments: Any, **keywords: Any) -> sqlite3.Connection:

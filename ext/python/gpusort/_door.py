@@ -1,0 +1,121 @@
+"""The package's side of ext/route/python.c and python_door.h: errands, shared words, callbacks."""
+
+import ctypes
+import sqlite3
+from collections.abc import Callable
+from contextlib import suppress
+from ctypes import CFUNCTYPE, c_char_p, c_int, c_uint64, c_void_p
+from itertools import count
+from typing import Any
+from weakref import WeakValueDictionary
+
+from ._library import Library, execute_own, open_libraries
+
+ROUTE, PREPARE, ROUTE_SLOW, _OPEN, _CALLBACKS, TAKE_NEWS, TAKE_OVER = range(-1, -8, -1)
+NOTICE_SQL, NOTICE_COLLATION, NOTICE_DESERIALIZE = 0, 2, 3
+ARMED, EFFECTS, SERIAL, OVERDUE, FORCED, NEWS, _WORD_COUNT = range(7)
+
+OWN_SQL = "/* gpusort */ "
+_CALL = f"{OWN_SQL}SELECT 1 WHERE gpu_route()"
+_UNDER_THE_COMMAND = b"command"
+_BUILD_VALUE = ctypes.cast(ctypes.pythonapi.Py_BuildValue, c_void_p)
+
+# The original would meet these too, and trying it would lose an interrupt or wait twice.
+_FINAL_ERRORS = ("interrupted", "database is locked")
+
+# SQLite may call back while a connection is being freed, so the callbacks are not its own.
+_doors: "WeakValueDictionary[int, Door]" = WeakValueDictionary()
+_keys = count(1)
+
+
+def is_final(error: Exception) -> bool:
+    return str(error).endswith(_FINAL_ERRORS)
+
+
+def _call_progress(key: int) -> bool:
+    """As in sqlite3, a handler that fails stops the statement."""
+    try:
+        door = _doors.get(key)
+        return bool(door and door.progress and door.progress())
+    except BaseException:
+        return True
+
+
+def _call_trace(key: int, sql: bytes) -> None:
+    with suppress(BaseException):
+        if (door := _doors.get(key)) and door.trace:
+            door.trace(sql.decode())
+
+
+_PROGRESS = CFUNCTYPE(c_int, c_uint64)(_call_progress)
+_TRACE = CFUNCTYPE(None, c_uint64, c_char_p)(_call_trace)
+
+
+def send(library: Library, connection: sqlite3.Connection, kind: int, text: Any) -> bytes | None:
+    """The errand's answer. None if it was not served, or if sqlite3 will refuse the text."""
+    try:
+        encoded = str.encode(text)
+    except (TypeError, UnicodeError):
+        return None
+    if b"\0" in encoded or not library.post(kind, encoded):
+        return None
+    try:
+        execute_own(connection, _CALL)
+    except sqlite3.Error as error:
+        if is_final(error):
+            raise
+    finally:
+        answer: bytes | None = library.collect(_BUILD_VALUE)
+    return answer
+
+
+class Door:
+    """With no address, the extension watches nothing, and the words stay 0."""
+
+    def __init__(self, library: Library, address: int) -> None:
+        self.library, self.address, self.key = library, address, next(_keys)
+        words = c_uint64 * _WORD_COUNT
+        self.words = (
+            memoryview(words.from_address(address) if address else words()).cast("B").cast("Q")
+        )
+        # Statements may have effects that nothing counts, so each is asked about before it runs.
+        self.blind = not address
+        self.progress: Callable[[], Any] | None = None
+        self.period = 0
+        self.trace: Callable[[str], Any] | None = None
+
+    def __del__(self) -> None:
+        if self.address:
+            self.library.release(self.address)
+
+    def install_callbacks(self, connection: sqlite3.Connection) -> None:
+        """After sqlite3 has put one of the application's in the place of the extension's."""
+        _doors[self.key] = self
+        progress, trace = (
+            ctypes.cast(ours, c_void_p).value if theirs else 0
+            for ours, theirs in ((_PROGRESS, self.progress), (_TRACE, self.trace))
+        )
+        if self.address:
+            # Or they would see the errand, and the handler might stop it.
+            sqlite3.Connection.set_progress_handler(connection, None, 0)
+            sqlite3.Connection.set_trace_callback(connection, None)
+            send(
+                self.library, connection, _CALLBACKS, f"{self.key} {progress} {self.period} {trace}"
+            )
+
+    def counting(self, callback: Any) -> Any:
+        """A function or an aggregate's class that tells the extension of each call."""
+
+        def call(*arguments: Any) -> Any:
+            self.words[EFFECTS] += 1
+            return callback(*arguments)
+
+        return call if callable(callback) else callback
+
+
+def open_door(connection: sqlite3.Connection) -> tuple[bool, Door | None]:
+    """Whether gpusort is loaded, and its door. There is none if the command routes already."""
+    for library in open_libraries():
+        if answer := send(library, connection, _OPEN, ""):
+            return True, None if answer == _UNDER_THE_COMMAND else Door(library, int(answer))
+    return False, None

@@ -1,0 +1,184 @@
+"""Runs one statement for gpusort.connect: SQLite starts, and a replacement may take over."""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from threading import get_ident
+from typing import Any
+
+from . import _door
+from ._door import ARMED, FORCED, NEWS, OWN_SQL, SERIAL, Door, is_final
+
+_MOST_REMEMBERED = 256
+_LONGEST_REMEMBERED = 10_000
+
+# Each stop is followed by a far larger budget, so no statement needs more.
+_MOST_STOPS = 5
+
+# While it is half read, the connection keeps its snapshot.
+_PIN = f"{OWN_SQL}SELECT 1 FROM main.sqlite_master"
+
+# For which parameters a replacement is tried before SQLite starts, if not for those of one hash.
+_ANY, _NONE = "any", "none"
+
+
+@dataclass
+class _Route:
+    replacement: str  # empty if there is none
+    starts_for: int | str
+
+
+def _fingerprint(parameters: Any) -> int | str:
+    try:
+        return hash(tuple(parameters.values() if type(parameters) is dict else parameters[:]))
+    except Exception:
+        return _NONE
+
+
+def _key(sql: str) -> str:
+    """SQLite's text of a statement ends at its semicolon."""
+    return sql.rstrip("; \t\r\n")
+
+
+class Router:
+    """The texts that have proved slow on one connection. It keeps no reference to that."""
+
+    def __init__(self, door: Door) -> None:
+        self.door = door
+        self.routes: dict[str, _Route] = {}
+        self.eluded: set[str] = set()  # texts whose last slow run could not be stopped
+
+    def send(self, connection: sqlite3.Connection, kind: int, text: Any = "") -> bytes | None:
+        return _door.send(self.door.library, connection, kind, text)
+
+    def _ask(self, connection: sqlite3.Connection, kind: int, sql: str) -> _Route:
+        answer = self.send(connection, kind, sql)
+        route = _Route(OWN_SQL + answer.decode() if answer else "", _ANY)
+        if len(self.routes) >= _MOST_REMEMBERED:
+            self.routes.clear()
+        if len(sql) <= _LONGEST_REMEMBERED and (answer or self.door.blind):
+            self.routes[sql] = route
+        return route
+
+    def _route_of_slow(self, connection: sqlite3.Connection, sql: str) -> _Route:
+        route = self.routes.get(sql)
+        return (
+            route if route and route.replacement else self._ask(connection, _door.ROUTE_SLOW, sql)
+        )
+
+    def _route_at_start(self, connection: sqlite3.Connection, sql: str) -> _Route | None:
+        door = self.door
+        if door.words[NEWS] and (news := self.send(connection, _door.TAKE_NEWS)):
+            if len(self.eluded) >= _MOST_REMEMBERED:
+                self.eluded.clear()
+            self.eluded.add(_key(news.decode()))
+        if self.eluded and _key(sql) in self.eluded:
+            self.eluded.discard(_key(sql))
+            return self._ask(connection, _door.ROUTE_SLOW, sql)
+        if sql not in self.routes and (door.blind or door.words[FORCED]):
+            return self._ask(connection, _door.ROUTE, sql)
+        return self.routes.get(sql)
+
+    def _replace(
+        self, cursor: sqlite3.Cursor, execute: Any, sql: str, route: _Route, parameters: Any
+    ) -> bool:
+        """Whether the cursor now has the rows. If not, the original is to be started."""
+        library = self.door.library
+        self.send(cursor.connection, _door.PREPARE)
+        try:
+            execute(route.replacement, parameters)
+        except Exception as error:
+            # It is then the original's error too, and running that would repeat effects.
+            if library.accepted() or is_final(error):
+                raise
+            self.routes.pop(sql, None)
+            route.replacement = ""
+            return False
+        return bool(library.accepted())
+
+    def run(self, cursor: sqlite3.Cursor, execute: Any, sql: str, parameters: Any) -> int:
+        """Gives the serial of SQLite's run, or 0 if a replacement has the rows."""
+        words = self.door.words
+        if self.routes or self.eluded or words[NEWS] or words[FORCED] or self.door.blind:
+            route = self._route_at_start(cursor.connection, sql)
+            if route and route.replacement and self._starts(route, parameters):
+                return self._take_turns(cursor, execute, sql, parameters, route)
+        serial = self._start(execute, sql, parameters, not self.door.blind)
+        return serial or self._take_turns(cursor, execute, sql, parameters, None)
+
+    def _starts(self, route: _Route, parameters: Any) -> bool:
+        """A trace is shown the original's start, so with one SQLite always has that."""
+        if self.door.trace and not self.door.blind:
+            return False
+        return (
+            route.starts_for == _ANY
+            or bool(self.door.words[FORCED])
+            or route.starts_for == _fingerprint(parameters) != _NONE
+        )
+
+    def _start(self, execute: Any, sql: str, parameters: Any, may_stop: bool) -> int:
+        """The run's serial, or 0 if it was stopped."""
+        words = self.door.words
+        words[ARMED] = get_ident() if may_stop else 0
+        try:
+            execute(sql, parameters)
+        except sqlite3.DatabaseError:
+            if self.door.library.was_stopped():
+                return 0
+            raise
+        finally:
+            words[ARMED] = 0
+        return words[SERIAL] or -1
+
+    def _take_turns(
+        self, cursor: sqlite3.Cursor, execute: Any, sql: str, parameters: Any, route: _Route | None
+    ) -> int:
+        try:
+            for stops in range(_MOST_STOPS):
+                starts_for = route.starts_for if route and not stops else _fingerprint(parameters)
+                route = route or self._route_of_slow(cursor.connection, sql)
+                if route.replacement and self._replace(cursor, execute, sql, route, parameters):
+                    route.starts_for = starts_for
+                    return 0
+                route.starts_for = _ANY if self.door.blind else _NONE
+                may_stop = bool(route.replacement) and stops < _MOST_STOPS - 1
+                if serial := self._start(execute, sql, parameters, may_stop):
+                    break
+            return serial
+        finally:
+            self.door.library.drop_run()
+
+    def take_over(self, cursor: sqlite3.Cursor, execute: Any, sql: str, parameters: Any) -> bool:
+        """For an overdue run that is half read. Whether the cursor has been executed again."""
+        connection = cursor.connection
+        given = int(self.send(connection, _door.TAKE_OVER) or -1)
+        if given < 0:
+            return False
+        try:
+            with closing(sqlite3.Cursor(connection)) as pin:
+                try:
+                    pin.execute(_PIN)
+                except sqlite3.DatabaseError as error:
+                    if is_final(error):
+                        raise
+                    return False
+                route = self._route_of_slow(connection, sql)
+                if not route.replacement:
+                    return False
+                route.starts_for = _fingerprint(parameters)
+                if not self._replace(cursor, execute, sql, route, parameters):
+                    route.starts_for = _NONE
+                    execute(sql, parameters)
+                    _pass_over(cursor, given)
+                return True
+        finally:
+            self.door.library.drop_run()
+
+
+def _pass_over(cursor: sqlite3.Cursor, rows: int) -> None:
+    factory, cursor.row_factory = cursor.row_factory, None
+    try:
+        for _ in range(rows):
+            sqlite3.Cursor.fetchone(cursor)
+    finally:
+        cursor.row_factory = factory

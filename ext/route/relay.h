@@ -1,0 +1,64 @@
+/* One run of a statement. SQLite starts it, unless there is evidence that the kernels are quicker,
+ * and they take over once its budget is spent. They have a budget too, and SQLite starts again if
+ * they fail. docs/internals/router.md has the rules.
+ *
+ * After the first row, whoever takes over skips the rows that have gone out. That needs the same
+ * rows in the same order, so the snapshot is pinned, and the last row is compared. */
+#ifndef GPUSORT_ROUTE_RELAY_H
+#define GPUSORT_ROUTE_RELAY_H
+
+#include "ext/route/run.h"
+
+/* What relay_step returns besides SQLite's own codes. */
+enum {
+  RELAY_FAILED = -1, /* as `status` says, which is final */
+  RELAY_PARTS = -2   /* before any row: the caller may route parts of it, or else step again */
+};
+
+struct relay {
+  struct watch watch;
+  struct route *route;       /* retained; NULL until the run is weighed */
+  struct consumer *consumer; /* or NULL */
+  bool offers_parts;
+  bool started, restarts; /* SQLite has been stepped; its next step starts it again */
+  bool weighed;
+  struct run *run;       /* once the kernels have taken over. Its row is watch.rows - 1 */
+  int64_t skipped;       /* the rows that SQLite had given by then */
+  struct prepared *pins; /* whose tables it has pinned, or NULL */
+  uint64_t last_row;     /* a hash of the row that went out last, once it may be needed */
+  bool has_values;
+  struct values values;
+  sqlite3_value *copies[MOST_VALUES]; /* if they were read from the statement */
+  int copy_count;
+  struct status status;
+};
+
+/* The route may be NULL. So may the values, which are then read from the statement if need be, and
+ * otherwise must last until the end. */
+void relay_begin(struct relay *relay, struct connection *connection, sqlite3_stmt *statement,
+                 struct route *route, const struct values *values, enum use use);
+
+/* The row is the statement's, unless there is a `run`. It takes the connection's mutex if need be.
+ */
+int relay_step(struct relay *relay);
+
+/* Gives a run that the kernels have just taken over back to SQLite, for the reason in `status`, and
+ * steps again. */
+int relay_withdraw(struct relay *relay);
+
+/* The caller resets the statement afterwards. Gives why SQLite had a slow run, and otherwise "". */
+void relay_end(struct relay *relay, char reason[REASON_BYTES]);
+
+/* The rest are relay_step's parts, for a caller who cannot let it do the stepping. */
+
+/* Whether the run is to be weighed before SQLite starts. */
+bool relay_is_due(struct relay *relay);
+
+/* Sets SQLite's budget; or, with `may_run`, has the kernels run if that is spent. Returns whether
+ * it is spent. */
+bool relay_weigh(struct relay *relay, bool may_run);
+
+/* For an overdue run that is on a row: whether it can be taken over, and its budget is spent. */
+bool relay_prepare_takeover(struct relay *relay);
+
+#endif
