@@ -198,9 +198,24 @@ static bool read_variable(struct settings *settings, const char *name, const cha
   return !text || !*text || set_choice(settings, &setting, text, status);
 }
 
-bool settings_init(struct settings *settings, struct status *status) {
+/* Reading the cgroups takes longer than SQLite does to open a file, so it is done once a second. */
+static struct resources find_resources(void) {
+  static _Thread_local struct resources granted;
+  static _Thread_local double until_ms;
+  double now = control_now_ms();
+  if (now >= until_ms) {
+    granted = (struct resources){.processors = INT32_MAX, .memory_bytes = INT64_MAX};
+    resources_restrict("", &granted);
+    until_ms = now + 1000;
+  }
   struct resources resources = resources_without_cgroups();
-  resources_restrict("", &resources);
+  resources.processors = MINIMUM(resources.processors, granted.processors);
+  resources.memory_bytes = MINIMUM(resources.memory_bytes, granted.memory_bytes);
+  return resources;
+}
+
+bool settings_init(struct settings *settings, struct status *status) {
+  struct resources resources = find_resources();
   *settings = (struct settings){.threads = resources.processors,
                                 .cache_expressions = 1,
                                 .host_memory_limit = MAXIMUM(resources.memory_bytes / 2, 1),

@@ -289,9 +289,10 @@ void python_door_weigh(struct relay *relay) {
     relay->last_row = hand.last_row;
     relay->restarts = true;
   }
-  struct watch *outer = watch_enter(watch);
+  struct watch **served = watch_of_thread(), *outer = *served;
+  *served = watch;
   relay_weigh(relay, true);
-  watch_enter(outer);
+  *served = outer;
   hand.state = relay->run ? EMPTY : IN_HAND;
   hand.watch = *watch;
   watch->rows -= relay->run && watch->rows;

@@ -399,7 +399,8 @@ int relay_step(struct relay *relay) {
   struct watch *watch = &relay->watch;
   if (relay->run)
     return step_run(relay);
-  struct watch *outer = watch_enter(watch);
+  struct watch **served = watch_of_thread(), *outer = *served;
+  *served = watch;
   int code = SQLITE_OK;
   if (watch->pinned && !watch_is_undisturbed(watch)) {
     watch->pinned = false;
@@ -410,7 +411,7 @@ int relay_step(struct relay *relay) {
     code = take_turns(relay);
     sqlite_unlock(watch->connection->db);
   }
-  watch_enter(outer);
+  *served = outer;
   return code;
 }
 

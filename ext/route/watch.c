@@ -95,10 +95,8 @@ void watch_rewind(struct watch *watch) {
   watch->spent_ms = watch->first_row_ms = 0;
 }
 
-struct watch *watch_enter(struct watch *watch) {
-  struct watch *outer = current;
-  current = watch;
-  return outer;
+struct watch **watch_of_thread(void) {
+  return &current;
 }
 
 static bool has_had_effects(const struct watch *watch) {

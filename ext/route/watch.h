@@ -50,7 +50,7 @@ struct watcher {
   int period, calls_per_tick, countdown;
   bool muted;            /* the statements that run are the router's own */
   bool has_foreign_vtab; /* whose reading may have effects that nothing counts */
-  /* For gpusort.connect, whose statements are stepped with no watch_enter. */
+  /* For gpusort.connect, whose statements are stepped by Python. */
   struct python_door *door;
   struct watch *(*door_watch)(struct python_door *door);
   void (*door_ticked)(struct python_door *door);
@@ -79,8 +79,9 @@ void watch_count_scanned(struct watch *watch);
 /* Once it has been stopped. */
 void watch_rewind(struct watch *watch);
 
-/* Makes it the one that this thread's handler serves, and returns the one before. */
-struct watch *watch_enter(struct watch *watch);
+/* The place of the one that this thread's handler serves. Whoever steps a statement sets it, and
+ * then puts back what was there. */
+struct watch **watch_of_thread(void);
 
 /* After its first step, whether that gave a row or not. */
 void watch_first_step(struct watch *watch);

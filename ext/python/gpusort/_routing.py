@@ -105,7 +105,7 @@ class _RoutingConnection(sqlite3.Connection):
         if refusal and not loaded:
             self.close()
             raise refusal
-        self._gpusort_router = door and Router(door)
+        self._gpusort_router = Router(door) if door else None
 
     def _gpusort_tell(self, notice: int, text: Any = "") -> None:
         if self._gpusort_router:
