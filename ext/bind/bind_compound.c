@@ -172,6 +172,19 @@ static enum shown_row row_that_is_kept(const struct scope *scope) {
   return nesting && nesting->may_drop_order ? SHOWS_EITHER_ROW : SHOWS_FIRST_ROW;
 }
 
+/* Before 3.52, a rowid is without a collation again once SQLite has flattened the SELECT that it
+ * comes from. A later arm's then counts. */
+static void require_binary(const struct compound *compound, const char *later) {
+  const struct scope *scope = compound->scope;
+  if (later && !names_equal(later, "BINARY") &&
+      scope->binder->catalog->dialect->version < 3052000 && !select_is_union_all(scope->select))
+    WORKSPACE_FAIL(
+        scope->work,
+        "a compound compares a nested SELECT's rowid with text under %.100s, and SQLite's plan "
+        "decides which collation counts; put a COLLATE on the first arm's result",
+        later);
+}
+
 /* Each arm's results, with nothing but their expressions. */
 static void begin_rows(struct compound *compound) {
   struct workspace *work = compound->scope->work;
@@ -184,6 +197,8 @@ static void begin_rows(struct compound *compound) {
       const struct scope_column *result = &compound->arms[arm]->results.items[i];
       APPEND(work, columns->items, columns->count,
              (struct scope_column){result->name, .term.expr = result->term.expr});
+      if (result->term.is_nested_rowid && !result->term.collates)
+        require_binary(compound, compound->collations[i]);
       compound->collations[i] =
           result->term.collation ? result->term.collation : compound->collations[i];
     }
@@ -237,6 +252,12 @@ OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose 
   struct scope *scope = compound->scope;
   const struct syntax_keys *order = &scope->select->order;
   struct column_arms **arms = workspace_allocate(scope->work, width_of(compound), sizeof *arms);
+  const struct syntax_select *last = scope->select->arms[compound->arm_count - 1].select;
+  if (scope->binder->catalog->trusted && is_sorted_outside(scope->select) &&
+      (last->group.count || last->having))
+    WORKSPACE_FAIL(scope->work,
+                   "under an ORDER BY with COLLATE, SQLite applies the last arm's GROUP BY or "
+                   "HAVING to the whole compound (nest that arm in a SELECT)");
   compound->shown_row = row_that_is_kept(scope);
   begin_rows(compound);
   for (int i = 0; i < width_of(compound); i++) {
@@ -253,11 +274,14 @@ OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose 
     if (arms[i])
       arms[i]->kind = rows.columns.items[hidden++].term.expr;
   }
-  if (is_sorted_outside(scope->select))
+  if (is_sorted_outside(scope->select)) {
     leave_subquery(scope, purpose);
+    nesting_mark(scope->work, scope->top, (struct nested_select){.may_stand_apart = true});
+  }
   struct node *sort = make_node(scope->planner, NODE_SORT, NULL);
   for (int i = 0; i < order->count; i++)
     APPEND(scope->work, sort->keys, sort->key_count, bind_key(compound, &order->items[i], i + 1));
+  nesting_mark_sort(scope->environment.nesting, sort);
   if (sort->key_count)
     bind_on_top(scope, sort);
   bind_limit(scope, purpose);
@@ -290,6 +314,8 @@ void bind_compound(struct scope *scope, enum purpose purpose) {
     struct scope *arm = compound.arms[i] =
         scope_open(scope->binder, arm_as_run(scope, i, purpose), environment);
     bind_simple_select(arm, purpose == AS_VIEW ? AS_VIEW : AS_NESTED);
+    nesting_mark(scope->work, arm->top,
+                 (struct nested_select){.arm = i, .arm_count = select->arm_count});
     if (arm->results.count != width_of(&compound))
       WORKSPACE_FAIL(
           scope->work,

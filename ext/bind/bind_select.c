@@ -97,6 +97,7 @@ static struct sort_key *bind_keys(struct scope *scope, const struct syntax_keys 
     const struct syntax_key *key = &list->items[i];
     struct term term = bind_key_term(scope, key->expr, ordering);
     keys[i] = scope_key(scope, term, key);
+    scope->sorts_by_window |= ordering && term.stage == STAGE_WINDOWS;
     if (ordering)
       continue;
     scope_require_before(scope, term, STAGE_GROUPS, "GROUP BY");
@@ -140,6 +141,18 @@ static void add_group(struct scope *scope, const struct node *next_sort) {
   bind_on_top(scope, scope->group);
 }
 
+static void add_windows(struct scope *scope, const struct window_pass *passes, int count) {
+  for (int i = count - 1; i >= 0; i--) {
+    struct node *window = passes[i].node;
+    window->may_be_repeated =
+        scope->sorts_by_window || nesting_may_sort_arm(scope->environment.nesting);
+    window->is_first_window |= i == count - 1;
+    window->is_last_window |= i == 0;
+    if (i == 0 || window != passes[i - 1].node)
+      bind_on_top(scope, window);
+  }
+}
+
 OUT_OF_LINE static void add_distinct(struct scope *scope) {
   struct node *distinct = make_node(scope->planner, NODE_DISTINCT, NULL);
   for (int i = 0; i < scope->results.count; i++)
@@ -180,6 +193,7 @@ static void bind_clauses(struct scope *scope, struct join_plan *joins, enum purp
   struct node *sort = make_node(scope->planner, NODE_SORT, NULL);
   sort->keys = bind_keys(scope, &select->order, true);
   sort->key_count = select->order.count;
+  nesting_mark_sort(scope->environment.nesting, sort);
   if (!aggregates && (select->having || scope->group->function_count))
     WORKSPACE_FAIL(scope->work, "%s needs GROUP BY, or an aggregate among the result columns",
                    select->having ? "HAVING" : "an aggregate in ORDER BY");
@@ -201,9 +215,7 @@ static void bind_clauses(struct scope *scope, struct join_plan *joins, enum purp
     add_group(scope, pass_count ? passes[pass_count - 1].node : sort);
   if (having)
     bind_on_top(scope, having);
-  for (int i = pass_count - 1; i >= 0; i--)
-    if (i == 0 || passes[i].node != passes[i - 1].node)
-      bind_on_top(scope, passes[i].node);
+  add_windows(scope, passes, pass_count);
   if (select->distinct && purpose != AS_EXISTENCE) /* SQLite drops it there, even before OFFSET */
     add_distinct(scope);
   if (sort->key_count && !all_rows)

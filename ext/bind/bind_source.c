@@ -54,10 +54,12 @@ OUT_OF_LINE static struct bound_rows seen_from_outside(struct scope *scope, stru
                    names.count);
   for (int i = 0; i < rows.columns.count; i++) {
     const struct term *term = &rows.columns.items[i].term;
-    struct scope_column column = {.name = names.count ? names.items[i] : rows.columns.items[i].name,
-                                  .term = {term->expr, term->collation ? term->collation : "BINARY",
-                                           term->affinity, .shape = term->shape, .fit = term->fit,
-                                           .arms = term->arms}};
+    struct scope_column column = {
+        .name = names.count ? names.items[i] : rows.columns.items[i].name,
+        .term = {term->expr, term->collation ? term->collation : "BINARY", term->affinity,
+                 .shape = term->shape, .fit = term->fit, .arms = term->arms,
+                 .is_nested_rowid =
+                     term->is_nested_rowid || (!term->collation && term->shape == SHAPE_COLUMN)}};
     if (names.count)
       scope_add_result(scope->work, &seen.columns, column);
     else
@@ -121,6 +123,8 @@ static struct bound_rows bind_nested(struct scope *scope, const struct syntax_co
   struct bound_rows rows =
       seen_from_outside(scope, bind_select(scope->binder, table->select, environment, purpose),
                         table->columns, table->name);
+  if (place.scope)
+    nesting_mark_source(nesting, place, rows.top);
   nested_rows_convert(scope, nesting, &rows);
   if (place.nullable && !has_only_own_columns(rows.columns, first_id))
     return project_nested(scope, nesting, rows, syntax_source_name(place.source), false);
@@ -182,8 +186,13 @@ static struct common_table *find_common_table(const struct scope *scope,
 
 static struct bound_rows read_repeated(struct scope *scope, struct bound_rows made,
                                        struct nested_place place, bool shared) {
-  return project_nested(scope, nesting_at(scope->binder, place, place.table->select), made,
-                        place.table->name, shared);
+  const struct nesting *nesting = nesting_at(scope->binder, place, place.table->select);
+  struct bound_rows rows = project_nested(scope, nesting, made, place.table->name, shared);
+  const struct node *project = rows.top;
+  while (project->inputs[0] != made.top)
+    project = project->inputs[0];
+  nesting_mark_source(nesting, place, project);
+  return rows;
 }
 
 /* As in SQLite, its SELECT may read the columns around the place that names it. Only if it does not

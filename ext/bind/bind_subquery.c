@@ -54,6 +54,7 @@ OUT_OF_LINE static struct term first_row_of(struct subquery *subquery, struct bo
   struct scope *scope = subquery->outer;
   struct plan *plan = scope->binder->plan;
   rows = bind_projection(scope, rows, next_name(scope), false);
+  ((struct node *)rows.top)->is_subquery = true;
   if (subquery->crossings)
     add_join(subquery, JOIN_FIRST, rows.top);
   else

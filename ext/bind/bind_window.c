@@ -63,6 +63,7 @@ static int find_pass(struct scope *scope, struct frame_clause frame, struct node
     wanted.node->key_count = keys.key_count;
     wanted.node->partition_count = keys.partition_count;
   }
+  wanted.node->pass_count++;
   APPEND(scope->work, scope->passes, scope->pass_count, wanted);
   return scope->pass_count - 1;
 }

@@ -270,3 +270,23 @@ bool nesting_may_sort_arm(const struct nesting *nesting) {
       return true;
   return false;
 }
+
+void nesting_mark(struct workspace *work, const struct node *top, struct nested_select nested) {
+  nested.inner = top->nested;
+  ((struct node *)top)->nested = workspace_copy_list(work, &nested, 1, sizeof nested);
+}
+
+void nesting_mark_source(const struct nesting *nesting, struct nested_place place,
+                         const struct node *top) {
+  const char *alias = syntax_source_name(place.source);
+  nesting_mark(place.scope->work, top,
+               (struct nested_select){place.source->table ? place.source->table : alias, alias,
+                                      .may_be_flattened = nesting->runs & RUNS_FLATTENED,
+                                      .may_stand_apart = nesting->runs != RUNS_FLATTENED,
+                                      .may_keep_order = nesting->may_keep_order});
+}
+
+void nesting_mark_sort(const struct nesting *nesting, struct node *sort) {
+  sort->may_be_dropped = nesting && nesting->may_drop_order;
+  sort->may_be_kept = !nesting || nesting->may_keep_order;
+}

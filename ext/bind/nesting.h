@@ -10,6 +10,7 @@
 #define GPUSORT_BIND_NESTING_H
 
 #include "ext/parse/syntax.h"
+#include "ext/plan/plan.h"
 
 enum {
   RUNS_FLATTENED = 1,    /* merged into the query around it */
@@ -56,6 +57,12 @@ struct nesting *nesting_of_arms(const struct scope *compound);
 
 /* Whether a SELECT that aggregates is an arm to which its compound may give an ORDER BY. */
 bool nesting_may_sort_arm(const struct nesting *nesting);
+
+/* These leave in the plan what has been found, for a route to follow SQLite's order by. */
+void nesting_mark(struct workspace *work, const struct node *top, struct nested_select nested);
+void nesting_mark_source(const struct nesting *nesting, struct nested_place place,
+                         const struct node *top);
+void nesting_mark_sort(const struct nesting *nesting, struct node *sort);
 
 /* Sets scope->merged, before its FROM is bound. An EXISTS ignores DISTINCT and ORDER BY. */
 void nesting_merge(struct scope *scope, bool only_exists);

@@ -52,6 +52,7 @@ struct term {
   bool is_truth; /* SQLite sees the word TRUE or FALSE, which after IS tests truth, not equality */
   uint8_t shape, fit, looks;
   bool is_row_subquery;
+  bool is_nested_rowid; /* it has BINARY only as a column of a nested SELECT */
   /* If it is a column of a compound whose arms compare differently; otherwise NULL. */
   const struct column_arms *arms;
   /* What it is as a whole term of WHERE or ON, if that differs; otherwise NULL. */
@@ -178,6 +179,7 @@ struct scope {
   bool above_one_group; /* what is being bound is computed from that group */
   bool above_windows;   /* what is being bound is computed after some window */
   bool in_window;       /* it is part of an OVER clause */
+  bool sorts_by_window; /* its ORDER BY reads a window function */
   int computed_keys;    /* the terms of GROUP BY that are sure to be no columns to SQLite */
   int open_aggregates, pass_count, extreme_count;
   struct extreme_call *extremes;

@@ -17,7 +17,7 @@ static operator_function *const operators[] = {
     [NODE_PROJECT] = operator_project,     [NODE_UNION] = operator_union,
     [NODE_VALUES] = operator_values,       [NODE_JOIN] = operator_join,
     [NODE_CORRELATE] = operator_correlate, [NODE_DOMAIN] = operator_domain,
-    [NODE_ASSERT] = operator_assert};
+    [NODE_ASSERT] = operator_assert,       [NODE_TIES] = operator_ties};
 
 static bool is_zero_or_null(const struct execution *execution, const struct expr *expr) {
   if (!expr || !expr->constant)

@@ -89,7 +89,7 @@ OUT_OF_LINE static void add_first_key(struct node *node, const struct carrier *c
   APPEND(carrier->correlation->planner->work, node->keys, node->key_count, number);
   memmove(node->keys + 1, node->keys, (node->key_count - 1) * sizeof number);
   node->keys[0] = number;
-  node->partition_count += node->kind == NODE_WINDOW;
+  node->partition_count += node->kind == NODE_WINDOW || node->kind == NODE_TIES;
 }
 
 OUT_OF_LINE static struct carrier *add_to_projection(struct node *project,
@@ -162,6 +162,14 @@ OUT_OF_LINE static const struct node *limit_each(const struct node *limit,
   struct planner *planner = input->correlation->planner;
   struct node *window = make_node(planner, NODE_WINDOW, input->top);
   struct node *filter = make_node(planner, NODE_FILTER, window);
+  if (limit->checks) { /* which becomes a check that no two of the rows tie */
+    int count = input->top->kind == NODE_SORT ? input->top->key_count : 0;
+    window->keys =
+        workspace_copy_list(planner->work, input->top->keys, count, sizeof *window->keys);
+    window->key_count = count;
+    window->checks = CHECK_ORDER;
+    window->refusal = "which row a subquery gives";
+  }
   add_first_key(window, input);
   const struct expr *place =
       node_add_function(planner, window, (struct function){.kind = FUNCTION_ROW_NUMBER});
@@ -250,7 +258,8 @@ static struct carrier *carry(struct correlation *correlation, const struct node 
     return add_to_projection(copy, carrier);
   if (node->kind == NODE_GROUP && node->key_count == 0)
     return aggregate_each(copy, carrier);
-  if (node->kind == NODE_GROUP || node->kind == NODE_DISTINCT || node->kind == NODE_WINDOW)
+  if (node->kind == NODE_GROUP || node->kind == NODE_DISTINCT || node->kind == NODE_WINDOW ||
+      node->kind == NODE_TIES)
     add_first_key(copy, carrier);
   carrier->top = node->kind == NODE_LIMIT ? limit_each(copy, carrier) : copy;
   return carrier;

@@ -8,6 +8,7 @@ static const struct node *merge(struct plan *plan, struct node *node, void *cont
   struct node *sort = copy_node(plan->planner, node->inputs[0]);
   sort->limit = node->limit;
   sort->offset = node->offset;
+  sort->checks = node->checks;
   return sort;
 }
 

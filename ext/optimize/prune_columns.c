@@ -1,14 +1,14 @@
 /* Drops the computed columns that nothing reads, the join of a subquery whose result nothing reads,
- * and an assertion of nothing. A window that is left with no function stays, because it orders the
- * rows. */
+ * an assertion of nothing, and a numbering that nothing reads. A window that is left with no
+ * function stays, because it orders the rows. */
 #include "ext/optimize/optimize.h"
 #include "ext/plan/usage.h"
 
 static const struct node *prune(struct plan *plan, struct node *node, void *context) {
-  (void)plan;
   const struct usage *usage = context;
   const uint8_t *used = usage->of_node[node->id];
-  if (usage_skips_join(usage, node) || (node->kind == NODE_ASSERT && !node->condition_count))
+  if (usage_skips_join(usage, node) || (node->kind == NODE_ASSERT && !node->condition_count) ||
+      (node->kind == NODE_NUMBER && node->id != plan->root->id && !used[0]))
     return node->inputs[0];
   for (int i = 0; i < node_output_count(node); i++)
     node->outputs[i] = used[i % node->column_count] ? node->outputs[i] : NULL;

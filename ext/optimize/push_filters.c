@@ -170,6 +170,8 @@ static bool passes_through(const struct node *node, const struct expr *condition
                     */
   case NODE_DISTINCT:
     return node->key_count && condition_only_compares_keys(condition, node->keys, node->key_count);
+  case NODE_NUMBER: /* below the root, only the order of its numbers matters */
+    return true;
   case NODE_ASSERT:
     return node->lets_filters_pass;
   case NODE_WINDOW:

@@ -115,6 +115,11 @@ static void print_input(struct printer *printer, const struct expr *column, enum
     else
       print_expr(printer, node->outputs[column->position], floor);
     return;
+  case NODE_NUMBER:
+    while (node->input_count && !node->name)
+      node = node->inputs[0];
+    print_qualified(printer, node->name, "number");
+    return;
   case NODE_JOIN:
     print_text(printer, node->name);
     return;
@@ -183,7 +188,8 @@ static void print_title(struct printer *printer, const struct node *node) {
       [NODE_DISTINCT] = "distinct", [NODE_WINDOW] = "window",   [NODE_SORT] = "sort",
       [NODE_LIMIT] = "limit ",      [NODE_PROJECT] = "project", [NODE_UNION] = "union all",
       [NODE_VALUES] = "values: ",   [NODE_JOIN] = "join",       [NODE_CORRELATE] = "correlate",
-      [NODE_DOMAIN] = "domain",     [NODE_ASSERT] = "assert"};
+      [NODE_DOMAIN] = "domain",     [NODE_ASSERT] = "assert",   [NODE_TIES] = "check ties",
+      [NODE_NUMBER] = "number"};
   static const char *const joins[] = {[JOIN_INNER] = "",     [JOIN_LEFT] = "left ",
                                       [JOIN_FULL] = "full ", [JOIN_FIRST] = "first-match ",
                                       [JOIN_SEMI] = "semi ", [JOIN_ANTI] = "anti ",
@@ -224,9 +230,15 @@ static void print_node(struct printer *printer, const struct node *node) {
     print_expr(printer, node->conditions[i],
                node->condition_count > 1 ? PRECEDENCE_AND : PRECEDENCE_ANY);
   }
-  print_keys(printer, " partition by ", node->keys, 0, node->partition_count);
-  print_keys(printer, node->kind == NODE_WINDOW ? " order by " : " by ", node->keys,
-             node->partition_count, node->key_count);
+  bool checks = node->kind == NODE_TIES;
+  int own_count = node->key_count - node->tie_count;
+  print_keys(printer, checks ? " on " : " partition by ", node->keys, 0, node->partition_count);
+  print_keys(printer,
+             node->kind == NODE_WINDOW ? " order by "
+             : checks                  ? " for "
+                                       : " by ",
+             node->keys, node->partition_count, own_count);
+  print_keys(printer, " ties by ", node->keys, own_count, node->key_count);
   print_functions(printer, node);
   if (node->limit) {
     print_text(printer, node->kind == NODE_LIMIT ? "" : " limit ");

@@ -120,7 +120,10 @@ enum node_kind {
   NODE_SCAN,   /* the rows of plan->tables[table]; its columns are the schema's entries */
   NODE_FILTER, /* the rows where all the conditions are true */
   NODE_ASSERT, /* the same rows; fails with `refusal` unless the conditions are true in them all */
-  NODE_GROUP,  /* a row for each value of the keys, in key order; with no keys, one row */
+  /* The same rows. Fails, saying that ties decide `refusal`, unless those that tie on the first
+   * partition_count keys are identical in the other keys. */
+  NODE_TIES,
+  NODE_GROUP,    /* a row for each value of the keys, in key order; with no keys, one row */
   NODE_DISTINCT, /* the first row with each value of the keys, in the order they came */
   NODE_WINDOW,   /* the rows in stable key order; the first partition_count keys partition them */
   NODE_SORT,     /* the rows in stable key order, and then perhaps limited */
@@ -158,6 +161,16 @@ enum {
   CHECK_VALUES = 2 /* which of two equal values is shown, and whether a sum overflows */
 };
 
+/* A SELECT in FROM, or an arm of a compound, whose top a node is. It is what a routed statement
+ * needs to find that SELECT in SQLite's plan. */
+struct nested_select {
+  const char *name,
+      *alias; /* NULL if it has none; the alias is the name, unless there is another */
+  bool may_be_flattened, may_stand_apart, may_keep_order;
+  int arm, arm_count;                /* the count is 0 unless it is an arm */
+  const struct nested_select *inner; /* another that has the same top, or NULL */
+};
+
 struct node {
   enum node_kind kind;
   int id;
@@ -165,14 +178,22 @@ struct node {
   int input_count;
   const struct node **inputs;
   int height;
-  const char *name; /* for people; may be NULL */
-  unsigned checks;  /* CHECK_ bits, in a routed statement */
+  unsigned checks;                    /* CHECK_ bits, in a routed statement */
+  const char *name;                   /* for people; may be NULL */
+  const struct nested_select *nested; /* the outermost, or NULL */
 
   int table;
   int condition_count;
   const struct expr **conditions;
   int key_count, partition_count;
   struct sort_key *keys;
+  int tie_count;  /* of a window: its last keys, which order the peers without dividing them */
+  int pass_count; /* of a window: how many SQLite makes for it, one for each frame */
+  /* Of a window: an ORDER BY may name its SELECT's window functions, for which SQLite makes more
+   * passes, among the others. */
+  bool may_be_repeated;
+  bool is_first_window, is_last_window; /* of its SELECT, to run */
+  bool may_be_dropped, may_be_kept;     /* by SQLite, of a nested SELECT's sort */
   int function_count;
   struct function *functions;
   const struct expr *limit, *offset;
@@ -200,6 +221,7 @@ struct node {
   int row_count;               /* of `outputs`, each of which has column_count expressions */
   const struct expr **outputs; /* NULL for a column that nothing reads */
   const char **output_names;
+  bool is_subquery;  /* it is the result of one that gives a single row */
   bool shares_input; /* other projections have the same input, which runs once */
 
   enum join_kind join;

@@ -1,9 +1,10 @@
 #include "ext/route/binding.h"
 
 #include "ext/column/hash.h"
+#include "ext/parse/parse.h"
 #include "ext/route/route.h"
 #include "ext/route/router.h"
-#include "ext/route/tie_rules.h"
+#include "ext/route/row_order.h"
 
 const char *declared_type(sqlite3_stmt *statement, int column) {
   const char *type =
@@ -36,56 +37,107 @@ static bool count_preparations(struct route *route, int *count, struct status *s
   return ok;
 }
 
+struct order_hook {
+  struct plan_hook base;
+  struct arena arena;
+  struct loop_nest nest;
+  bool is_part;
+};
+
+static bool follow_order(const struct plan_hook *base, struct arena *arena, struct plan *plan,
+                         struct status *status) {
+  const struct order_hook *hook = (const struct order_hook *)base;
+  return row_order_follow(arena, plan, &hook->nest, hook->is_part, status);
+}
+
+/* The caller clears the hook's arena, even after a failure. */
+static bool read_plan(struct route *route, const struct values *values, struct order_hook *hook,
+                      struct status *status) {
+  *hook = (struct order_hook){{follow_order},
+                              .nest = {route->connection->db, route->sql, .values = values},
+                              .is_part = route->is_part};
+  return loop_nest_read(&hook->nest, &hook->arena, status);
+}
+
 /* The old plan goes last, so that the cache keeps the columns of its tables. */
-static bool bind_again(struct route *route, struct status *status) {
+static bool bind_again(struct route *route, const struct plan_hook *hook, struct status *status) {
   struct connection *connection = route->connection;
+  struct binding *binding = &route->binding;
   sqlite3_stmt *original = sqlite_prepare_any(connection->db, status, "%s", route->sql);
-  struct vtab *vtab = original ? vtab_open_routed(connection, route->sql, status) : NULL;
+  struct vtab *vtab = original ? vtab_open_routed(connection, route->sql, hook, status) : NULL;
   const struct plan *plan = vtab ? vtab->prepared->plan : NULL;
-  struct examination *found = &route->examination;
-  char reversed[PRAGMA_WORD_BYTES];
   bool allowed = false;
   bool ok = plan &&
             function_list_allows(&connection->functions, plan->calls, plan->call_count, &allowed,
                                  status) &&
             ((allowed && sqlite3_column_count(original) == plan->column_count) ||
-             status_fail(status, STATUS_ERROR, "the authorizer hides a part of it")) &&
-            sqlite_pragma(connection->db, "main", "reverse_unordered_selects", reversed, status);
-  found->plan.in_table_order &= ok && reversed[0] == '0';
-  const uint8_t *checks =
-      ok ? tie_rules_apply(&found->arena, plan, &found->plan, route->is_part, status) : NULL;
-  for (int i = 0; checks && i < plan->node_count; i++)
-    ((struct node *)plan->nodes[i])->checks = checks[plan->nodes[i]->id];
-  route->binding.signature = original ? signature_of(original) : 0;
+             status_fail(status, STATUS_ERROR, "the authorizer hides a part of it"));
+  binding->signature = original ? signature_of(original) : 0;
   sqlite3_finalize(original);
-  vtab_close_routed(route->binding.vtab);
-  route->binding.vtab = checks ? vtab : NULL;
-  vtab_close_routed(checks ? NULL : vtab);
-  return checks;
+  if (!ok) {
+    vtab_close_routed(vtab);
+    vtab = NULL;
+  }
+  vtab_close_routed(binding->vtab);
+  binding->vtab = vtab;
+  return ok;
+}
+
+/* Binds again unless only the values are new, and SQLite's plan for them is the same. */
+static bool follow_plan(struct route *route, const struct values *values, bool outdated,
+                        struct status *status) {
+  struct binding *binding = &route->binding;
+  struct order_hook hook;
+  bool ok = read_plan(route, values, &hook, status);
+  if (ok && (outdated || hook.nest.top->hash != binding->plan_hash)) {
+    ok =
+        binding->open_runs
+            ? route_decline(route, "SQLite's plan has changed while another run of it is half read")
+            : bind_again(route, &hook.base, status);
+  }
+  if (ok) {
+    binding->plan_hash = hook.nest.top->hash;
+    binding->values = hook.nest.follows_values ? values->hash : 0;
+  }
+  arena_clear(&hook.arena);
+  return ok;
 }
 
 bool route_bind(struct route *route, const struct values *values, struct status *status) {
-  int preparations;
-  bool had_plan = route->binding.preparations;
+  struct binding *binding = &route->binding;
+  int preparations, workers = sqlite3_limit(route->connection->db, SQLITE_LIMIT_WORKER_THREADS, -1);
   if (!router_may_keep_statements(route->connection, status) ||
       !count_preparations(route, &preparations, status))
     return route_excuse(route, status);
-  if (preparations != route->binding.preparations || !route->binding.vtab) {
-    if (route->binding.open_runs)
-      return route_decline(route, "the schema has changed while another run of it is half read");
-    if (had_plan && !route_examine(route, values, true, status))
-      return false;
-    route->binding.preparations = bind_again(route, status) ? preparations : 0;
-  }
-  if (route->binding.vtab)
+  bool outdated = preparations != binding->preparations || workers != binding->workers ||
+                  !binding->vtab || !binding->vtab->prepared->hooked;
+  if (!outdated && (!binding->values || binding->values == values->hash))
     return true;
+  if (outdated && binding->vtab && !binding->open_runs &&
+      !route_examine(route, values, true, status))
+    return false;
+  if (follow_plan(route, values, outdated, status)) {
+    binding->preparations = preparations;
+    binding->workers = workers;
+    return true;
+  }
   route->examination.stays = route->examination.unsupported = status->code == STATUS_ERROR;
   return route_excuse(route, status);
 }
 
+/* A text that SQLite cannot plan is bound all the same, so that the binder may say what is wrong.
+ */
 struct prepared *binding_explain(struct route *route, struct status *status) {
-  return prepared_create(route->connection, &(struct location){"temp", NULL, true, true},
-                         route->sql, status);
+  struct values none = values_of(0, NULL);
+  struct order_hook hook = {0};
+  bool planned =
+      text_resembles_select(route->sql) && read_plan(route, &none, &hook, &(struct status){0});
+  sqlite_clear_error(route->connection->db);
+  struct prepared *prepared = prepared_create(
+      route->connection, &(struct location){"temp", NULL, true, true, planned ? &hook.base : NULL},
+      route->sql, status);
+  arena_clear(&hook.arena);
+  return prepared;
 }
 
 void binding_clear(struct binding *binding) {

@@ -136,9 +136,15 @@ static bool would_gain_a_collation(const struct route *part) {
 }
 
 /* From 3.47, SQLite may read a sorted SELECT that it has materialized from its end, to get the
- * opposite order. Ties then fall the other way than in a sort of the routed table. */
+ * opposite order. Ties then fall the other way than in a sort of the routed table. Any version
+ * may do so under reverse_unordered_selects. */
 static bool may_be_read_backwards(const struct search *search, const struct route *part) {
   const struct plan *plan = part->binding.vtab->prepared->plan;
+  char reversed[PRAGMA_WORD_BYTES];
+  if (!sqlite_pragma(part->connection->db, "main", "reverse_unordered_selects", reversed,
+                     search->status) ||
+      reversed[0] != '0')
+    return true;
   bool sorts = false;
   for (int i = 0; i < plan->node_count; i++)
     sorts |= plan->nodes[i]->kind == NODE_SORT;
@@ -240,6 +246,15 @@ static bool has_one_clock(const struct search *search, const char *sql,
          (runs == 1 && !clock_may_be_read_by(search->whole->connection->db, sql));
 }
 
+/* An automatic index gives a nested SELECT's rows in another order, and whether SQLite builds one
+ * depends on the number of rows that it expects. */
+static bool indexes_a_lone_source(const struct sqlite_plan *plan) {
+  for (int i = 0; i < plan->loop_count; i++)
+    if (plan->loops[i].outermost && strstr(plan->loops[i].text, " USING AUTOMATIC "))
+      return true;
+  return false;
+}
+
 static bool check_remainder(struct search *search) {
   struct sqlite_plan plan;
   const char *sql = sqlite3_str_value(search->text);
@@ -247,7 +262,8 @@ static bool check_remainder(struct search *search) {
                                     &NO_VALUES, &plan, search->status);
   for (int i = 0; ok && i < plan.level_count; i++)
     ok = plan.levels[i].loop_count <= 1;
-  return ok && has_one_clock(search, sql, &plan);
+  return ok && !indexes_a_lone_source(&plan) && !indexes_a_lone_source(&search->plan) &&
+         has_one_clock(search, sql, &plan);
 }
 
 /* The guards go in the statement's LIMIT, which SQLite computes before any row. */

@@ -108,9 +108,11 @@ static bool prepare(struct prepared *prepared, const struct location *location,
                           ? bind_text(arena, definition, &catalog, status)
                           : NULL;
   prepared->plan = plan;
+  prepared->hooked = location->hook;
   prepared->bare_names = finder.bare_names;
   /* SQLite plans the outer query before the table first runs. */
-  return plan && optimize_plan(arena, plan, status) &&
+  return plan && (!location->hook || location->hook->run(location->hook, arena, plan, status)) &&
+         optimize_plan(arena, plan, status) &&
          (location->routed ||
           collations_find_redefined(functions->db, &functions->redefined_collations, status)) &&
          (!location->creating ||

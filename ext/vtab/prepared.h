@@ -29,6 +29,7 @@ struct prepared {
   struct connection *connection;
   struct arena arena;
   const struct plan *plan;
+  bool hooked; /* a hook has had the plan; it does not when the plan is bound again */
   const char *plan_text;
   struct schema declared;        /* the result's columns, and then its rowid */
   struct prepared_table *tables; /* beside the plan's */
@@ -45,11 +46,18 @@ struct prepared {
   bool views_checked; /* since a statement on the table was last prepared */
 };
 
+/* Changes a plan between binding and optimizing. */
+struct plan_hook {
+  bool (*run)(const struct plan_hook *hook, struct arena *arena, struct plan *plan,
+              struct status *status);
+};
+
 /* Where a definition stands, which decides what its names may mean. */
 struct location {
   const char *database, *name; /* of the gpusort table */
   bool creating;
-  bool routed; /* it is no table, but one of the application's statements */
+  bool routed;                  /* it is no table, but one of the application's statements */
+  const struct plan_hook *hook; /* may be NULL */
 };
 
 /* NULL on failure. */

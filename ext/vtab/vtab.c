@@ -102,9 +102,10 @@ static const char *write_declaration(struct prepared *prepared, struct status *s
   return keep_text(&prepared->arena, sql, status);
 }
 
-static bool bind(struct vtab *vtab, bool creating, struct status *status) {
+static bool bind(struct vtab *vtab, bool creating, const struct plan_hook *hook,
+                 struct status *status) {
   struct location location = {vtab->database, vtab->routed ? NULL : vtab->name, creating,
-                              vtab->routed};
+                              vtab->routed, hook};
   struct prepared *prepared =
       prepared_create(vtab->connection, &location, vtab->definition, status);
   const char *declaration = prepared ? write_declaration(prepared, status) : NULL;
@@ -122,11 +123,11 @@ static bool bind(struct vtab *vtab, bool creating, struct status *status) {
 }
 
 bool vtab_bind_again(struct vtab *vtab, struct status *status) {
-  return bind(vtab, false, status);
+  return bind(vtab, false, NULL, status);
 }
 
 bool vtab_revive(struct vtab *vtab, struct status *status) {
-  return vtab->prepared || bind(vtab, false, status);
+  return vtab->prepared || bind(vtab, false, NULL, status);
 }
 
 static int disconnect(sqlite3_vtab *base) {
@@ -179,7 +180,7 @@ static bool bind_new_table(struct vtab *vtab, struct status *status) {
   sqlite3 *db = vtab->connection->db;
   sqlite3_stmt *sentinel =
       sqlite_prepare(db, status, "SELECT 1 FROM \"%w\".sqlite_master LIMIT 0", vtab->database);
-  bool ok = (sentinel || sqlite_was_refused(db, status)) && bind(vtab, true, status);
+  bool ok = (sentinel || sqlite_was_refused(db, status)) && bind(vtab, true, NULL, status);
   if (ok && sentinel)
     sqlite_next(sentinel, &ok, status);
   if (ok && sentinel && sqlite3_stmt_status(sentinel, SQLITE_STMTSTATUS_REPREPARE, 0)) {
@@ -201,7 +202,7 @@ static int open_table(struct connection *connection, int count, const char *cons
   struct status status;
   if (!read_arguments(vtab, count, arguments, &status) ||
       !(creating ? bind_new_table(vtab, &status)
-                 : bind(vtab, false, &status) || status.code == STATUS_ERROR) ||
+                 : bind(vtab, false, NULL, &status) || status.code == STATUS_ERROR) ||
       !exchange_declaration(vtab, &status) || !declare(vtab, &status)) {
     disconnect(&vtab->base);
     return error_to_sqlite(&status, message);
@@ -211,7 +212,7 @@ static int open_table(struct connection *connection, int count, const char *cons
 }
 
 struct vtab *vtab_open_routed(struct connection *connection, const char *select,
-                              struct status *status) {
+                              const struct plan_hook *hook, struct status *status) {
   struct vtab *vtab = malloc(sizeof *vtab);
   if (!vtab) {
     status_no_memory(status);
@@ -223,7 +224,7 @@ struct vtab *vtab_open_routed(struct connection *connection, const char *select,
                         .definition = select,
                         .routed = true};
   connection->references++;
-  if (bind(vtab, true, status))
+  if (bind(vtab, true, hook, status))
     return vtab;
   disconnect(&vtab->base);
   return NULL;

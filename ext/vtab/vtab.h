@@ -66,7 +66,7 @@ int vtab_module_register(struct connection *connection);
 /* A table that SQLite does not know of, for a routed SELECT, which must outlast it. NULL on
  * failure. */
 struct vtab *vtab_open_routed(struct connection *connection, const char *select,
-                              struct status *status);
+                              const struct plan_hook *hook, struct status *status);
 void vtab_close_routed(struct vtab *vtab); /* NULL is allowed */
 
 /* Binds a table whose source was missing, or fails with what is still wrong. */

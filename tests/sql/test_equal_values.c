@@ -119,7 +119,7 @@ static void a_condition_that_sqlite_may_move_must_not_split_a_group(void **state
 }
 
 /* The index has the rows that tie in the other order. */
-static void a_routed_statement_does_not_choose_among_twins(void **state) {
+static void a_routed_statement_makes_sqlites_choice_of_twins_or_none(void **state) {
   static const char *const selects[] = {"SELECT max(%s) FROM t WHERE n > 0",
                                         "SELECT g, max(%s) FROM t WHERE n > 0 GROUP BY +g",
                                         "SELECT %s FROM t WHERE n > 0 ORDER BY 1 DESC LIMIT 2",
@@ -129,8 +129,10 @@ static void a_routed_statement_does_not_choose_among_twins(void **state) {
   sqlite3 *db = open_twins(state);
   sql_run(db, "CREATE INDEX backwards ON t(n DESC, g, x, z)");
   for (size_t i = 0; i < COUNT_OF(selects); i++) {
-    assert_int_equal(outcome_routed(db, sql_format(selects[i], "x")), OUTCOME_DECLINED);
-    assert_int_equal(outcome_routed(db, sql_format(selects[i], "z")), OUTCOME_DECLINED);
+    /* Rows are put in the index's order for a sort or a DISTINCT, but not for an aggregate. */
+    int outcome = i == 2 || i == 3 || i == 5 ? OUTCOME_KERNELS : OUTCOME_DECLINED;
+    assert_int_equal(outcome_routed(db, sql_format(selects[i], "x")), outcome);
+    assert_int_equal(outcome_routed(db, sql_format(selects[i], "z")), outcome);
     assert_int_equal(outcome_routed(db, sql_format(selects[i], "iif(g % 2, n, n - 5.5)")),
                      OUTCOME_KERNELS);
   }
@@ -188,7 +190,7 @@ int main(void) {
       SQL_ON_BOTH_BACKENDS(a_bare_column_follows_every_min_and_max),
       SQL_ON_BOTH_BACKENDS(a_where_outside_a_distinct_tests_the_rows_that_go_in),
       SQL_ON_BOTH_BACKENDS(a_condition_that_sqlite_may_move_must_not_split_a_group),
-      SQL_ON_BOTH_BACKENDS(a_routed_statement_does_not_choose_among_twins),
+      SQL_ON_BOTH_BACKENDS(a_routed_statement_makes_sqlites_choice_of_twins_or_none),
       SQL_ON_BOTH_BACKENDS(a_routed_statement_allows_for_a_nested_select_read_backwards),
       SQL_ON_BOTH_BACKENDS(negative_zero_as_text_keeps_its_sign_beside_a_real)};
   return cmocka_run_group_tests(tests, NULL, NULL);

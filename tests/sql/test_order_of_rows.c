@@ -26,39 +26,122 @@ static void assert_stays(sqlite3 *db, const char *sql, const char *reason) {
   assert_contains(explained, reason);
 }
 
-static void ties_fall_as_in_sqlites_plan(void **state) {
+static sqlite3 *open_with(void **state, const char *schema) {
   sqlite3 *db = open_routed(state, SMALL, "always");
-  assert_runs(db, "SELECT id FROM t ORDER BY k DESC LIMIT 7 OFFSET ?", "7", "kernels");
-  assert_runs(db, "SELECT k, group_concat(id), name, max(x) FROM t GROUP BY k", NULL, "kernels");
+  sql_run(db, schema);
+  return db;
+}
+
+static void assert_all_run_in_kernels(sqlite3 *db, const char *const *statements) {
+  for (; *statements; statements++)
+    assert_runs(db, *statements, NULL, "kernels");
+}
+
+static const char *const ONE_TABLE[] = {
+    "SELECT id FROM t ORDER BY k DESC LIMIT 23 OFFSET 7",
+    "SELECT id FROM t WHERE k > 7",
+    "SELECT DISTINCT day FROM t WHERE k IN (3, 1)",
+    "SELECT id, lag(id) OVER (ORDER BY k), rank() OVER (ORDER BY k) FROM t",
+    "SELECT k, id, group_concat(id), max(x % 2) FROM t GROUP BY k",
+    "SELECT day, k, count(*) FROM t GROUP BY day, k",
+    "SELECT (SELECT id FROM t WHERE k = a.id) FROM t a",
+    NULL};
+
+static void ties_fall_as_the_table_or_its_index_has_them(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  assert_all_run_in_kernels(db, ONE_TABLE);
   sql_run(db, "CREATE INDEX t_k ON t(k, day DESC, ts DESC)");
-  const char *page = "SELECT id FROM t ORDER BY k DESC LIMIT ? OFFSET ?";
-  assert_runs(db, page, "7, 0", "sqlite: ties decide which rows LIMIT keeps");
-  assert_runs(db, page, "23, 7", "sqlite: ties decide which rows LIMIT keeps");
-  assert_runs(db, "SELECT k + 0 FROM t ORDER BY k DESC LIMIT 30 OFFSET 30", NULL, "kernels");
+  assert_all_run_in_kernels(db, ONE_TABLE);
+  sql_run(db, "PRAGMA reverse_unordered_selects = ON");
+  assert_runs(db, "SELECT id, name, x FROM t LIMIT 3", NULL, "kernels");
+}
+
+static void a_join_gives_its_rows_as_sqlites_loops_do(void **state) {
+  static const char *const statements[] = {
+      "SELECT id, label FROM t JOIN u ON key = k",
+      "SELECT id, label FROM u LEFT JOIN t ON key = k",
+      "SELECT t.id, label, b.id FROM t JOIN u ON key = t.k JOIN t b ON b.ts = t.k + key",
+      "SELECT group_concat(label) FROM t JOIN u ON key = k",
+      "SELECT b.x FROM (SELECT k, sum(x) AS s FROM t GROUP BY k ORDER BY s DESC LIMIT 4) top JOIN "
+      "t b ON b.id = top.k",
+      "SELECT id FROM t WHERE ts < 9 UNION ALL SELECT label FROM u JOIN t ON id = key",
+      NULL};
+  sqlite3 *db =
+      open_with(state, "CREATE TABLE u AS SELECT id % 7 AS key, 99 - id AS label FROM t LIMIT 20");
+  assert_all_run_in_kernels(db, statements);
+  sql_run(db, "CREATE INDEX u_key ON u(key, label DESC); ANALYZE");
+  assert_all_run_in_kernels(db, statements);
+}
+
+static void an_order_that_is_not_known_must_decide_nothing(void **state) {
+  sqlite3 *db = open_with(state, "CREATE INDEX odd ON t(k, -x)");
+  assert_runs(db, "SELECT id FROM t ORDER BY k DESC LIMIT 7", NULL,
+              "sqlite: ties decide which rows LIMIT keeps");
+  assert_runs(db, "SELECT id FROM t ORDER BY k", NULL,
+              "sqlite: ties decide the order of the result");
+  assert_contains(last_run(db), "add a unique column to ORDER BY");
   assert_runs(db, "SELECT id FROM t ORDER BY k DESC, id LIMIT 7 OFFSET 7", NULL, "kernels");
-  assert_runs(db, "SELECT id FROM t WHERE k > 8 LIMIT 3", NULL, "sqlite: ties decide");
-  assert_runs(db, "SELECT id, lag(id) OVER (ORDER BY k) FROM t ORDER BY id", NULL,
+  assert_runs(db, "SELECT k + 0 FROM t ORDER BY k", NULL, "kernels");
+  assert_runs(db, "SELECT k FROM t ORDER BY k LIMIT 7", NULL, "kernels");
+  assert_runs(db, "SELECT k, sum(x) FROM t GROUP BY k", NULL, "kernels");
+  assert_runs(db, "SELECT lag(id) OVER (ORDER BY k) FROM t ORDER BY id", NULL,
               "sqlite: ties decide a window");
   assert_runs(db, "SELECT id, rank() OVER (ORDER BY k) FROM t ORDER BY id", NULL, "kernels");
-  assert_runs(db, "SELECT id, lag(id) OVER (PARTITION BY k ORDER BY x) FROM t ORDER BY id", NULL,
-              "kernels");
   assert_runs(db, "SELECT k, id FROM t GROUP BY k", NULL,
               "sqlite: ties decide which row of a group");
   assert_runs(db, "SELECT k, id, max(x) FROM t GROUP BY k", NULL, "kernels");
-  assert_runs(db, "SELECT k, id, max(x % 2) FROM t GROUP BY k", NULL,
-              "sqlite: ties decide which row of a group");
-  sql_run(db, "CREATE TABLE u AS SELECT k, id, iif(id < 99, 1, 1.0) AS one FROM t;"
-              "CREATE INDEX u_k ON u(k, id DESC)");
-  assert_runs(db, "SELECT k, one FROM u GROUP BY k", NULL,
-              "sqlite: ties decide which row of a group");
-  assert_runs(db, "SELECT a.id, a.day, count(*) FROM t a JOIN t b ON b.k = a.id GROUP BY a.ts",
-              NULL, "kernels");
+  assert_runs(db, "SELECT k, group_concat(id) FROM t GROUP BY k", NULL,
+              "sqlite: ties decide the order in group_concat");
   assert_runs(db, "SELECT (SELECT id FROM t WHERE k = a.id) FROM t a", NULL,
               "sqlite: ties decide which row a subquery");
-  assert_runs(db, "SELECT (SELECT k FROM t WHERE ts = a.x) FROM t a ORDER BY id", NULL, "kernels");
-  assert_stays(db, "SELECT k, group_concat(id) FROM t GROUP BY k", "group_concat");
-  sql_run(db, "DROP INDEX t_k; PRAGMA reverse_unordered_selects = ON");
-  assert_runs(db, "SELECT id FROM t LIMIT 3", NULL, "sqlite: ties decide");
+  assert_stays(db, "SELECT id FROM t WHERE k = 3 OR ts = 5", "add an ORDER BY");
+}
+
+static void other_values_may_give_another_order(void **state) {
+  sqlite3 *db = open_with(state, "CREATE TABLE words AS SELECT id, 'w' || (x % 50) AS word FROM t;"
+                                 "CREATE INDEX by_word ON words(word DESC)");
+  const char *sql = "SELECT id FROM words WHERE word GLOB ?";
+  for (int turn = 0; turn < 2; turn++) {
+    assert_runs(db, sql, "'w1*'", "kernels");
+    assert_runs(db, sql, "'*1'", "kernels");
+  }
+}
+
+static void a_sorter_with_threads_keeps_no_order_of_ties(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  const char *sql = "SELECT id FROM t ORDER BY k";
+  assert_runs(db, sql, NULL, "kernels");
+  bool has_threads = sql_integer(db, "PRAGMA threads = 2");
+  assert_runs(db, sql, NULL, has_threads ? "sqlite: ties decide" : "kernels");
+}
+
+static void an_order_that_cannot_show_costs_no_sort(void **state) {
+  static const char *const statements[] = {
+      "SELECT k, sum(x) FROM t GROUP BY k", "SELECT DISTINCT k FROM t",
+      "SELECT a.name, sum(b.x) FROM t a JOIN t b ON b.k = a.id GROUP BY a.id",
+      "SELECT count(DISTINCT b.x) FROM t a JOIN t b ON b.k = a.id"};
+  sqlite3 *db = open_with(state, "CREATE INDEX t_k ON t(k, day)");
+  for (size_t i = 0; i < COUNT_OF(statements); i++) {
+    const char *plan = sql_text(db, sql_format("SELECT gpu_explain(%Q)", statements[i]));
+    const char *sort = strstr(plan, "sort");
+    assert_true(!sort || sort == plan); /* of the groups alone */
+    assert_null(strstr(plan, "day"));
+    assert_runs(db, statements[i], NULL, "kernels");
+  }
+}
+
+/* In each of these, SQLite's answer is not the one that the text suggests. */
+static void sqlites_oddities_are_left_to_it(void **state) {
+  static const char *const statements[] = {
+      "SELECT id FROM (SELECT * FROM t LIMIT 5) ORDER BY x DESC",
+      "SELECT k, count(*) FROM (SELECT * FROM t ORDER BY k DESC LIMIT 99) GROUP BY k ORDER BY 1",
+      "SELECT 1, 2 UNION SELECT k, count(*) AS n FROM t GROUP BY 1 ORDER BY 1 COLLATE NOCASE",
+      "SELECT id FROM (SELECT id FROM t) UNION SELECT s FROM spelled"};
+  sqlite3 *db = open_with(
+      state, "CREATE TABLE spelled(s COLLATE NOCASE); INSERT INTO spelled VALUES ('a'), ('A')");
+  for (size_t i = 0; i < COUNT_OF(statements); i++)
+    assert_same_answers(answer_of(db, routed(db, statements[i]), NULL),
+                        answer_of(db, statements[i], NULL));
 }
 
 static void a_sorted_part_that_sqlite_may_read_backwards_keeps_its_ties(void **state) {
@@ -69,22 +152,33 @@ static void a_sorted_part_that_sqlite_may_read_backwards_keeps_its_ties(void **s
   assert_int_equal(kernel_runs(db), sqlite3_libversion_number() < 3047000);
 }
 
-static void equal_keys_that_differ_are_left_to_sqlite(void **state) {
-  sqlite3 *db = open_routed(state, SMALL, "always");
-  sql_run(db, "CREATE TABLE m AS SELECT id, iif(id % 2, k, k + 0.5) AS apart, iif(id < 99, k, k * "
-              "1.0) AS alike FROM t");
+static void of_equal_values_it_shows_sqlites_choice(void **state) {
+  sqlite3 *db = open_with(
+      state, "CREATE TABLE m AS SELECT id, iif(id % 2, k, k + 0.5) AS apart, iif(id < 99, k, k * "
+             "1.0) AS alike FROM t");
   assert_runs(db, "SELECT apart, max(id) FROM m GROUP BY apart", NULL, "kernels");
   assert_runs(db, "SELECT alike / 2, max(id) FROM m GROUP BY alike", NULL, "kernels");
   sql_run(db, "CREATE INDEX m_alike ON m(alike, id DESC)");
   assert_runs(db, "SELECT DISTINCT alike FROM m", NULL, "sqlite: ties decide which of two");
-  assert_runs(db, "SELECT name FROM t UNION SELECT name FROM t", NULL, "");
+  sql_run(
+      db,
+      "CREATE TABLE n(s COLLATE NOCASE, id); INSERT INTO n SELECT iif(id % 3, 'a', 'A'), id FROM t;"
+      "CREATE INDEX n_s ON n(s, id DESC)");
+  assert_runs(db, "SELECT DISTINCT s FROM n", NULL, "kernels");
+  assert_runs(db, "SELECT s, count(*) FROM n GROUP BY s", NULL, "kernels");
 }
 
 int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
-      SQL_ON_BOTH_BACKENDS(ties_fall_as_in_sqlites_plan),
+      SQL_ON_BOTH_BACKENDS(ties_fall_as_the_table_or_its_index_has_them),
+      SQL_ON_BOTH_BACKENDS(a_join_gives_its_rows_as_sqlites_loops_do),
+      SQL_ON_BOTH_BACKENDS(an_order_that_is_not_known_must_decide_nothing),
+      SQL_ON_CPU(other_values_may_give_another_order),
+      SQL_ON_CPU(a_sorter_with_threads_keeps_no_order_of_ties),
+      SQL_ON_CPU(an_order_that_cannot_show_costs_no_sort),
+      SQL_ON_CPU(sqlites_oddities_are_left_to_it),
       SQL_ON_CPU(a_sorted_part_that_sqlite_may_read_backwards_keeps_its_ties),
-      SQL_ON_BOTH_BACKENDS(equal_keys_that_differ_are_left_to_sqlite)};
+      SQL_ON_BOTH_BACKENDS(of_equal_values_it_shows_sqlites_choice)};
   cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,6 +60,16 @@ static bool count_groups(struct execution *execution, const struct relation *row
   return true;
 }
 
+bool ties_check_rows(struct execution *execution, const struct node *node,
+                     const struct relation *rows) {
+  struct division tied = {node, .key_count = node->partition_count};
+  struct division identical = {node, node->key_count, .exact = true};
+  uint32_t runs = rows->count, kinds = 0;
+  return (rows->count < 2 || count_groups(execution, rows, tied, &runs)) &&
+         (runs == rows->count || count_groups(execution, rows, identical, &kinds)) &&
+         (kinds <= runs || ties_decide(execution, node->refusal));
+}
+
 /* The columns are the same throughout each group if adding them to the keys splits none. */
 static bool columns_are_alike(struct execution *execution, const struct node *group,
                               const struct aggregation *over, bool *same) {

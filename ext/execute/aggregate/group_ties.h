@@ -15,6 +15,10 @@ bool ties_may_differ(struct execution *execution, const struct node *node, const
 bool ties_check_keys(struct execution *execution, const struct node *node, const struct keys *keys,
                      uint32_t group_count);
 
+/* The check of a NODE_TIES. */
+bool ties_check_rows(struct execution *execution, const struct node *node,
+                     const struct relation *rows);
+
 /* No group may have twins among the function's arguments. */
 bool ties_check_argument(struct execution *execution, const struct function *function,
                          const struct aggregation *over);

@@ -180,11 +180,8 @@ bool operator_join(struct execution *execution, const struct node *node,
   struct match_request request = {inputs, inputs + 1, node->conditions, node->condition_count,
                                   false};
   struct row_pairs pairs = {inputs->count, .right_gaps = true};
-  bool checked = node_checks(node, CHECK_ORDER);
-  if (node->join < JOIN_FIRST || checked)
+  if (node->join < JOIN_FIRST)
     return match_outer(execution, &request, node->join == JOIN_FULL, &pairs) &&
-           (!checked || pairs.count == inputs->count ||
-            ties_decide(execution, "which row a subquery gives")) &&
            relation_join(execution, inputs, inputs + 1, &pairs, out);
   uint32_t *firsts;
   if (!ties_check_set_operation(execution, node, inputs) ||

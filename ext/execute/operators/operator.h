@@ -10,7 +10,7 @@
 typedef bool operator_function(struct execution *execution, const struct node *node,
                                const struct relation *inputs, struct relation *out);
 
-operator_function operator_scan, operator_filter, operator_assert, operator_group,
+operator_function operator_scan, operator_filter, operator_assert, operator_ties, operator_group,
     operator_distinct, operator_window, operator_sort, operator_limit, operator_number,
     operator_project, operator_union, operator_values, operator_inner_join, operator_join,
     operator_correlate, operator_domain;

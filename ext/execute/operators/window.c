@@ -188,7 +188,7 @@ static bool compute(struct execution *execution, const struct node *node,
 /* Sorts the rows, and finds the edges that the functions need. */
 static bool arrange(struct execution *execution, const struct node *node,
                     const struct relation *input, struct window *window, struct relation *out) {
-  bool checked = node_checks(node, CHECK_ORDER), partitions = false, peers = checked;
+  bool partitions = false, peers = false;
   window->partitioned = node->partition_count > 0;
   for (int i = 0; i < node->function_count; i++) {
     const struct function *function = &node->functions[i];
@@ -207,17 +207,27 @@ static bool arrange(struct execution *execution, const struct node *node,
     return false;
   all_keys = partition_keys;
   const uint32_t *order = NULL;
-  if (!keys_add(execution, &all_keys, order_keys, deciding) ||
+  int peer_count = order_count - node->tie_count, sorted = MINIMUM(deciding, peer_count);
+  if (!keys_add(execution, &all_keys, order_keys, sorted))
+    return false;
+  struct keys peer_keys = all_keys;
+  if (!keys_add(execution, &all_keys, order_keys + sorted, deciding - sorted) ||
       (all_keys.count && !(order = keys_order(execution, &all_keys, 0, input->count))) ||
       (partitions && !keys_split(execution, &partition_keys, order, &window->partitions)) ||
-      (peers && !(keys_add(execution, &all_keys, order_keys + deciding, order_count - deciding) &&
-                  keys_split(execution, &all_keys, order, &window->peers))))
+      (peers && !(keys_add(execution, &peer_keys, order_keys + sorted, peer_count - sorted) &&
+                  keys_split(execution, &peer_keys, order, &window->peers))))
     return false;
   if (partitions && window->partitioned &&
       !ties_check_keys(execution, node, &partition_keys, window->partitions.count))
     return false;
-  if (checked && window->peers.count < input->count)
-    return ties_decide(execution, "a window function's value");
+  if (node_checks(node, CHECK_ORDER)) {
+    struct segments runs;
+    if (!keys_add(execution, &all_keys, order_keys + deciding, order_count - deciding) ||
+        !keys_split(execution, &all_keys, order, &runs) ||
+        (runs.count < input->count &&
+         !ties_decide(execution, node->refusal ? node->refusal : "a window function's value")))
+      return false;
+  }
   window->rows = out;
   return relation_select(execution, input, order, input->count, false, out);
 }

@@ -11,7 +11,9 @@
 /* Fails, saying what the ties would decide. */
 static inline bool ties_decide(struct execution *execution, const char *what) {
   return status_fail(execution->status, STATUS_ERROR,
-                     "ties decide %s, and SQLite's plan may break them another way", what);
+                     "ties decide %s, and SQLite's plan may break them another way (add a unique "
+                     "column to ORDER BY)",
+                     what);
 }
 
 /* Fails because one of the node's watches tells apart rows that tie. */

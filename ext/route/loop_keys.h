@@ -1,0 +1,44 @@
+/* The order in which one of SQLite's loops gives a table's rows.
+ *
+ * The plan's text names the index, and PRAGMA index_xinfo has its columns. Only the bytecode shows
+ * the loop's direction, and the columns of an automatic index. */
+#ifndef GPUSORT_ROUTE_LOOP_KEYS_H
+#define GPUSORT_ROUTE_LOOP_KEYS_H
+
+#include "ext/plan/planner.h"
+#include "ext/route/loop_nest.h"
+
+/* How SQLite orders the rows that tie on some keys. */
+enum tie_order {
+  TIES_UNKNOWN,
+  TIES_AS_THEY_COME, /* from the kernels' node */
+  TIES_REVERSED,     /* the opposite of that; only a loop has it */
+  TIES_NONE
+};
+
+struct loop_keys {
+  int count;
+  struct sort_key *items;
+  enum tie_order ties;
+};
+
+/* Set the first two members and zero the rest. A failure jumps to the planner's escape, after which
+ * `statement` is the caller's to finalize. */
+struct loop_reader {
+  const struct loop_nest *nest;
+  const struct plan *plan;
+  sqlite3_stmt *statement;
+  bool has_lists, has_row_lists; /* IN or OR; and IN with a row value */
+  bool goes_back;                /* over anything */
+  bool goes_back_over_own;       /* over a list, a subquery or an automatic index */
+  int unread_indexes;            /* automatic ones, whose columns were not made out */
+  int cursor_count;
+  struct table_cursor *cursors;
+};
+
+void loop_reader_begin(struct loop_reader *reader);
+
+struct loop_keys loop_keys_find(struct loop_reader *reader, const struct node *scan,
+                                struct level_loop loop);
+
+#endif
