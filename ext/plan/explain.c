@@ -239,6 +239,7 @@ static void print_node(struct printer *printer, const struct node *node) {
                                        : " by ",
              node->keys, node->partition_count, own_count);
   print_keys(printer, " ties by ", node->keys, own_count, node->key_count);
+  print_keys(printer, " ties by ", node->fallback_keys, 0, node->fallback_count);
   print_functions(printer, node);
   if (node->limit) {
     print_text(printer, node->kind == NODE_LIMIT ? "" : " limit ");

@@ -73,6 +73,8 @@ void node_visit_leaves(const struct node *node, const uint8_t *used, expr_visito
     expr_visit_leaves(node->watches[i], visit, context);
   for (int i = 0; i < node->key_count; i++)
     expr_visit_leaves(node->keys[i].expr, visit, context);
+  for (int i = 0; i < node->fallback_count; i++)
+    expr_visit_leaves(node->fallback_keys[i].expr, visit, context);
   for (int i = 0; i < node->function_count; i++)
     if (!used || used[node->functions[i].position] || node->functions[i].picks_row)
       function_visit(&node->functions[i], visit_leaves, &(struct leaf_visit){visit, context});

@@ -206,6 +206,9 @@ struct node {
   struct picker *pickers;
   int picker_count;
   enum shown_row shown_row;
+  /* Of a group: if one of its checks fails, the rows are sorted by these and grouped again. */
+  int fallback_count;
+  struct sort_key *fallback_keys;
   bool is_set_operation; /* it is the group or the join of a UNION, INTERSECT or EXCEPT */
 
   /* SQLite may test a condition from above on the rows that go in. That changes the result if the

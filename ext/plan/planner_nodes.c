@@ -23,6 +23,7 @@ struct node *copy_node(struct planner *planner, const struct node *node) {
   COPY_LIST(work, copy->inputs, copy->input_count);
   COPY_LIST(work, copy->conditions, copy->condition_count);
   COPY_LIST(work, copy->keys, copy->key_count);
+  COPY_LIST(work, copy->fallback_keys, copy->fallback_count);
   COPY_LIST(work, copy->functions, copy->function_count);
   copy->outputs =
       workspace_copy_list(work, node->outputs, node_output_count(node), sizeof *node->outputs);
@@ -118,6 +119,8 @@ void node_rewrite(struct planner *planner, struct node *node, expr_rewriter *rew
     rewrite_at(&node->conditions[i], rewrite, context);
   for (int i = 0; i < node->key_count; i++)
     rewrite_at(&node->keys[i].expr, rewrite, context);
+  for (int i = 0; i < node->fallback_count; i++)
+    rewrite_at(&node->fallback_keys[i].expr, rewrite, context);
   for (int i = 0; i < node->function_count; i++) {
     struct function *function = &node->functions[i];
     rewrite_at(&function->argument, rewrite, context);

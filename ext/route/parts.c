@@ -16,7 +16,8 @@ struct search {
   int64_t schema_stamp;
   const char *copied; /* the end of what has gone into the text */
   int attempts, found;
-  bool calls_dates; /* some part does */
+  int sorted_groupings; /* in those that have been found */
+  bool calls_dates;     /* some part does */
   struct status *status;
 };
 
@@ -84,7 +85,19 @@ static bool has_numbered_parameter(const struct route *part) {
   return false;
 }
 
-/* SQLite may push a condition from outside into the part, and then use an index. */
+/* A SELECT that has no name goes by a number, which depends on what is around it. */
+static bool is_same_loop(const struct sqlite_loop *alone, const struct sqlite_loop *inside) {
+  const char *a = alone->text, *b = inside->text, *digits = alone->ref ? "" : "0123456789";
+  for (;; a++, b++) {
+    a += strspn(a, digits);
+    b += strspn(b, digits);
+    if (*a != *b || !*a)
+      return *a == *b;
+  }
+}
+
+/* SQLite may push a condition from outside into the part, and then use an index or join it in
+ * another order. Even a run of the part in SQLite would then give its rows in another order. */
 static bool is_planned_alike(struct search *search, const struct route *part) {
   const struct sqlite_plan *alone = &part->examination.plan, *inside = &search->plan;
   if (!inside->level_count &&
@@ -93,12 +106,10 @@ static bool is_planned_alike(struct search *search, const struct route *part) {
     return false;
   bool alike = !inside->follows_values && inside->in_table_order == alone->in_table_order &&
                inside->sorted_groupings >= alone->sorted_groupings;
-  for (int i = 0; alike && i < alone->loop_count; i++) {
-    alike = !alone->loops[i].ref;
-    for (int k = 0; k < inside->loop_count; k++)
-      alike |= strcmp(alone->loops[i].text, inside->loops[k].text) == 0;
-  }
-  return alike;
+  int found = 0;
+  for (int i = 0; i < inside->loop_count && found < alone->loop_count; i++)
+    found += is_same_loop(&alone->loops[found], &inside->loops[i]);
+  return alike && found == alone->loop_count;
 }
 
 /* The instructions of a program that read a column; -1 if it cannot be had. */
@@ -193,6 +204,7 @@ static bool replace(struct search *search, const char *start, const char *end, b
     sqlite3_str_appendall(search->guards, search->found++ ? " OR " : "");
     routed_table_append_guard(search->guards, name, part, signature_of(original),
                               search->schema_stamp);
+    search->sorted_groupings += part->examination.plan.sorted_groupings;
     search->calls_dates |= clock_may_be_read_by(connection->db, part->sql);
   }
   sqlite3_free(sqlite3_str_finish(select));
@@ -262,6 +274,8 @@ static bool check_remainder(struct search *search) {
                                     &NO_VALUES, &plan, search->status);
   for (int i = 0; ok && i < plan.level_count; i++)
     ok = plan.levels[i].loop_count <= 1;
+  /* SQLite may have taken a part's order for that of some groups, and now sort them. */
+  ok = ok && plan.sorted_groupings + search->sorted_groupings == search->plan.sorted_groupings;
   return ok && !indexes_a_lone_source(&plan) && !indexes_a_lone_source(&search->plan) &&
          has_one_clock(search, sql, &plan);
 }

@@ -40,6 +40,7 @@ static void assert_all_run_in_kernels(sqlite3 *db, const char *const *statements
 static const char *const ONE_TABLE[] = {
     "SELECT id FROM t ORDER BY k DESC LIMIT 23 OFFSET 7",
     "SELECT id FROM t WHERE k > 7",
+    "SELECT id FROM t WHERE k < (SELECT max(k) FROM t) AND id < (SELECT max(id) FROM t)",
     "SELECT DISTINCT day FROM t WHERE k IN (3, 1)",
     "SELECT id, lag(id) OVER (ORDER BY k), rank() OVER (ORDER BY k) FROM t",
     "SELECT k, id, group_concat(id), max(x % 2) FROM t GROUP BY k",
@@ -130,12 +131,14 @@ static void an_order_that_cannot_show_costs_no_sort(void **state) {
   }
 }
 
-/* In each of these, SQLite's answer is not the one that the text suggests. */
+/* In each of these, SQLite's answer or the plan that it prints is not what the text suggests. */
 static void sqlites_oddities_are_left_to_it(void **state) {
   static const char *const statements[] = {
       "SELECT id FROM (SELECT * FROM t LIMIT 5) ORDER BY x DESC",
       "SELECT k, count(*) FROM (SELECT * FROM t ORDER BY k DESC LIMIT 99) GROUP BY k ORDER BY 1",
       "SELECT 1, 2 UNION SELECT k, count(*) AS n FROM t GROUP BY 1 ORDER BY 1 COLLATE NOCASE",
+      "SELECT k FROM (SELECT k FROM (SELECT k FROM t UNION SELECT 1 UNION ALL SELECT 2) GROUP BY k "
+      "ORDER BY k DESC) GROUP BY k",
       "SELECT id FROM (SELECT id FROM t) UNION SELECT s FROM spelled"};
   sqlite3 *db = open_with(
       state, "CREATE TABLE spelled(s COLLATE NOCASE); INSERT INTO spelled VALUES ('a'), ('A')");

@@ -34,6 +34,14 @@ static const char *const FORMS[] = {
     "[;LIMIT 6]",
     "SELECT [n;v], id FROM (SELECT [a;b] AS g, [count(*);max(c)] AS n, id FROM @ GROUP BY 1 "
     "[;ORDER BY n $d;ORDER BY n $d LIMIT 3]) [;AS x] [JOIN;LEFT JOIN;CROSS JOIN] u ON k = g",
+    /* Only the nested SELECT of this one can be routed. */
+    "SELECT [json_array(b, c);json_group_array(c);DISTINCT json_array(b)] FROM (SELECT [;DISTINCT] "
+    "b, [c;s;id] AS c FROM @ [;GROUP BY b;GROUP BY 2] "
+    "[;ORDER BY b $d;ORDER BY 2 $d] [;LIMIT 9]) [;;WHERE b = 1;WHERE b > 0] [;;GROUP BY b] "
+    "[;;ORDER BY b $d] [;LIMIT 3]",
+    "SELECT id FROM (SELECT * FROM (SELECT id, b, sum(c) OVER (ORDER BY a) AS w FROM @ [;ORDER BY "
+    "w $d]) [;ORDER BY b $d] [;LIMIT 9]) "
+    "[;;JOIN (SELECT k FROM u [;ORDER BY v;GROUP BY k]) ON k = b] [;LIMIT 5]",
     "WITH x AS [;MATERIALIZED;NOT MATERIALIZED] (SELECT [;DISTINCT] b, [c;s] AS c FROM @ [;GROUP "
     "BY "
     "b;ORDER BY c $d;ORDER BY b $d LIMIT 7]) SELECT x.* FROM x [;, x AS y WHERE x.b = y.b;JOIN u "
@@ -50,7 +58,8 @@ static const char SOURCE[] =
     "(SELECT * FROM [t;plain;grouped;(SELECT * FROM t LIMIT 30)] [;WHERE c > 2] [;ORDER BY "
     "[a;b;id] "
     "$d] [;LIMIT 20]) [;AS t;AS y] [;;JOIN u ON k = b];"
-    "(SELECT * FROM t WHERE b < 3 UNION [;ALL;ALL] SELECT * FROM t WHERE a > 2) [;;JOIN u ON k = "
+    "(SELECT * FROM t WHERE b < 3 UNION [;ALL;ALL] SELECT * FROM t WHERE a > 2 [;;UNION ALL SELECT "
+    "* FROM grouped]) [;;JOIN u ON k = "
     "b];"
     "(SELECT t.* FROM t JOIN u ON k = a) JOIN w ON p = b]";
 
@@ -58,7 +67,8 @@ static const char CONDITION[] =
     "[;;;;WHERE a > 0;WHERE b IN (4, 1);WHERE id > 5;WHERE a = 1 OR c = 3;WHERE a = 2;"
     "WHERE c IN (SELECT v FROM u);WHERE id IN (9, 2, 14, 3);WHERE b = 1 AND c > 2;WHERE s = 'a';"
     "WHERE (b, a) IN (SELECT v % 5, k FROM u);WHERE (a, b) > (1, 1);WHERE s LIKE 'b%';"
-    "WHERE [;NOT] EXISTS (SELECT 1 FROM u WHERE k = b);WHERE c > (SELECT min(v) FROM u)]";
+    "WHERE [;NOT] EXISTS (SELECT 1 FROM u WHERE k = b);WHERE c > (SELECT min(v) FROM u);WHERE [a < "
+    "(SELECT max(a) FROM t);id < (SELECT max(id) FROM t)]]";
 
 static void create_tables(struct trial *trial) {
   sql_run(trial->db,

@@ -18,7 +18,7 @@ enum outcome outcome_routed(sqlite3 *db, const char *select) {
       "SELECT coalesce(max(id), 0) FROM gpu_stats WHERE backend != 'sqlite'";
   sql_run(db, "SELECT gpu_config('route', 'always')");
   int64_t before = sql_integer(db, LAST_RUN);
-  if (!sql_answers_agree(db, routed(db, select), select, true))
+  if (!sql_answers_agree(db, routed(db, select), select, false))
     return OUTCOME_WRONG;
   return sql_integer(db, LAST_RUN) > before ? OUTCOME_KERNELS : OUTCOME_DECLINED;
 }

@@ -69,8 +69,8 @@ static bool sort_groups(struct execution *execution, const struct node *node,
   return true;
 }
 
-bool operator_group(struct execution *execution, const struct node *node,
-                    const struct relation *inputs, struct relation *out) {
+static bool make_groups(struct execution *execution, const struct node *node,
+                        const struct relation *inputs, struct relation *out) {
   struct keys keys;
   struct groups groups;
   struct aggregation over = {inputs, &groups, &keys,
@@ -90,4 +90,23 @@ bool operator_group(struct execution *execution, const struct node *node,
             (in_order || sort_groups(execution, node, out));
   out->in_order_of = node->id;
   return ok;
+}
+
+bool operator_group(struct execution *execution, const struct node *node,
+                    const struct relation *inputs, struct relation *out) {
+  if (make_groups(execution, node, inputs, out))
+    return true;
+  if (!node->fallback_count || execution->status->code != STATUS_ERROR)
+    return false;
+  *execution->status = (struct status){0};
+  struct node unchecked = *node;
+  struct relation sorted;
+  unchecked.checks = 0;
+  uint32_t *order =
+      order_rows(execution, inputs, node->fallback_keys, node->fallback_count, 0, inputs->count);
+  if (!order || !relation_select(execution, inputs, order, inputs->count, false, &sorted) ||
+      !make_groups(execution, &unchecked, &sorted, out))
+    return false;
+  relation_release(execution, &sorted);
+  return true;
 }

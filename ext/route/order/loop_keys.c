@@ -1,9 +1,12 @@
-#include "ext/route/loop_keys.h"
+#include "ext/route/order/loop_keys.h"
+
+#include <limits.h>
 
 #include "ext/source/bytecode.h"
 #include "ext/source/table.h"
 
-enum { FORWARDS = 1, BACKWARDS = 2 };
+/* A loop for a lone max goes backwards, and stops at its first row. */
+enum { FORWARDS = 1, BACKWARDS = 2, BACK_FOR_MAX = 4 };
 
 /* A cursor on a table or an index of the database. */
 struct table_cursor {
@@ -58,17 +61,21 @@ static void read_bytecode(struct loop_reader *reader) {
   struct bytecode code = bytecode_open(reader->nest->db, reader->nest->sql, work->status);
   struct field_read *reads = NULL;
   struct bytecode record = {0};
-  int read_count = 0, automatic = -1;
+  int read_count = 0, automatic = -1, step = INT_MIN, stop = INT_MIN;
   reader->statement = code.lines;
-  bool ok = code.lines && values_bind(reader->nest->values, code.lines, work->status);
+  bool ok = code.lines && reader->nest->bind(reader->nest->values, code.lines, work->status);
   while (ok && bytecode_next(&code)) {
     bool back = bytecode_is(&code, "Prev");
     struct table_cursor *cursor =
         back || bytecode_is(&code, "Next") ? find_cursor(reader, code.p1) : NULL;
+    step = bytecode_is(&code, "AggStep") ? code.address : step;
+    stop = bytecode_is(&code, "Goto") && code.address == step + 1 && code.p2 > code.address + 1
+               ? code.address
+               : stop;
     reader->goes_back |= back;
     reader->goes_back_over_own |= back && !cursor;
     if (cursor)
-      cursor->directions |= back ? BACKWARDS : FORWARDS;
+      cursor->directions |= !back ? FORWARDS : code.address == stop + 1 ? BACK_FOR_MAX : BACKWARDS;
     else if (bytecode_is(&code, "OpenRead") || bytecode_is(&code, "ReopenIdx"))
       APPEND(work, reader->cursors, reader->cursor_count,
              (struct table_cursor){code.p1, .root_page = (uint32_t)code.p2});
@@ -105,7 +112,8 @@ static unsigned directions_of(const struct loop_reader *reader, uint32_t root_pa
   unsigned directions = reader->goes_back ? 0 : FORWARDS;
   for (int i = 0; i < reader->cursor_count; i++)
     directions |= reader->cursors[i].root_page == root_page ? reader->cursors[i].directions : 0;
-  return directions;
+  return (directions & ~BACK_FOR_MAX) |
+         (directions & BACK_FOR_MAX && reader->may_seek_max ? BACKWARDS : 0);
 }
 
 static uint32_t root_of_index(struct loop_reader *reader, const char *database, const char *index) {
@@ -194,13 +202,14 @@ static struct loop_keys keys_of_automatic_index(struct loop_reader *reader, cons
 }
 
 struct loop_keys loop_keys_find(struct loop_reader *reader, const struct node *scan,
-                                struct level_loop loop) {
+                                struct level_loop loop, bool may_seek_max) {
+  reader->may_seek_max = may_seek_max;
   /* source_describe gives the schema as the first member of a table. */
   const struct table *table = (const struct table *)reader->plan->tables[scan->table];
   const char *path = text_after(loop.access, " USING ");
   const char *constraints = path && loop.searches ? strstr(path, " (") : NULL;
   int fixed = count_fixed(constraints ? constraints + 1 : NULL);
-  if (!loop.access || (fixed && reader->has_row_lists))
+  if (!loop.access || (constraints && strstr(constraints, "=?") && reader->has_row_lists))
     return (struct loop_keys){0};
   if (text_after(path, "AUTOMATIC "))
     return keys_of_automatic_index(reader, scan, table, fixed);

@@ -2,11 +2,11 @@
  *
  * The plan's text names the index, and PRAGMA index_xinfo has its columns. Only the bytecode shows
  * the loop's direction, and the columns of an automatic index. */
-#ifndef GPUSORT_ROUTE_LOOP_KEYS_H
-#define GPUSORT_ROUTE_LOOP_KEYS_H
+#ifndef GPUSORT_ORDER_LOOP_KEYS_H
+#define GPUSORT_ORDER_LOOP_KEYS_H
 
 #include "ext/plan/planner.h"
-#include "ext/route/loop_nest.h"
+#include "ext/route/order/loop_nest.h"
 
 /* How SQLite orders the rows that tie on some keys. */
 enum tie_order {
@@ -31,6 +31,7 @@ struct loop_reader {
   bool has_lists, has_row_lists; /* IN or OR; and IN with a row value */
   bool goes_back;                /* over anything */
   bool goes_back_over_own;       /* over a list, a subquery or an automatic index */
+  bool may_seek_max;             /* the loop that is being read */
   int unread_indexes;            /* automatic ones, whose columns were not made out */
   int cursor_count;
   struct table_cursor *cursors;
@@ -38,7 +39,8 @@ struct loop_reader {
 
 void loop_reader_begin(struct loop_reader *reader);
 
+/* `may_seek_max` is whether the loop's SELECT may be one that asks only for a max. */
 struct loop_keys loop_keys_find(struct loop_reader *reader, const struct node *scan,
-                                struct level_loop loop);
+                                struct level_loop loop, bool may_seek_max);
 
 #endif

@@ -1,4 +1,4 @@
-#include "ext/route/loop_nest.h"
+#include "ext/route/order/loop_nest.h"
 
 #include "ext/column/hash.h"
 
@@ -30,14 +30,25 @@ static struct plan_line *add_line(sqlite3_stmt *lines, struct plan_line *last, s
   return line;
 }
 
+/* From 3.52, a UNION ALL after a merge closes a level that it has not opened, and so the lines after
+ * it stand under the wrong ones. */
+static bool misplaces_later_lines(const struct plan_line *line) {
+  return strcmp(line->text, "UNION ALL") == 0 && line->parent->parent && strcmp(line->parent->text, "COMPOUND QUERY") != 0;
+}
+
 /* Binding a value that the planner has asked about makes SQLite prepare the statement again. */
 bool loop_nest_read(struct loop_nest *nest, struct arena *arena, struct status *status) {
   struct plan_line *last = nest->top = arena_allocate(arena, 1, sizeof *last, status);
   sqlite3_stmt *lines =
       last ? sqlite_prepare_any(nest->db, status, "EXPLAIN QUERY PLAN %s", nest->sql) : NULL;
-  bool ok = lines && values_bind(nest->values, lines, status);
-  while (ok && sqlite_next(lines, &ok, status))
+  bool ok = lines && nest->bind(nest->values, lines, status);
+  bool misplaced = false;
+  while (ok && sqlite_next(lines, &ok, status)) {
     ok = (last = add_line(lines, last, arena, status));
+    misplaced |= ok && misplaces_later_lines(last);
+  }
+  if (misplaced)
+    nest->top->first = NULL;
   nest->follows_values = ok && sqlite3_stmt_status(lines, SQLITE_STMTSTATUS_REPREPARE, 0);
   sqlite3_finalize(lines);
   return ok;

@@ -3,10 +3,13 @@
  * A level is a line with the lines under it: the loops of one SELECT from the outermost in, its
  * sorters, and the levels of the SELECTs that it runs. The text is meant for people, so whatever is
  * not found or could be either of two is NULL. A NULL level may be passed, and has no lines. */
-#ifndef GPUSORT_ROUTE_LOOP_NEST_H
-#define GPUSORT_ROUTE_LOOP_NEST_H
+#ifndef GPUSORT_ORDER_LOOP_NEST_H
+#define GPUSORT_ORDER_LOOP_NEST_H
 
-#include "ext/route/values.h"
+#include "ext/plan/arena.h"
+#include "ext/source/sqlite.h"
+
+struct values;
 
 struct plan_line {
   const char *text;
@@ -20,6 +23,7 @@ struct loop_nest {
   sqlite3 *db;
   const char *sql;
   const struct values *values;
+  bool (*bind)(const struct values *values, sqlite3_stmt *statement, struct status *status);
   struct plan_line *top;
   bool follows_values; /* other values could give another plan */
 };
