@@ -217,7 +217,7 @@ static void add_outcomes_at(const struct question *question, struct nested_place
 }
 
 /* SQLite 3.38 flattens even a table that is marked MATERIALIZED. From 3.41 it also flattens one
- * that is named twice. */
+ * that is named twice. Before 3.43 it may drop the ORDER BY of either. */
 struct nesting *nesting_at(struct binder *binder, struct nested_place place,
                            const struct syntax_select *select) {
   struct workspace *work = binder->plan->planner->work;
@@ -234,7 +234,7 @@ struct nesting *nesting_at(struct binder *binder, struct nested_place place,
       .can_be_flattened = shape_can_be_flattened(select) && !(kept && version >= 3039000),
       .must_be_materialized = kept,
       .may_lose_order = select->order.count && !select->limit && !select_aggregates(last) &&
-                        !(kept && version >= 3041000),
+                        !(kept && version >= 3043000),
       .nesting = workspace_allocate(work, 1, sizeof *question.nesting)};
   add_outcomes_at(&question, place);
   struct nesting *nesting = question.nesting;

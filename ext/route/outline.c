@@ -9,7 +9,7 @@ struct walk {
   struct outline *outline;
   struct name_list common_tables;
   int nesting;
-  bool in_subquery, first_only, optional, seldom;
+  bool in_subquery, first_only, optional;
   unsigned *aggregates; /* a bit for each kind in the SELECT that is being walked */
 };
 
@@ -36,11 +36,7 @@ static void walk_expression(const struct walk *walk, const struct syntax *syntax
   if (aggregates)
     *walk->aggregates |= 1U << builtin->kind;
   walk->outline->has_window |= syntax->window != NULL;
-  walk->outline->calls_application |= syntax->kind == SYNTAX_CALL && !builtin;
-  walk->outline->tests_for_null |= (builtin && builtin->form == BUILTIN_COALESCE) ||
-                                   (syntax->kind == SYNTAX_OPERATION && syntax->operation == OP_IS);
   struct walk below = *walk;
-  below.seldom &= !aggregates;
   below.optional |= syntax->kind == SYNTAX_CASE || syntax->kind == SYNTAX_CALL ||
                     (syntax->kind == SYNTAX_OPERATION &&
                      (syntax->operation == OP_AND || syntax->operation == OP_OR));
@@ -87,8 +83,6 @@ static void walk_table(const struct walk *walk, struct table_ref ref) {
     struct walk inside = *walk;
     inside.common_tables.count = 0;
     const struct syntax_common_table *view = parse_view(work, ref.size.view, walk->nesting, 0);
-    APPEND(work, walk->outline->views, walk->outline->view_count, view);
-    walk->outline->qualifies_view |= source->database != NULL;
     walk_select(inside, view->select);
   } else if (ref.size.database) {
     APPEND(work, walk->outline->refs, walk->outline->count, ref);
@@ -119,42 +113,14 @@ static void walk_common_tables(struct walk *walk, const struct syntax_select *se
     walk_select(*walk, select->common_tables[i].select);
 }
 
-static bool keys_name_result(struct syntax_keys keys, const struct syntax_select *select,
-                             int result) {
-  const char *alias = select->results[result].alias;
-  for (int i = 0; i < keys.count; i++) {
-    const struct syntax *key = syntax_without_collate(keys.items[i].expr);
-    int64_t ordinal;
-    if (syntax_ordinal(key, &ordinal)
-            ? ordinal == result + 1
-            : alias && syntax_is_bare_name(key) && names_equal(key->text, alias))
-      return true;
-  }
-  return false;
-}
-
-/* Whether SQLite computes the result for fewer rows than pass the WHERE. */
-static bool is_seldom_computed(const struct syntax_select *select, int result) {
-  return select->group.count ? !keys_name_result(select->group, select, result)
-                             : select->limit && !keys_name_result(select->order, select, result);
-}
-
-static void walk_results(struct walk walk, const struct syntax_select *select) {
-  bool seldom = walk.seldom;
-  for (int i = 0; i < select->result_count; i++) {
-    walk.seldom = seldom || is_seldom_computed(select, i);
-    walk_expression(&walk, select->results[i].expr);
-  }
-  walk.seldom = true;
-  walk_expression(&walk, select->having);
-}
-
 static void walk_select(struct walk walk, const struct syntax_select *select) {
   struct outline *outline = walk.outline;
   unsigned aggregates = 0;
   walk.aggregates = &aggregates;
   workspace_limit(walk.work, ++walk.nesting, 2 * LIMIT_NESTING, "nested SELECTs");
-  walk_results(walk, select);
+  for (int i = 0; i < select->result_count; i++)
+    walk_expression(&walk, select->results[i].expr);
+  walk_expression(&walk, select->having);
   walk_expression(&walk, select->where);
   walk_expression(&walk, select->values);
   walk_expression(&walk, select->limit);
@@ -178,8 +144,7 @@ static void walk_select(struct walk walk, const struct syntax_select *select) {
                                                 aggregates == 1U << FUNCTION_MAX,
                                .in_subquery = walk.in_subquery,
                                .first_only = walk.first_only,
-                               .optional = walk.optional,
-                               .seldom = walk.seldom});
+                               .optional = walk.optional});
 }
 
 bool outline_make(sqlite3 *db, struct arena *arena, struct known_sizes *sizes, const char *sql,

@@ -19,7 +19,6 @@ struct table_ref {
   bool in_subquery;   /* of an expression, as opposed to one in a FROM */
   bool first_only;    /* it is in an EXISTS or a scalar subquery, which may stop at a row */
   bool optional;      /* it is in a subquery that SQLite may never need, as under CASE */
-  bool seldom; /* it is in a subquery that runs for each group, or each row that a LIMIT keeps */
 };
 
 struct outline {
@@ -27,19 +26,12 @@ struct outline {
   struct parameter_uses uses;
   int count;
   struct table_ref *refs; /* through views too */
-  int view_count;
-  const struct syntax_common_table **views; /* once for each time that one is named */
   int name_count;
   const char **names; /* of the tables and views that it looks for in the schema */
   bool combines;      /* rows, by an aggregate, a window, GROUP BY or DISTINCT */
   bool has_window;
-  bool tests_for_null;
-  bool qualifies_view; /* by the name of its database */
-  bool calls_application;
   bool may_pass_pointer; /* a parameter goes straight to one of the application's functions */
   bool stops_at_top, stops_inside; /* where a LIMIT may end a loop early */
-  /* Set by the route. Only SQLite would hand over this many values of each row one by one. */
-  int fetched_columns;
 };
 
 /* It lives in the arena. Fails with STATUS_ERROR if the text is outside gpusort's grammar. */

@@ -64,13 +64,9 @@ static void read_access(sqlite3 *db, struct workspace *work, const struct outlin
       after((loop->covering = after(access, "COVERING ")) ? access + strlen("COVERING ") : access,
             "INDEX ");
   const char *constraints = searches && access ? strstr(access, " (") : NULL;
-  loop->constraints = constraints ? constraints + 1 : NULL;
   if (index)
     loop->index =
         workspace_copy(work, index, constraints ? (size_t)(constraints - index) : strlen(index));
-  loop->left_joined =
-      strstr(loop->text, " LEFT-JOIN") || (loop->ref && loop->ref->source->join.keeps_left);
-  loop->partial = after(access, "AUTOMATIC PARTIAL ");
   if (after(access, "AUTOMATIC "))
     loop->kind = LOOP_BUILD;
   else if (constraints)
@@ -91,10 +87,8 @@ static int find_level(struct workspace *work, struct sqlite_plan *plan, int id) 
 /* The level of the lines that stand under a line which is no plain loop. */
 static struct sqlite_level level_under(const struct sqlite_level *parent, int id,
                                        const char *text) {
-  bool repeats = after(text, "CORRELATED ") || after(text, "MULTI-INDEX") || after(text, "INDEX ");
   return (struct sqlite_level){.id = id,
-                               .in_subquery = parent->in_subquery || strstr(text, " SUBQUERY "),
-                               .repeated = repeats && (parent->repeated || !parent->in_subquery)};
+                               .in_subquery = parent->in_subquery || strstr(text, " SUBQUERY ")};
 }
 
 /* A recent SQLite plans EXISTS as a loop of the outer query: "SEARCH t EXISTS USING ...". */
@@ -123,7 +117,6 @@ static void read_line(sqlite3 *db, struct workspace *work, const struct outline 
   plan->sorts |= strstr(text, "TEMP B-TREE") || after(text, "MERGE");
   plan->recurses |= after(text, "RECURSIVE STEP") != NULL;
   plan->materializes |= after(text, "MATERIALIZE") != NULL;
-  plan->reads_virtual_table |= strstr(text, " VIRTUAL TABLE ") != NULL;
   plan->sorted_groupings += after(sorter, "GROUP BY") != NULL;
   level->groups |= after(sorter, "GROUP BY") != NULL;
   level->orders |= after(sorter, "ORDER BY") != NULL;
@@ -169,12 +162,6 @@ bool sqlite_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
   plan->follows_values = ok && sqlite3_stmt_status(lines, SQLITE_STMTSTATUS_REPREPARE, 0);
   sqlite3_finalize(lines);
   return ok;
-}
-
-bool sqlite_loop_may_read(const struct sqlite_loop *loop, const struct table_ref *ref) {
-  return loop->ref == ref ||
-         (loop->ref && loop->ambiguous && loop->ref->in_subquery == ref->in_subquery &&
-          names_equal(syntax_source_name(loop->ref->source), syntax_source_name(ref->source)));
 }
 
 bool sqlite_loop_may_skip(const struct sqlite_loop *loop) {

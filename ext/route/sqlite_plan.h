@@ -23,9 +23,6 @@ struct sqlite_loop {
   bool outermost;              /* in its level */
   const char *index;           /* NULL for the table's own b-tree */
   bool covering;
-  bool left_joined;
-  bool partial;            /* a built index leaves out the rows that fail a filter */
-  const char *constraints; /* of a range, like "(a=? AND b>?)" */
 };
 
 /* The loops of one SELECT, after flattening. */
@@ -33,7 +30,6 @@ struct sqlite_level {
   int id, loop_count;
   bool groups, orders; /* all its rows go through a sorter, for GROUP BY or for ORDER BY */
   bool in_subquery;    /* of an expression */
-  bool repeated;       /* it runs for each row of a level that is in no such subquery */
 };
 
 struct sqlite_plan {
@@ -43,7 +39,7 @@ struct sqlite_plan {
   int filtered_count;
   const struct table_ref **filtered; /* those that it makes a Bloom filter of */
   int sorted_groupings;
-  bool recurses, materializes, reads_virtual_table;
+  bool recurses, materializes;
   bool sorts;          /* anything, even in part */
   bool in_table_order; /* every table is read in the order of its rowids */
   bool follows_values; /* other values could give another plan */
@@ -54,9 +50,6 @@ struct sqlite_plan {
 bool sqlite_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
                       const struct outline *outline, const struct values *values,
                       struct sqlite_plan *plan, struct status *status);
-
-/* Whether the loop is the reference's, or cannot be told from the one that is. */
-bool sqlite_loop_may_read(const struct sqlite_loop *loop, const struct table_ref *ref);
 
 /* Whether SQLite may seek a lone min or max in the loop's index, or skip from one DISTINCT value to
  * the next. */

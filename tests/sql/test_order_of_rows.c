@@ -63,8 +63,7 @@ static void a_join_gives_its_rows_as_sqlites_loops_do(void **state) {
       "SELECT id, label FROM u LEFT JOIN t ON key = k",
       "SELECT t.id, label, b.id FROM t JOIN u ON key = t.k JOIN t b ON b.ts = t.k + key",
       "SELECT group_concat(label) FROM t JOIN u ON key = k",
-      "SELECT b.x FROM (SELECT k, sum(x) AS s FROM t GROUP BY k ORDER BY s DESC LIMIT 4) top JOIN "
-      "t b ON b.id = top.k",
+      "SELECT x FROM (SELECT k AS g FROM t GROUP BY k ORDER BY -sum(x) LIMIT 4) JOIN t ON id = g",
       "SELECT id FROM t WHERE ts < 9 UNION ALL SELECT label FROM u JOIN t ON id = key",
       NULL};
   sqlite3 *db =
@@ -137,11 +136,11 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "SELECT id FROM (SELECT * FROM t LIMIT 5) ORDER BY x DESC",
       "SELECT k, count(*) FROM (SELECT * FROM t ORDER BY k DESC LIMIT 99) GROUP BY k ORDER BY 1",
       "SELECT 1, 2 UNION SELECT k, count(*) AS n FROM t GROUP BY 1 ORDER BY 1 COLLATE NOCASE",
-      "SELECT k FROM (SELECT k FROM (SELECT k FROM t UNION SELECT 1 UNION ALL SELECT 2) GROUP BY k "
-      "ORDER BY k DESC) GROUP BY k",
+      "SELECT k FROM (SELECT k FROM merged GROUP BY k ORDER BY k DESC) GROUP BY k",
       "SELECT id FROM (SELECT id FROM t) UNION SELECT s FROM spelled"};
   sqlite3 *db = open_with(
-      state, "CREATE TABLE spelled(s COLLATE NOCASE); INSERT INTO spelled VALUES ('a'), ('A')");
+      state, "CREATE TABLE spelled(s COLLATE NOCASE); INSERT INTO spelled VALUES ('a'), ('A');"
+             "CREATE VIEW merged AS SELECT k FROM t UNION SELECT 1 UNION ALL SELECT 2");
   for (size_t i = 0; i < COUNT_OF(statements); i++)
     assert_same_answers(answer_of(db, routed(db, statements[i]), NULL),
                         answer_of(db, statements[i], NULL));

@@ -119,10 +119,10 @@ static struct ordered order_of_runs(struct follower *all, struct node *group, st
       .ties = total ? TIES_NONE : rows.ties};
 }
 
-static bool has_sort(const struct node *node) {
-  bool has = node->kind == NODE_SORT;
+static bool may_have_sort(const struct node *node) {
+  bool has = node->kind == NODE_SORT || node->shares_input; /* a walk could meet that many times */
   for (int i = 0; !has && i < node->input_count; i++)
-    has = has_sort(node->inputs[i]);
+    has = may_have_sort(node->inputs[i]);
   return has;
 }
 
@@ -132,7 +132,7 @@ struct ordered follow_group(struct follower *all, struct node *group, struct pos
   /* From 3.47, it takes a nested SELECT's order for the groups', and then leaves out their ORDER BY
    * even if that goes the other way. */
   if (group->key_count && !sorts && at.under_sort && !level_says(at.level, "ORDER BY") &&
-      sqlite3_libversion_number() >= 3047000 && has_sort(group))
+      sqlite3_libversion_number() >= 3047000 && may_have_sort(group))
     order_refuse(all, "whether it sorts the groups", "leave out the nested SELECT's ORDER BY");
   bool in_runs = group->key_count && !sorts && at.need == NEEDS_ORDER;
   at.under_distinct = false;

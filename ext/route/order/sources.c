@@ -24,11 +24,11 @@ void follow_count_unnamed(const struct node *node, const struct nested_select *n
     if (!nested->name && nested->may_stand_apart)
       ++*(nested->may_be_flattened ? unsure : sure);
   *sure += node->pass_count;
-  *unsure += node->may_be_repeated ? LIMIT_SELECTS : 0;
+  *unsure += node->may_be_repeated || node->shares_input ? LIMIT_SELECTS : 0;
   int inputs = node->kind == NODE_JOIN && node->join >= JOIN_FIRST && !node->is_set_operation
                    ? 1
                    : node->input_count;
-  for (int i = 0; i < inputs; i++)
+  for (int i = 0; !node->shares_input && i < inputs; i++)
     follow_count_unnamed(node->inputs[i], node->inputs[i]->nested, sure, unsure);
 }
 
