@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "ext/protocol/own_sql.h"
 #include "launcher/session.h"
 
 /* Programs have few different callbacks: Python has one for all its functions. */
@@ -96,7 +97,7 @@ int wrap_create_module_v2(struct library *library, sqlite3 *db, const char *name
 }
 
 int wrap_declare_vtab(struct library *library, sqlite3 *db, const char *declaration) {
-  if (has_foreign_module)
+  if (has_foreign_module && declaration && strncmp(declaration, OWN_TABLE, strlen(OWN_TABLE)) != 0)
     session_notice(session_find(db), NOTICE_FOREIGN_VTAB, "");
   return library->declare_vtab(db, declaration);
 }

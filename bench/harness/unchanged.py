@@ -44,7 +44,7 @@ TENTH, ALL = "unchanged_tenth_of_texts", "unchanged_all_texts"
 PAUSED = "unchanged_after_a_pause"
 TIMED = {
     "cold": (SUM, HOUR, YEAR),
-    "warm": (SUM, HOUR, YEAR, JOURNAL, WAL, HOUR_WAL, *LOOPS, PAUSED),
+    "warm": (SUM, HOUR, YEAR, JOURNAL, WAL, HOUR_WAL, PAUSED),
 }
 TITLES = {
     SUM: "`gpu_sum` of an ordinary table, beside `sum`",
@@ -64,7 +64,6 @@ TITLES = {
 
 # The goals. The sum's is by having a GPU.
 SUM_SPEEDUPS = {True: 3000, False: 100}
-LOOP_OVER_STOCK = 1.05
 MEMORY_GROWTH = 1.1
 
 _RANGE = "SELECT sensor, sum(x) FROM t WHERE ts < ?1 GROUP BY sensor"
@@ -286,9 +285,10 @@ def _goals(results: Results, rows: int) -> Iterator[Verdict]:
     lateness[PAUSED] = ratio(place, router_goals.ROUTED_BY_RUN)
     yield router_goals.routed_in_time(subject, lateness)
     yield from quick.goals(results, subject, rows)
-    for name in LOOPS:
-        slowdown = ratio(ms(name, ROUTED), ms(name, "stock"))
-        yield Verdict(name, "time over stock", LOOP_OVER_STOCK, True, slowdown)
+    # Only a turn's lookup is watched.
+    each = router_goals.QUICK
+    turns = router_goals.Bound(f"{LOOP_TURNS:,} turns", each.factor, each.extra_us * LOOP_TURNS)
+    yield turns.verdict(subject, {name: turns.share(results, rows, name, "warm") for name in LOOPS})
     growth = ratio(bytes_beyond_stock(ALL), bytes_beyond_stock(TENTH))
     measure = f"memory beyond stock's, after {min(STATEMENTS, rows):,} over after a tenth"
     yield Verdict(ALL, measure, MEMORY_GROWTH, True, growth)

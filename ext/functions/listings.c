@@ -279,17 +279,17 @@ static int rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *out) {
   }
 
 static const struct listing listings[] = {
-    {METHODS, "gpu_settings", "CREATE TABLE x(name TEXT, value, \"default\", meaning TEXT)", 4,
+    {METHODS, "gpu_settings", OWN_TABLE "name TEXT, value, \"default\", meaning TEXT)", 4,
      write_settings},
     {METHODS, "gpu_stats",
-     "CREATE TABLE x(id INTEGER, name TEXT, plan TEXT, backend TEXT, reason TEXT, rows_in INTEGER, "
-     "rows_out INTEGER, load_ms REAL, run_ms REAL, reader TEXT, peak_bytes INTEGER, "
-     "read TEXT HIDDEN, read_reason TEXT HIDDEN)",
+     OWN_TABLE "id INTEGER, name TEXT, plan TEXT, backend TEXT, reason TEXT, rows_in INTEGER, "
+               "rows_out INTEGER, load_ms REAL, run_ms REAL, reader TEXT, peak_bytes INTEGER, "
+               "read TEXT HIDDEN, read_reason TEXT HIDDEN)",
      13, write_stats},
     {METHODS, "gpu_cache",
-     "CREATE TABLE x(source TEXT, \"column\" TEXT, holds TEXT, \"rows\" INTEGER, host_bytes "
-     "INTEGER, "
-     "device_bytes INTEGER)",
+     OWN_TABLE "source TEXT, \"column\" TEXT, holds TEXT, \"rows\" INTEGER, host_bytes "
+               "INTEGER, "
+               "device_bytes INTEGER)",
      6, write_cache}};
 
 int listings_register(struct connection *connection) {

@@ -13,6 +13,9 @@ static inline bool is_own_sql(const char *sql) {
   return sql && strncmp(sql, OWN_SQL, strlen(OWN_SQL)) == 0;
 }
 
+/* And its virtual tables are declared with this. */
+#define OWN_TABLE "CREATE TABLE gpusort("
+
 /* Those that call gpu_query, or hand it parameters, begin with this. */
 #define FETCHING_SQL OWN_SQL "SELECT 1 "
 

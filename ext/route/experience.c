@@ -99,12 +99,16 @@ double experience_kernel_ms(const struct experience *past) {
              : MINIMUM(samples[0], samples[1] ? samples[1] : past->run_ms);
 }
 
+struct haste experience_haste(const struct experience *past, const struct evidence *evidence) {
+  double cost_ms = past->load_ms + experience_kernel_ms(past), wait_ms = SHORT_PATIENCE * cost_ms;
+  wait_ms = MAXIMUM(evidence->plan_ms >= wait_ms ? 0 : wait_ms, QUICK_MS);
+  return (struct haste){MAXIMUM(wait_ms, past->debt_ms - past->credit_ms), 2 * cost_ms};
+}
+
 double experience_patience(const struct experience *past, const struct evidence *evidence) {
   double run_ms = experience_kernel_ms(past), cost_ms = past->load_ms + run_ms,
          recalled_ms = experience_sqlite_ms(past), wait_ms = PATIENCE * cost_ms;
   double least_ms = MAXIMUM(evidence->sure_ms, evidence->plan_ms);
-  if (evidence->projected_ms >= 2 * cost_ms)
-    wait_ms = least_ms >= SHORT_PATIENCE * cost_ms ? 0 : SHORT_PATIENCE * cost_ms;
   bool has_paid =
       past->credit_ms >= cost_ms &&
       MAXIMUM(recalled_ms, least_ms) >= run_ms * (past->kernel_ms[1] ? GAIN : UNTRIED_GAIN);

@@ -34,9 +34,8 @@ struct experience {
 
 /* What is known of the time that SQLite needs for one run. */
 struct evidence {
-  double sure_ms;      /* the least, whatever the first steps would show */
-  double plan_ms;      /* the least by its plan, unless the first steps show it to end at once */
-  double projected_ms; /* from the share of a scan that it has done */
+  double sure_ms; /* the least, whatever the first steps would show */
+  double plan_ms; /* the least by its plan, unless the first steps show it to end at once */
   double head_start_ms;
 };
 
@@ -53,6 +52,13 @@ void experience_add_failure(struct experience *past, double lost_ms);
 
 double experience_sqlite_ms(const struct experience *past);
 double experience_kernel_ms(const struct experience *past); /* apart from loading */
+
+/* The budget is shorter for a run that is projected to go on for `slow_ms` more. */
+struct haste {
+  double allowed_ms, slow_ms;
+};
+
+struct haste experience_haste(const struct experience *past, const struct evidence *evidence);
 
 /* How long SQLite may run before the kernels take over: 0 if they start, and INFINITY for never. */
 double experience_patience(const struct experience *past, const struct evidence *evidence);

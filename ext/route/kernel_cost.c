@@ -1,21 +1,78 @@
 #include "ext/route/kernel_cost.h"
 
-/* Nanoseconds on one core, near the most that the workloads in bench/ show. */
-static const double BYTE_NS = 0.4, ROW_NS = 6, NUMBER_NS = 9, TEXT_NS = 30, COMPARED_BYTE_NS = 0.25,
-                    SQL_VALUE_NS = 70, SCANNED_NS = 2, SORTED_NS = 30, HOST_CALL_NS = 200;
+#include "ext/column/hash.h"
 
-/* The share of a table's rows that a WHERE is taken to pass. */
-static const double SELECTIVITY = 0.25;
+/* Nanoseconds on one core, as the workloads in bench/ show them on a first run. To load: */
+static const double BYTE_NS = 0.4, ROW_NS = 6, NUMBER_NS = 9, STRING_NS = 25, STRING_BYTE_NS = 0.3,
+                    NEW_STRING_NS = 60, NEW_BYTE_NS = 2, COMPARED_BYTE_NS = 0.25, SQL_VALUE_NS = 70;
+
+/* And for each row that goes into a node: */
+static const double TERM_NS = 2, CALL_NS = 50, HOST_CALL_NS = 200, GROUP_NS = 10, JOIN_NS = 12,
+                    SORT_NS = 40;
+
+/* The share of its rows that a filter is taken to pass, and a grouping to leave. */
+static const double FILTERED = 0.4, GROUPED = 0.1;
 
 /* Memory, not the processor, is the limit beyond this many threads. */
 enum { USEFUL_THREADS = 8 };
+
+/* A sample of a column is such a share of its rows, within these bounds. */
+enum { SAMPLE_SHARE = 512, LEAST_SAMPLE = 16, MOST_SAMPLE = 1024 };
+
+enum { ROWS_OF_A_LIMIT = 100 };
+
+bool column_sample(sqlite3 *db, const struct schema *schema, int column, double rows, int wanted,
+                   struct column_sample *found, struct status *status) {
+  sqlite3_stmt *sample =
+      sqlite_prepare(db, status, "SELECT t.\"%w\" FROM \"%w\".\"%w\" AS t NOT INDEXED LIMIT %d",
+                     schema->columns[column].name, schema->database, schema->table, wanted);
+  struct hash_table seen = {0};
+  double sampled = 0, strings = 0, bytes = 0;
+  bool ok = sample;
+  for (; ok && sqlite_next(sample, &ok, status); sampled++) {
+    int type = sqlite3_column_type(sample, 0);
+    const uint8_t *text =
+        type == SQLITE_TEXT || type == SQLITE_BLOB ? sqlite3_column_blob(sample, 0) : NULL;
+    if (!text)
+      continue;
+    struct string string = {text, (uint32_t)sqlite3_column_bytes(sample, 0), false};
+    strings++;
+    bytes += string.length;
+    ok = hash_put_word(&seen, hash_string(string), 0) || status_no_memory(status);
+  }
+  /* Among n of d equally likely strings, about n^2 / 2d are repeats. */
+  double all = strings ? rows * strings / sampled : 0, repeats = strings - (double)seen.count;
+  *found =
+      (struct column_sample){all, repeats ? MINIMUM(strings * strings / (2 * repeats), all) : all,
+                             strings ? bytes / strings : 0};
+  hash_clear(&seen);
+  sqlite3_finalize(sample);
+  return ok;
+}
+
+/* A column that cannot be sampled will fail to load, with a better message. */
+static double value_ns(struct read_set *reads, const struct schema *schema, int column,
+                       double rows) {
+  sqlite3 *db = reads->vtab->connection->db;
+  struct column_sample sample;
+  if (column == schema->rowid || schema->columns[column].affinity >= AFFINITY_INTEGER || !rows)
+    return NUMBER_NS;
+  int wanted = (int)MINIMUM(MAXIMUM(rows / SAMPLE_SHARE, LEAST_SAMPLE), MOST_SAMPLE);
+  if (!column_sample(db, schema, column, rows, wanted, &sample, &(struct status){0})) {
+    sqlite_clear_error(db);
+    return NUMBER_NS;
+  }
+  return NUMBER_NS + (sample.strings * (STRING_NS + sample.length * STRING_BYTE_NS) +
+                      sample.distinct * (NEW_STRING_NS + sample.length * NEW_BYTE_NS)) /
+                         rows;
+}
 
 static double loading_ms(struct read_set *reads, const struct query *query, int table,
                          const uint8_t *usage, const struct table_size *size, double threads) {
   const struct schema *schema = query->plan->tables[table];
   const struct snapshot *snapshot = query->snapshots[table];
   int missing = 0, stale = 0;
-  double value_ns = 0;
+  double values_ns = 0;
   for (int i = 0; i < schema_entry_count(schema); i++) {
     const char *name = schema->columns[i].name;
     if (!kernel_cost_is_loaded(query->plan, usage[i]) || snapshot_has(snapshot, name, true))
@@ -24,51 +81,93 @@ static double loading_ms(struct read_set *reads, const struct query *query, int 
       stale++;
     } else {
       missing++;
-      value_ns += schema->columns[i].affinity == AFFINITY_TEXT ? TEXT_NS : NUMBER_NS;
+      values_ns += value_ns(reads, schema, i, size->rows);
     }
   }
   if (!missing && !stale && snapshot->counted)
     return 0;
   if (!size->has_pages || !snapshot->file.placed || reads->holds[table].may_need_sql)
     return (size->bytes * BYTE_NS +
-            size->rows * (value_ns + SQL_VALUE_NS * MAXIMUM(missing + stale, 1))) /
+            size->rows * (values_ns + SQL_VALUE_NS * MAXIMUM(missing + stale, 1))) /
            1e6;
   if (missing || !snapshot_can_inherit(snapshot))
-    return (size->bytes * BYTE_NS + size->rows * (ROW_NS + value_ns)) / threads / 1e6;
+    return (size->bytes * BYTE_NS + size->rows * (ROW_NS + values_ns)) / threads / 1e6;
   return size->bytes * COMPARED_BYTE_NS * (snapshot->file.no_log ? 1 / threads : 0.04) / 1e6;
 }
 
-static bool calls_application(const struct plan *plan) {
-  for (int i = 0; i < plan->call_count; i++)
-    if (plan->calls[i].replaced && strcmp(plan->calls[i].name, "like") != 0)
-      return true;
-  return false;
+struct term_cost {
+  double threads, ns;
+};
+
+/* The application's functions run on one thread. */
+static void add_term(void *context, const struct expr *expr) {
+  struct term_cost *cost = context;
+  if (!expr || expr->constant)
+    return;
+  cost->ns += expr->replaced && expr->on_host ? HOST_CALL_NS * cost->threads
+              : expr->on_host                 ? HOST_CALL_NS
+              : expr->costly                  ? CALL_NS
+                                              : TERM_NS;
+}
+
+static double node_ns(const struct node *node, double threads) {
+  struct term_cost cost = {threads, 0};
+  for (int i = 0; i < node->condition_count; i++)
+    add_term(&cost, node->conditions[i]);
+  for (int i = 0; i < node->key_count; i++)
+    add_term(&cost, node->keys[i].expr);
+  for (int i = 0; i < node->function_count; i++)
+    function_visit(&node->functions[i], add_term, &cost);
+  for (int i = 0; node->kind != NODE_VALUES && i < node->column_count && node->outputs; i++)
+    add_term(&cost, node->outputs[i]);
+  return cost.ns + (node->kind == NODE_JOIN                                ? JOIN_NS
+                    : !node->key_count || node->limit                      ? 0
+                    : node->kind == NODE_SORT || node->kind == NODE_WINDOW ? SORT_NS
+                                                                           : GROUP_NS);
+}
+
+/* A join is taken to be on a key. One that is not runs out of its budget. */
+static double running_ns(const struct plan *plan, const double *table_rows, double *rows,
+                         double threads) {
+  double ns = 0;
+  for (int i = 0; i < plan->node_count; i++) {
+    const struct node *node = plan->nodes[i];
+    double all = 0, most = node->kind == NODE_SCAN ? table_rows[node->table] : 0;
+    for (int k = 0; k < node->input_count; k++) {
+      all += rows[node->inputs[k]->id];
+      most = MAXIMUM(most, rows[node->inputs[k]->id]);
+    }
+    ns += all * node_ns(node, threads);
+    rows[node->id] = node->limit                 ? MINIMUM(most, ROWS_OF_A_LIMIT)
+                     : node->kind == NODE_FILTER ? most * FILTERED
+                     : node->kind == NODE_GROUP  ? (node->key_count ? most * GROUPED : 1)
+                     : node->kind == NODE_UNION  ? all
+                                                 : most;
+  }
+  struct term_cost results = {threads, 0};
+  for (int i = 0; i < plan->column_count; i++)
+    add_term(&results, plan->columns[i].expr);
+  return ns + rows[plan->root->id] * results.ns;
 }
 
 bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
                           const struct outline *outline, struct kernel_cost *cost) {
   const struct plan *plan = query->plan;
-  double threads = MINIMUM(query->control->threads, USEFUL_THREADS), rows = 0, matches = 0;
+  double threads = MINIMUM(query->control->threads, USEFUL_THREADS);
   struct arena arena = {0};
   struct usage usage;
-  bool ok = query_find_usage(query, &arena, &usage), sorts = false;
+  double *rows = arena_allocate(&arena, (size_t)plan->table_count + (size_t)plan->id_count,
+                                sizeof *rows, &query->control->status);
+  bool ok = rows && query_find_usage(query, &arena, &usage);
   *cost = (struct kernel_cost){0};
   for (int i = 0; ok && i < plan->table_count; i++) {
     const struct table_ref *ref = outline_find(outline, plan->tables[i]->table);
     cost->load_ms += ref ? loading_ms(reads, query, i, usage.of_table[i], &ref->size, threads) : 0;
+    rows[i] = ref ? ref->size.rows : 0;
   }
-  for (const struct table_ref *ref = outline->refs; ref && ref < outline->refs + outline->count;
-       ref++) {
-    rows += ref->size.rows;
-    matches += ref->size.rows * (ref->select->where ? SELECTIVITY : 1);
-  }
+  if (ok)
+    cost->run_ms =
+        KERNEL_FLOOR_MS + running_ns(plan, rows, rows + plan->table_count, threads) / threads / 1e6;
   arena_clear(&arena);
-  for (int i = 0; i < plan->node_count; i++) {
-    const struct node *node = plan->nodes[i];
-    sorts |= node->kind == NODE_JOIN || (node->key_count && !node->limit);
-  }
-  cost->run_ms = KERNEL_FLOOR_MS +
-                 (rows * SCANNED_NS + (sorts ? matches * SORTED_NS : 0)) / threads / 1e6 +
-                 (calls_application(plan) ? matches * HOST_CALL_NS / 1e6 : 0);
   return ok;
 }

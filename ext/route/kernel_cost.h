@@ -13,6 +13,16 @@ struct kernel_cost {
 bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
                           const struct outline *outline, struct kernel_cost *cost);
 
+/* A column's texts and blobs, by its first rows. */
+struct column_sample {
+  double strings, distinct; /* in the whole column */
+  double length;            /* their mean */
+};
+
+/* The table has `rows`, of which it reads at most `wanted`. */
+bool column_sample(sqlite3 *db, const struct schema *schema, int column, double rows, int wanted,
+                   struct column_sample *found, struct status *status);
+
 /* Whether the query loads a column that it uses in this way. With a LIMIT, what only the output
  * reads is fetched for the few rows that come out. */
 static inline bool kernel_cost_is_loaded(const struct plan *plan, uint8_t usage) {

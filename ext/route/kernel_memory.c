@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "ext/column/hash.h"
 #include "ext/engine/memory_limit.h"
 #include "ext/route/kernel_cost.h"
 #include "kernels/common/entry.h"
@@ -39,37 +38,17 @@ static bool bound_rows(const struct estimate *estimate, const struct schema *sch
   return true;
 }
 
-/* A string is stored once however often it comes. Among n of d equally likely ones, about n^2 / 2d
- * are repeats. */
+/* A string is stored once however often it comes. */
 static bool add_strings(struct estimate *estimate, const struct schema *schema, int column,
                         double rows) {
-  struct status *status = status_of(estimate);
-  sqlite3_stmt *sample = sqlite_prepare(
-      estimate->db, status, "SELECT t.\"%w\" FROM \"%w\".\"%w\" AS t NOT INDEXED LIMIT %d",
-      schema->columns[column].name, schema->database, schema->table,
-      (int)MINIMUM(rows / SAMPLE_SHARE + 1, SAMPLE_ROWS));
-  struct hash_table seen = {0};
-  double sampled = 0, strings = 0, bytes = 0;
-  bool ok = sample;
-  for (; ok && sqlite_next(sample, &ok, status); sampled++) {
-    int type = sqlite3_column_type(sample, 0);
-    const uint8_t *text =
-        type == SQLITE_TEXT || type == SQLITE_BLOB ? sqlite3_column_blob(sample, 0) : NULL;
-    if (!text)
-      continue;
-    struct string string = {text, (uint32_t)sqlite3_column_bytes(sample, 0), false};
-    strings++;
-    bytes += (double)(entry_size(string.length) + sizeof(struct entry *));
-    ok = hash_put_word(&seen, hash_string(string), 0) || status_no_memory(status);
-  }
-  if (strings) {
-    double all = rows * strings / sampled, repeats = strings - (double)seen.count;
-    double distinct = repeats ? strings * strings / (2 * repeats) : all;
-    estimate->bytes += MINIMUM(distinct, all) * bytes / strings;
-  }
-  hash_clear(&seen);
-  sqlite3_finalize(sample);
-  return ok;
+  struct column_sample sample;
+  if (!column_sample(estimate->db, schema, column, rows,
+                     (int)MINIMUM(rows / SAMPLE_SHARE + 1, SAMPLE_ROWS), &sample,
+                     status_of(estimate)))
+    return false;
+  estimate->bytes +=
+      sample.distinct * (double)(entry_size((uint32_t)sample.length) + sizeof(struct entry *));
+  return true;
 }
 
 /* The outline leaves out overflow pages, where long strings are. */

@@ -45,7 +45,7 @@ void notice_take(struct connection *connection, enum notice notice, const char *
     engine_release_memory(&connection->engine);
   if (notice == NOTICE_COLLATION && collation_named(text) != COLLATION_OTHER)
     connection->functions.redefined_collations |= 1U << collation_named(text);
-  if (notice == NOTICE_FOREIGN_VTAB && connection->watcher && !connection->watcher->muted)
+  if (notice == NOTICE_FOREIGN_VTAB && connection->watcher)
     connection->watcher->has_foreign_vtab = true;
   if (notice == NOTICE_DESERIALIZE)
     eponymous_follow_main(connection);

@@ -14,7 +14,7 @@ struct traced_run {
   struct watch watch; /* with no statement, there is no run */
   uint64_t serial;
   pthread_t thread;
-  bool weighed, handed_over;
+  bool weighed, handed_over, eluded;
 };
 
 struct python_door {
@@ -29,6 +29,7 @@ struct python_door {
    * the one that was half read when it began. */
   struct traced_run latest, outer;
   char *news;
+  double news_ms;
 };
 
 static _Thread_local struct {
@@ -90,7 +91,7 @@ static void begin_run(struct python_door *door, sqlite3_stmt *statement, const c
   run->serial = ++door->words[DOOR_SERIAL];
   run->thread = pthread_self();
   run->weighed = resumes;
-  run->handed_over = false;
+  run->handed_over = run->eluded = false;
   if (resumes) {
     run->watch = hand.watch;
     run->watch.statement = statement;
@@ -123,9 +124,9 @@ static void record(struct python_door *door, struct traced_run *run) {
   if (watch->spent_ms < QUICK_MS && !run->weighed)
     return;
   watch_record(watch, NULL, reason);
-  watch->first_row_ms = watch->ticked ? watch->first_row_ms : 0;
-  if (watch->spent_ms < QUICK_MS || !(watch_is_overdue(watch) || watch_obstacle(watch)))
+  if (!run->eluded && !watch_has_eluded(watch))
     return;
+  door->news_ms = watch->spent_ms;
   sqlite3_free(door->news);
   door->news = sqlite3_mprintf("%s", sqlite3_sql(watch->statement));
   door->words[DOOR_NEWS] = door->news != NULL;
@@ -136,12 +137,8 @@ static void end_run(struct python_door *door, struct traced_run *run) {
   struct watch *watch = &run->watch;
   if (!watch->rows && !watch->stopped && sqlite3_api->expired && sqlite3_expired(watch->statement))
     return;
-  if (!watch->stopped && !run->handed_over) {
+  if (!watch->stopped && !run->handed_over)
     record(door, run);
-  } else if (hand.state == STOPPED) {
-    watch_count_scanned(watch);
-    hand.watch = *watch;
-  }
   watch->statement = NULL;
 }
 
@@ -219,8 +216,11 @@ char *python_door_take_news(struct python_door *door) {
   char *sql = door->news;
   struct route *route =
       sql ? router_find(door->connection, sql, statement_length(sql), false) : NULL;
-  if (route)
+  if (route) {
     route->eluded = true;
+    route->slow_values = ANY_VALUES;
+    route->slow_ms = door->news_ms;
+  }
   route_release(route);
   door->news = NULL;
   door->words[DOOR_NEWS] = false;
@@ -246,11 +246,13 @@ int64_t python_door_take_over(struct python_door *door, struct status *status) {
   relay_begin(&relay, door->connection, run->watch.statement, NULL, NULL, USED_BY_ROWS);
   relay.watch = run->watch;
   relay.watch.ticking = run->watch.ticking = false;
+  relay.watch.unguarded = false;
   relay.started = relay.restarts = true;
   bool spent = relay_prepare_takeover(&relay);
   run->watch.allowed_ms = spent ? INFINITY : relay.watch.allowed_ms;
   run->watch.ticking = run->weighed = true;
   run->handed_over = spent;
+  run->eluded = relay.watch.unguarded;
   if (spent) {
     hand.state = IN_HAND;
     hand.watch = relay.watch;

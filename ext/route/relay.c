@@ -7,13 +7,15 @@
 #include "ext/protocol/router_api.h"
 #include "ext/route/rewrite.h"
 #include "ext/route/router.h"
+#include "ext/route/sampler.h"
 #include "ext/vtab/clock.h"
 
 /* The kernels may use this many times what SQLite is known to need, less what has been lost
  * already. With a load and SQLite's own run, a wrong guess then takes about 2.5 times as long. */
 static const double KERNEL_BUDGET = 1.3;
 
-/* But they always get twice their estimate, and this much for cold caches. */
+/* But they always get twice their estimate, as long again as a load for ranking what it brings, and
+ * this much for cold caches. */
 static const double COLD_MS = 2;
 
 /* Data changes, so SQLite is timed again once the kernels have run for this many times what that
@@ -69,12 +71,11 @@ static struct evidence gather_evidence(struct relay *relay, const struct experie
   const struct route *route = relay->route;
   const struct examination *found = &route->examination;
   struct evidence evidence = {.head_start_ms = can_be_stopped(relay) ? QUICK_MS : 0};
-  if (watch->scanned && watch->scanned < found->cost.first_scan_rows)
-    evidence.projected_ms = watch->scanned_ms * found->cost.first_scan_rows / watch->scanned;
   evidence.plan_ms = watch->rows && !relay->consumer ? 0 : found->cost.ms;
   if (!evidence.head_start_ms || (found->outline.count == 1 && !past->load_ms))
     evidence.sure_ms = evidence.plan_ms;
-  if (relay->has_values && relay->values.hash == route->slow_values)
+  if (relay->has_values &&
+      (route->slow_values == relay->values.hash || route->slow_values == ANY_VALUES))
     evidence.sure_ms = MAXIMUM(evidence.sure_ms, route->slow_ms);
   return evidence;
 }
@@ -146,7 +147,8 @@ static void run_kernels(struct relay *relay, struct run *run, struct experience 
   double known_ms = MAXIMUM(MAXIMUM(evidence->sure_ms, evidence->plan_ms),
                             MAXIMUM(watch->reached_ms, experience_sqlite_ms(past)));
   double budget_ms =
-      MAXIMUM(KERNEL_BUDGET * known_ms - watch->lost_ms, 2 * experience_kernel_ms(past) + COLD_MS);
+      MAXIMUM(KERNEL_BUDGET * known_ms - watch->lost_ms,
+              2 * MAXIMUM(past->kernel_ms[0], past->run_ms) + past->load_ms + COLD_MS);
   bool ok =
       run_execute(run, is_forced(relay) ? INFINITY : budget_ms, relay->consumer, &relay->status) &&
       follows_on(relay, run);
@@ -159,10 +161,15 @@ static void run_kernels(struct relay *relay, struct run *run, struct experience 
     experience_add_kernel_run(past, run->run_ms);
     return;
   }
+  /* One slow run does not outweigh those that the kernels have won with the same values. */
+  bool timed_out = run->reads.watched.timed_out,
+       forgiven = timed_out && !past->failures && past->kernel_ms[0] && route->slow_ms &&
+                  route->slow_values == relay->values.hash;
   watch->lost_ms += run->run_ms;
   if (!status_is_final(&relay->status))
-    experience_add_failure(past, watch->lost_ms);
-  watch->allowed_ms = run->reads.watched.timed_out ? past->debt_ms : INFINITY;
+    experience_add_failure(past, forgiven ? 0 : watch->lost_ms);
+  watch->allowed_ms = timed_out && !forgiven ? past->debt_ms : INFINITY;
+  watch->scan_rows = 0;
   run_close(run, -1);
 }
 
@@ -215,6 +222,27 @@ static struct run *open_run(struct relay *relay, bool may_run) {
   return NULL;
 }
 
+/* A sample is taken only if it could shorten the budget. */
+static void set_budget(struct relay *relay, const struct experience *past,
+                       struct evidence *evidence) {
+  struct watch *watch = &relay->watch;
+  struct route *route = relay->route;
+  const struct examination *found = &route->examination;
+  watch->allowed_ms = is_forced(relay) ? 0 : experience_patience(past, evidence);
+  if (watch->allowed_ms > MAXIMUM(4 * watch->reached_ms, QUICK_MS) && found->cost.filtered &&
+      found->cost.match_ms && relay->has_values && (!watch->rows || relay->consumer)) {
+    evidence->plan_ms += found->cost.match_ms *
+                         sampler_matches(route->connection->db, &found->outline,
+                                         found->cost.filtered, &relay->values, &relay->status);
+    if (!status_is_final(&relay->status))
+      relay->status.code = STATUS_OK;
+    watch->allowed_ms = relay->status.code ? INFINITY : experience_patience(past, evidence);
+  }
+  watch->scan_rows = found->cost.first_scan_rows;
+  watch->haste = experience_haste(past, evidence);
+  explain_patience(route, past);
+}
+
 static void mute(const struct relay *relay, bool muted) {
   if (relay->watch.connection->watcher)
     relay->watch.connection->watcher->muted = muted;
@@ -229,19 +257,24 @@ bool relay_weigh(struct relay *relay, bool may_run) {
   struct route *route = relay->route;
   mute(relay, true);
   struct run *run = open_run(relay, may_run);
-  mute(relay, false);
+  /* It may have come up as any error. */
+  if (watch_is_interrupted(watch)) {
+    route->examination.at_ms = 0;
+    status_fail(&relay->status, STATUS_INTERRUPTED, "interrupted");
+    run_close(run, -1);
+    run = NULL;
+  }
   struct experience past = experience_read(route->shape);
   update_experience(relay, run, &past);
   struct evidence evidence = gather_evidence(relay, &past);
   watch->vetted = run;
   watch->unguarded &= !run;
-  if (run) {
-    watch->allowed_ms = is_forced(relay) ? 0 : experience_patience(&past, &evidence);
-    explain_patience(route, &past);
-  }
+  if (run)
+    set_budget(relay, &past, &evidence);
+  mute(relay, false);
   /* Starting again loses a stopped run's time, which may be as much as the kernels need. */
-  bool spent = (may_run ? 4 * watch->reached_ms : watch->spent_ms - watch->first_row_ms) >=
-               watch->allowed_ms;
+  double ms = may_run ? watch->reached_ms : watch->spent_ms - watch->first_row_ms;
+  bool spent = (may_run ? 4 * ms : ms) >= watch->allowed_ms || watch_is_hopeless(watch, ms);
   if (spent && may_run)
     run_kernels(relay, run, &past, &evidence);
   else
@@ -271,9 +304,10 @@ bool relay_prepare_takeover(struct relay *relay) {
   struct watch *watch = &relay->watch;
   if (watch->pinned)
     return true;
-  watch_count_scanned(watch);
   bool spent = relay_weigh(relay, false);
   if (watch->allowed_ms == INFINITY || !pin(relay)) {
+    /* Its next run may have parts that are routed. */
+    watch->unguarded |= relay->route && relay->route->examination.unsupported;
     watch->allowed_ms = INFINITY;
     return false;
   }
@@ -367,7 +401,6 @@ static int take_turns(struct relay *relay) {
   }
   for (;; weighs = false) {
     if (watch->stopped) {
-      watch_count_scanned(watch);
       watch_rewind(watch);
       sqlite3_reset(watch->statement);
       watch->stopped = false;
@@ -428,8 +461,8 @@ int relay_withdraw(struct relay *relay) {
 static void record_sqlite_run(struct relay *relay, char reason[REASON_BYTES]) {
   struct watch *watch = &relay->watch;
   bool slow = watch->spent_ms >= QUICK_MS;
-  bool eluded = slow && (!watch->connection->watcher || watch->unguarded || !watch->ticked ||
-                         (!relay->weighed && watch_obstacle(watch)));
+  bool eluded = slow && (!watch->connection->watcher || watch->unguarded ||
+                         (!watch->pinned && watch_has_eluded(watch)));
   bool stays = relay->route && relay->route->examination.stays;
   if (slow || (!stays && (relay->weighed || (relay->route && !watch->connection->watcher))))
     watch_record(watch, relay->weighed || stays ? relay->route->reason : NULL, reason);
@@ -438,22 +471,26 @@ static void record_sqlite_run(struct relay *relay, char reason[REASON_BYTES]) {
   struct route *route = relay->route;
   route->slow_last = eluded;
   route->eluded = slow ? eluded : route->eluded;
-  if (relay->has_values && (eluded || route->slow_values == relay->values.hash)) {
-    route->slow_values = relay->values.hash;
+  if (eluded || (relay->has_values && route->slow_values == relay->values.hash)) {
+    route->slow_values = relay->has_values ? relay->values.hash : ANY_VALUES;
     route->slow_plan = route->examination.plan.hash;
     route->slow_ms = eluded ? watch->spent_ms : 0;
   }
 }
 
-void relay_end(struct relay *relay, char reason[REASON_BYTES]) {
-  *reason = '\0';
-  if (relay->run)
-    run_close(relay->run, relay->watch.rows);
-  else if (relay->started && !relay->restarts &&
-           relay->watch.connection->engine.settings.route != ROUTE_OFF)
-    record_sqlite_run(relay, reason);
+void relay_let_go(struct relay *relay) {
+  relay->started &= !relay->run;
+  run_close(relay->run, relay->watch.rows);
   relay->run = NULL;
   release_pins(relay);
+}
+
+void relay_end(struct relay *relay, char reason[REASON_BYTES]) {
+  *reason = '\0';
+  if (!relay->run && relay->started && !relay->restarts &&
+      relay->watch.connection->engine.settings.route != ROUTE_OFF)
+    record_sqlite_run(relay, reason);
+  relay_let_go(relay);
   while (relay->copy_count)
     sqlite3_value_free(relay->copies[--relay->copy_count]);
   route_release(relay->route);

@@ -46,6 +46,9 @@ int relay_step(struct relay *relay);
  * steps again. */
 int relay_withdraw(struct relay *relay);
 
+/* Lets go of the rows and the snapshot before the end. That clears the connection's error. */
+void relay_let_go(struct relay *relay);
+
 /* The caller resets the statement afterwards. Gives why SQLite had a slow run, and otherwise "". */
 void relay_end(struct relay *relay, char reason[REASON_BYTES]);
 

@@ -24,6 +24,10 @@ struct examination {
   struct sqlite_cost cost;
 };
 
+/* In place of a hash, if the values of a slow run were not seen. The next are taken to be the same.
+ */
+enum { ANY_VALUES = 0 };
+
 struct route {
   int references;
   struct connection *connection;

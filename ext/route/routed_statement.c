@@ -18,7 +18,7 @@ struct routed_statement {
    * given the values of one of the kernels' rows. */
   sqlite3_stmt *row, *parts, *failure;
   sqlite3_stmt *substitute; /* of the present run, or NULL */
-  bool running, sought;
+  bool running, sought, in_kernels;
   int vtabs_sought; /* 1 more than the original's preparations at that time */
   bool reads_vtab;
   struct relay relay;
@@ -78,21 +78,31 @@ static void begin(struct routed_statement *routed) {
   }
   routed->sought = routed->running = true;
   routed->substitute = NULL;
+  routed->in_kernels = false;
   relay_begin(relay, connection, routed->original, routed->route, NULL, USED_BY_ROWS);
   relay->offers_parts = true;
   relay->watch.unguarded =
       connection->watcher && connection->watcher->has_foreign_vtab && reads_vtab(routed);
 }
 
-/* An interrupt or a lock that the router has met is the statement's own error. */
+static void let_go(struct routed_statement *routed) {
+  sqlite_lock(routed->connection->db);
+  routed->in_kernels |= routed->relay.run != NULL;
+  relay_let_go(&routed->relay);
+  sqlite_unlock(routed->connection->db);
+}
+
+/* An interrupt or a lock that the router has met is the statement's own error. So is one that would
+ * be cleared by letting go. */
 static int raise_failure(struct routed_statement *routed) {
+  struct status *status = &routed->relay.status;
+  let_go(routed);
   if (!routed->failure &&
       !(routed->failure =
             sqlite_prepare(routed->connection->db, &(struct status){0}, "SELECT gpu_route(?)")))
-    return sqlite3_errcode(routed->connection->db);
-  if (routed->substitute)
-    sqlite3_reset(routed->substitute);
-  sqlite3_bind_pointer(routed->failure, 1, &routed->relay.status, FAILURE_POINTER, NULL);
+    return status->code == STATUS_HOST ? status->host_code : SQLITE_INTERRUPT;
+  sqlite3_reset(routed->substitute);
+  sqlite3_bind_pointer(routed->failure, 1, status, FAILURE_POINTER, NULL);
   return sqlite3_step(routed->substitute = routed->failure);
 }
 
@@ -113,6 +123,7 @@ static int show_row(struct routed_statement *routed, int code) {
   int (*step)(sqlite3_stmt *) = routed->connection->launcher->step_original;
   routed->substitute = routed->row;
   if (code == SQLITE_DONE) {
+    let_go(routed);
     if (!sqlite3_stmt_busy(routed->row)) {
       sqlite3_clear_bindings(routed->row);
       code = step(routed->row);
@@ -183,6 +194,10 @@ static int step(struct routed_statement *routed, sqlite3_stmt **substitute) {
     code = go_on(routed, code);
     sqlite_unlock(db);
   }
+  if (code != SQLITE_ROW && code != SQLITE_DONE && (routed->relay.pins || routed->relay.run)) {
+    sqlite_fail(&routed->relay.status, db, code);
+    code = raise_failure(routed);
+  }
   if (first)
     sqlite_unlock(db);
   *substitute = routed->substitute;
@@ -199,7 +214,8 @@ static enum course course(const struct routed_statement *routed) {
 static const char *end(struct routed_statement *routed) {
   struct relay *relay = &routed->relay;
   struct connection *connection = routed->connection;
-  bool in_kernels = relay->run, in_parts = routed->parts && routed->substitute == routed->parts;
+  bool in_kernels = routed->in_kernels || relay->run,
+       in_parts = routed->parts && routed->substitute == routed->parts;
   sqlite_lock(connection->db);
   if (!routed->route && relay->route)
     routed->route = route_retain(relay->route);

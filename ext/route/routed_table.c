@@ -337,12 +337,12 @@ static bool register_shape(const struct shape *model, const char *columns, struc
         status, STATUS_ERROR,
         "this connection has routed statements with %d different lists of column types",
         MOST_SHAPES);
-  struct shape *shape = malloc(sizeof *shape + strlen(columns) + sizeof "CREATE TABLE x()" +
+  struct shape *shape = malloc(sizeof *shape + strlen(columns) + sizeof OWN_TABLE ")" +
                                (MOST_VALUES + 1) * sizeof ", a99 BLOB HIDDEN");
   if (!shape)
     return status_no_memory(status);
   *shape = *model;
-  char *end = shape->declaration + sprintf(shape->declaration, "CREATE TABLE x(%s", columns);
+  char *end = shape->declaration + sprintf(shape->declaration, OWN_TABLE "%s", columns);
   for (int i = 0; i <= MOST_VALUES; i++)
     end += sprintf(end, ", a%d BLOB HIDDEN%s", i, i == MOST_VALUES ? ")" : "");
   int code = eponymous_register(model->connection, model->name, &module, shape, free);

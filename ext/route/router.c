@@ -129,7 +129,7 @@ struct anchor {
 static int connect(sqlite3 *db, void *table, int count, const char *const *arguments,
                    sqlite3_vtab **out, char **message) {
   (void)count, (void)arguments, (void)message;
-  int code = sqlite3_declare_vtab(db, "CREATE TABLE x(unused)");
+  int code = sqlite3_declare_vtab(db, OWN_TABLE "unused)");
   struct anchor *anchor = code == SQLITE_OK ? calloc(1, sizeof *anchor) : NULL;
   if (!anchor)
     return code == SQLITE_OK ? SQLITE_NOMEM : code;

@@ -7,12 +7,19 @@
 static const double ROW_NS = 35, BYTE_NS = 0.25, INDEX_ENTRY_NS = 30, LOOKUP_NS = 100,
                     SORT_NS = 180, TOP_NS = 15, CALL_NS = 40, FETCH_NS = 40;
 
-/* An index with a WHERE may be partial, and one under DISTINCT or min may be skipped through. */
+/* An index under DISTINCT or min may be skipped through. */
+static bool runs_to_its_end(const struct sqlite_plan *plan, const struct outline *outline,
+                            const struct sqlite_loop *loop, bool may_stop) {
+  return loop->ref && (loop->kind == LOOP_SCAN || loop->kind == LOOP_RANGE) && loop->outermost &&
+         !loop->ref->optional && !sqlite_loop_may_skip(loop) &&
+         sqlite_loop_finishes(plan, outline, loop, may_stop);
+}
+
+/* An index that is scanned under a WHERE may be partial. */
 static bool is_whole_scan(const struct sqlite_plan *plan, const struct outline *outline,
                           const struct sqlite_loop *loop, bool may_stop) {
-  return loop->ref && loop->kind == LOOP_SCAN && loop->outermost && !loop->ref->optional &&
-         !(loop->index && loop->ref->select->where) && !sqlite_loop_may_skip(loop) &&
-         sqlite_loop_finishes(plan, outline, loop, may_stop);
+  return runs_to_its_end(plan, outline, loop, may_stop) && loop->kind == LOOP_SCAN &&
+         !(loop->index && loop->ref->select->where);
 }
 
 bool sqlite_cost_has_large_scan(const struct sqlite_plan *plan, const struct outline *outline,
@@ -65,7 +72,7 @@ static double match_ns(const struct sqlite_plan *plan, const struct outline *out
   bool keeps_top = level == plan->levels && outline->stops_at_top;
   double ns = outline->has_window ? SORT_NS : 0;
   if (level->loop_count > 1)
-    return LOOKUP_NS;
+    return (level->loop_count > 2 ? 2 : 1) * LOOKUP_NS;
   if (for_columns && level == plan->levels && !keeps_top && !outline->combines)
     ns += outline->select->result_count * FETCH_NS;
   return ns + (level->groups || (level->orders && !keeps_top) ? SORT_NS
@@ -79,18 +86,25 @@ struct sqlite_cost sqlite_cost_estimate(const struct sqlite_plan *plan,
   bool one_row = !outline->select->group.count && select_aggregates(outline->select);
   for (int i = 0; i < plan->loop_count; i++) {
     const struct sqlite_loop *loop = &plan->loops[i];
-    if (i == 0 && is_whole_scan(plan, outline, loop, false))
+    if (i == 0 && runs_to_its_end(plan, outline, loop, false) && loop->kind == LOOP_SCAN)
       cost.first_scan_rows = loop->ref->size.rows;
-    if (!is_whole_scan(plan, outline, loop, !for_columns && !one_row))
+    if (!runs_to_its_end(plan, outline, loop, !for_columns && !one_row))
       continue;
-    double rows = loop->ref->size.rows;
-    bool filters =
-        loop->ambiguous || loop->ref->select->where || (loop->level == 0 && outline->select->where);
-    cost.ms += rows *
-               (reading_ns(loop) +
-                (filters ? 0 : match_ns(plan, outline, &plan->levels[loop->level], for_columns))) /
-               1e6;
-    cost.matches += filters ? 0 : rows;
+    const struct syntax_select *select = loop->ref->select;
+    bool whole = is_whole_scan(plan, outline, loop, !for_columns && !one_row);
+    bool filtered_outside = loop->ambiguous || (select != outline->select && loop->level == 0 &&
+                                                outline->select->where);
+    double rows = loop->ref->size.rows, row_ms = reading_ns(loop) / 1e6,
+           match_ms = match_ns(plan, outline, &plan->levels[loop->level], for_columns) / 1e6;
+    cost.ms += whole ? rows * row_ms : 0;
+    if (whole && !select->where && !filtered_outside) {
+      cost.ms += rows * match_ms;
+      cost.matches += rows;
+    } else if (!cost.filtered && !filtered_outside && table_ref_is_large(loop->ref) &&
+               (whole || select == outline->select || !outline->select->where)) {
+      cost.filtered = loop->ref;
+      cost.match_ms = match_ms + (whole ? 0 : row_ms);
+    }
   }
   return cost;
 }

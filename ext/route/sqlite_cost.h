@@ -9,6 +9,10 @@ struct sqlite_cost {
   double ms;              /* the least before its first row, or for all rows if those are wanted */
   double matches;         /* the rows that are known to pass the filters */
   double first_scan_rows; /* if it begins with a scan that no LIMIT cuts short; otherwise 0 */
+  /* The table of its first loop, if a sample could prove more: `match_ms` for each row that passes
+   * its filters. Otherwise NULL. */
+  const struct table_ref *filtered;
+  double match_ms;
 };
 
 /* With `for_columns`, every row is wanted, and only SQLite would hand over each value by itself. */

@@ -78,13 +78,6 @@ void watch_start(struct watch *watch) {
   watch->charged_at_ms = control_now_ms();
 }
 
-void watch_count_scanned(struct watch *watch) {
-  watch->scanned =
-      (unsigned)sqlite3_stmt_status(watch->statement, SQLITE_STMTSTATUS_FULLSCAN_STEP, 0) -
-      (unsigned)watch->scan_steps;
-  watch->scanned_ms = watch->spent_ms;
-}
-
 /* A handler that keeps a deadline must not be left uncalled for long. */
 void watch_rewind(struct watch *watch) {
   watch->calls_to_skip = watch->spent_ms < 4 * QUICK_MS ? watch->handler_calls : 0;
@@ -127,13 +120,32 @@ static double recall_patience(const struct watch *watch) {
                                                        .head_start_ms = QUICK_MS});
 }
 
+bool watch_is_hopeless(const struct watch *watch, double spent_ms) {
+  return watch->scan_rows && watch->allowed_ms != INFINITY && spent_ms >= watch->haste.allowed_ms &&
+         spent_ms * (watch->scan_rows / (watch->scanned + 1.0) - 1) >= watch->haste.slow_ms;
+}
+
 bool watch_is_overdue(struct watch *watch) {
   double ms = watch->spent_ms - watch->first_row_ms;
+  watch->scanned =
+      (unsigned)sqlite3_stmt_status(watch->statement, SQLITE_STMTSTATUS_FULLSCAN_STEP, 0) -
+      (unsigned)watch->scan_steps;
   if (ms >= watch->allowed_ms && !watch->recalled) {
     watch->recalled = true;
     watch->allowed_ms = recall_patience(watch);
   }
+  if (watch_is_hopeless(watch, ms))
+    watch->allowed_ms = MINIMUM(watch->allowed_ms, ms);
   return ms >= watch->allowed_ms;
+}
+
+bool watch_has_eluded(struct watch *watch) {
+  watch->first_row_ms = 0;
+  return watch->spent_ms >= QUICK_MS && watch_is_overdue(watch);
+}
+
+bool watch_is_interrupted(const struct watch *watch) {
+  return watch->interrupts != interrupts && last_interrupted == watch->connection->db;
 }
 
 /* A change of schema or of a setting that SQLite's plan follows expires the statement. */
@@ -182,8 +194,7 @@ static int tick(void *context) {
   struct watch *watch = entered         ? current
                         : watcher->door ? watcher->door_watch(watcher->door)
                                         : NULL;
-  if (watch && (watch->diverted || !watch->ticking) && watch->interrupts != interrupts &&
-      last_interrupted == connection->db)
+  if (watch && (watch->diverted || !watch->ticking) && watch_is_interrupted(watch))
     return 1;
   watch = watch && watch->ticking ? watch : NULL;
   if (call_application(watcher, watch))

@@ -22,8 +22,10 @@ struct watch {
   double allowed_ms; /* for `spent_ms`; INFINITY if the kernels will not take over */
   double lost_ms;    /* in runs that were given up */
   double reached_ms; /* the longest of those in SQLite */
-  unsigned scanned;  /* the rows of whole scans that it had read after `scanned_ms` */
-  double scanned_ms;
+  /* With `scan_rows`, the share of its first scan that it has done projects its time. */
+  double scan_rows;
+  struct haste haste;
+  unsigned scanned; /* the rows of whole scans that it had read when it was last looked at */
 
   bool ticking;   /* SQLite is stepping it */
   bool unguarded; /* nobody would start it again */
@@ -73,9 +75,6 @@ void watch_begin(struct watch *watch, struct connection *connection, sqlite3_stm
 /* Just before its first step, each time that it starts. */
 void watch_start(struct watch *watch);
 
-/* Between two steps, or after the last. */
-void watch_count_scanned(struct watch *watch);
-
 /* Once it has been stopped. */
 void watch_rewind(struct watch *watch);
 
@@ -89,7 +88,16 @@ void watch_first_step(struct watch *watch);
 /* After any later step, if there is no handler to do it. */
 void watch_charge_steps(struct watch *watch);
 
+/* Whether a run that has taken this long, for `scanned` rows, has spent its shorter budget. */
+bool watch_is_hopeless(const struct watch *watch, double spent_ms);
+
 bool watch_is_overdue(struct watch *watch);
+
+/* For a run that has ended: whether it should have been stopped, had that been possible. */
+bool watch_has_eluded(struct watch *watch);
+
+/* Whether the application has called sqlite3_interrupt since it began. */
+bool watch_is_interrupted(const struct watch *watch);
 
 /* Whether starting it again under a pin would give the rows that it has given. */
 bool watch_is_undisturbed(const struct watch *watch);

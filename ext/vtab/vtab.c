@@ -46,7 +46,7 @@ static bool exchange_declaration(struct vtab *vtab, struct status *status) {
     return status_no_memory(status);
   struct declaration **link = find_declaration(vtab->connection, key);
   if (!vtab->declaration) {
-    const char *sql = *link ? (*link)->sql : "CREATE TABLE x(missing_source)";
+    const char *sql = *link ? (*link)->sql : OWN_TABLE "missing_source)";
     sqlite3_free(key);
     return (vtab->declaration = arena_copy(&vtab->arena, sql, strlen(sql), status));
   }
@@ -88,7 +88,7 @@ static const char *write_declaration(struct prepared *prepared, struct status *s
   sqlite3_str *sql = sqlite3_str_new(NULL);
   for (int i = 0; i < plan->column_count; i++) {
     const struct schema_column *column = &plan->columns[i].declared;
-    sqlite3_str_appendf(sql, "%s\"%w\"%s", i ? ", " : "CREATE TABLE x(", column->name,
+    sqlite3_str_appendf(sql, "%s\"%w\"%s", i ? ", " : OWN_TABLE, column->name,
                         types[column->affinity]);
     /* Only then does SQLite ask for the order that answers min() at once. */
     if (plan->columns[i].expr == plan->rowid)

@@ -95,6 +95,11 @@ int control_processors(void) {
   return MINIMUM(CPU_COUNT(&allowed), CONTROL_MAX_THREADS);
 }
 
+bool control_run_out_of_time(struct control *control) {
+  control->time_left_ms = NO_TIME_MS;
+  return control_continue(control);
+}
+
 double control_now_ms(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

@@ -44,6 +44,10 @@ struct control {
 /* False, with STATUS_INTERRUPTED, once the user has asked to stop. It costs about 100 ns. */
 bool control_continue(struct control *control);
 
+/* For work that cannot be done in the time that is left. Returns false, as control_continue does.
+ */
+bool control_run_out_of_time(struct control *control);
+
 /* Work that takes less memory than this is not worth a look at how much the system has. */
 enum { MUCH_MEMORY = 16 << 20 };
 

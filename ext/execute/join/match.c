@@ -1,6 +1,7 @@
 #include "ext/execute/join/match.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "ext/column/builder.h"
@@ -19,6 +20,9 @@ enum {
   BYTES_PER_TESTED_PAIR = 64
 };
 
+/* More than any thread or card makes and reads. */
+static const double CPU_PAIRS_PER_MS = 3e5, GPU_PAIRS_PER_MS = 1e8;
+
 /* Too large for a small stack. */
 struct matcher {
   struct execution *execution;
@@ -36,6 +40,14 @@ static uint64_t usual_pairs(const struct matcher *matcher) {
          ((uint64_t)matcher->sides[SIDE_LEFT].rows.count + matcher->sides[SIDE_RIGHT].rows.count);
 }
 
+/* Pairs are counted before they are made, so a run with a time limit can give up at once. */
+static double affordable_pairs(const struct execution *execution) {
+  const struct control *control = execution->control;
+  double rate =
+      execution->job.backend->on_host ? CPU_PAIRS_PER_MS * control->threads : GPU_PAIRS_PER_MS;
+  return control->time_left_ms ? MAXIMUM(control->time_left_ms * rate, LEAST_LOT) : INFINITY;
+}
+
 static bool call_kernel(struct matcher *matcher, enum match_kind kind, uint64_t first,
                         uint64_t wanted, bool all_or_none, struct join_pairs *pairs) {
   struct execution *execution = matcher->execution;
@@ -44,8 +56,12 @@ static bool call_kernel(struct matcher *matcher, enum match_kind kind, uint64_t 
   request->first = first;
   request->wanted = (uint32_t)MINIMUM(wanted, COLUMN_ROW_LIMIT);
   request->all_or_none = all_or_none;
+  double most = affordable_pairs(execution);
+  request->wanted = (uint32_t)MINIMUM(request->wanted, most);
   return control_continue(execution->control) &&
-         execution->kernels->join(&execution->job, request, pairs);
+         execution->kernels->join(&execution->job, request, pairs) &&
+         (!wanted || pairs->total > matcher->most_tested ||
+          (double)(pairs->total - first) <= most || control_run_out_of_time(execution->control));
 }
 
 static void release_sides(struct matcher *matcher) {

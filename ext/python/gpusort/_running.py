@@ -46,7 +46,7 @@ class Router:
     def __init__(self, door: Door) -> None:
         self.door = door
         self.routes: dict[str, _Route] = {}
-        self.eluded: set[str] = set()  # texts whose last slow run could not be stopped
+        self.eluded: set[str] = set()  # slow texts to ask about before their next run
 
     def send(self, connection: sqlite3.Connection, kind: int, text: Any = "") -> bytes | None:
         return _door.send(self.door.library, connection, kind, text)
@@ -92,6 +92,7 @@ class Router:
             if library.accepted() or is_final(error):
                 raise
             self.routes.pop(sql, None)
+            self.eluded.add(_key(sql))
             route.replacement = ""
             return False
         return bool(library.accepted())
