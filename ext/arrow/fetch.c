@@ -4,9 +4,10 @@
 
 #include "ext/arrow/bare_scan.h"
 #include "ext/column/builder.h"
+#include "ext/door/rewrite.h"
 #include "ext/route/relay.h"
-#include "ext/route/rewrite.h"
 #include "ext/route/router.h"
+#include "ext/route/skim.h"
 
 enum {
   /* Fewer rows than this are read sooner than the statement's program is. */

@@ -1,12 +1,12 @@
 /* gpu_route and gpu_explain. */
 #include <math.h>
 
+#include "ext/door/python.h"
+#include "ext/door/rewrite.h"
+#include "ext/door/routed_statement.h"
 #include "ext/functions/functions.h"
 #include "ext/plan/explain.h"
-#include "ext/route/python.h"
 #include "ext/route/relay.h"
-#include "ext/route/rewrite.h"
-#include "ext/route/routed_statement.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
 #include "ext/vtab/eponymous.h"

@@ -5,9 +5,9 @@
 
 #include "ext/column/hash.h"
 #include "ext/protocol/router_api.h"
-#include "ext/route/rewrite.h"
 #include "ext/route/router.h"
 #include "ext/route/sampler.h"
+#include "ext/route/skim.h"
 #include "ext/vtab/clock.h"
 
 /* The kernels may use this many times what SQLite is known to need, less what has been lost

@@ -2,6 +2,7 @@
 
 #include "ext/engine/settings.h"
 #include "ext/parse/token.h"
+#include "ext/source/sqlite.h"
 
 /* SQLite reads its schema by a SELECT, and must not be entered again meanwhile. */
 static bool reads_a_catalog(const char *sql) {
@@ -11,6 +12,15 @@ static bool reads_a_catalog(const char *sql) {
     if (strcasestr(sql, names[i]))
       return true;
   return false;
+}
+
+size_t statement_length(const char *sql) {
+  const char *at = sql;
+  if (!strchr(sql, ';'))
+    return strlen(sql);
+  while (*at && *at != ';')
+    at = sqlite_skip(at);
+  return (size_t)(at - sql);
 }
 
 bool skim_is_select(const char *sql) {

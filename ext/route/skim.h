@@ -7,6 +7,9 @@
 /* The start of the name of every table that a replacement reads. */
 #define ROUTED_TABLE "gpu_rows"
 
+/* The length of the first statement in the text, without its semicolon. */
+size_t statement_length(const char *sql);
+
 /* Or a write that starts with WITH. Every statement is asked this, in some nanoseconds. */
 bool skim_is_select(const char *sql);
 

@@ -1,4 +1,4 @@
-"""The package's side of ext/route/python.c and python_door.h: errands, shared words, callbacks."""
+"""The package's side of ext/door/python.c and python_door.h: errands, shared words, callbacks."""
 
 import ctypes
 import sqlite3

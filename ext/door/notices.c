@@ -1,4 +1,4 @@
-#include "ext/route/notices.h"
+#include "ext/door/notices.h"
 
 #include "ext/parse/name_search.h"
 #include "ext/route/router.h"

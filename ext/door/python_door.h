@@ -4,8 +4,8 @@
  * statement. So a trace tells when each starts, gives a row and ends, and the rest passes through a
  * few words of memory that Python reads and writes. The trace and the progress handler then call
  * the application's. */
-#ifndef GPUSORT_ROUTE_PYTHON_DOOR_H
-#define GPUSORT_ROUTE_PYTHON_DOOR_H
+#ifndef GPUSORT_DOOR_PYTHON_DOOR_H
+#define GPUSORT_DOOR_PYTHON_DOOR_H
 
 #include "ext/route/relay.h"
 

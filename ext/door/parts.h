@@ -5,8 +5,8 @@
  * A part must read all of a large table whatever is around it, and give its rows in SQLite's order.
  * A run of it may be left to SQLite, which then runs it alone, so that too must give the same rows.
  * What is left must have no join, whose order could change with the part's. */
-#ifndef GPUSORT_ROUTE_PARTS_H
-#define GPUSORT_ROUTE_PARTS_H
+#ifndef GPUSORT_DOOR_PARTS_H
+#define GPUSORT_DOOR_PARTS_H
 
 #include "ext/route/route.h"
 

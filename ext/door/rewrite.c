@@ -1,6 +1,6 @@
-#include "ext/route/rewrite.h"
+#include "ext/door/rewrite.h"
 
-#include "ext/route/parts.h"
+#include "ext/door/parts.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
 #include "ext/source/table.h"
@@ -8,15 +8,6 @@
 
 /* A statement with no parts to route is searched for them again after this long. */
 static const double PARTS_MS = 2000;
-
-size_t statement_length(const char *sql) {
-  const char *at = sql;
-  if (!strchr(sql, ';'))
-    return strlen(sql);
-  while (*at && *at != ';')
-    at = sqlite_skip(at);
-  return (size_t)(at - sql);
-}
 
 static const struct plan_column *column_of_part(const struct route *route, int column) {
   return route->is_part ? &route->binding.vtab->prepared->plan->columns[column] : NULL;

@@ -4,8 +4,8 @@
  * ticket, which holds the SELECT, and the others are that SELECT's parameters. So a replacement
  * needs nothing to be kept for it. Each run is a relay, which gives the kernels' rows or
  * passes SQLite's own through. */
-#ifndef GPUSORT_ROUTE_ROUTED_TABLE_H
-#define GPUSORT_ROUTE_ROUTED_TABLE_H
+#ifndef GPUSORT_DOOR_ROUTED_TABLE_H
+#define GPUSORT_DOOR_ROUTED_TABLE_H
 
 #include "ext/route/route.h"
 

@@ -1,7 +1,7 @@
-#include "ext/route/parts.h"
+#include "ext/door/parts.h"
 
+#include "ext/door/rewrite.h"
 #include "ext/parse/name_search.h"
-#include "ext/route/rewrite.h"
 #include "ext/route/router.h"
 #include "ext/source/bytecode.h"
 #include "ext/vtab/clock.h"

@@ -4,13 +4,13 @@
  * It posts an errand for its thread, and runs the SQL function gpu_route(), which serves that. The
  * text cannot be a parameter, nor the answer a row: the application's adapters and text_factory
  * would have a say in those, and threads that share a connection share its prepared statements. */
-#include "ext/route/python.h"
+#include "ext/door/python.h"
 
 #include <stdlib.h>
 
-#include "ext/route/notices.h"
-#include "ext/route/python_door.h"
-#include "ext/route/rewrite.h"
+#include "ext/door/notices.h"
+#include "ext/door/python_door.h"
+#include "ext/door/rewrite.h"
 #include "ext/vtab/base_table.h"
 #include "ext/vtab/eponymous.h"
 #include "include/gpusort.h"

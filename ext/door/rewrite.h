@@ -1,11 +1,8 @@
 /* Writes the SQL that is prepared in place of a statement. */
-#ifndef GPUSORT_ROUTE_REWRITE_H
-#define GPUSORT_ROUTE_REWRITE_H
+#ifndef GPUSORT_DOOR_REWRITE_H
+#define GPUSORT_DOOR_REWRITE_H
 
-#include "ext/route/routed_table.h"
-
-/* The length of the first statement in the text, without its semicolon. */
-size_t statement_length(const char *sql);
+#include "ext/door/routed_table.h"
 
 /* Gives the route its replacement, which reads a routed table in place of the whole statement or of
  * parts of it. It has the same column names, declared types and parameters. False if the statement

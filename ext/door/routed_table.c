@@ -1,11 +1,11 @@
-#include "ext/route/routed_table.h"
+#include "ext/door/routed_table.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "ext/column/hash.h"
-#include "ext/route/python.h"
-#include "ext/route/python_door.h"
+#include "ext/door/python.h"
+#include "ext/door/python_door.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
 #include "ext/vtab/eponymous.h"

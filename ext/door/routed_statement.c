@@ -1,11 +1,11 @@
-#include "ext/route/routed_statement.h"
+#include "ext/door/routed_statement.h"
 
 #include <stdlib.h>
 
+#include "ext/door/notices.h"
+#include "ext/door/rewrite.h"
 #include "ext/parse/redact.h"
-#include "ext/route/notices.h"
 #include "ext/route/relay.h"
-#include "ext/route/rewrite.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
 #include "ext/source/bytecode.h"

@@ -1,4 +1,4 @@
-#include "ext/route/python_door.h"
+#include "ext/door/python_door.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ext/route/rewrite.h"
+#include "ext/door/rewrite.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
 

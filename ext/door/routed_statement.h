@@ -1,6 +1,6 @@
 /* The router's side of router_api.h. */
-#ifndef GPUSORT_ROUTE_ROUTED_STATEMENT_H
-#define GPUSORT_ROUTE_ROUTED_STATEMENT_H
+#ifndef GPUSORT_DOOR_ROUTED_STATEMENT_H
+#define GPUSORT_DOOR_ROUTED_STATEMENT_H
 
 #include "ext/protocol/router_api.h"
 #include "ext/route/route.h"

@@ -1,6 +1,6 @@
 /* The router's side of gpusort.connect. python.c explains it. */
-#ifndef GPUSORT_ROUTE_PYTHON_H
-#define GPUSORT_ROUTE_PYTHON_H
+#ifndef GPUSORT_DOOR_PYTHON_H
+#define GPUSORT_DOOR_PYTHON_H
 
 #include "ext/vtab/connection.h"
 

@@ -1,6 +1,6 @@
 /* Acts on what the application does that SQLite tells no extension of. */
-#ifndef GPUSORT_ROUTE_NOTICES_H
-#define GPUSORT_ROUTE_NOTICES_H
+#ifndef GPUSORT_DOOR_NOTICES_H
+#define GPUSORT_DOOR_NOTICES_H
 
 #include "ext/protocol/notice.h"
 #include "ext/vtab/connection.h"
