@@ -9,6 +9,7 @@
 #include "ext/door/rewrite.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
+#include "ext/route/weigh.h"
 
 struct traced_run {
   struct watch watch; /* with no statement, there is no run */
@@ -248,7 +249,7 @@ int64_t python_door_take_over(struct python_door *door, struct status *status) {
   relay.watch.ticking = run->watch.ticking = false;
   relay.watch.unguarded = false;
   relay.started = relay.restarts = true;
-  bool spent = relay_prepare_takeover(&relay);
+  bool spent = weigh_half_read_run(&relay);
   run->watch.allowed_ms = spent ? INFINITY : relay.watch.allowed_ms;
   run->watch.ticking = run->weighed = true;
   run->handed_over = spent;
@@ -293,7 +294,7 @@ void python_door_weigh(struct relay *relay) {
   }
   struct watch **served = watch_of_thread(), *outer = *served;
   *served = watch;
-  relay_weigh(relay, true);
+  weigh_run(relay, true);
   *served = outer;
   hand.state = relay->run ? EMPTY : IN_HAND;
   hand.watch = *watch;

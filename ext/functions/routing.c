@@ -6,9 +6,9 @@
 #include "ext/door/routed_statement.h"
 #include "ext/functions/functions.h"
 #include "ext/plan/explain.h"
-#include "ext/route/relay.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
+#include "ext/route/weigh.h"
 #include "ext/vtab/eponymous.h"
 
 static void fail_as_sqlite(sqlite3_context *context, const struct status *status) {
@@ -62,7 +62,7 @@ static double weigh(struct route *route, sqlite3_stmt *original, struct status *
   struct relay relay;
   struct values none = values_of(0, NULL);
   relay_begin(&relay, route->connection, original, route, &none, USED_BY_ROWS);
-  relay_weigh(&relay, false);
+  weigh_run(&relay, false);
   *status = relay.status;
   relay_end(&relay, (char[REASON_BYTES]){0});
   return relay.watch.allowed_ms;

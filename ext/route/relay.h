@@ -1,9 +1,6 @@
 /* One run of a statement. SQLite starts it, unless there is evidence that the kernels are quicker,
  * and they take over once its budget is spent. They have a budget too, and SQLite starts again if
- * they fail. docs/internals/router.md has the rules.
- *
- * After the first row, whoever takes over skips the rows that have gone out. That needs the same
- * rows in the same order, so the snapshot is pinned, and the last row is compared. */
+ * they fail. docs/internals/router.md has the rules. */
 #ifndef GPUSORT_ROUTE_RELAY_H
 #define GPUSORT_ROUTE_RELAY_H
 
@@ -52,16 +49,8 @@ void relay_let_go(struct relay *relay);
 /* The caller resets the statement afterwards. Gives why SQLite had a slow run, and otherwise "". */
 void relay_end(struct relay *relay, char reason[REASON_BYTES]);
 
-/* The rest are relay_step's parts, for a caller who cannot let it do the stepping. */
-
-/* Whether the run is to be weighed before SQLite starts. */
-bool relay_is_due(struct relay *relay);
-
-/* Sets SQLite's budget; or, with `may_run`, has the kernels run if that is spent. Returns whether
- * it is spent. */
-bool relay_weigh(struct relay *relay, bool may_run);
-
-/* For an overdue run that is on a row: whether it can be taken over, and its budget is spent. */
-bool relay_prepare_takeover(struct relay *relay);
+static inline bool relay_is_forced(const struct relay *relay) {
+  return relay->watch.connection->engine.settings.route == ROUTE_ALWAYS;
+}
 
 #endif

@@ -111,26 +111,57 @@ static const char *write_statement(struct trial *trial) {
   return sql;
 }
 
-static void compare(struct trial *trial, const char *sql) {
+static void set_route(struct trial *trial, const char *route) {
+  sql_rows(trial->db, sql_format("SELECT gpu_config('route', %Q)", route));
+}
+
+/* SQLite gives the first rows, and forcing the kernels makes them take over at the next. */
+static bool agrees_after_a_takeover(struct trial *trial, const char *sql, const char *replacement,
+                                    long *takeovers) {
+  sqlite3_stmt *ours = sql_prepare(trial->db, replacement), *stock = sql_prepare(trial->db, sql);
+  int rows = 1 + trial_below(trial, 1 << trial_below(trial, 7)), code = SQLITE_ROW;
+  bool agrees = true;
+  set_route(trial, "auto");
+  while (agrees && code == SQLITE_ROW && rows--)
+    agrees = (code = sqlite3_step(ours)) == sqlite3_step(stock);
+  set_route(trial, "always");
+  if (agrees && code == SQLITE_ROW) {
+    assert_same_answers(answer_rest(ours), answer_rest(stock));
+    *takeovers += strcmp(last_run(trial->db), "kernels") == 0;
+    agrees = !strstr(last_run(trial->db), "did not follow on");
+  }
+  sqlite3_reset(ours);
+  sqlite3_reset(stock);
+  return agrees;
+}
+
+static bool compare(struct trial *trial, const char *sql, long *takeovers) {
   const char *replacement = routed(trial->db, sql);
-  if (strcmp(replacement, sql) != 0 && !sql_answers_agree(trial->db, replacement, sql, false))
+  if (strcmp(replacement, sql) == 0)
+    return false;
+  if (!sql_answers_agree(trial->db, replacement, sql, false))
     trial_fail(trial, sql, "Not the answer of stock's plan");
+  bool in_kernels = strcmp(last_run(trial->db), "kernels") == 0;
+  if (!agrees_after_a_takeover(trial, sql, replacement, takeovers))
+    trial_fail(trial, sql, "Not the answer of stock's plan, after a takeover");
+  return in_kernels;
 }
 
 static void rows_come_in_the_order_of_sqlites_plan(void **state) {
   enum { STATEMENTS = 40 };
-  long rounds = (long)trial_round_count(60), in_kernels = 0;
+  long rounds = (long)trial_round_count(60), in_kernels = 0, takeovers = 0;
   for (long round = 0; round < rounds; round++) {
     struct trial trial = {sql_db(state), .first_seed = trial_first_seed() + (uint64_t)round};
     trial.seed = trial.first_seed;
     sql_run(trial.db, "SELECT gpu_config('route', 'always')");
     create_tables(&trial);
     for (int i = 0; i < STATEMENTS; i++)
-      compare(&trial, write_statement(&trial));
-    in_kernels += kernel_runs(trial.db);
+      in_kernels += compare(&trial, write_statement(&trial), &takeovers);
     sql_close(trial.db);
   }
-  print_message("%ld of %ld statements ran in the kernels\n", in_kernels, rounds * STATEMENTS);
+  print_message("%ld of %ld statements ran in the kernels, and %ld were taken over\n", in_kernels,
+                rounds * STATEMENTS, takeovers);
+  assert_true(takeovers > rounds * STATEMENTS / 10);
   assert_true(in_kernels > rounds * STATEMENTS / 2);
 }
 
