@@ -16,12 +16,16 @@ bool takeover_pin(struct relay *relay) {
   if (relay->pins || !vtab)
     return relay->pins;
   relay->pins = prepared_retain(vtab->prepared);
-  for (int i = 0; i < relay->pins->plan->table_count; i++)
-    if (!source_pin(relay->pins->tables[i].base->source, &(struct source_state){0},
-                    &relay->status)) {
+  const struct watcher *watcher = relay->watch.connection->watcher;
+  for (int i = 0; i < relay->pins->plan->table_count; i++) {
+    const struct base_table *table = relay->pins->tables[i].base;
+    if (watcher && names_equal(table->database, "main"))
+      source_learn_log(table->source, &watcher->log);
+    if (!source_pin(table->source, &(struct source_state){0}, &relay->status)) {
       unpin(relay, i);
       return route_excuse(relay->route, &relay->status);
     }
+  }
   return true;
 }
 

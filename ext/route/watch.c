@@ -68,7 +68,17 @@ void watch_begin(struct watch *watch, struct connection *connection, sqlite3_stm
       (struct watch){connection, statement, use, .allowed_ms = RECALL_MS, .interrupts = interrupts};
 }
 
+/* The kernels may have to find the place of the transaction that this run begins. */
+static void note_log(const struct connection *connection) {
+  struct database_file file;
+  if (!connection->watcher || sqlite3_txn_state(connection->db, NULL) != SQLITE_TXN_NONE)
+    return;
+  database_file_find(&file, connection->db, "main");
+  wal_watch_look(&connection->watcher->log, &file);
+}
+
 void watch_start(struct watch *watch) {
+  note_log(watch->connection);
   watch->stopped = watch->ticked = false;
   watch->kernel_runs = watch->connection->history.kernel_runs;
   watch->effects = count_effects(watch->connection);

@@ -6,6 +6,7 @@
 #define GPUSORT_ROUTE_WATCH_H
 
 #include "ext/route/experience.h"
+#include "ext/source/wal_watch.h"
 #include "ext/vtab/connection.h"
 
 /* How a statement's rows are used. Each has its own experience. */
@@ -52,6 +53,7 @@ struct watcher {
   int period, calls_per_tick, countdown;
   bool muted;            /* the statements that run are the router's own */
   bool has_foreign_vtab; /* whose reading may have effects that nothing counts */
+  struct wal_watch log;  /* of main, from before SQLite last began a transaction */
   /* For gpusort.connect, whose statements are stepped by Python. */
   struct python_door *door;
   struct watch *(*door_watch)(struct python_door *door);

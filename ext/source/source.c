@@ -48,6 +48,10 @@ void source_watch_log(struct source *source) {
   wal_watch_look(&source->watch, &file);
 }
 
+void source_learn_log(struct source *source, const struct wal_watch *watch) {
+  wal_watch_learn(&source->watch, watch);
+}
+
 void source_forget_access(struct source *source) {
   forget_readable(source);
   source_watch_log(source);

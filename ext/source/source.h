@@ -56,6 +56,10 @@ bool source_holds(const struct source *source, const sqlite3_stmt *statement);
 /* Notes the state of the log, in case a statement begins its transaction before the pin does. */
 void source_watch_log(struct source *source);
 
+/* The same from a watch of its database that was never used inside a transaction. */
+struct wal_watch;
+void source_learn_log(struct source *source, const struct wal_watch *watch);
+
 /* Call it whenever a statement over the source is prepared, which is when SQLite would ask the
  * authorizer: the next source_check then asks afresh. It watches the log too. */
 void source_forget_access(struct source *source);

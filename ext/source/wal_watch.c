@@ -21,6 +21,14 @@ bool wal_watch_look(struct wal_watch *watch, const struct database_file *file) {
   return true;
 }
 
+void wal_watch_learn(struct wal_watch *watch, const struct wal_watch *other) {
+  const struct wal_state *own = watch->has_latest    ? &watch->latest
+                                : watch->has_earlier ? &watch->earlier
+                                                     : NULL;
+  if (other->has_earlier && (!own || (int32_t)(other->earlier.commits - own->commits) >= 0))
+    *watch = (struct wal_watch){.has_earlier = true, .earlier = other->earlier};
+}
+
 /* sqlite3_snapshot_open takes an explicit transaction back in time. */
 static bool may_have_gone_back(sqlite3 *db) {
   return !sqlite3_get_autocommit(db) &&

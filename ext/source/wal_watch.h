@@ -16,6 +16,9 @@ struct wal_watch {
 /* Reads the log's state, in a transaction or outside one. False if there is none to read. */
 bool wal_watch_look(struct wal_watch *watch, const struct database_file *file);
 
+/* Takes over another watch's state from before the present transaction, unless its own is later. */
+void wal_watch_learn(struct wal_watch *watch, const struct wal_watch *other);
+
 /* In a transaction: true if its position is proved. `began_here` says that the caller has just
  * begun it. */
 bool wal_watch_place(struct wal_watch *watch, const struct database_file *file, bool began_here,

@@ -114,6 +114,18 @@ static void both_parts_come_from_one_snapshot(void **state) {
   assert_taken_over(pair, STREAM);
 }
 
+static void a_transaction_that_sqlite_began_is_read_from_its_pages(void **state) {
+  struct pair pair = open_pair(state);
+  sql_run(pair.stock, "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0");
+  sql_rows(pair.db, "SELECT 1 FROM t LIMIT 1");
+  for (int in_transaction = 0; in_transaction < 2; in_transaction++) {
+    sql_run(pair.stock, "UPDATE t SET x = x + 1");
+    sql_run(pair.db, in_transaction ? "BEGIN" : "");
+    assert_taken_over(pair, in_transaction ? TOTAL : STREAM);
+    assert_rows(pair.db, "SELECT reader FROM gpu_stats ORDER BY id DESC LIMIT 1", "'pages'");
+  }
+}
+
 /* Starting again would count the new row among those that have gone out. */
 static void a_run_that_its_connection_has_disturbed_stays_in_sqlite(void **state) {
   struct pair pair = open_pair(state);
@@ -332,6 +344,7 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(quick_statements_are_not_examined),
       SQL_ON_CPU(a_program_that_reads_a_few_rows_loads_nothing),
       SQL_ON_BOTH_BACKENDS(both_parts_come_from_one_snapshot),
+      SQL_ON_CPU(a_transaction_that_sqlite_began_is_read_from_its_pages),
       SQL_ON_CPU(a_run_that_its_connection_has_disturbed_stays_in_sqlite),
       SQL_ON_CPU(sqlite_goes_on_from_the_same_row_if_the_kernels_fail),
       SQL_ON_CPU(a_join_with_too_many_pairs_is_given_up),
