@@ -120,9 +120,9 @@ static void prepare(struct connection *connection) {
 }
 
 static char *route_slow(struct connection *connection, const char *sql, struct status *status) {
-  connection->watcher->muted = true;
+  watcher_mute(connection, true);
   char *replacement = rewrite_text(connection, sql, true, status);
-  connection->watcher->muted = false;
+  watcher_mute(connection, false);
   if (!replacement && !status_is_final(status))
     python_door_refuse(connection, sql);
   return replacement;

@@ -55,17 +55,16 @@ static void close_statement(struct routed_statement *routed) {
 
 static bool reads_vtab(struct routed_statement *routed) {
   static const char *const opens[] = {"VOpen", NULL};
-  struct watcher *watcher = routed->connection->watcher;
   struct status status;
   int preparations = 1 + sqlite3_stmt_status(routed->original, SQLITE_STMTSTATUS_REPREPARE, 0);
   if (routed->vtabs_sought == preparations)
     return routed->reads_vtab;
   routed->vtabs_sought = preparations;
-  watcher->muted = true;
+  watcher_mute(routed->connection, true);
   if (!bytecode_find(bytecode_open(routed->connection->db, sqlite3_sql(routed->original), &status),
                      opens, &routed->reads_vtab))
     routed->reads_vtab = true;
-  watcher->muted = false;
+  watcher_mute(routed->connection, false);
   return routed->reads_vtab;
 }
 
@@ -92,11 +91,8 @@ static void let_go(struct routed_statement *routed) {
   sqlite_unlock(routed->connection->db);
 }
 
-/* An interrupt or a lock that the router has met is the statement's own error. So is one that would
- * be cleared by letting go. */
-static int raise_failure(struct routed_statement *routed) {
+static int step_failure(struct routed_statement *routed) {
   struct status *status = &routed->relay.status;
-  let_go(routed);
   if (!routed->failure &&
       !(routed->failure =
             sqlite_prepare(routed->connection->db, &(struct status){0}, "SELECT gpu_route(?)")))
@@ -104,6 +100,18 @@ static int raise_failure(struct routed_statement *routed) {
   sqlite3_reset(routed->substitute);
   sqlite3_bind_pointer(routed->failure, 1, status, FAILURE_POINTER, NULL);
   return sqlite3_step(routed->substitute = routed->failure);
+}
+
+/* An interrupt or a lock that the router has met is the statement's own error. So is one that would
+ * be cleared by letting go. */
+static int raise_failure(struct routed_statement *routed) {
+  sqlite_lock(routed->connection->db);
+  let_go(routed);
+  watcher_mute(routed->connection, true);
+  int code = step_failure(routed);
+  watcher_mute(routed->connection, false);
+  sqlite_unlock(routed->connection->db);
+  return code;
 }
 
 static bool prepare_row(struct routed_statement *routed, int count) {

@@ -67,6 +67,12 @@ struct watcher {
 bool watcher_install(struct connection *connection, int period, int (*handler)(void *context),
                      void *context);
 
+/* Around statements of the router's own, which the application's handler is not to see. */
+static inline void watcher_mute(const struct connection *connection, bool muted) {
+  if (connection->watcher)
+    connection->watcher->muted = muted;
+}
+
 /* SQLite forgets an interrupt while no statement runs, as between a stop and what follows it. So
  * whoever sees the application's tells this. Safe in a signal handler. */
 void watcher_note_interrupt(sqlite3 *db);

@@ -168,11 +168,6 @@ static void set_budget(struct relay *relay, const struct experience *past,
   explain_patience(route, past);
 }
 
-static void mute(const struct relay *relay, bool muted) {
-  if (relay->watch.connection->watcher)
-    relay->watch.connection->watcher->muted = muted;
-}
-
 bool weigh_run(struct relay *relay, bool may_run) {
   struct watch *watch = &relay->watch;
   watch->recalled = true;
@@ -180,7 +175,7 @@ bool weigh_run(struct relay *relay, bool may_run) {
   if (!(relay->weighed = find_route(relay)))
     return false;
   struct route *route = relay->route;
-  mute(relay, true);
+  watcher_mute(watch->connection, true);
   bool passing = false;
   struct run *run = open_run(relay, may_run, &passing);
   /* It may have come up as any error. */
@@ -197,7 +192,7 @@ bool weigh_run(struct relay *relay, bool may_run) {
   watch->unguarded &= !run;
   if (run)
     set_budget(relay, &past, &evidence);
-  mute(relay, false);
+  watcher_mute(watch->connection, false);
   /* Starting again loses a stopped run's time, which may be as much as the kernels need. */
   double ms = may_run ? watch->reached_ms : watch->spent_ms - watch->first_row_ms;
   bool spent = (may_run ? 4 * ms : ms) >= watch->allowed_ms || watch_is_hopeless(watch, ms);

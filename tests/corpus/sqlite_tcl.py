@@ -88,8 +88,6 @@ def excuse(name: str, mismatch: tuple[str, str] | None) -> str | None:
         if "ignore" not in kind:
             return str(kind["reason"])
         words = [re.sub(kind["ignore"], "", text).split() for text in mismatch or ()]
-        if kind.get("any_order"):
-            words = [sorted(each) for each in words]
         if mismatch and words[0] == words[1]:
             return str(kind["reason"])
     return None
