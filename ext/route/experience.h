@@ -22,7 +22,6 @@ struct experience {
   double sqlite_ms[2], kernel_ms[2];
   double credit_ms;   /* spent in SQLite since the kernels last ran */
   double debt_ms;     /* the credit that they need after a failure */
-  int failures;       /* since they last gave an answer */
   double unprobed_ms; /* spent in the kernels since SQLite last ran */
 
   /* From when a statement of the shape was last weighed. */
@@ -30,6 +29,8 @@ struct experience {
   double plan_ms;         /* see struct evidence */
   double unweighed_ms;    /* spent in SQLite since */
   char reason[REASON_BYTES];
+
+  int failures; /* since the kernels last gave an answer */
 };
 
 /* What is known of the time that SQLite needs for one run. */

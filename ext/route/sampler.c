@@ -69,8 +69,8 @@ static sqlite3_stmt *prepare(const struct sample *sample, const int64_t *range,
   for (uint64_t i = 1; i <= SAMPLE_ROWS; i++) {
     unsigned __int128 offset = (unsigned __int128)((uint64_t)range[1] - (uint64_t)range[0]) *
                                (uint64_t)(i * 0x9e3779b97f4a7c15);
-    sqlite3_str_appendf(text, "%lld%s", (long long)((uint64_t)range[0] + (uint64_t)(offset >> 64)),
-                        i < SAMPLE_ROWS ? ", " : ")");
+    uint64_t rowid = (uint64_t)range[0] + (uint64_t)(offset >> 64);
+    sqlite3_str_appendf(text, "%lld%s", (long long)rowid, i < SAMPLE_ROWS ? ", " : ")");
   }
   return sqlite_prepare_text(sample->db, status, text);
 }

@@ -196,7 +196,8 @@ static int plan_once(sqlite3_vtab *table, sqlite3_index_info *info) {
 
 static int open_once(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
   (void)table;
-  *out = calloc(1, sizeof(struct once_cursor));
+  struct once_cursor *cursor = calloc(1, sizeof *cursor);
+  *out = &cursor->base;
   return SQLITE_OK;
 }
 
