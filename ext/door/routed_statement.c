@@ -151,8 +151,10 @@ static int show_row(struct routed_statement *routed, int code) {
 /* The original learns of a new schema only by running, so until then their signatures differ. */
 static bool prepare_parts(struct routed_statement *routed) {
   struct relay *relay = &routed->relay;
+  watcher_mute(routed->connection, true);
   if (!routed->parts)
     routed->parts = rewrite_parts(relay->route, &relay->values, &relay->status);
+  watcher_mute(routed->connection, false);
   return routed->parts && values_are_copies(&relay->values) &&
          signature_of(routed->parts) == signature_of(routed->original) &&
          values_bind(&relay->values, routed->parts, &relay->status);

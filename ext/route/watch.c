@@ -90,7 +90,7 @@ void watch_start(struct watch *watch) {
 
 /* A handler that keeps a deadline must not be left uncalled for long. */
 void watch_rewind(struct watch *watch) {
-  watch->calls_to_skip = watch->spent_ms < 4 * QUICK_MS ? watch->handler_calls : 0;
+  watch->calls_to_skip = watch->allowed_ms <= QUICK_MS ? watch->handler_calls : 0;
   watch->handler_calls = 0;
   watch->diverted = true;
   watch->lost_ms += watch->spent_ms;

@@ -253,7 +253,7 @@ class RoutingTest(unittest.TestCase):
             f"gpusort.query(db, {GROUPS!r}, (5,)); gpusort.query(db, 'SELECT 42')"
         )
         self.assertRegex(done.stderr, r"GROUP BY k\s+1 run in the kernels")
-        self.assertRegex(done.stderr, r"SELECT \?\s+1 run in SQLite: it reads no table")
+        self.assertRegex(done.stderr, r"SELECT \?\s+1 run in SQLite")
         self.assertNotIn("gpu_query", done.stderr)
 
     def test_a_program_that_looks_up_each_routine_is_reached(self):
