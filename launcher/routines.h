@@ -39,7 +39,7 @@ typedef void destructor(void *pointer);
   X(tag, int, prepare_v3, (sqlite3 *db, const char *sql, int bytes, unsigned flags, sqlite3_stmt **statement, const char **tail), (db, sql, bytes, flags, statement, tail)) \
   X(tag, int, prepare16_v3, (sqlite3 *db, const void *sql, int bytes, unsigned flags, sqlite3_stmt **statement, const void **tail), (db, sql, bytes, flags, statement, tail)) \
   OF_STATEMENT(X, tag, step) OF_STATEMENT(X, tag, reset) OF_STATEMENT(X, tag, finalize) \
-  OF_STATEMENT(X, tag, stmt_busy) \
+  OF_STATEMENT(X, tag, stmt_busy) OF_STATEMENT(X, tag, clear_bindings) \
   ROUTINES_OF_A_RUN(X, tag) ROUTINES_OF_EXTENSIONS(X, tag)
 
 /* Those of them that a loaded extension must reach too, through the table that SQLite hands it. */

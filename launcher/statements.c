@@ -70,6 +70,13 @@ int wrap_stmt_busy(struct library *library, sqlite3_stmt *statement) {
   return library->stmt_busy(this_thread.depth ? statement : running_for(statement));
 }
 
+int wrap_clear_bindings(struct library *library, sqlite3_stmt *statement) {
+  const struct tracked *tracked = tracked_find(statement);
+  if (tracked && tracked->running && tracked->asked)
+    tracked->session->router.note_new_values(tracked->routed);
+  return library->clear_bindings(statement);
+}
+
 /* Some programs finalize every statement that this shows them. */
 sqlite3_stmt *wrap_next_stmt(struct library *library, sqlite3 *db, sqlite3_stmt *statement) {
   do

@@ -21,9 +21,8 @@ enum {
   ERRAND_PREPARE = -2,    /* a replacement is about to run, and will begin its transaction */
   ERRAND_ROUTE_SLOW = -3, /* ERRAND_ROUTE for a statement that has proved slow */
   ERRAND_OPEN = -4,       /* answers with the address of a new door, or 0 */
-  ERRAND_CALLBACKS = -5,  /* the text has the numbers for python_door_set_callbacks */
-  ERRAND_NEWS = -6,       /* answers with the door's */
-  ERRAND_TAKE_OVER = -7   /* answers as python_door_take_over does */
+  ERRAND_NEWS = -5,       /* answers with the door's */
+  ERRAND_TAKE_OVER = -6   /* answers as python_door_take_over does */
 };
 
 /* The first is any errand's answer if it has no other. */
@@ -55,6 +54,8 @@ GPUSORT_API bool gpusort_python_accepted(void);
 /* python_door.h has these. The last may be called from any thread. */
 GPUSORT_API bool gpusort_python_was_stopped(void);
 GPUSORT_API void gpusort_python_drop_run(void);
+GPUSORT_API void gpusort_python_callbacks(struct python_door *door, uint64_t key,
+                                          door_progress *progress, int period, door_trace *trace);
 GPUSORT_API void gpusort_python_release(struct python_door *door);
 GPUSORT_API void gpusort_python_interrupt(const struct python_door *door);
 
@@ -64,6 +65,11 @@ bool gpusort_python_was_stopped(void) {
 
 void gpusort_python_drop_run(void) {
   python_door_drop_run();
+}
+
+void gpusort_python_callbacks(struct python_door *door, uint64_t key, door_progress *progress,
+                              int period, door_trace *trace) {
+  python_door_set_callbacks(door, key, progress, period, trace);
 }
 
 void gpusort_python_release(struct python_door *door) {
@@ -128,15 +134,6 @@ static char *route_slow(struct connection *connection, const char *sql, struct s
   return replacement;
 }
 
-// NOLINTBEGIN(performance-no-int-to-ptr)
-static void set_callbacks(struct python_door *door, char *text) {
-  uint64_t key = strtoull(text, &text, 10), progress = strtoull(text, &text, 10);
-  int period = (int)strtol(text, &text, 10);
-  python_door_set_callbacks(door, key, (door_progress *)progress, period,
-                            (door_trace *)strtoull(text, NULL, 10));
-}
-// NOLINTEND(performance-no-int-to-ptr)
-
 /* The answer, from sqlite3_malloc; or NULL. */
 static char *serve(struct connection *connection, struct errand *errand, struct status *status) {
   struct python_door *door = connection->watcher ? connection->watcher->door : NULL;
@@ -152,9 +149,6 @@ static char *serve(struct connection *connection, struct errand *errand, struct 
     return connection->launcher
                ? sqlite3_mprintf("%s", UNDER_THE_COMMAND)
                : sqlite3_mprintf("%llu", (unsigned long long)python_door_open(connection));
-  case ERRAND_CALLBACKS:
-    set_callbacks(door, errand->text);
-    return NULL;
   case ERRAND_NEWS:
     return python_door_take_news(door);
   case ERRAND_TAKE_OVER:

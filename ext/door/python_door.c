@@ -31,6 +31,7 @@ struct python_door {
   struct traced_run latest, outer;
   char *news;
   double news_ms;
+  bool news_of_slow_start;
 };
 
 static _Thread_local struct {
@@ -128,6 +129,7 @@ static void record(struct python_door *door, struct traced_run *run) {
   if (!run->eluded && !watch_has_eluded(watch))
     return;
   door->news_ms = watch->spent_ms;
+  door->news_of_slow_start = watch->first_row_ms > watch->spent_ms / 2;
   sqlite3_free(door->news);
   door->news = sqlite3_mprintf("%s", sqlite3_sql(watch->statement));
   door->words[DOOR_NEWS] = door->news != NULL;
@@ -172,13 +174,14 @@ static int call_progress(void *context) {
 
 void python_door_set_callbacks(struct python_door *door, uint64_t key, door_progress *progress,
                                int period, door_trace *trace) {
+  sqlite_lock(door->db);
   door->key = key;
   door->progress = progress;
   door->trace = trace;
-  door->latest.watch.statement = door->outer.watch.statement = NULL;
   watcher_install(door->connection, period, progress ? call_progress : NULL, door);
   sqlite3_trace_v2(door->db, SQLITE_TRACE_STMT | SQLITE_TRACE_ROW | SQLITE_TRACE_PROFILE,
                    take_event, door);
+  sqlite_unlock(door->db);
 }
 
 void python_door_release(struct python_door *door) {
@@ -221,6 +224,7 @@ char *python_door_take_news(struct python_door *door) {
     route->eluded = true;
     route->slow_values = ANY_VALUES;
     route->slow_ms = door->news_ms;
+    route->slow_start = door->news_of_slow_start;
   }
   route_release(route);
   door->news = NULL;

@@ -16,7 +16,7 @@ struct routed_statement {
   struct route *route; /* retained; NULL until the text has proved slow */
   /* The substitutes, each NULL until it is needed. The first selects its parameters, which are
    * given the values of one of the kernels' rows. */
-  sqlite3_stmt *row, *parts, *failure;
+  sqlite3_stmt *row, *parts, *understudy, *failure;
   sqlite3_stmt *substitute; /* of the present run, or NULL */
   bool running, sought, in_kernels;
   int vtabs_sought; /* 1 more than the original's preparations at that time */
@@ -46,6 +46,7 @@ static void close_statement(struct routed_statement *routed) {
     sqlite_lock(db);
     sqlite3_finalize(routed->row);
     sqlite3_finalize(routed->parts);
+    sqlite3_finalize(routed->understudy);
     sqlite3_finalize(routed->failure);
     route_release(routed->route);
     sqlite_unlock(db);
@@ -80,6 +81,7 @@ static void begin(struct routed_statement *routed) {
   routed->in_kernels = false;
   relay_begin(relay, connection, routed->original, routed->route, NULL, USED_BY_ROWS);
   relay->offers_parts = true;
+  relay->understudy = &routed->understudy;
   relay->watch.unguarded =
       connection->watcher && connection->watcher->has_foreign_vtab && reads_vtab(routed);
 }
@@ -178,10 +180,11 @@ static bool start_parts(struct routed_statement *routed, int *code) {
 
 static int go_on(struct routed_statement *routed, int code) {
   struct relay *relay = &routed->relay;
-  if (code == RELAY_PARTS && start_parts(routed, &code))
-    return code;
-  if (code == RELAY_PARTS)
+  if (code == RELAY_PARTS) {
+    if (start_parts(routed, &code))
+      return code;
     code = relay_step(relay);
+  }
   if (relay->run && !prepare_row(routed, relay->run->query.output_count))
     code = relay_withdraw(relay);
   return code == RELAY_FAILED ? raise_failure(routed) : relay->run ? show_row(routed, code) : code;
@@ -197,28 +200,38 @@ static int step(struct routed_statement *routed, sqlite3_stmt **substitute) {
     begin(routed);
   }
   int code = relay_step(&routed->relay);
-  if (routed->substitute)
+  if (routed->substitute && routed->substitute == routed->row) {
     code = show_row(routed, code);
-  else if (code < 0 || routed->relay.run) {
+  } else if (code < 0 || routed->relay.run) {
     sqlite_lock(db);
     code = go_on(routed, code);
     sqlite_unlock(db);
   }
+  if (!routed->substitute && routed->relay.watch.statement != routed->original)
+    routed->substitute = routed->understudy;
   if (code != SQLITE_ROW && code != SQLITE_DONE && (routed->relay.pins || routed->relay.run)) {
     sqlite_fail(&routed->relay.status, db, code);
     code = raise_failure(routed);
   }
+  /* Letting go would clear SQLITE_DONE from the connection too. */
+  if (code == SQLITE_DONE && routed->relay.pins &&
+      prepare_row(routed, sqlite3_column_count(routed->original)))
+    code = show_row(routed, code);
   if (first)
     sqlite_unlock(db);
   *substitute = routed->substitute;
   return code;
 }
 
+static void note_new_values(struct routed_statement *routed) {
+  watch_disturb(&routed->relay.watch);
+}
+
 static enum course course(const struct routed_statement *routed) {
   const struct relay *relay = &routed->relay;
-  return relay->watch.diverted ? COURSE_DIVERTED
-         : routed->substitute  ? COURSE_REPLACED
-                               : COURSE_PLAIN;
+  return relay->watch.diverted                   ? COURSE_DIVERTED
+         : routed->substitute && !relay->started ? COURSE_REPLACED
+                                                 : COURSE_PLAIN;
 }
 
 static const char *end(struct routed_statement *routed) {
@@ -268,6 +281,7 @@ void router_api_open(struct router_api *api, struct connection *connection) {
   api->open = open_statement;
   api->step = step;
   api->course = course;
+  api->note_new_values = note_new_values;
   api->end = end;
   api->close = close_statement;
   api->notice = notice_take;

@@ -57,6 +57,9 @@ struct router_api {
   int (*step)(struct routed_statement *routed, struct sqlite3_stmt **substitute);
   enum course (*course)(const struct routed_statement *routed);
 
+  /* The application has cleared the values of a run that is half read. */
+  void (*note_new_values)(struct routed_statement *routed);
+
   /* Ends a run. Returns why it was SQLite's, or NULL if it was the kernels'. */
   const char *(*end)(struct routed_statement *routed);
   void (*close)(struct routed_statement *routed);

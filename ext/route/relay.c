@@ -43,6 +43,19 @@ static inline int count_row(struct relay *relay, int code) {
   return code;
 }
 
+/* Reading its values may have expired the statement. Preparing it again would free the names of its
+ * columns, which the application may hold until its next run. */
+static void avoid_preparing_again(struct relay *relay) {
+  struct watch *watch = &relay->watch;
+  if (!relay->understudy || !watch->rows || !sqlite3_expired(watch->statement))
+    return;
+  struct status status;
+  sqlite3_finalize(*relay->understudy);
+  *relay->understudy = sqlite_prepare_any(watch->connection->db, &status, "%s", relay->route->sql);
+  if (*relay->understudy && values_bind(&relay->values, *relay->understudy, &status))
+    watch->statement = *relay->understudy;
+}
+
 /* It is not stopped again while it passes over the rows that have gone out. */
 static int start_sqlite(struct relay *relay) {
   struct watch *watch = &relay->watch;
@@ -50,6 +63,7 @@ static int start_sqlite(struct relay *relay) {
   int code = SQLITE_ROW;
   relay->started = true;
   relay->restarts = watch->pinned = false;
+  avoid_preparing_again(relay);
   watch_start(watch);
   for (int64_t row = 0; row < watch->rows && code == SQLITE_ROW; row++)
     code = step_statement(watch);
@@ -140,6 +154,8 @@ int relay_withdraw(struct relay *relay) {
 
 void relay_let_go(struct relay *relay) {
   relay->started &= !relay->run;
+  if (relay->run && relay->watch.rows < relay->run->result->count)
+    weigh_record_unread_rows(relay);
   run_close(relay->run, relay->watch.rows);
   relay->run = NULL;
   takeover_unpin(relay);

@@ -17,6 +17,8 @@ struct relay {
   struct route *route;       /* retained; NULL until the run is weighed */
   struct consumer *consumer; /* or NULL */
   bool offers_parts;
+  /* Or NULL. A place for a copy of the statement, which may come to be `watch.statement`. */
+  sqlite3_stmt **understudy;
   bool started, restarts; /* SQLite has been stepped; its next step starts it again */
   bool weighed;
   struct run *run;       /* once the kernels have taken over. Its row is watch.rows - 1 */

@@ -42,8 +42,9 @@ struct route {
   /* SQLite needs at least `slow_ms` for these values, under this plan. */
   uint64_t slow_values, slow_plan;
   double slow_ms;
-  bool eluded;    /* its last slow run in SQLite could not have been stopped */
-  bool slow_last; /* and no quick one has followed */
+  bool slow_start; /* even its first row takes SQLite longer than the kernels take */
+  bool eluded;     /* its last slow run in SQLite could not have been stopped */
+  bool slow_last;  /* and no quick one has followed */
 
   sqlite3_stmt *idle_original;      /* for the next run that passes through; may be NULL */
   uint64_t original_prepared_after; /* so many replacements */

@@ -49,9 +49,12 @@ static uint64_t hash_row(const struct relay *relay, struct run *run) {
   uint64_t hash = 0;
   for (int i = 0; i < plan->column_count; i++) {
     struct datum datum;
+    /* Reading a text changes what the application would then get of it. */
+    sqlite3_value *copy = run ? NULL : sqlite3_value_dup(sqlite3_column_value(statement, i));
     if (run ? result_read(run->result, i, (uint32_t)(relay->watch.rows - 1), &datum)
-            : sqlite_read_value(sqlite3_column_value(statement, i), plan->encoding, &datum))
+            : copy && sqlite_read_value(copy, plan->encoding, &datum))
       hash = add_datum(hash, &datum);
+    sqlite3_value_free(copy);
   }
   return hash;
 }
@@ -70,6 +73,9 @@ static const char *find_obstacle(const struct relay *relay) {
     if (!names_equal(plan->tables[i]->database, "main"))
       return "it reads a temp or attached table, and had begun to give rows; its next run is "
              "weighed first";
+  if (plan->parameter_count && plan_calls_application(plan))
+    return "it may hand a pointer to a function, and had begun to give rows; its next run is "
+           "weighed first";
   return clock_may_be_read_by(relay->watch.connection->db, relay->route->sql)
              ? "it calls a date function, and had begun to give rows; its next run is weighed first"
              : NULL;
@@ -86,7 +92,8 @@ bool takeover_prepare(struct relay *relay) {
   const char *obstacle =
       watch_is_undisturbed(watch)
           ? find_obstacle(relay)
-          : "the connection wrote while it was half read; its next run is weighed first";
+          : "the connection wrote, or the values were cleared, while it was half read; its next"
+            " run is weighed first";
   if (obstacle) {
     watch->unguarded = true;
     return route_decline(relay->route, "%s", obstacle);

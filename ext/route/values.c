@@ -7,9 +7,14 @@ static uint64_t hash_value(sqlite3_value *value, int type) {
     return (uint64_t)sqlite3_value_int64(value);
   if (type == SQLITE_FLOAT)
     return value_real(sqlite3_value_double(value)).bits;
-  uint32_t length = (uint32_t)sqlite3_value_bytes(value);
-  const uint8_t *bytes = sqlite3_value_blob(value);
-  return bytes ? hash_string((struct string){bytes, length, false}) : 0;
+  /* Reading a text may convert it, or mark it as a blob too, so a copy is read. */
+  sqlite3_value *copy = type == SQLITE_TEXT ? sqlite3_value_dup(value) : NULL;
+  sqlite3_value *read = type == SQLITE_TEXT ? copy : value;
+  uint32_t length = read ? (uint32_t)sqlite3_value_bytes(read) : 0;
+  const uint8_t *bytes = read ? sqlite3_value_blob(read) : NULL;
+  uint64_t hash = bytes ? hash_string((struct string){bytes, length, false}) : 0;
+  sqlite3_value_free(copy);
+  return hash;
 }
 
 struct values values_of(int count, sqlite3_value **items) {

@@ -149,9 +149,10 @@ bool watch_is_overdue(struct watch *watch) {
   return ms >= watch->allowed_ms;
 }
 
-bool watch_has_eluded(struct watch *watch) {
-  watch->first_row_ms = 0;
-  return watch->spent_ms >= QUICK_MS && watch_is_overdue(watch);
+bool watch_has_eluded(const struct watch *watch) {
+  struct watch whole = *watch;
+  whole.first_row_ms = 0;
+  return whole.spent_ms >= QUICK_MS && watch_is_overdue(&whole);
 }
 
 bool watch_is_interrupted(const struct watch *watch) {
@@ -209,7 +210,8 @@ static int tick(void *context) {
   watch = watch && watch->ticking ? watch : NULL;
   if (call_application(watcher, watch))
     return 1;
-  if (!watch || --watcher->countdown > 0)
+  /* The handler may have run statements of its own. */
+  if (!watch || !watch->statement || --watcher->countdown > 0)
     return 0;
   watcher->countdown = watcher->calls_per_tick;
   bool stops = watch->stopped || must_stop(watch, watcher->period * watcher->calls_per_tick);

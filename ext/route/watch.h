@@ -102,13 +102,17 @@ bool watch_is_hopeless(const struct watch *watch, double spent_ms);
 bool watch_is_overdue(struct watch *watch);
 
 /* For a run that has ended: whether it should have been stopped, had that been possible. */
-bool watch_has_eluded(struct watch *watch);
+bool watch_has_eluded(const struct watch *watch);
 
 /* Whether the application has called sqlite3_interrupt since it began. */
 bool watch_is_interrupted(const struct watch *watch);
 
 /* Whether starting it again under a pin would give the rows that it has given. */
 bool watch_is_undisturbed(const struct watch *watch);
+
+static inline void watch_disturb(struct watch *watch) {
+  watch->data = UINT64_MAX;
+}
 
 /* Why a slow run has not been stopped, or NULL if nothing stood in the way. */
 const char *watch_obstacle(const struct watch *watch);

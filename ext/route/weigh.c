@@ -109,6 +109,8 @@ static void run_kernels(struct relay *relay, struct run *run, struct experience 
     route->slow_values = relay->values.hash;
     route->slow_plan = route->examination.plan.hash;
     route->slow_ms = known_ms;
+    if (watch->reached_ms)
+      route->slow_start = !watch->rows && watch->reached_ms >= run->run_ms;
     experience_add_kernel_run(past, run->run_ms);
     return;
   }
@@ -218,6 +220,11 @@ bool weigh_half_read_run(struct relay *relay) {
     return spent;
   watch->unguarded |= relay->route && relay->route->examination.unsupported;
   watch->allowed_ms = INFINITY;
+  if (watch->unguarded && relay->route) {
+    struct experience past = experience_read(relay->route->shape);
+    memcpy(past.reason, relay->route->reason, sizeof past.reason);
+    experience_write(&past);
+  }
   return false;
 }
 
@@ -255,5 +262,16 @@ void weigh_record_run(struct relay *relay, char reason[REASON_BYTES]) {
     route->slow_values = relay->has_values ? relay->values.hash : ANY_VALUES;
     route->slow_plan = route->examination.plan.hash;
     route->slow_ms = eluded ? watch->spent_ms : 0;
+    route->slow_start = watch->first_row_ms > watch->spent_ms / 2;
   }
+}
+
+void weigh_record_unread_rows(struct relay *relay) {
+  struct route *route = relay->route;
+  if (route->slow_start)
+    return;
+  struct experience past = experience_read(route->shape);
+  past.sqlite_ms[0] = past.sqlite_ms[1] = route->slow_ms = 0;
+  route->slow_last = false;
+  experience_write(&past);
 }

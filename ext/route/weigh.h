@@ -18,4 +18,8 @@ bool weigh_half_read_run(struct relay *relay);
 /* For a run that SQLite has ended. Gives the reason if it was slow. */
 void weigh_record_run(struct relay *relay, char reason[REASON_BYTES]);
 
+/* For a run in the kernels that the application has not read to its end. What SQLite took for all
+ * the rows then says nothing of the next run. */
+void weigh_record_unread_rows(struct relay *relay);
+
 #endif

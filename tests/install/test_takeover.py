@@ -108,19 +108,49 @@ class TakeoverTest(unittest.TestCase):
         self.assertEqual(self.db.execute(TOTAL, (0,)).fetchall(), self.expected(TOTAL))
 
     def test_an_interrupt_between_two_attempts_is_not_lost(self):
-        class Interrupting:
-            """It is adapted each time that a statement is bound, when none is running."""
+        def interrupt_examination(action, table, *_):
+            if action == sqlite3.SQLITE_READ and table == "sqlite_master":
+                self.db.interrupt()
+            return sqlite3.SQLITE_OK
 
+        self.db.set_authorizer(interrupt_examination)
+        with self.assertRaisesRegex(sqlite3.OperationalError, "interrupted"):
+            self.db.execute(TOTAL, (0,))
+
+    def test_an_old_interrupt_does_not_stop_a_cursors_next_statement(self):
+        cursor = self.db.execute(TOTAL, (0,))
+        cursor.execute("SELECT id FROM t").fetchone()
+        self.db.interrupt()
+        self.assertEqual(cursor.execute(TOTAL, (0,)).fetchall(), self.expected(TOTAL))
+
+    def test_an_object_is_adapted_once_and_a_buffer_is_read_once(self):
+        class Counter:
             uses = 0
 
-            def __conform__(value, _):
-                value.uses += 1
-                if value.uses == 2:
-                    self.db.interrupt()
-                return 0
+            def __conform__(self, _):
+                self.uses += 1
+                return self.uses
 
+        self.assertEqual(
+            self.db.execute(TOTAL, (Counter(),)).fetchall(), self.expected(TOTAL, (1,))
+        )
+        sql, buffer = STREAM.replace("?", "length(?)"), bytearray(b"ab")
+        cursor = self.db.execute(sql, (buffer,))
+        buffer += b"cdef"
+        self.assertEqual(cursor.fetchall(), self.expected(sql, (b"ab",)))
+        self.assert_in_kernels()
+
+    def test_callbacks_hold_under_an_authorizer_and_may_be_changed_by_a_handler(self):
+        seen = []
+        self.db.set_authorizer(lambda action, *_: int(action == sqlite3.SQLITE_FUNCTION))
+        self.db.set_trace_callback(seen.append)
+        self.db.set_progress_handler(lambda: True, 1000)
+        sql = "SELECT a.id FROM t a, t b WHERE b.id < 20 AND a.x + b.x < 0"
         with self.assertRaisesRegex(sqlite3.OperationalError, "interrupted"):
-            self.db.execute(TOTAL, (Interrupting(),))
+            self.db.execute(sql)
+        self.assertEqual(seen, [sql])
+        self.db.set_progress_handler(lambda: self.db.set_progress_handler(None, 0), 1000)
+        self.assertEqual(self.db.execute(sql).fetchall(), [])
 
     def test_a_connection_that_may_load_extensions_routes_by_the_plan(self):
         self.db.enable_load_extension(True)

@@ -115,6 +115,18 @@ static void names_types_and_parameters_are_the_originals(void **state) {
   assert_stays(db, "SELECT count(*) FROM t WHERE k IN (?, ?16)", "more than 15 parameters");
 }
 
+static void text_parameters_keep_their_encoding(void **state) {
+  static const char *const encodings[] = {"UTF-16le", "UTF-16be"};
+  for (size_t i = 0; i < COUNT_OF(encodings); i++) {
+    sqlite3 *db = sql_db(state);
+    sql_run(db, sql_format("PRAGMA encoding = %Q; SELECT gpu_config('route', 'always');"
+                           "CREATE TABLE t(s); INSERT INTO t VALUES ('s7'), ('s11'), ('é7')",
+                           encodings[i]));
+    assert_runs(db, "SELECT s, s = ?1, s > ?1, s LIKE ?2, length(?1), s || ?2 FROM t",
+                "'s11', '%7'", "kernels");
+  }
+}
+
 static void errors_are_sqlites_own(void **state) {
   sqlite3 *db = open_routed(state, SMALL, "always");
   assert_runs(db, "SELECT sum(x + 9223372036854770000) FROM t", NULL, "sqlite: integer overflow");
@@ -448,6 +460,7 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(what_its_plan_does_not_prove_slow_is_routed_by_experience),
       SQL_ON_CPU(a_statement_that_comes_back_earns_its_load),
       SQL_ON_BOTH_BACKENDS(names_types_and_parameters_are_the_originals),
+      SQL_ON_CPU(text_parameters_keep_their_encoding),
       SQL_ON_CPU(errors_are_sqlites_own),
       SQL_ON_BOTH_BACKENDS(transactions_are_the_connections_own),
       SQL_ON_CPU(a_lock_or_a_read_only_file_is_met_as_sqlite_meets_it),

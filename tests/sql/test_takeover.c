@@ -7,8 +7,9 @@
 enum { ROWS = 30000 };
 
 static const char TOTAL[] = "SELECT sum((SELECT count(*) FROM t AS u WHERE %su.ts = t.x)) FROM t";
-static const char STREAM[] =
-    "SELECT id, name, (SELECT max(u.x) FROM t AS u WHERE %su.ts = t.x) FROM t WHERE k > 0";
+/* Its first rows come at once. */
+static const char STREAM[] = "SELECT id, name, iif(id > 5, (SELECT max(u.x) FROM t AS u WHERE "
+                             "%su.ts = t.x), 0) FROM t WHERE k > 0";
 
 struct pair {
   sqlite3 *db, *stock;
@@ -138,10 +139,62 @@ static void a_run_that_its_connection_has_disturbed_stays_in_sqlite(void **state
 
 static void sqlite_goes_on_from_the_same_row_if_the_kernels_fail(void **state) {
   struct pair pair = open_pair(state);
-  const char *form = "SELECT id, (SELECT max(u.x) FROM t AS u WHERE %su.ts = t.x), "
+  const char *form = "SELECT id, iif(id > 5, (SELECT max(u.x) FROM t AS u WHERE %su.ts = t.x), 0), "
                      "abs(-9223372036854775807 - (id = 300)) FROM t";
   assert_same_answers(answer_of(pair.db, slow(form), NULL), expected(pair, form));
   assert_contains(last_run(pair.db), "sqlite");
+}
+
+/* A value that SQLite's plan may follow expires the statement when it is read. */
+static void the_names_of_columns_outlast_a_second_start(void **state) {
+  struct pair pair = open_pair(state);
+  sqlite3_stmt *statement = sql_prepare(
+      pair.db, "SELECT id, iif(id > 5, (SELECT max(u.x) FROM t AS u WHERE +u.ts = t.x), 0), "
+               "abs(-9223372036854775807 - (id = 300)) FROM t WHERE name LIKE ?");
+  sqlite3_bind_text(statement, 1, "%", -1, SQLITE_STATIC);
+  assert_int_equal(sqlite3_step(statement), SQLITE_ROW);
+  int preparations = sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_REPREPARE, 0), rows = 1;
+  while (sqlite3_step(statement) == SQLITE_ROW)
+    assert_int_equal(sqlite3_column_int(statement, 0), ++rows);
+  assert_string_equal(sqlite3_errmsg(pair.db), "integer overflow");
+  assert_int_equal(rows, 299);
+  assert_int_equal(sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_REPREPARE, 0), preparations);
+}
+
+static void a_run_whose_values_are_cleared_stays_in_sqlite(void **state) {
+  struct pair pair = open_pair(state);
+  sqlite3_stmt *statements[2];
+  for (int i = 0; i < 2; i++) {
+    statements[i] =
+        sql_prepare(i ? pair.stock : pair.db, sql_format("%s AND id < ?", slow(STREAM)));
+    sqlite3_bind_int(statements[i], 1, 200);
+    assert_int_equal(sqlite3_step(statements[i]), SQLITE_ROW);
+    sqlite3_clear_bindings(statements[i]);
+  }
+  assert_same_answers(answer_rest(statements[0]), answer_rest(statements[1]));
+}
+
+static void a_program_that_stops_reading_gets_sqlite_back(void **state) {
+  struct pair pair = open_pair(state);
+  assert_taken_over(pair, STREAM);
+  sqlite3_stmt *statement = sql_prepare(pair.db, slow(STREAM));
+  for (int turn = 0; turn < 20; turn++) {
+    assert_int_equal(sqlite3_step(statement), SQLITE_ROW);
+    sqlite3_reset(statement);
+  }
+  assert_in_range(kernel_runs(pair.db), 1, 5);
+}
+
+static void parts_give_way_to_a_new_schema(void **state) {
+  struct pair pair = open_pair(state);
+  const char *sql = "SELECT json_array(1), 0 UNION ALL SELECT k, sum(x) FROM t GROUP BY k";
+  sqlite3_stmt *statement = sql_prepare(pair.db, sql);
+  sql_run(pair.db, "SELECT gpu_config('route', 'always')");
+  for (int turn = 0; turn < 3; turn++) {
+    assert_same_answers(answer_rest(statement), answer_of(pair.stock, sql, NULL));
+    sql_run(pair.stock, sql_format("CREATE TABLE unrelated%d(a)", turn));
+  }
+  assert_int_equal(kernel_runs(pair.db), 2);
 }
 
 static void a_join_with_too_many_pairs_is_given_up(void **state) {
@@ -289,7 +342,7 @@ static void the_applications_progress_handler_sees_one_run(void **state) {
   assert_in_range(ours, stock - 1, stock + 1);
   assert_taken_over(pair, TOTAL);
   sqlite3_progress_handler(pair.db, 1000, stop, NULL);
-  assert_int_equal(sqlite3_step(sql_prepare(pair.db, slow(STREAM))), SQLITE_INTERRUPT);
+  assert_int_equal(sqlite3_step(sql_prepare(pair.db, sql)), SQLITE_INTERRUPT);
   sqlite3_progress_handler(pair.db, 0, NULL, NULL);
   assert_taken_over(pair, STREAM);
 }
@@ -348,6 +401,10 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(a_transaction_that_sqlite_began_is_read_from_its_pages),
       SQL_ON_CPU(a_run_that_its_connection_has_disturbed_stays_in_sqlite),
       SQL_ON_CPU(sqlite_goes_on_from_the_same_row_if_the_kernels_fail),
+      SQL_ON_CPU(the_names_of_columns_outlast_a_second_start),
+      SQL_ON_CPU(a_run_whose_values_are_cleared_stays_in_sqlite),
+      SQL_ON_CPU(a_program_that_stops_reading_gets_sqlite_back),
+      SQL_ON_CPU(parts_give_way_to_a_new_schema),
       SQL_ON_CPU(a_join_with_too_many_pairs_is_given_up),
       SQL_ON_CPU(a_function_with_effects_is_called_once_for_each_row),
       SQL_ON_CPU(the_applications_virtual_table_is_read_once),

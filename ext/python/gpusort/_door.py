@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from ._library import Library, execute_own, open_libraries
 
-ROUTE, PREPARE, ROUTE_SLOW, _OPEN, _CALLBACKS, TAKE_NEWS, TAKE_OVER = range(-1, -8, -1)
+ROUTE, PREPARE, ROUTE_SLOW, _OPEN, TAKE_NEWS, TAKE_OVER = range(-1, -7, -1)
 NOTICE_SQL, NOTICE_COLLATION, NOTICE_DESERIALIZE = 0, 2, 3
 ARMED, EFFECTS, SERIAL, OVERDUE, FORCED, NEWS, _WORD_COUNT = range(7)
 
@@ -19,6 +19,9 @@ OWN_SQL = "/* gpusort */ "
 _CALL = f"{OWN_SQL}SELECT 1 WHERE gpu_route()"
 _UNDER_THE_COMMAND = b"command"
 _BUILD_VALUE = ctypes.cast(ctypes.pythonapi.Py_BuildValue, c_void_p)
+
+# One of SQLite's limits may show as a lack of memory.
+SQLITE_FAILURES = (sqlite3.Error, sqlite3.Warning, MemoryError)
 
 # The original would meet these too, and trying it would lose an interrupt or wait twice.
 _FINAL_ERRORS = ("interrupted", "database is locked")
@@ -36,14 +39,14 @@ def _call_progress(key: int) -> bool:
     """As in sqlite3, a handler that fails stops the statement."""
     try:
         door = _doors.get(key)
-        return bool(door and door.progress and door.progress())
+        return bool(door and door.progress is not None and door.progress())
     except BaseException:
         return True
 
 
 def _call_trace(key: int, sql: bytes) -> None:
     with suppress(BaseException):
-        if (door := _doors.get(key)) and door.trace:
+        if (door := _doors.get(key)) and door.trace is not None:
             door.trace(sql.decode())
 
 
@@ -61,7 +64,7 @@ def send(library: Library, connection: sqlite3.Connection, kind: int, text: Any)
         return None
     try:
         execute_own(connection, _CALL)
-    except sqlite3.Error as error:
+    except SQLITE_FAILURES as error:
         if is_final(error):
             raise
     finally:
@@ -88,20 +91,13 @@ class Door:
         if self.address:
             self.library.release(self.address)
 
-    def install_callbacks(self, connection: sqlite3.Connection) -> None:
+    def install_callbacks(self) -> None:
         """After sqlite3 has put one of the application's in the place of the extension's."""
         _doors[self.key] = self
-        progress, trace = (
-            ctypes.cast(ours, c_void_p).value if theirs else 0
-            for ours, theirs in ((_PROGRESS, self.progress), (_TRACE, self.trace))
-        )
+        progress = None if self.progress is None else _PROGRESS
+        trace = None if self.trace is None else _TRACE
         if self.address:
-            # Or they would see the errand, and the handler might stop it.
-            sqlite3.Connection.set_progress_handler(connection, None, 0)
-            sqlite3.Connection.set_trace_callback(connection, None)
-            send(
-                self.library, connection, _CALLBACKS, f"{self.key} {progress} {self.period} {trace}"
-            )
+            self.library.callbacks(self.address, self.key, progress, self.period, trace)
 
     def counting(self, callback: Any) -> Any:
         """A function or an aggregate's class that tells the extension of each call."""

@@ -3,7 +3,7 @@
 import ctypes
 import sqlite3
 from collections.abc import Iterator
-from ctypes import c_bool, c_char_p, c_int, c_void_p, py_object
+from ctypes import c_bool, c_char_p, c_int, c_uint64, c_void_p, py_object
 from functools import cache
 from typing import Any
 
@@ -25,6 +25,9 @@ class Library:
         self.accepted = function(keeping_lock, "python_accepted", c_bool)
         self.was_stopped = function(keeping_lock, "python_was_stopped", c_bool)
         self.drop_run = function(keeping_lock, "python_drop_run", None)
+        self.callbacks = function(
+            releasing_lock, "python_callbacks", None, c_void_p, c_uint64, c_void_p, c_int, c_void_p
+        )
         self.release = function(keeping_lock, "python_release", None, c_void_p)
         self.interrupt = function(keeping_lock, "python_interrupt", None, c_void_p)
         self.begin = function(keeping_lock, "python_begin", c_void_p, c_char_p)

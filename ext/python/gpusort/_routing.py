@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from ._door import NOTICE_COLLATION, NOTICE_DESERIALIZE, NOTICE_SQL, OVERDUE, open_door
 from ._loading import ExtensionsUnavailableError, load
+from ._parameters import settled
 from ._running import Router
 
 _FACTORY_PLACE = 4  # among the arguments of sqlite3.connect after the database
@@ -22,11 +23,6 @@ def _is_notable(sql: str) -> bool:
     return "shrink_memory" in lowered or "sqlite_stmt" in lowered
 
 
-def _frozen(parameters: Any) -> Any:
-    """The application may change its own before it has read the rows. None if they have no copy."""
-    return parameters.copy() if type(parameters) in (list, dict) else None
-
-
 class _RoutingCursor(sqlite3.Cursor):
     # The serial of its run in SQLite, and what it was given; None unless it may be taken over.
     _gpusort_run: tuple[int, str, Any] | None = None
@@ -38,9 +34,11 @@ class _RoutingCursor(sqlite3.Cursor):
             return super().execute(sql, parameters)
         if _is_notable(sql):
             router.send(self.connection, NOTICE_SQL, sql)
-        if serial := router.run(self, super().execute, sql, parameters):
-            kept = parameters if type(parameters) is tuple else _frozen(parameters)
-            self._gpusort_run = None if kept is None else (serial, sql, kept)
+        values = parameters if type(parameters) is tuple and not parameters else settled(parameters)
+        if values is None:
+            return super().execute(sql, parameters)
+        if serial := router.run(self, super().execute, sql, values):
+            self._gpusort_run = serial, sql, values
         return self
 
     def _gpusort_take_over(self) -> None:
@@ -134,13 +132,13 @@ class _RoutingConnection(sqlite3.Connection):
         super().set_progress_handler(progress_handler, n)
         if router := self._gpusort_router:
             router.door.progress, router.door.period = progress_handler, int(n)
-            router.door.install_callbacks(self)
+            router.door.install_callbacks()
 
     def set_trace_callback(self, trace_callback: Any) -> None:
         super().set_trace_callback(trace_callback)
         if router := self._gpusort_router:
             router.door.trace = trace_callback
-            router.door.install_callbacks(self)
+            router.door.install_callbacks()
 
     def interrupt(self) -> None:
         if (router := self._gpusort_router) and router.door.address:

@@ -15,6 +15,8 @@ _LONGEST_REMEMBERED = 10_000
 # Each stop is followed by a far larger budget, so no statement needs more.
 _MOST_STOPS = 5
 
+_NOTHING = f"{OWN_SQL}SELECT 1 WHERE 0"
+
 # While it is half read, the connection keeps its snapshot.
 _PIN = f"{OWN_SQL}SELECT 1 FROM main.sqlite_master"
 
@@ -30,14 +32,23 @@ class _Route:
 
 def _fingerprint(parameters: Any) -> int | str:
     try:
-        return hash(tuple(parameters.values() if type(parameters) is dict else parameters[:]))
-    except Exception:
+        return hash(tuple(parameters.values()) if type(parameters) is dict else parameters)
+    except TypeError:
         return _NONE
 
 
 def _key(sql: str) -> str:
     """SQLite's text of a statement ends at its semicolon."""
     return sql.rstrip("; \t\r\n")
+
+
+def _end_last_run(execute: Any) -> None:
+    """Before an errand. While the cursor's last statement runs, an old interrupt stays in force."""
+    try:
+        execute(_NOTHING)
+    except _door.SQLITE_FAILURES as error:
+        if is_final(error):
+            raise
 
 
 class Router:
@@ -66,8 +77,10 @@ class Router:
             route if route and route.replacement else self._ask(connection, _door.ROUTE_SLOW, sql)
         )
 
-    def _route_at_start(self, connection: sqlite3.Connection, sql: str) -> _Route | None:
-        door = self.door
+    def _route_at_start(self, cursor: sqlite3.Cursor, execute: Any, sql: str) -> _Route | None:
+        door, connection = self.door, cursor.connection
+        if door.words[NEWS] or (self.eluded and _key(sql) in self.eluded):
+            _end_last_run(execute)
         if door.words[NEWS] and (news := self.send(connection, _door.TAKE_NEWS)):
             if len(self.eluded) >= _MOST_REMEMBERED:
                 self.eluded.clear()
@@ -76,6 +89,7 @@ class Router:
             self.eluded.discard(_key(sql))
             return self._ask(connection, _door.ROUTE_SLOW, sql)
         if sql not in self.routes and (door.blind or door.words[FORCED]):
+            _end_last_run(execute)
             return self._ask(connection, _door.ROUTE, sql)
         return self.routes.get(sql)
 
@@ -87,7 +101,7 @@ class Router:
         self.send(cursor.connection, _door.PREPARE)
         try:
             execute(route.replacement, parameters)
-        except Exception as error:
+        except _door.SQLITE_FAILURES as error:
             # It is then the original's error too, and running that would repeat effects.
             if library.accepted() or is_final(error):
                 raise
@@ -98,18 +112,22 @@ class Router:
         return bool(library.accepted())
 
     def run(self, cursor: sqlite3.Cursor, execute: Any, sql: str, parameters: Any) -> int:
-        """Gives the serial of SQLite's run, or 0 if a replacement has the rows."""
+        """Gives the serial of SQLite's run, or 0 if a replacement has the rows.
+
+        The parameters are settled, since they may be bound more than once.
+        """
         words = self.door.words
         if self.routes or self.eluded or words[NEWS] or words[FORCED] or self.door.blind:
-            route = self._route_at_start(cursor.connection, sql)
+            route = self._route_at_start(cursor, execute, sql)
             if route and route.replacement and self._starts(route, parameters):
+                _end_last_run(execute)
                 return self._take_turns(cursor, execute, sql, parameters, route)
         serial = self._start(execute, sql, parameters, not self.door.blind)
         return serial or self._take_turns(cursor, execute, sql, parameters, None)
 
     def _starts(self, route: _Route, parameters: Any) -> bool:
         """A trace is shown the original's start, so with one SQLite always has that."""
-        if self.door.trace and not self.door.blind:
+        if self.door.trace is not None and not self.door.blind:
             return False
         return (
             route.starts_for == _ANY
@@ -123,7 +141,7 @@ class Router:
         words[ARMED] = get_ident() if may_stop else 0
         try:
             execute(sql, parameters)
-        except sqlite3.DatabaseError:
+        except (sqlite3.Error, SystemError):  # another thread may have cleared the error
             if self.door.library.was_stopped():
                 return 0
             raise
