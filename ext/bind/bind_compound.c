@@ -27,6 +27,21 @@ static int width_of(const struct compound *compound) {
   return compound->arms[0]->results.count;
 }
 
+/* A result has no collation of its own, but is given BINARY when SQLite rewrites an arm that has
+ * windows. */
+static bool gains_its_collation(const struct term *term) {
+  return term->stage != STAGE_ROWS && term->collation && !term->collates;
+}
+
+/* SQLite chooses the collations of a merge before it rewrites the arms, and those of an index
+ * afterwards. */
+static const char *collation_in_arm(const struct compound *compound, int arm, int column) {
+  const struct term *term = &compound->arms[arm]->results.items[column].term;
+  bool merges =
+      compound->shown_row != SHOWS_LAST_ROW || select_is_union_all(compound->scope->select);
+  return merges && gains_its_collation(term) ? NULL : term->collation;
+}
+
 /* From 3.52, SQLite does not look for it in the UNION ALLs at the end, unless it must sort them
  * too. */
 static const char *compared_under(const struct compound *compound, int column) {
@@ -36,7 +51,7 @@ static const char *compared_under(const struct compound *compound, int column) {
     while (last > 0 && select->arms[last].op == COMPOUND_UNION_ALL)
       last--;
   for (int i = 0; i <= last; i++)
-    if (compound->arms[i]->results.items[column].term.collation)
+    if (collation_in_arm(compound, i, column))
       return compound->collations[column];
   return NULL;
 }
@@ -131,6 +146,18 @@ OUT_OF_LINE static struct bound_rows combine(const struct compound *compound) {
   return unite(scope, pending);
 }
 
+static bool sorts_under_collate(const struct syntax_select *select) {
+  for (int i = 0; i < select->order.count; i++)
+    if (select->order.items[i].expr->collates)
+      return true;
+  return false;
+}
+
+/* SQLite then runs it as SELECT * FROM (the compound) ORDER BY ... */
+static bool is_sorted_outside(const struct syntax_select *select) {
+  return sorts_under_collate(select) && !select_is_union_all(select);
+}
+
 static struct sort_key bind_key(const struct compound *compound, const struct syntax_key *key,
                                 int number) {
   struct scope *scope = compound->scope;
@@ -144,20 +171,11 @@ static struct sort_key bind_key(const struct compound *compound, const struct sy
                    "term %d of a compound SELECT's ORDER BY is not one of its result columns",
                    number);
   struct term term = scope->results.items[column].term;
-  term.collation = core == key->expr ? compound->collations[column] : key->expr->text;
+  if (core != key->expr)
+    term.collation = key->expr->text;
+  else if (!is_sorted_outside(scope->select))
+    term.collation = compound->collations[column];
   return scope_key(scope, term, key);
-}
-
-static bool sorts_under_collate(const struct syntax_select *select) {
-  for (int i = 0; i < select->order.count; i++)
-    if (select->order.items[i].expr->collates)
-      return true;
-  return false;
-}
-
-/* SQLite then runs it as SELECT * FROM (the compound) ORDER BY ... */
-static bool is_sorted_outside(const struct syntax_select *select) {
-  return sorts_under_collate(select) && !select_is_union_all(select);
 }
 
 /* Before 3.52, SQLite merges sorted arms only for an ORDER BY that it keeps and that has no
@@ -185,6 +203,36 @@ static void require_binary(const struct compound *compound, const char *later) {
         later);
 }
 
+/* Where it is not known whether SQLite merges the arms, both ways must give one collation. */
+static void require_one_collation(const struct compound *compound, const char *later) {
+  const struct scope *scope = compound->scope;
+  if (later && !names_equal(later, "BINARY") && compound->shown_row == SHOWS_EITHER_ROW &&
+      !select_is_union_all(scope->select))
+    WORKSPACE_FAIL(
+        scope->work,
+        "a compound compares a result of a SELECT that has windows with text under %.100s, and "
+        "SQLite's plan decides which collation counts; put a COLLATE on the first arm's result",
+        later);
+}
+
+/* SQLite may then merge the earlier arms under one collation, and drop repeats under another. */
+static void refuse_collation_from_last_arms(const struct compound *compound, int column) {
+  const struct scope *scope = compound->scope;
+  const char *collation = compound->collations[column];
+  int last = compound->arm_count - 1;
+  while (last > 0 && scope->select->arms[last].op == COMPOUND_UNION_ALL)
+    last--;
+  if (!last || !scope->select->order.count || !collation || names_equal(collation, "BINARY"))
+    return;
+  for (int i = 0; i <= last; i++)
+    if (collation_in_arm(compound, i, column))
+      return;
+  WORKSPACE_FAIL(scope->work,
+                 "a sorted compound takes the collation %.100s from a UNION ALL at its end, which "
+                 "SQLite applies only in part (put a COLLATE on the first arm's result)",
+                 collation);
+}
+
 /* Each arm's results, with nothing but their expressions. */
 static void begin_rows(struct compound *compound) {
   struct workspace *work = compound->scope->work;
@@ -199,8 +247,10 @@ static void begin_rows(struct compound *compound) {
              (struct scope_column){result->name, .term.expr = result->term.expr});
       if (result->term.is_nested_rowid && !result->term.collates)
         require_binary(compound, compound->collations[i]);
-      compound->collations[i] =
-          result->term.collation ? result->term.collation : compound->collations[i];
+      if (gains_its_collation(&result->term))
+        require_one_collation(compound, compound->collations[i]);
+      const char *own = collation_in_arm(compound, arm, i);
+      compound->collations[i] = own ? own : compound->collations[i];
     }
   }
 }
@@ -261,6 +311,8 @@ OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose 
   compound->shown_row = row_that_is_kept(scope);
   begin_rows(compound);
   for (int i = 0; i < width_of(compound); i++) {
+    if (scope->binder->catalog->trusted)
+      refuse_collation_from_last_arms(compound, i);
     APPEND(scope->work, scope->results.items, scope->results.count,
            (struct scope_column){.name = compound->arms[0]->results.items[i].name});
     arms[i] = merge_column(compound, i, purpose, &scope->results.items[i].term);
@@ -303,8 +355,47 @@ OUT_OF_LINE static const struct syntax_select *arm_as_run(struct scope *scope, i
   return all;
 }
 
+/* Whether SQLite's parser may have made a number of it, as it does of `1 IS NOT NULL`. */
+static bool may_be_folded(const struct syntax *syntax) {
+  while (syntax->kind == SYNTAX_PLUS || syntax->kind == SYNTAX_MINUS)
+    syntax = syntax->operands[0];
+  return syntax->kind == SYNTAX_OPERATION &&
+         (syntax->operation == OP_IS || syntax->operation == OP_IS_NOT);
+}
+
+/* SQLite gives a subquery that has no LIMIT one of 1. It makes a comparison of any other, unless
+ * that is a number with no sign. */
+static bool has_plain_limit_of_one(const struct scope *scope, enum purpose purpose) {
+  const struct syntax *limit = scope->select->limit;
+  int64_t rows;
+  if (!limit)
+    return purpose >= AS_FIRST_ROW;
+  if (may_be_folded(limit))
+    WORKSPACE_FAIL(scope->work, "a UNION's LIMIT is a condition, and how SQLite reads that decides "
+                                "which row it keeps; write the number instead");
+  return syntax_ordinal(limit, &rows) && rows == 1 &&
+         (purpose < AS_FIRST_ROW || limit->kind == SYNTAX_NUMBER);
+}
+
+/* From 3.54, SQLite runs the UNIONs at the end as UNION ALL if it wants one row in no order. That
+ * row is then the first that it meets, and not the least. */
+OUT_OF_LINE static const struct syntax_select *compound_as_run(struct scope *scope,
+                                                               enum purpose purpose) {
+  const struct syntax_select *written = scope->select;
+  if (scope->binder->catalog->dialect->version < 3054000 || written->offset ||
+      written->order.count || select_is_union_all(written) ||
+      !has_plain_limit_of_one(scope, purpose))
+    return written;
+  struct syntax_select *select = workspace_copy_list(scope->work, written, 1, sizeof *select);
+  select->arms =
+      workspace_copy_list(scope->work, written->arms, written->arm_count, sizeof *select->arms);
+  for (int i = select->arm_count - 1; i > 0 && select->arms[i].op <= COMPOUND_UNION; i--)
+    select->arms[i].op = COMPOUND_UNION_ALL;
+  return select;
+}
+
 void bind_compound(struct scope *scope, enum purpose purpose) {
-  const struct syntax_select *select = scope->select;
+  const struct syntax_select *select = scope->select = compound_as_run(scope, purpose);
   struct compound compound = {
       scope, select->arm_count,
       .arms = workspace_allocate(scope->work, select->arm_count, sizeof *compound.arms)};

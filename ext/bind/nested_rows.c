@@ -100,8 +100,30 @@ static void require_identical(struct conversion_of_rows *all, const struct expr 
       make_binary(planner, OP_IS, kind_of_number(planner, a), kind_of_number(planner, b)));
 }
 
+/* Before 3.40, a comparison applies the column's affinity to its values, but an automatic index
+ * holds them as they are. A routed statement must find the rows that SQLite's plan does. */
+static bool may_be_indexed_unconverted(const struct conversion_of_rows *all,
+                                       const struct term *term) {
+  const struct catalog *catalog = all->scope->binder->catalog;
+  unsigned runs = all->nesting->runs;
+  bool may_be_inner_loop =
+      runs & RUNS_MATERIALIZED || (runs != RUNS_FLATTENED && all->scope->environment.subquery);
+  return catalog->trusted && catalog->dialect->version < 3040000 && may_be_inner_loop &&
+         term->fit == FIT_LOOSE && term->affinity >= AFFINITY_TEXT;
+}
+
+static void require_conversion_to_keep(struct conversion_of_rows *all, const struct term *term) {
+  struct planner *planner = all->scope->planner;
+  node_add_condition(planner,
+                     assertion_on_top(all->scope, all->rows, &all->same_values, VALUE_DIFFERS),
+                     make_binary(planner, OP_IS, term->expr,
+                                 make_conversion(planner, term->expr, term->affinity)));
+}
+
 static void convert_value(struct conversion_of_rows *all, struct term *term) {
   const struct expr *value = NULL;
+  if (may_be_indexed_unconverted(all, term))
+    require_conversion_to_keep(all, term);
   for (unsigned run = RUNS_FLATTENED; run <= RUNS_MATERIALIZED; run *= 2) {
     if (!(all->nesting->runs & run))
       continue;
