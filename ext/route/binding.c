@@ -84,7 +84,8 @@ static bool bind_again(struct route *route, const struct plan_hook *hook, struct
   return ok;
 }
 
-/* Binds again unless only the values are new, and SQLite's plan for them is the same. */
+/* Binds again unless only the values are new, and SQLite's plan for them is the same. That plan
+ * is read for all new values, since one set does not show whether another would change it. */
 static bool follow_plan(struct route *route, const struct values *values, bool outdated,
                         struct status *status) {
   struct binding *binding = &route->binding;
@@ -98,7 +99,7 @@ static bool follow_plan(struct route *route, const struct values *values, bool o
   }
   if (ok) {
     binding->plan_hash = hook.nest.top->hash;
-    binding->values = hook.nest.follows_values ? values->hash : 0;
+    binding->values = values->hash;
   }
   arena_clear(&hook.arena);
   return ok;
@@ -112,7 +113,7 @@ bool route_bind(struct route *route, const struct values *values, struct status 
     return route_excuse(route, status);
   bool outdated = preparations != binding->preparations || workers != binding->workers ||
                   !binding->vtab || !binding->vtab->prepared->hooked;
-  if (!outdated && (!binding->values || binding->values == values->hash))
+  if (!outdated && binding->values == values->hash)
     return true;
   if (outdated && binding->vtab && !binding->open_runs &&
       !route_examine(route, values, true, status))

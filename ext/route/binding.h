@@ -13,7 +13,7 @@ struct binding {
   sqlite3_stmt *sentinel;
   int preparations;   /* the sentinel's, when it was bound; set it to -1 to have it bound again */
   uint64_t plan_hash; /* of SQLite's plan, which it follows */
-  uint64_t values;    /* the hash of the last that gave that plan; 0 if any would */
+  uint64_t values;    /* the hash of the last that gave that plan */
   int workers;        /* the threads that SQLite's sorter may use */
   uint64_t signature;
   int open_runs; /* which use `vtab` */

@@ -151,7 +151,19 @@ static bool read_lines(sqlite3_stmt *lines, struct arena *arena, const struct ou
   }
 }
 
-/* Binding a value that the planner has asked about makes SQLite prepare the statement again. */
+/* Binding a value that the planner has asked about makes SQLite prepare the statement again. From
+ * 3.54 it may ask only whether the value is 0 or 1, and then no other value does so. */
+static bool follows_values(sqlite3_stmt *lines) {
+  if (sqlite3_stmt_status(lines, SQLITE_STMTSTATUS_REPREPARE, 0))
+    return true;
+  int count = sqlite3_bind_parameter_count(lines);
+  sqlite3_reset(lines);
+  for (int i = 1; i <= count; i++)
+    sqlite3_bind_int(lines, i, 1);
+  return count &&
+         (sqlite3_api->expired ? sqlite3_expired(lines) : sqlite3_libversion_number() >= 3054000);
+}
+
 bool sqlite_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
                       const struct outline *outline, const struct values *values,
                       struct sqlite_plan *plan, struct status *status) {
@@ -159,7 +171,7 @@ bool sqlite_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
   sqlite3_stmt *lines = sqlite_prepare_any(db, status, "EXPLAIN QUERY PLAN %s", sql);
   bool ok = lines && values_bind(values, lines, status) &&
             read_lines(lines, arena, outline, plan, status);
-  plan->follows_values = ok && sqlite3_stmt_status(lines, SQLITE_STMTSTATUS_REPREPARE, 0);
+  plan->follows_values = ok && follows_values(lines);
   sqlite3_finalize(lines);
   return ok;
 }

@@ -107,6 +107,78 @@ static void other_values_may_give_another_order(void **state) {
   }
 }
 
+/* From 3.54, SQLite expects more rows to equal 0 or 1 than any other value. */
+static void values_of_0_and_1_may_give_another_order(void **state) {
+  static const char *const values[] = {"2", "1", "NULL", "0", "3", "1", "1.0", "'1'", "1"};
+  static const char *const statements[] = {
+      "SELECT p.id, q.id FROM p JOIN q ON q.k = p.k WHERE p.k = ?",
+      "SELECT json_array(n), id FROM (SELECT k, id, id + 1 AS n FROM p LIMIT 99) JOIN (SELECT k, x "
+      "FROM q) AS b USING (k) WHERE b.k = ?"};
+  sqlite3 *db = open_with(state, "CREATE TABLE p AS SELECT id, k FROM t;"
+                                 "CREATE TABLE q AS SELECT -id AS id, k, x FROM t");
+  for (size_t i = 0; i < COUNT_OF(values); i++) {
+    assert_runs(db, statements[0], values[i], "kernels");
+    assert_same_answers(answer_of(db, routed(db, statements[1]), values[i]),
+                        answer_of(db, statements[1], values[i]));
+  }
+}
+
+static void a_materialized_select_is_not_taken_for_a_join_that_is_left_out(void **state) {
+  static const char *const statements[] = {
+      "SELECT DISTINCT t.k, v.label FROM t LEFT JOIN (SELECT * FROM u) v ON key = k",
+      "SELECT DISTINCT t.k, label FROM t LEFT JOIN every ON key = k",
+      "SELECT t.id, group_concat(label) FROM t LEFT JOIN every ON key = k GROUP BY t.id",
+      "WITH m AS MATERIALIZED (SELECT * FROM u) SELECT id, label FROM t LEFT JOIN m ON key = k"};
+  sqlite3 *db =
+      open_with(state, "CREATE TABLE u AS SELECT id % 7 AS key, 99 - id AS label FROM t LIMIT 20;"
+                       "CREATE VIEW every AS SELECT * FROM u");
+  for (size_t i = 0; i < COUNT_OF(statements); i++)
+    assert_same_answers(answer_of(db, routed(db, statements[i]), NULL),
+                        answer_of(db, statements[i], NULL));
+}
+
+/* From 3.54 it is the first that SQLite meets, if the LIMIT is a plain 1. */
+static void one_row_of_a_union_is_sqlites_choice(void **state) {
+  static const char *const limits[] = {"1", "+1", "2 - 1", "2", "1 OFFSET 0"};
+  static const char *const forms[] = {
+      "SELECT 9 - k FROM t UNION SELECT key FROM u LIMIT %s",
+      "SELECT 9 - k FROM t EXCEPT SELECT 0 UNION SELECT -key FROM u LIMIT %s",
+      "SELECT 9 - k FROM t UNION SELECT key FROM u EXCEPT SELECT 0 LIMIT %s",
+      "SELECT 9 - k FROM t UNION SELECT key FROM u ORDER BY 1 LIMIT %s",
+      "SELECT id, (SELECT 9 - key FROM u UNION SELECT 5 LIMIT %s) FROM t",
+      "SELECT id FROM t WHERE k IN (SELECT 9 - key FROM u UNION SELECT 5 LIMIT %s)",
+      "SELECT * FROM (SELECT 9 - k FROM t UNION SELECT key FROM u LIMIT %s)"};
+  sqlite3 *db = open_with(state, "CREATE TABLE u AS SELECT id % 7 AS key FROM t LIMIT 20");
+  for (size_t i = 0; i < COUNT_OF(forms); i++)
+    for (size_t j = 0; j < COUNT_OF(limits); j++)
+      assert_runs(db, sql_format(forms[i], limits[j]), NULL, "kernels");
+  assert_runs(db, "SELECT id, (SELECT 9 - key FROM u UNION SELECT 5) FROM t", NULL, "kernels");
+  assert_runs(db, "SELECT id FROM t WHERE EXISTS (SELECT key FROM u UNION SELECT 5)", NULL,
+              "kernels");
+  const char *sql = sql_format(forms[6], "1 IS NOT NULL");
+  assert_same_answers(answer_of(db, routed(db, sql), NULL), answer_of(db, sql, NULL));
+  sql = sql_format(forms[0], "1");
+  sql_run(db, sql_format("CREATE VIRTUAL TABLE temp.one USING gpusort(%s)", sql));
+  assert_int_equal(sql_integer(db, "SELECT * FROM one"), sql_integer(db, sql));
+}
+
+/* The first arm's result has no collation until SQLite rewrites that arm for its windows. */
+static void a_merge_takes_no_collation_from_a_window(void **state) {
+  static const char *const results[] = {"lag(id) OVER () * 0, first_value(s) OVER () FROM n",
+                                        "rank() OVER () * 0, max(s) FROM n GROUP BY id"};
+  static const char *const operators[] = {"UNION ALL", "UNION", "EXCEPT", "INTERSECT"};
+  static const char *const orders[] = {"", "ORDER BY 2", "ORDER BY 1", "ORDER BY 2 DESC LIMIT 9"};
+  sqlite3 *db = open_with(state, "CREATE TABLE n(s COLLATE NOCASE, id); INSERT INTO n SELECT "
+                                 "char(65 + id % 3 + id % 2 * 32), id FROM t LIMIT 20");
+  for (size_t i = 0; i < COUNT_OF(results); i++)
+    for (size_t j = 0; j < COUNT_OF(operators); j++)
+      for (size_t k = 0; k < COUNT_OF(orders); k++)
+        assert_runs(db,
+                    sql_format("SELECT %s %s SELECT 0, s FROM n WHERE id > 15 %s", results[i],
+                               operators[j], orders[k]),
+                    NULL, "kernels");
+}
+
 static void a_sorter_with_threads_keeps_no_order_of_ties(void **state) {
   sqlite3 *db = open_routed(state, SMALL, "always");
   const char *sql = "SELECT id FROM t ORDER BY k";
@@ -137,7 +209,12 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "SELECT k, count(*) FROM (SELECT * FROM t ORDER BY k DESC LIMIT 99) GROUP BY k ORDER BY 1",
       "SELECT 1, 2 UNION SELECT k, count(*) AS n FROM t GROUP BY 1 ORDER BY 1 COLLATE NOCASE",
       "SELECT k FROM (SELECT k FROM merged GROUP BY k ORDER BY k DESC) GROUP BY k",
-      "SELECT id FROM (SELECT id FROM t) UNION SELECT s FROM spelled"};
+      "SELECT id FROM (SELECT id FROM t) UNION SELECT s FROM spelled",
+      "SELECT s || '' FROM spelled UNION SELECT 'B' UNION ALL SELECT s FROM spelled ORDER BY 1",
+      "SELECT 0, s || '' FROM spelled UNION SELECT 0, s FROM spelled UNION SELECT 0, 'B' ORDER BY "
+      "1 COLLATE NOCASE, 2",
+      "SELECT t.id, m.id FROM t CROSS JOIN (SELECT id FROM t UNION ALL SELECT max(k) || '' FROM t) "
+      "AS m ON m.id = t.k ORDER BY 1, 2"};
   sqlite3 *db = open_with(
       state, "CREATE TABLE spelled(s COLLATE NOCASE); INSERT INTO spelled VALUES ('a'), ('A');"
              "CREATE VIEW merged AS SELECT k FROM t UNION SELECT 1 UNION ALL SELECT 2");
@@ -176,6 +253,10 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(a_join_gives_its_rows_as_sqlites_loops_do),
       SQL_ON_BOTH_BACKENDS(an_order_that_is_not_known_must_decide_nothing),
       SQL_ON_CPU(other_values_may_give_another_order),
+      SQL_ON_CPU(values_of_0_and_1_may_give_another_order),
+      SQL_ON_CPU(a_materialized_select_is_not_taken_for_a_join_that_is_left_out),
+      SQL_ON_CPU(one_row_of_a_union_is_sqlites_choice),
+      SQL_ON_CPU(a_merge_takes_no_collation_from_a_window),
       SQL_ON_CPU(a_sorter_with_threads_keeps_no_order_of_ties),
       SQL_ON_CPU(an_order_that_cannot_show_costs_no_sort),
       SQL_ON_CPU(sqlites_oddities_are_left_to_it),

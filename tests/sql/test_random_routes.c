@@ -31,7 +31,11 @@ static const char *const FORMS[] = {
     "SELECT [id, a;s, b;DISTINCT b, a] FROM @ [UNION;UNION ALL;UNION ALL;EXCEPT;INTERSECT] SELECT "
     "[c, b FROM @;s, b FROM @;b, count(*) FROM @ GROUP BY b;c, lag(b) OVER (ORDER BY a) FROM @] "
     "[;;UNION ALL SELECT k, v FROM u;UNION SELECT 1, 2] [;;ORDER BY 2 $d;ORDER BY 1 $C] "
-    "[;LIMIT 6]",
+    "[;;LIMIT 6;LIMIT 1]",
+    "SELECT [rank() OVER (ORDER BY b), lag(s) OVER ();rank() OVER (), max(s)] FROM @ GROUP BY c "
+    "[UNION;UNION ALL;EXCEPT] SELECT b, s FROM @ [;ORDER BY 2 $d;ORDER BY 1]",
+    "SELECT q.id, (SELECT [id;c] FROM @ [UNION;UNION;UNION ALL;EXCEPT] SELECT b FROM @ [;;UNION "
+    "SELECT 0] [;;LIMIT 1;LIMIT 2]) FROM t AS q",
     "SELECT [n;v], id FROM (SELECT [a;b] AS g, [count(*);max(c)] AS n, id FROM @ GROUP BY 1 "
     "[;ORDER BY n $d;ORDER BY n $d LIMIT 3]) [;AS x] [JOIN;LEFT JOIN;CROSS JOIN] u ON k = g",
     /* Only the nested SELECT of this one can be routed. */
@@ -54,6 +58,7 @@ static const char SOURCE[] =
     "t JOIN u ON k = a [;LEFT] JOIN w ON p = [v;b];u LEFT JOIN (t JOIN w ON p = b) ON k = a;"
     "^t [RIGHT;FULL] JOIN u ON k = b;plain;plain JOIN w ON q = b;grouped;grouped JOIN u ON k = b;"
     "t JOIN (SELECT [k;DISTINCT k;max(k) AS k] FROM u [;GROUP BY v;LIMIT 4]) [;AS y] ON k = b;"
+    "u LEFT JOIN (SELECT * FROM t) [;AS y] ON k = b;t LEFT JOIN (SELECT * FROM u) AS y ON k = b;"
     "t JOIN (VALUES (3), (1), (3)) ON column1 = b;"
     "(SELECT * FROM [t;plain;grouped;(SELECT * FROM t LIMIT 30)] [;WHERE c > 2] [;ORDER BY "
     "[a;b;id] "

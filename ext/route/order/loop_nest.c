@@ -30,13 +30,13 @@ static struct plan_line *add_line(sqlite3_stmt *lines, struct plan_line *last, s
   return line;
 }
 
-/* From 3.52, a UNION ALL after a merge closes a level that it has not opened, and so the lines after
- * it stand under the wrong ones. */
+/* From 3.52, a UNION ALL after a merge closes a level that it has not opened, and so the lines
+ * after it stand under the wrong ones. */
 static bool misplaces_later_lines(const struct plan_line *line) {
-  return strcmp(line->text, "UNION ALL") == 0 && line->parent->parent && strcmp(line->parent->text, "COMPOUND QUERY") != 0;
+  return strcmp(line->text, "UNION ALL") == 0 && line->parent->parent &&
+         strcmp(line->parent->text, "COMPOUND QUERY") != 0;
 }
 
-/* Binding a value that the planner has asked about makes SQLite prepare the statement again. */
 bool loop_nest_read(struct loop_nest *nest, struct arena *arena, struct status *status) {
   struct plan_line *last = nest->top = arena_allocate(arena, 1, sizeof *last, status);
   sqlite3_stmt *lines =
@@ -49,7 +49,6 @@ bool loop_nest_read(struct loop_nest *nest, struct arena *arena, struct status *
   }
   if (misplaced)
     nest->top->first = NULL;
-  nest->follows_values = ok && sqlite3_stmt_status(lines, SQLITE_STMTSTATUS_REPREPARE, 0);
   sqlite3_finalize(lines);
   return ok;
 }
@@ -129,15 +128,15 @@ static bool defines(const struct plan_line *line, const char *name) {
   return has_name(name_defined(line), name);
 }
 
-static bool reads(const struct plan_line *level, const char *name) {
+bool level_reads(const struct plan_line *level, const char *name) {
   for (struct plan_line *line = first_line(level); line; line = line->next)
-    if (has_name(loop_text(line), name) || reads(line, name))
+    if (has_name(loop_text(line), name) || level_reads(line, name))
       return true;
   return false;
 }
 
 static bool is_subquery_of(const struct plan_line *line, const char *name) {
-  return is_subquery(line) && reads(line, name);
+  return is_subquery(line) && level_reads(line, name);
 }
 
 /* False if two of the lines that fit have different levels. */

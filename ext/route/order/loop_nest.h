@@ -25,10 +25,9 @@ struct loop_nest {
   const struct values *values;
   bool (*bind)(const struct values *values, sqlite3_stmt *statement, struct status *status);
   struct plan_line *top;
-  bool follows_values; /* other values could give another plan */
 };
 
-/* Fills in the last two members. The lines live in the arena. */
+/* Fills in `top`. The lines live in the arena. */
 bool loop_nest_read(struct loop_nest *nest, struct arena *arena, struct status *status);
 
 /* What follows the words, or NULL. The text may be NULL. */
@@ -47,6 +46,9 @@ int level_loop_count(const struct plan_line *level);
 
 /* Whether one of the level's own lines has the words in it. */
 bool level_says(const struct plan_line *level, const char *words);
+
+/* Whether there is a loop over a source of that name, at any depth. */
+bool level_reads(const struct plan_line *level, const char *name);
 
 /* The level of a SELECT in FROM that has a name. With `deep`, it may be anywhere below. */
 struct plan_line *level_of_named(struct plan_line *level, const char *name, bool deep);

@@ -112,11 +112,16 @@ struct ordered follow_subquery_join(struct follower *all, struct node *join, str
   return rows;
 }
 
-/* SQLite leaves out a LEFT JOIN that can change no result. */
+/* SQLite leaves out a LEFT JOIN that can change no result. The loop over a SELECT that is not
+ * flattened has that SELECT's name, so the lack of its table's name shows nothing. */
 static bool is_left_out(const struct node *join, const struct plan_line *level) {
   const struct node *right = join->inputs[1];
+  for (const struct nested_select *nested = right->nested; nested; nested = nested->inner)
+    if (nested->may_stand_apart)
+      return false;
   return join->join == JOIN_LEFT && right->kind == NODE_SCAN && level &&
-         !level_says(level, right->name) && !level_says(level, "MULTI-INDEX");
+         !level_reads(level, right->name) && !level_says(level, right->name) &&
+         !level_says(level, "MULTI-INDEX");
 }
 
 struct ordered follow_join(struct follower *all, struct node *join, struct position at) {
