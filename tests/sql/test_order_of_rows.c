@@ -179,6 +179,13 @@ static void a_merge_takes_no_collation_from_a_window(void **state) {
                     NULL, "kernels");
 }
 
+static void a_search_by_a_list_takes_no_direction_from_another_loop(void **state) {
+  sqlite3 *db = open_with(state, "CREATE TABLE u(id UNIQUE, k); INSERT INTO u SELECT id, k FROM t");
+  const char *sql = "SELECT id FROM u WHERE id IN (3, 13, 23) UNION ALL SELECT * FROM (SELECT k "
+                    "FROM u ORDER BY id DESC LIMIT 2)";
+  assert_same_answers(answer_of(db, routed(db, sql), NULL), answer_of(db, sql, NULL));
+}
+
 static void a_sorter_with_threads_keeps_no_order_of_ties(void **state) {
   sqlite3 *db = open_routed(state, SMALL, "always");
   const char *sql = "SELECT id FROM t ORDER BY k";
@@ -257,6 +264,7 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(a_materialized_select_is_not_taken_for_a_join_that_is_left_out),
       SQL_ON_CPU(one_row_of_a_union_is_sqlites_choice),
       SQL_ON_CPU(a_merge_takes_no_collation_from_a_window),
+      SQL_ON_CPU(a_search_by_a_list_takes_no_direction_from_another_loop),
       SQL_ON_CPU(a_sorter_with_threads_keeps_no_order_of_ties),
       SQL_ON_CPU(an_order_that_cannot_show_costs_no_sort),
       SQL_ON_CPU(sqlites_oddities_are_left_to_it),

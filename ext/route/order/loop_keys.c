@@ -116,6 +116,14 @@ static unsigned directions_of(const struct loop_reader *reader, uint32_t root_pa
          (directions & BACK_FOR_MAX && reader->may_seek_max ? BACKWARDS : 0);
 }
 
+/* A search for single rows of a unique index takes no steps, so it has the direction of its IN. */
+static bool has_cursor_without_steps(const struct loop_reader *reader, uint32_t root_page) {
+  for (int i = 0; i < reader->cursor_count; i++)
+    if (reader->cursors[i].root_page == root_page && !reader->cursors[i].directions)
+      return true;
+  return false;
+}
+
 static uint32_t root_of_index(struct loop_reader *reader, const char *database, const char *index) {
   struct status *status = work_of(reader)->status;
   reader->statement =
@@ -155,10 +163,13 @@ static struct loop_keys keys_of_index(struct loop_reader *reader, const struct n
   const char *database = reader->plan->tables[scan->table]->database;
   struct status *status = work_of(reader)->status;
   struct loop_keys keys = {0};
-  unsigned directions =
-      directions_of(reader, reader->goes_back ? root_of_index(reader, database, index) : 0);
-  if (directions != FORWARDS && directions != BACKWARDS)
+  uint32_t root_page = reader->goes_back ? root_of_index(reader, database, index) : 0;
+  unsigned directions = directions_of(reader, root_page);
+  bool may_follow_list = fixed && reader->has_lists;
+  if ((directions != FORWARDS && directions != BACKWARDS) ||
+      (may_follow_list && reader->goes_back && has_cursor_without_steps(reader, root_page)))
     return keys;
+  fixed = may_follow_list ? 0 : fixed;
   sqlite3_stmt *info = reader->statement =
       sqlite_prepare(reader->nest->db, status, "PRAGMA \"%w\".index_xinfo(%Q)", database, index);
   bool ok = info, back = directions == BACKWARDS, known = true;
@@ -218,7 +229,7 @@ struct loop_keys loop_keys_find(struct loop_reader *reader, const struct node *s
   if (index) {
     const char *end = constraints ? constraints : strstr(index, " LEFT-JOIN");
     index = workspace_copy(work_of(reader), index, end ? (size_t)(end - index) : strlen(index));
-    return keys_of_index(reader, scan, index, reader->has_lists ? 0 : fixed);
+    return keys_of_index(reader, scan, index, fixed);
   }
   bool seeks = text_after(constraints, " (rowid=?)");
   if (seeks && !reader->has_lists)
