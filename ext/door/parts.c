@@ -104,7 +104,8 @@ static bool is_planned_alike(struct search *search, const struct route *part) {
       !sqlite_plan_read(part->connection->db, &search->arena, search->whole->sql, NULL, &NO_VALUES,
                         &search->plan, search->status))
     return false;
-  bool alike = !inside->follows_values && inside->in_table_order == alone->in_table_order &&
+  bool alike = !inside->follows_values && !alone->follows_values &&
+               inside->in_table_order == alone->in_table_order &&
                inside->sorted_groupings >= alone->sorted_groupings;
   int found = 0;
   for (int i = 0; i < inside->loop_count && found < alone->loop_count; i++)
@@ -267,11 +268,23 @@ static bool indexes_a_lone_source(const struct sqlite_plan *plan) {
   return false;
 }
 
+/* From 3.54, SQLite runs a UNION as UNION ALL if its LIMIT is 1, which the guards would hide. */
+static bool guards_may_change_a_union(const char *sql) {
+  struct token first = token_read(sql), limit = find_outermost(first, "LIMIT", "LIMIT");
+  bool unites = false;
+  for (struct token token = first;
+       (token = find_outermost(token, "UNION", "UNION")).kind != TOKEN_END;)
+    unites |= !token_is(token = token_after(token), "ALL");
+  return sqlite3_libversion_number() >= 3054000 && unites && limit.kind != TOKEN_END &&
+         find_outermost(first, "ORDER", "OFFSET").kind == TOKEN_END;
+}
+
 static bool check_remainder(struct search *search) {
   struct sqlite_plan plan;
   const char *sql = sqlite3_str_value(search->text);
-  bool ok = sql && sqlite_plan_read(search->whole->connection->db, &search->arena, sql, NULL,
-                                    &NO_VALUES, &plan, search->status);
+  bool ok = sql && !guards_may_change_a_union(sql) &&
+            sqlite_plan_read(search->whole->connection->db, &search->arena, sql, NULL, &NO_VALUES,
+                             &plan, search->status);
   for (int i = 0; ok && i < plan.level_count; i++)
     ok = plan.levels[i].loop_count <= 1;
   /* SQLite may have taken a part's order for that of some groups, and now sort them. */

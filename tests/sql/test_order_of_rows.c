@@ -157,6 +157,8 @@ static void one_row_of_a_union_is_sqlites_choice(void **state) {
               "kernels");
   const char *sql = sql_format(forms[6], "1 IS NOT NULL");
   assert_same_answers(answer_of(db, routed(db, sql), NULL), answer_of(db, sql, NULL));
+  sql = "SELECT 9 - k FROM t UNION SELECT json_array(key) FROM u LIMIT 1";
+  assert_same_answers(answer_of(db, routed(db, sql), NULL), answer_of(db, sql, NULL));
   sql = sql_format(forms[0], "1");
   sql_run(db, sql_format("CREATE VIRTUAL TABLE temp.one USING gpusort(%s)", sql));
   assert_int_equal(sql_integer(db, "SELECT * FROM one"), sql_integer(db, sql));
