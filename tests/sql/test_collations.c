@@ -41,6 +41,9 @@ static const char *const COMPARING[] = {"SELECT count(*) FROM t WHERE n = 'é'",
 static void a_routed_statement_leaves_it_to_sqlite(void **state) {
   for (size_t name = 0; name < COUNT_OF(NAMES); name++)
     for (size_t i = 0; i < COUNT_OF(COMPARING); i++) {
+      if (strcmp(NAMES[name], "RTRIM") == 0 && strstr(COMPARING[i], "JOIN") &&
+          sqlite3_libversion_number() < 3042000)
+        continue; /* it is never routed */
       sqlite3 *db = open_with_names(state, NAMES[name]);
       const char *replacement = routed(db, COMPARING[i]), *before = sql_rows(db, replacement);
       assert_string_equal(last_run(db), "kernels");

@@ -223,9 +223,12 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "SELECT 0, s || '' FROM spelled UNION SELECT 0, s FROM spelled UNION SELECT 0, 'B' ORDER BY "
       "1 COLLATE NOCASE, 2",
       "SELECT t.id, m.id FROM t CROSS JOIN (SELECT id FROM t UNION ALL SELECT max(k) || '' FROM t) "
-      "AS m ON m.id = t.k ORDER BY 1, 2"};
+      "AS m ON m.id = t.k ORDER BY 1, 2",
+      "SELECT a.id, b.id FROM padded a JOIN padded b ON a.s = b.s || ' '"};
   sqlite3 *db = open_with(
       state, "CREATE TABLE spelled(s COLLATE NOCASE); INSERT INTO spelled VALUES ('a'), ('A');"
+             "CREATE TABLE padded(id, s COLLATE RTRIM); INSERT INTO padded SELECT id, 'p' FROM t "
+             "LIMIT 30;"
              "CREATE VIEW merged AS SELECT k FROM t UNION SELECT 1 UNION ALL SELECT 2");
   for (size_t i = 0; i < COUNT_OF(statements); i++)
     assert_same_answers(answer_of(db, routed(db, statements[i]), NULL),

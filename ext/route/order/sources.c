@@ -124,7 +124,20 @@ static bool is_left_out(const struct node *join, const struct plan_line *level) 
          !level_says(level, "MULTI-INDEX");
 }
 
+/* Before 3.42, a Bloom filter tells text apart by its length. Before 3.40, SQLite may also infer an
+ * equality from two that have different collations. */
+static bool may_lose_padded_text(const struct follower *all, const struct plan_line *level) {
+  int version = sqlite3_libversion_number();
+  return all->planner->collations & 1U << COLLATION_RTRIM && version < 3042000 &&
+         (version < 3040000 || !level || level_says(level, " AUTOMATIC ") ||
+          level_says(level, "BLOOM FILTER"));
+}
+
 struct ordered follow_join(struct follower *all, struct node *join, struct position at) {
+  if (may_lose_padded_text(all, at.level))
+    WORKSPACE_FAIL(all->planner->work,
+                   "it joins and compares under RTRIM, and this SQLite's plan decides which rows "
+                   "match; use SQLite 3.42 or later");
   at.under_join = true;
   bool left_out = is_left_out(join, at.level);
   struct ordered sides[2], rows = {join, .ties = TIES_NONE, .loop = INT_MAX};
