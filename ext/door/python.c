@@ -22,7 +22,7 @@ enum {
   ERRAND_ROUTE_SLOW = -3, /* ERRAND_ROUTE for a statement that has proved slow */
   ERRAND_OPEN = -4,       /* answers with the address of a new door, or 0 */
   ERRAND_NEWS = -5,       /* answers with the door's */
-  ERRAND_TAKE_OVER = -6   /* answers as python_door_take_over does */
+  ERRAND_TAKE_OVER = -6   /* has an answer if python_door_take_over says yes */
 };
 
 /* The first is any errand's answer if it has no other. */
@@ -37,8 +37,12 @@ struct errand {
 };
 
 static _Thread_local struct errand *posted;
-static _Thread_local bool run_accepted;
-static _Thread_local const struct connection *prepared_on;
+
+/* The replacement that the package is running on this thread. */
+static _Thread_local struct {
+  const struct connection *connection;
+  bool begun, accepted;
+} replacing;
 
 /* False if out of memory. */
 GPUSORT_API bool gpusort_python_post(int kind, const char *text);
@@ -53,6 +57,7 @@ GPUSORT_API bool gpusort_python_accepted(void);
 
 /* python_door.h has these. The last may be called from any thread. */
 GPUSORT_API bool gpusort_python_was_stopped(void);
+GPUSORT_API bool gpusort_python_has_result(void);
 GPUSORT_API void gpusort_python_drop_run(void);
 GPUSORT_API void gpusort_python_callbacks(struct python_door *door, uint64_t key,
                                           door_progress *progress, int period, door_trace *trace);
@@ -61,6 +66,10 @@ GPUSORT_API void gpusort_python_interrupt(const struct python_door *door);
 
 bool gpusort_python_was_stopped(void) {
   return python_door_was_stopped();
+}
+
+bool gpusort_python_has_result(void) {
+  return python_door_has_result();
 }
 
 void gpusort_python_drop_run(void) {
@@ -81,22 +90,25 @@ void gpusort_python_interrupt(const struct python_door *door) {
 }
 
 bool python_starts_original(const struct connection *connection) {
-  bool starts = prepared_on == connection && connection->watcher;
-  prepared_on = NULL;
-  return starts;
+  if (replacing.connection != connection || replacing.begun)
+    return false;
+  replacing.begun = true;
+  return connection->watcher;
 }
 
 bool gpusort_python_accepted(void) {
-  prepared_on = NULL;
-  return run_accepted;
+  replacing.connection = NULL;
+  return replacing.accepted;
 }
 
-void python_note_run(bool accepted) {
-  run_accepted = accepted;
+void python_note_run(const struct connection *connection, bool accepted) {
+  if (replacing.connection == connection)
+    replacing.accepted = accepted;
 }
 
 bool gpusort_python_post(int kind, const char *text) {
-  run_accepted &= kind != ERRAND_PREPARE;
+  if (kind == ERRAND_PREPARE)
+    replacing.begun = replacing.accepted = false;
   size_t bytes = strlen(text) + 1;
   struct errand *errand = malloc(sizeof *errand + bytes);
   if (errand) {
@@ -122,7 +134,7 @@ static void prepare(struct connection *connection) {
   const struct base_table *table;
   SLIST_FOREACH (table, &connection->base_tables, link)
     source_watch_log(table->source);
-  prepared_on = connection;
+  replacing.connection = connection;
 }
 
 static char *route_slow(struct connection *connection, const char *sql, struct status *status) {
@@ -152,7 +164,7 @@ static char *serve(struct connection *connection, struct errand *errand, struct 
   case ERRAND_NEWS:
     return python_door_take_news(door);
   case ERRAND_TAKE_OVER:
-    return sqlite3_mprintf("%lld", (long long)python_door_take_over(door, status));
+    return python_door_take_over(door, status) ? sqlite3_mprintf("yes") : NULL;
   default:
     notice_take(connection, (enum notice)errand->kind, errand->text);
     return NULL;

@@ -12,6 +12,6 @@ void python_serve_errand(struct connection *connection, struct status *status);
 bool python_starts_original(const struct connection *connection);
 
 /* Whether the replacement that this thread is running has been accepted. */
-void python_note_run(bool accepted);
+void python_note_run(const struct connection *connection, bool accepted);
 
 #endif

@@ -15,7 +15,7 @@ struct traced_run {
   struct watch watch; /* with no statement, there is no run */
   uint64_t serial;
   pthread_t thread;
-  bool weighed, handed_over, eluded;
+  bool weighed, handed_over, eluded, unsettled;
 };
 
 struct python_door {
@@ -38,6 +38,7 @@ static _Thread_local struct {
   enum { EMPTY, STOPPED, IN_HAND } state;
   struct watch watch;
   uint64_t last_row;
+  struct run *result; /* or NULL */
 } hand;
 
 static bool is_prepared(const struct python_door *door, const sqlite3_stmt *statement) {
@@ -80,7 +81,8 @@ static void begin_run(struct python_door *door, sqlite3_stmt *statement, const c
   const char *sql = sqlite3_sql(statement);
   if (is_own_sql(sql))
     return;
-  bool resumes = text == sql && hand.state == IN_HAND && hand.watch.connection == door->connection;
+  bool resumes = text == sql && hand.state == IN_HAND && !hand.watch.rows &&
+                 hand.watch.connection == door->connection;
   if (!resumes || !hand.watch.diverted)
     show(door, statement);
   if (text != sql) {
@@ -93,13 +95,11 @@ static void begin_run(struct python_door *door, sqlite3_stmt *statement, const c
   run->serial = ++door->words[DOOR_SERIAL];
   run->thread = pthread_self();
   run->weighed = resumes;
+  run->unsettled = door->words[DOOR_ARMED] == UNSETTLED;
   run->handed_over = run->eluded = false;
   if (resumes) {
     run->watch = hand.watch;
     run->watch.statement = statement;
-    run->watch.allowed_ms = run->watch.rows ? INFINITY : run->watch.allowed_ms;
-    run->watch.rows = 0;
-    run->watch.pinned = false;
     hand.state = EMPTY;
   } else {
     watch_begin(&run->watch, door->connection, statement, USED_BY_ROWS);
@@ -125,8 +125,12 @@ static void record(struct python_door *door, struct traced_run *run) {
     watch_first_step(watch);
   if (watch->spent_ms < QUICK_MS && !run->weighed)
     return;
-  watch_record(watch, NULL, reason);
-  if (!run->eluded && !watch_has_eluded(watch))
+  watch_record(watch,
+               run->unsettled ? "a parameter is an object that may change; pass a tuple or dict of "
+                                "numbers, strings, bytes and dates"
+                              : NULL,
+               reason);
+  if (run->unsettled || (!run->eluded && !watch_has_eluded(watch)))
     return;
   door->news_ms = watch->spent_ms;
   door->news_of_slow_start = watch->first_row_ms > watch->spent_ms / 2;
@@ -240,14 +244,13 @@ bool python_door_was_stopped(void) {
   return true;
 }
 
-/* Python has stepped to the row after the last that it gave out. */
-int64_t python_door_take_over(struct python_door *door, struct status *status) {
+bool python_door_take_over(struct python_door *door, struct status *status) {
   struct traced_run *run = &door->latest;
   struct relay relay;
   bool current = watch_of_tick(door) && door->words[DOOR_OVERDUE] == run->serial;
   door->words[DOOR_OVERDUE] = 0;
   if (!current)
-    return -1;
+    return false;
   relay_begin(&relay, door->connection, run->watch.statement, NULL, NULL, USED_BY_ROWS);
   relay.watch = run->watch;
   relay.watch.ticking = run->watch.ticking = false;
@@ -256,7 +259,6 @@ int64_t python_door_take_over(struct python_door *door, struct status *status) {
   bool spent = weigh_half_read_run(&relay);
   run->watch.allowed_ms = spent ? INFINITY : relay.watch.allowed_ms;
   run->watch.ticking = run->weighed = true;
-  run->handed_over = spent;
   run->eluded = relay.watch.unguarded;
   if (spent) {
     hand.state = IN_HAND;
@@ -266,7 +268,11 @@ int64_t python_door_take_over(struct python_door *door, struct status *status) {
   }
   *status = relay.status;
   relay_end(&relay, (char[REASON_BYTES]){0});
-  return spent ? run->watch.rows - 1 : -1;
+  return spent;
+}
+
+bool python_door_has_result(void) {
+  return hand.result;
 }
 
 void python_door_refuse(struct connection *connection, const char *sql) {
@@ -282,16 +288,48 @@ void python_door_refuse(struct connection *connection, const char *sql) {
 }
 
 void python_door_drop_run(void) {
+  struct run *result = hand.result;
+  hand.state = EMPTY;
+  hand.result = NULL;
+  if (!result)
+    return;
+  sqlite3 *db = result->route->connection->db;
+  sqlite_lock(db);
+  run_close(result, -1);
+  sqlite_unlock(db);
+}
+
+/* Python has stepped to the row after the last that it gave out. */
+static void claim_result(struct relay *relay) {
+  relay->run = hand.result;
+  relay->watch.rows = hand.watch.rows - 1;
+  hand.result = NULL;
   hand.state = EMPTY;
 }
 
-/* The replacement has its own copy of the statement, which has not been stepped. */
+static void leave_result(struct relay *relay, const sqlite3_stmt *original) {
+  struct traced_run *run = run_of(relay->watch.connection->watcher->door, original);
+  if (run)
+    run->handed_over = true;
+  hand.result = relay->run;
+  relay->run = NULL;
+}
+
+/* The replacement has its own copy of the statement, which has not been stepped. Another thread may
+ * have written since the run was taken in hand. */
 void python_door_weigh(struct relay *relay) {
   struct watch *watch = &relay->watch;
-  sqlite3_stmt *copy = watch->statement;
-  if (hand.state == IN_HAND && hand.watch.connection == watch->connection) {
+  bool in_hand = hand.state == IN_HAND && hand.watch.connection == watch->connection;
+  const sqlite3_stmt *original = hand.watch.statement;
+  if (in_hand && hand.result) {
+    claim_result(relay);
+    return;
+  }
+  if (in_hand && hand.watch.rows && !watch_is_undisturbed(&hand.watch))
+    return;
+  if (in_hand) {
+    hand.watch.statement = watch->statement;
     *watch = hand.watch;
-    watch->statement = copy;
     watch->ticking = watch->stopped = watch->pinned = false;
     relay->last_row = hand.last_row;
     relay->restarts = true;
@@ -300,7 +338,8 @@ void python_door_weigh(struct relay *relay) {
   *served = watch;
   weigh_run(relay, true);
   *served = outer;
+  if (relay->run && watch->rows)
+    leave_result(relay, original);
   hand.state = relay->run ? EMPTY : IN_HAND;
   hand.watch = *watch;
-  watch->rows -= relay->run && watch->rows;
 }

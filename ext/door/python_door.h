@@ -11,7 +11,7 @@
 
 /* The Python package has these numbers too. */
 enum door_word {
-  DOOR_ARMED,   /* the thread that will start a statement again if it is stopped, or 0 */
+  DOOR_ARMED,   /* the thread that will start a statement again if it is stopped; 0; or UNSETTLED */
   DOOR_EFFECTS, /* changed by each call of a function of the application's that may have some */
   DOOR_SERIAL,  /* of the run that began last */
   DOOR_OVERDUE, /* the serial of a run that has given rows and has spent its budget */
@@ -19,6 +19,9 @@ enum door_word {
   DOOR_NEWS,    /* whether a slow run has ended that could not be stopped */
   DOOR_WORDS
 };
+
+/* The statement's parameters could not be bound again. */
+enum { UNSETTLED = 1 };
 
 /* Python's callbacks, which find their connection by the key. */
 typedef int door_progress(uint64_t key);
@@ -46,13 +49,16 @@ char *python_door_take_news(struct python_door *door);
 /* Whether the thread's last statement was stopped. If so, it is now in hand. */
 bool python_door_was_stopped(void);
 
-/* Takes the overdue run in hand, if the kernels are to take it over, and gives the rows that have
- * gone out. Otherwise -1. */
-int64_t python_door_take_over(struct python_door *door, struct status *status);
+/* Takes the overdue run in hand, if the kernels are to take it over. It stays on its row, to go on
+ * if they fail. So they run in a replacement on another cursor, which leaves their result in hand;
+ * a second one, on the run's own cursor, then claims that. */
+bool python_door_take_over(struct python_door *door, struct status *status);
+bool python_door_has_result(void);
 
 /* A slow statement has no replacement, so it is not to be stopped again. */
 void python_door_refuse(struct connection *connection, const char *sql);
 
+/* It may take the connection's mutex. */
 void python_door_drop_run(void);
 
 /* For a replacement of a whole statement: weighs the run in hand, or a new one. Unless the kernels

@@ -288,7 +288,7 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *text, int c
   struct routed_cursor *cursor = (struct routed_cursor *)base;
   finish(cursor);
   int code = use_ticket(cursor, count, arguments);
-  python_note_run(!cursor->refused);
+  python_note_run(((struct routed_table *)base->pVtab)->shape->connection, !cursor->refused);
   return code;
 }
 

@@ -10,7 +10,9 @@ struct walk {
   struct name_list common_tables;
   int nesting;
   bool in_subquery, first_only, optional;
-  unsigned *aggregates; /* a bit for each kind in the SELECT that is being walked */
+  const struct syntax **last_aggregate;
+  const struct syntax *aggregate; /* as in a table_ref */
+  unsigned *aggregates;           /* a bit for each kind in the SELECT that is being walked */
 };
 
 static void walk_select(struct walk walk, const struct syntax_select *select);
@@ -33,8 +35,10 @@ static void walk_expression(const struct walk *walk, const struct syntax *syntax
   const struct builtin *builtin =
       syntax->kind == SYNTAX_CALL ? builtin_find(syntax->text, syntax->count) : NULL;
   bool aggregates = builtin && builtin->form == BUILTIN_AGGREGATE && !syntax->window;
-  if (aggregates)
+  if (aggregates) {
     *walk->aggregates |= 1U << builtin->kind;
+    *walk->last_aggregate = syntax;
+  }
   walk->outline->has_window |= syntax->window != NULL;
   struct walk below = *walk;
   below.optional |= syntax->kind == SYNTAX_CASE || syntax->kind == SYNTAX_CALL ||
@@ -116,7 +120,9 @@ static void walk_common_tables(struct walk *walk, const struct syntax_select *se
 static void walk_select(struct walk walk, const struct syntax_select *select) {
   struct outline *outline = walk.outline;
   unsigned aggregates = 0;
+  const struct syntax *last_aggregate = NULL;
   walk.aggregates = &aggregates;
+  walk.last_aggregate = &last_aggregate;
   workspace_limit(walk.work, ++walk.nesting, 2 * LIMIT_NESTING, "nested SELECTs");
   for (int i = 0; i < select->result_count; i++)
     walk_expression(&walk, select->results[i].expr);
@@ -134,11 +140,13 @@ static void walk_select(struct walk walk, const struct syntax_select *select) {
   if (select->limit && !aggregated)
     *(select == outline->select ? &outline->stops_at_top : &outline->stops_inside) = true;
   walk.first_only &= !aggregated;
+  walk.aggregate = last_aggregate ? last_aggregate : walk.aggregate;
   walk_common_tables(&walk, select);
   for (int i = 0; i < select->arm_count; i++)
     walk_select(walk, select->arms[i].select);
   walk_from(&walk, &select->from,
             (struct table_ref){.select = select,
+                               .aggregate = walk.aggregate,
                                .aggregated = aggregated,
                                .seeks_extreme = aggregates == 1U << FUNCTION_MIN ||
                                                 aggregates == 1U << FUNCTION_MAX,

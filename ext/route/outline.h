@@ -13,6 +13,7 @@ enum { LARGE_TABLE_ROWS = 20000, LARGE_TABLE_BYTES = 4 << 20 };
 struct table_ref {
   const struct syntax_source *source;
   const struct syntax_select *select; /* whose FROM it is in */
+  const struct syntax *aggregate; /* one of that SELECT's, or else of a SELECT around it; or NULL */
   struct table_size size;
   bool aggregated;    /* that SELECT makes one row of all its rows */
   bool seeks_extreme; /* its aggregates are all min, or all max */

@@ -24,6 +24,8 @@ void relay_begin(struct relay *relay, struct connection *connection, sqlite3_stm
 
 static inline int step_statement(struct watch *watch) {
   const struct router_api *launcher = watch->connection->launcher;
+  if (watch->pinned)
+    watch_resume(watch);
   watch->ticking = true;
   int code = launcher ? launcher->step_original(watch->statement) : sqlite3_step(watch->statement);
   watch->ticking = false;

@@ -40,14 +40,9 @@ static void find_ref(const struct outline *outline, const char *name, bool in_su
 }
 
 /* A search for min or max that names no index reads the whole table, unless it is of the rowid. */
-static bool is_of_rowid(sqlite3 *db, const struct outline *outline, const struct table_ref *ref) {
-  if (!ref)
-    return true;
-  bool in_view = !ref->aggregated && !ref->in_subquery; /* or in a nested SELECT */
-  const struct syntax_select *select = in_view ? outline->select : ref->select;
-  const struct syntax *call = select->result_count == 1 ? select->results[0].expr : NULL;
-  if (!call || call->kind != SYNTAX_CALL || call->count != 1 ||
-      !(names_equal(call->text, "min") || names_equal(call->text, "max")))
+static bool is_of_rowid(sqlite3 *db, const struct table_ref *ref) {
+  const struct syntax *call = ref ? ref->aggregate : NULL;
+  if (!call || call->count != 1)
     return true;
   int is_key = 0;
   return call->operands[0]->kind == SYNTAX_NAME &&
@@ -57,8 +52,8 @@ static bool is_of_rowid(sqlite3 *db, const struct outline *outline, const struct
           is_key);
 }
 
-static void read_access(sqlite3 *db, struct workspace *work, const struct outline *outline,
-                        bool searches, struct sqlite_loop *loop) {
+static void read_access(sqlite3 *db, struct workspace *work, bool searches,
+                        struct sqlite_loop *loop) {
   const char *access = after(strstr(loop->text, " USING "), " USING ");
   const char *index =
       after((loop->covering = after(access, "COVERING ")) ? access + strlen("COVERING ") : access,
@@ -72,8 +67,7 @@ static void read_access(sqlite3 *db, struct workspace *work, const struct outlin
   else if (constraints)
     loop->kind = after(constraints, " (rowid=?)") ? LOOP_POINT : LOOP_RANGE;
   else
-    loop->kind =
-        searches && (access || is_of_rowid(db, outline, loop->ref)) ? LOOP_POINT : LOOP_SCAN;
+    loop->kind = searches && (access || is_of_rowid(db, loop->ref)) ? LOOP_POINT : LOOP_SCAN;
 }
 
 static int find_level(struct workspace *work, struct sqlite_plan *plan, int id) {
@@ -127,7 +121,7 @@ static void read_line(sqlite3 *db, struct workspace *work, const struct outline 
   if (!name && !after(text, "MULTI-INDEX"))
     return;
   if (name)
-    read_access(db, work, outline, searched, &loop);
+    read_access(db, work, searched, &loop);
   plan->in_table_order &= name && (!strstr(text, " USING ") || strstr(text, "INTEGER PRIMARY KEY"));
   loop.kind = loop.ref ? loop.kind : LOOP_OTHER;
   loop.outermost = level->loop_count++ == 0;

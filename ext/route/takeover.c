@@ -35,14 +35,18 @@ void takeover_unpin(struct relay *relay) {
   relay->watch.pinned = false;
 }
 
+/* The last bits of a sum may differ, so a real is rounded. */
 static uint64_t add_datum(uint64_t hash, const struct datum *datum) {
+  enum { UNSURE_BITS = 20 };
   uint8_t tag = datum->value.tag;
-  return hash_mix(hash + tag) + (tag == TAG_INTEGER ? datum->value.bits
-                                 : tag == TAG_CODE  ? hash_string(datum->string)
-                                                    : 0);
+  uint64_t bits = datum->value.bits;
+  return hash_mix(hash + tag) + (tag == TAG_INTEGER ? bits
+                                 : tag == TAG_REAL
+                                     ? (bits + (1 << (UNSURE_BITS - 1))) >> UNSURE_BITS
+                                 : tag == TAG_CODE ? hash_string(datum->string)
+                                                   : 0);
 }
 
-/* Reals are left out, since the last bits of a sum may differ. */
 static uint64_t hash_row(const struct relay *relay, struct run *run) {
   sqlite3_stmt *statement = relay->watch.statement;
   const struct plan *plan = (run ? run->prepared : relay->pins)->plan;

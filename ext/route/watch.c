@@ -102,8 +102,14 @@ struct watch **watch_of_thread(void) {
   return &current;
 }
 
+/* Even a deterministic function may run a statement, whose ticks look like the watched one's. */
 static bool has_had_effects(const struct watch *watch) {
-  return watch->connection->open_scans || watch->effects != count_effects(watch->connection);
+  return (watch->connection->open_scans && !watch->vetted) ||
+         watch->effects != count_effects(watch->connection);
+}
+
+void watch_resume(struct watch *watch) {
+  watch->effects = count_effects(watch->connection);
 }
 
 /* What comes before the first row, such as a sort, is done, so it is no reason to take over. */
@@ -173,7 +179,7 @@ const char *watch_obstacle(const struct watch *watch) {
     return "it is not a SELECT";
   if (is_writing(connection->db))
     return "a write transaction is open; commit it first";
-  if (!watch->vetted && (watch->rows ? watch->had_effects : has_had_effects(watch)))
+  if (watch->rows && !watch->pinned ? watch->had_effects : has_had_effects(watch))
     return "it has called a function or read a virtual table that may have effects, so it was not "
            "stopped";
   return NULL;

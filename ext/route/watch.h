@@ -31,7 +31,7 @@ struct watch {
   bool ticking;   /* SQLite is stepping it */
   bool unguarded; /* nobody would start it again */
   bool recalled;  /* `allowed_ms` comes from experience, or from weighing it */
-  bool vetted;    /* it is known to have no effects */
+  bool vetted;    /* it is bound, and so reads no virtual table */
   bool pinned;    /* its snapshot will outlast it, so it may be stopped even after a row */
   bool stopped;   /* by the handler, and not yet started again */
   bool diverted;  /* its trace no longer shows one plain run */
@@ -92,6 +92,9 @@ struct watch **watch_of_thread(void);
 
 /* After its first step, whether that gave a row or not. */
 void watch_first_step(struct watch *watch);
+
+/* Before each later step of one that is pinned. */
+void watch_resume(struct watch *watch);
 
 /* After any later step, if there is no handler to do it. */
 void watch_charge_steps(struct watch *watch);

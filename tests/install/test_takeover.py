@@ -28,7 +28,7 @@ class TakeoverTest(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
-        path = Path(folder.name, "t.db")
+        self.path = path = Path(folder.name, "t.db")
         self.stock = sqlite3.connect(path, isolation_level=None)
         self.stock.executescript(FILL)
         self.db = gpusort.connect(path, isolation_level=None)
@@ -131,14 +131,56 @@ class TakeoverTest(unittest.TestCase):
                 self.uses += 1
                 return self.uses
 
-        self.assertEqual(
-            self.db.execute(TOTAL, (Counter(),)).fetchall(), self.expected(TOTAL, (1,))
-        )
-        sql, buffer = STREAM.replace("?", "length(?)"), bytearray(b"ab")
+        sql = f"{TOTAL} AND id < 99"
+        self.assertEqual(self.db.execute(sql, (Counter(),)).fetchall(), self.expected(sql, (1,)))
+        sql, buffer = STREAM.replace("?", "length(?) AND id < 200"), bytearray(b"ab")
         cursor = self.db.execute(sql, (buffer,))
         buffer += b"cdef"
         self.assertEqual(cursor.fetchall(), self.expected(sql, (b"ab",)))
-        self.assert_in_kernels()
+        self.assertIn(
+            "a parameter is an object", sqlite3.Cursor(self.db).execute(LAST_RUN).fetchone()[1]
+        )
+
+    def test_a_statement_inside_a_function_is_never_stopped(self):
+        def look_up(key):
+            sql = "SELECT count(*) FROM t WHERE id < 900 AND x = ?"
+            return key > 6000 and self.db.execute(sql, (key,)).fetchone()[0]
+
+        self.db.create_function("look_up", 1, look_up, deterministic=True)
+        for _ in range(4):
+            rows = self.db.execute("SELECT sum(look_up(id)) FROM t WHERE id < 9000").fetchall()
+            self.assertEqual(rows, [(0,)])
+
+    def test_a_callback_may_run_slow_statements_on_another_connection(self):
+        other, inner = gpusort.connect(self.path), f"{TOTAL} AND id < 9"
+        self.addCleanup(other.close)
+
+        def authorize(action, *_):
+            if action == sqlite3.SQLITE_SELECT:
+                other.execute(inner, (0,)).fetchall()
+            return sqlite3.SQLITE_OK
+
+        sql = f"{STREAM} AND id < 400"
+        self.db.set_authorizer(authorize)
+        self.assertEqual(self.db.execute(sql, (0,)).fetchall(), self.expected(sql))
+
+    def test_a_write_during_a_takeover_costs_no_row(self):
+        class Writing(int):
+            """It stands for another thread, since it is adapted again for the replacement."""
+
+        def adapt(value):
+            uses.append(value)
+            if len(uses) == 2:
+                sqlite3.Cursor(self.db).execute("DELETE FROM t WHERE id = 2")
+            return int(value)
+
+        sql, uses = f"{STREAM} AND id < 400", []
+        expected = [row[0] for row in self.expected(sql)]
+        sqlite3.register_adapter(Writing, adapt)
+        self.assertEqual(
+            [row[0] for row in self.db.execute(sql, (Writing(),)).fetchall()], expected
+        )
+        self.assertGreater(len(uses), 1)
 
     def test_callbacks_hold_under_an_authorizer_and_may_be_changed_by_a_handler(self):
         seen = []

@@ -38,6 +38,7 @@ static void heavy_statements_on_large_tables_run_in_the_kernels(void **state) {
   assert_runs(db, "SELECT sum(x) FROM t", NULL, "kernels");
   assert_runs(db, "select gpu_sum(x) from t; -- all of it", NULL, "kernels");
   assert_runs(db, "SELECT max(x) FROM t", NULL, "kernels");
+  assert_runs(db, "SELECT round(max(x), 2), 1 FROM t", NULL, "kernels");
   assert_runs(db, "SELECT id, x FROM t ORDER BY x DESC LIMIT 5 OFFSET 7", NULL, "kernels");
   sql_run(db, "CREATE VIEW v AS SELECT k, x FROM t inner_name WHERE x > 5");
   assert_runs(db, "SELECT k, count(*) FROM v GROUP BY k", NULL, "kernels");

@@ -185,6 +185,22 @@ static void a_program_that_stops_reading_gets_sqlite_back(void **state) {
   assert_in_range(kernel_runs(pair.db), 1, 5);
 }
 
+/* Ten times 0.1 is less than 1 in an old SQLite, so its rows are not the exact sums'. */
+static void no_row_is_repeated_if_a_sum_decides_which_there_are(void **state) {
+  struct pair pair = open_pair(state);
+  sql_run(pair.db, "CREATE TABLE r AS SELECT id / 10 + 0.5 AS g, iif(id / 10 % 2, 0.1, 0.5) AS v "
+                   "FROM t; CREATE INDEX r_g ON r(g)");
+  sqlite3_stmt *statement = sql_prepare(pair.db, "SELECT g FROM r GROUP BY g HAVING sum(v) >= 1");
+  double last = 0;
+  for (int row = 0; sqlite3_step(statement) == SQLITE_ROW; row++) {
+    assert_true(sqlite3_column_double(statement, 0) > last);
+    last = sqlite3_column_double(statement, 0);
+    if (row == 9)
+      sql_rows(pair.db, "SELECT gpu_config('route', 'always')");
+  }
+  assert_true(last > ROWS / 10.0 - 3);
+}
+
 static void parts_give_way_to_a_new_schema(void **state) {
   struct pair pair = open_pair(state);
   const char *sql = "SELECT json_array(1), 0 UNION ALL SELECT k, sum(x) FROM t GROUP BY k";
@@ -404,6 +420,7 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(the_names_of_columns_outlast_a_second_start),
       SQL_ON_CPU(a_run_whose_values_are_cleared_stays_in_sqlite),
       SQL_ON_CPU(a_program_that_stops_reading_gets_sqlite_back),
+      SQL_ON_CPU(no_row_is_repeated_if_a_sum_decides_which_there_are),
       SQL_ON_CPU(parts_give_way_to_a_new_schema),
       SQL_ON_CPU(a_join_with_too_many_pairs_is_given_up),
       SQL_ON_CPU(a_function_with_effects_is_called_once_for_each_row),

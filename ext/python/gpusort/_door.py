@@ -14,6 +14,7 @@ from ._library import Library, execute_own, open_libraries
 ROUTE, PREPARE, ROUTE_SLOW, _OPEN, TAKE_NEWS, TAKE_OVER = range(-1, -7, -1)
 NOTICE_SQL, NOTICE_COLLATION, NOTICE_DESERIALIZE = 0, 2, 3
 ARMED, EFFECTS, SERIAL, OVERDUE, FORCED, NEWS, _WORD_COUNT = range(7)
+UNSETTLED = 1
 
 OWN_SQL = "/* gpusort */ "
 _CALL = f"{OWN_SQL}SELECT 1 WHERE gpu_route()"

@@ -24,7 +24,8 @@ class Library:
         self.collect = function(keeping_lock, "python_collect", py_object, c_void_p)
         self.accepted = function(keeping_lock, "python_accepted", c_bool)
         self.was_stopped = function(keeping_lock, "python_was_stopped", c_bool)
-        self.drop_run = function(keeping_lock, "python_drop_run", None)
+        self.has_result = function(keeping_lock, "python_has_result", c_bool)
+        self.drop_run = function(releasing_lock, "python_drop_run", None)
         self.callbacks = function(
             releasing_lock, "python_callbacks", None, c_void_p, c_uint64, c_void_p, c_int, c_void_p
         )

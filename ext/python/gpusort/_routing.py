@@ -4,7 +4,7 @@ import sqlite3
 from functools import cache
 from typing import Any, cast
 
-from ._door import NOTICE_COLLATION, NOTICE_DESERIALIZE, NOTICE_SQL, OVERDUE, open_door
+from ._door import NOTICE_COLLATION, NOTICE_DESERIALIZE, NOTICE_SQL, OVERDUE, UNSETTLED, open_door
 from ._loading import ExtensionsUnavailableError, load
 from ._parameters import settled
 from ._running import Router
@@ -36,8 +36,8 @@ class _RoutingCursor(sqlite3.Cursor):
             router.send(self.connection, NOTICE_SQL, sql)
         values = parameters if type(parameters) is tuple and not parameters else settled(parameters)
         if values is None:
-            return super().execute(sql, parameters)
-        if serial := router.run(self, super().execute, sql, values):
+            router.start(super().execute, sql, parameters, UNSETTLED)
+        elif serial := router.run(self, super().execute, sql, values):
             self._gpusort_run = serial, sql, values
         return self
 

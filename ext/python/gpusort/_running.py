@@ -1,13 +1,14 @@
 """Runs one statement for gpusort.connect: SQLite starts, and a replacement may take over."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from threading import get_ident
 from typing import Any
 
 from . import _door
-from ._door import ARMED, FORCED, NEWS, OWN_SQL, SERIAL, Door, is_final
+from ._door import ARMED, EFFECTS, FORCED, NEWS, OWN_SQL, SERIAL, UNSETTLED, Door, is_final
 
 _MOST_REMEMBERED = 256
 _LONGEST_REMEMBERED = 10_000
@@ -17,8 +18,9 @@ _MOST_STOPS = 5
 
 _NOTHING = f"{OWN_SQL}SELECT 1 WHERE 0"
 
-# While it is half read, the connection keeps its snapshot.
-_PIN = f"{OWN_SQL}SELECT 1 FROM main.sqlite_master"
+# The threads that have a run in hand, of which each can have one. What their callbacks execute
+# meanwhile stays in SQLite.
+_busy_threads: set[int] = set()
 
 # For which parameters a replacement is tried before SQLite starts, if not for those of one hash.
 _ANY, _NONE = "any", "none"
@@ -116,13 +118,15 @@ class Router:
 
         The parameters are settled, since they may be bound more than once.
         """
-        words = self.door.words
+        words, thread = self.door.words, get_ident()
+        if thread in _busy_threads:
+            return self.start(execute, sql, parameters, 0)
         if self.routes or self.eluded or words[NEWS] or words[FORCED] or self.door.blind:
             route = self._route_at_start(cursor, execute, sql)
             if route and route.replacement and self._starts(route, parameters):
                 _end_last_run(execute)
                 return self._take_turns(cursor, execute, sql, parameters, route)
-        serial = self._start(execute, sql, parameters, not self.door.blind)
+        serial = self.start(execute, sql, parameters, 0 if self.door.blind else thread)
         return serial or self._take_turns(cursor, execute, sql, parameters, None)
 
     def _starts(self, route: _Route, parameters: Any) -> bool:
@@ -135,14 +139,16 @@ class Router:
             or route.starts_for == _fingerprint(parameters) != _NONE
         )
 
-    def _start(self, execute: Any, sql: str, parameters: Any, may_stop: bool) -> int:
+    def start(self, execute: Any, sql: str, parameters: Any, armed: int) -> int:
         """The run's serial, or 0 if it was stopped."""
         words = self.door.words
-        words[ARMED] = get_ident() if may_stop else 0
+        if words[ARMED]:  # this one may be inside a function of the other's
+            words[EFFECTS] += 1
+        words[ARMED] = armed
         try:
             execute(sql, parameters)
         except (sqlite3.Error, SystemError):  # another thread may have cleared the error
-            if self.door.library.was_stopped():
+            if armed > UNSETTLED and self.door.library.was_stopped():
                 return 0
             raise
         finally:
@@ -152,7 +158,7 @@ class Router:
     def _take_turns(
         self, cursor: sqlite3.Cursor, execute: Any, sql: str, parameters: Any, route: _Route | None
     ) -> int:
-        try:
+        with self._in_hand():
             for stops in range(_MOST_STOPS):
                 starts_for = route.starts_for if route and not stops else _fingerprint(parameters)
                 route = route or self._route_of_slow(cursor.connection, sql)
@@ -161,43 +167,34 @@ class Router:
                     return 0
                 route.starts_for = _ANY if self.door.blind else _NONE
                 may_stop = bool(route.replacement) and stops < _MOST_STOPS - 1
-                if serial := self._start(execute, sql, parameters, may_stop):
+                if serial := self.start(execute, sql, parameters, get_ident() if may_stop else 0):
                     break
             return serial
+
+    @contextmanager
+    def _in_hand(self) -> Iterator[None]:
+        _busy_threads.add(get_ident())
+        try:
+            yield
         finally:
+            _busy_threads.discard(get_ident())
             self.door.library.drop_run()
 
     def take_over(self, cursor: sqlite3.Cursor, execute: Any, sql: str, parameters: Any) -> bool:
-        """For an overdue run that is half read. Whether the cursor has been executed again."""
+        """For an overdue run that is half read. Whether the cursor now has the kernels' rows."""
         connection = cursor.connection
-        given = int(self.send(connection, _door.TAKE_OVER) or -1)
-        if given < 0:
+        if get_ident() in _busy_threads:
             return False
-        try:
-            with closing(sqlite3.Cursor(connection)) as pin:
-                try:
-                    pin.execute(_PIN)
-                except sqlite3.DatabaseError as error:
-                    if is_final(error):
-                        raise
-                    return False
-                route = self._route_of_slow(connection, sql)
-                if not route.replacement:
-                    return False
-                route.starts_for = _fingerprint(parameters)
-                if not self._replace(cursor, execute, sql, route, parameters):
-                    route.starts_for = _NONE
-                    execute(sql, parameters)
-                    _pass_over(cursor, given)
-                return True
-        finally:
-            self.door.library.drop_run()
-
-
-def _pass_over(cursor: sqlite3.Cursor, rows: int) -> None:
-    factory, cursor.row_factory = cursor.row_factory, None
-    try:
-        for _ in range(rows):
-            sqlite3.Cursor.fetchone(cursor)
-    finally:
-        cursor.row_factory = factory
+        with self._in_hand(), closing(sqlite3.Cursor(connection)) as other:
+            if not self.send(connection, _door.TAKE_OVER):
+                return False
+            route = self._route_of_slow(connection, sql)
+            if route.replacement:
+                self._replace(other, other.execute, sql, route, parameters)
+            if not self.door.library.has_result():
+                route.starts_for = _NONE
+                return False
+            route.starts_for = _fingerprint(parameters)
+            if not self._replace(cursor, execute, sql, route, parameters):
+                raise sqlite3.OperationalError("database schema has changed")
+            return True
