@@ -171,6 +171,8 @@ static void long_strings_count_unless_they_repeat(void **state) {
   set_spare(40 * MIB);
   assert_routed(db, "SELECT count(DISTINCT rare) FROM t", "sqlite: it would need about 30");
   assert_routed(db, "SELECT count(DISTINCT common) FROM t", "kernels");
+  /* Only the calling thread looks at the machine, and others may load all of this first. */
+  sql_run(db, "SELECT gpu_config('threads', 1)");
   assert_refused(db, "SELECT gpu_count(rare) FROM gpu_t", "share of the available memory");
 }
 
