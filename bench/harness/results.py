@@ -1,8 +1,9 @@
 """Results as data: a file of JSON lines, written as the measurements come.
 
 A line with "run" describes the machine and the options; each line after it is one figure. A file
-may hold several runs, and a later figure replaces an earlier one of the same thing. A scripted
-suite that breaks off leaves a figure under its own name, which lasts until the suite is run again.
+may hold several runs, and a later figure replaces an earlier one of the same thing. A speed-up is
+still over the peer of its own run, if that had one. A scripted suite that breaks off leaves a
+figure under its own name, which lasts until the suite is run again.
 """
 
 import json
@@ -63,6 +64,7 @@ class Figure:
     cached_bytes: int | None = None  # how many of those are cached columns
     offered_bytes: int | None = None  # and how many the system may take when it likes
     place: int | None = None  # the number of the first run in the kernels, or on the GPU
+    run: int | None = None  # which run of its file measured it; not stored
 
     @property
     def least_ms(self) -> float | None:
@@ -70,6 +72,12 @@ class Figure:
 
     def timed(self, samples: Sequence[float]) -> "Figure":
         return replace(self, ms=float(f"{median(samples):.4g}"), runs=len(samples))
+
+
+def _number(figure: Figure | None, name: str) -> float | None:
+    if figure and (figure.error or (figure.over_ms and name != "least_ms")):
+        return FAILED
+    return getattr(figure, name, None)
 
 
 @dataclass(frozen=True)
@@ -98,6 +106,7 @@ class Comparison:
 class Results:
     runs: list[dict[str, Any]] = field(default_factory=list)
     figures: dict[tuple[int, str, str, str], Figure] = field(default_factory=dict)
+    replaced: dict[tuple[int | None, int, str, str, str], Figure] = field(default_factory=dict)
 
     @staticmethod
     def read(path: Path) -> "Results":
@@ -109,8 +118,11 @@ class Results:
                 for suite, rows in record["run"]["rows"].items():
                     results.figures.pop((rows, suite, "auto", "warm"), None)
             else:
-                figure = Figure(**record)
-                results.figures[figure.rows, figure.query, figure.engine, figure.mode] = figure
+                figure = Figure(**record, run=len(results.runs))
+                key = figure.rows, figure.query, figure.engine, figure.mode
+                if (old := results.figures.get(key)) and old.run != figure.run:
+                    results.replaced[(old.run, *key)] = old
+                results.figures[key] = figure
         return results
 
     @property
@@ -140,6 +152,13 @@ class Results:
     def find(self, rows: int, query: str, engine: str, mode: str = "warm") -> Figure | None:
         return self.figures.get((rows, baseline(query) if engine in PEERS else query, engine, mode))
 
+    def beside(
+        self, ours: Figure | None, rows: int, query: str, peer: str, mode: str = "warm"
+    ) -> Figure | None:
+        """The peer's figure from the run that measured ours, or else its latest."""
+        same_run = ours and self.replaced.get((ours.run, rows, baseline(query), peer, mode))
+        return same_run or self.find(rows, query, peer, mode)
+
     def ms(self, rows: int, query: str, engine: str, mode: str = "warm") -> float | None:
         figure = self.find(rows, query, engine, mode)
         return figure.ms if figure else None
@@ -148,10 +167,7 @@ class Results:
         self, rows: int, query: str, engine: str, mode: str = "warm", name: str = "ms"
     ) -> float | None:
         """One of a figure's numbers, or FAILED. Of a peer that was stopped, "least_ms" is known."""
-        figure = self.find(rows, query, engine, mode)
-        if figure and (figure.error or (figure.over_ms and name != "least_ms")):
-            return FAILED
-        return getattr(figure, name, None)
+        return _number(self.find(rows, query, engine, mode), name)
 
     def broke_off(self, suite: str, rows: int) -> bool:
         """Whether the latest run of a scripted suite failed on the way."""
@@ -162,7 +178,7 @@ class Results:
     ) -> Comparison | None:
         """Cold with cold, and otherwise with the warm peer. None unless both ran."""
         ours = self.find(rows, query, engine, mode)
-        theirs = self.find(rows, query, peer, "cold" if mode == "cold" else "warm")
+        theirs = self.beside(ours, rows, query, peer, "cold" if mode == "cold" else "warm")
         if ours and theirs and ours.least_ms and theirs.least_ms:
             return Comparison(ours, theirs)
         return None
@@ -171,8 +187,9 @@ class Results:
         self, rows: int, query: str, peer: str, mode: str, engine: str = "auto"
     ) -> float | None:
         """Or FAILED. If the peer was stopped, it is the least that it can be."""
-        ours = self.value(rows, query, engine, mode)
-        return ratio(self.value(rows, query, peer, mode, "least_ms"), ours)
+        ours = self.find(rows, query, engine, mode)
+        theirs = self.beside(ours, rows, query, peer, mode)
+        return ratio(_number(theirs, "least_ms"), _number(ours, "ms"))
 
     def routed(self, mode: str, *tables: str) -> list[Comparison]:
         """Each unchanged query of those suites beside stock."""

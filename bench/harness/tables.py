@@ -8,7 +8,7 @@ from functools import partial
 from . import goals, losses, router_goals, unchanged, workloads
 from .layout import Table, joined, markdown, mean_speedup, number, speedup_of, time_of
 from .queries import FLIGHTS, FLOOR, FLOOR_ROWS, SCALING, TPCH, standard, title
-from .results import BACKENDS, FAILED, ROUTED, Results
+from .results import BACKENDS, FAILED, PEERS, ROUTED, Results
 from .scripted import Scripted
 from .suites import HEADINGS, SCRIPTED
 
@@ -68,8 +68,14 @@ def _summary(machines: Sequence[Results]) -> str:
 def _queries(suite: str, results: Results, rows: int) -> Table:
     table = Table(results.suite_sizes(suite)[rows], ["Query", "Work"], list(_TIMES))
     for query in results.measured(rows, _QUERIES[suite]):
+        ours = results.find(rows, query, "auto")
         table.rows[query, "" if suite == "workloads" else title(query)] = [
-            time_of(results.find(rows, query, *timing)) for timing in _TIMES.values()
+            time_of(
+                results.beside(ours, rows, query, engine, mode)
+                if engine in PEERS
+                else results.find(rows, query, engine, mode)
+            )
+            for engine, mode in _TIMES.values()
         ]
     return table
 

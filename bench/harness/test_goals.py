@@ -158,3 +158,16 @@ class Goals(unittest.TestCase):
             self.assertEqual(_met(Results.read(path)), [])
             append(path, run)
             self.assertEqual(_met(Results.read(path)), [("live_append", "ms")])
+
+    def test_a_speed_up_is_over_the_peer_of_its_own_run(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "results.jsonl")
+            for times in ({"stock": 80, "auto": 2}, {"stock": 30, ROUTED: 3}, {"cpu": 6}):
+                append(path, {"run": {"gpu": None, "rows": {}}})
+                for engine, ms in times.items():
+                    append(path, Figure("standard", _ROWS, "sum", engine, "warm", ms))
+            results = Results.read(path)
+        for engine, expected in (("auto", 40), (ROUTED, 10), ("cpu", 5)):
+            self.assertEqual(results.speedup(_ROWS, "sum", "stock", "warm", engine), expected)
+            found = results.compare(_ROWS, "sum", "stock", "warm", engine)
+            self.assertEqual(found and found.speedup, expected)
