@@ -17,8 +17,9 @@ static const double SHORT_PATIENCE = 0.7;
 static const double TOLERANCE = 1.1;
 
 /* Runs in SQLite pay for a load if the kernels are then this many times as fast. Until those have
- * been timed, their estimate is taken to be up to twice too high. */
-static const double GAIN = 1.25, UNTRIED_GAIN = 0.5;
+ * been timed, their estimate is taken to be up to twice too high. If they have never run, that
+ * doubt grows with each further load that SQLite's runs pay for, up to eight times. */
+static const double GAIN = 1.25, UNTRIED_GAIN = 0.5, LEAST_GAIN = 0.125;
 
 /* The next attempt after a failure waits for SQLite to spend this many times what was lost, and
  * twice as long after each further one. */
@@ -105,13 +106,18 @@ struct haste experience_haste(const struct experience *past, const struct eviden
   return (struct haste){MAXIMUM(wait_ms, past->debt_ms - past->credit_ms), 2 * cost_ms};
 }
 
+static double needed_gain(const struct experience *past, double cost_ms) {
+  if (past->kernel_ms[0])
+    return past->kernel_ms[1] ? GAIN : UNTRIED_GAIN;
+  return MAXIMUM(UNTRIED_GAIN * cost_ms / past->credit_ms, LEAST_GAIN);
+}
+
 double experience_patience(const struct experience *past, const struct evidence *evidence) {
   double run_ms = experience_kernel_ms(past), cost_ms = past->load_ms + run_ms,
          recalled_ms = experience_sqlite_ms(past), wait_ms = PATIENCE * cost_ms;
   double least_ms = MAXIMUM(evidence->sure_ms, evidence->plan_ms);
-  bool has_paid =
-      past->credit_ms >= cost_ms &&
-      MAXIMUM(recalled_ms, least_ms) >= run_ms * (past->kernel_ms[1] ? GAIN : UNTRIED_GAIN);
+  bool has_paid = past->credit_ms >= cost_ms &&
+                  MAXIMUM(recalled_ms, least_ms) >= run_ms * needed_gain(past, cost_ms);
   if (has_paid || MAXIMUM(evidence->plan_ms * TOLERANCE, recalled_ms / GAIN) >= cost_ms)
     wait_ms = 0;
   wait_ms = evidence->sure_ms * TOLERANCE >= MAXIMUM(cost_ms, QUICK_MS)

@@ -40,14 +40,36 @@ static void repeats_pay_for_nothing_where_sqlite_is_quicker(void **state) {
   (void)state;
   struct experience past = weighed(90, 10);
   for (int i = 0; i < 1000; i++)
-    experience_add_sqlite_run(&past, 3);
+    experience_add_sqlite_run(&past, 1);
   assert_true(experience_patience(&past, &NONE) == 400);
+}
+
+/* Returns how many of 1,000 runs the kernels get, if their estimate is 10 ms and SQLite needs 3. */
+static int runs_in_kernels_that_take(double ms) {
+  struct experience past = weighed(90, 10);
+  int runs = 0;
+  for (int i = 0; i < 1000; i++) {
+    if (!kernels_follow_the_head_start(&past)) {
+      experience_add_sqlite_run(&past, 3);
+      continue;
+    }
+    experience_add_kernel_run(&past, ms);
+    past.load_ms = 0;
+    runs++;
+  }
+  return runs;
+}
+
+static void an_estimate_that_keeps_the_kernels_out_is_put_to_the_test(void **state) {
+  (void)state;
+  assert_in_range(runs_in_kernels_that_take(0.5), 900, 950);
+  assert_int_equal(runs_in_kernels_that_take(10), 1);
 }
 
 static void one_slow_sample_decides_nothing(void **state) {
   (void)state;
   struct experience past = weighed(0, 10);
-  experience_add_sqlite_run(&past, 2);
+  experience_add_sqlite_run(&past, 1);
   experience_add_sqlite_run(&past, 5000);
   assert_false(kernels_follow_the_head_start(&past));
   experience_add_sqlite_run(&past, 500);
@@ -76,6 +98,7 @@ int main(void) {
       cmocka_unit_test(sqlite_gets_four_times_the_estimate_unless_its_plan_is_slower),
       cmocka_unit_test(repeats_pay_for_a_load),
       cmocka_unit_test(repeats_pay_for_nothing_where_sqlite_is_quicker),
+      cmocka_unit_test(an_estimate_that_keeps_the_kernels_out_is_put_to_the_test),
       cmocka_unit_test(one_slow_sample_decides_nothing),
       cmocka_unit_test(failures_cost_an_ever_smaller_share)};
   return cmocka_run_group_tests(tests, NULL, NULL);
