@@ -37,7 +37,7 @@ struct python_door {
 static _Thread_local struct {
   enum { EMPTY, STOPPED, IN_HAND } state;
   struct watch watch;
-  uint64_t last_row;
+  struct noted_row noted;
   struct run *result; /* or NULL */
 } hand;
 
@@ -263,7 +263,7 @@ bool python_door_take_over(struct python_door *door, struct status *status) {
   if (spent) {
     hand.state = IN_HAND;
     hand.watch = relay.watch;
-    hand.last_row = relay.last_row;
+    hand.noted = relay.noted;
     watch_rewind(&hand.watch);
   }
   *status = relay.status;
@@ -331,7 +331,7 @@ void python_door_weigh(struct relay *relay) {
     hand.watch.statement = watch->statement;
     *watch = hand.watch;
     watch->ticking = watch->stopped = watch->pinned = false;
-    relay->last_row = hand.last_row;
+    relay->noted = hand.noted;
     relay->restarts = true;
   }
   struct watch **served = watch_of_thread(), *outer = *served;

@@ -40,7 +40,8 @@ static inline int count_row(struct relay *relay, int code) {
   if (!watch->connection->watcher &&
       (watch->rows <= TIMED_ROWS || watch->rows % TIMED_ROWS == 0 || code != SQLITE_ROW))
     watch_charge_steps(watch);
-  if (watch->pinned && code == SQLITE_ROW)
+  /* Noting a row can cost as much as making it, so it is done only where the clock was read. */
+  if (watch->pinned && code == SQLITE_ROW && watch->rows - watch->rows_charged <= 1)
     takeover_note_row(relay);
   return code;
 }

@@ -12,6 +12,12 @@ enum {
   RELAY_PARTS = -2   /* before any row: the caller may route parts of it, or else step again */
 };
 
+/* One of the last rows that went out, which the kernels' result must have in the same place. */
+struct noted_row {
+  int64_t index;
+  uint64_t hash;
+};
+
 struct relay {
   struct watch watch;
   struct route *route;       /* retained; NULL until the run is weighed */
@@ -24,7 +30,7 @@ struct relay {
   struct run *run;       /* once the kernels have taken over. Its row is watch.rows - 1 */
   int64_t skipped;       /* the rows that SQLite had given by then */
   struct prepared *pins; /* whose tables it has pinned, or NULL */
-  uint64_t last_row;     /* a hash of the row that went out last, once it may be needed */
+  struct noted_row noted;
   bool has_values;
   struct values values;
   sqlite3_value *copies[MOST_VALUES]; /* if they were read from the statement */

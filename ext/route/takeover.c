@@ -55,7 +55,7 @@ static uint64_t hash_row(const struct relay *relay, struct run *run) {
     struct datum datum;
     /* Reading a text changes what the application would then get of it. */
     sqlite3_value *copy = run ? NULL : sqlite3_value_dup(sqlite3_column_value(statement, i));
-    if (run ? result_read(run->result, i, (uint32_t)(relay->watch.rows - 1), &datum)
+    if (run ? result_read(run->result, i, (uint32_t)relay->noted.index, &datum)
             : copy && sqlite_read_value(copy, plan->encoding, &datum))
       hash = add_datum(hash, &datum);
     sqlite3_value_free(copy);
@@ -65,7 +65,7 @@ static uint64_t hash_row(const struct relay *relay, struct run *run) {
 
 bool takeover_follows_on(const struct relay *relay, struct run *run) {
   return !relay->watch.rows || relay->consumer ||
-         (relay->watch.rows <= run->result->count && hash_row(relay, run) == relay->last_row) ||
+         (relay->watch.rows <= run->result->count && hash_row(relay, run) == relay->noted.hash) ||
          route_decline(relay->route, "the kernels' rows did not follow on from SQLite's");
 }
 
@@ -86,7 +86,7 @@ static const char *find_obstacle(const struct relay *relay) {
 }
 
 void takeover_note_row(struct relay *relay) {
-  relay->last_row = hash_row(relay, NULL);
+  relay->noted = (struct noted_row){relay->watch.rows - 1, hash_row(relay, NULL)};
 }
 
 bool takeover_prepare(struct relay *relay) {

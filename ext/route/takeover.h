@@ -1,7 +1,8 @@
 /* Lets one side go on from the rows that the other has given, by skipping them.
  *
  * That needs the same rows in the same order. So the snapshot is pinned, the connection must not
- * have written, and the last row that went out is compared. */
+ * have written, and a row that went out is compared: the last, or after a stop in the middle of a
+ * step, the one that followed the last reading of the clock. */
 #ifndef GPUSORT_ROUTE_TAKEOVER_H
 #define GPUSORT_ROUTE_TAKEOVER_H
 
@@ -15,7 +16,7 @@ void takeover_unpin(struct relay *relay);
 /* For a bound run that is on a row: whether it may be stopped from now on. */
 bool takeover_prepare(struct relay *relay);
 
-/* After that, at each of SQLite's rows. */
+/* After that, notes the row that SQLite is on. */
 void takeover_note_row(struct relay *relay);
 
 /* Whether the kernels' result has that row in its place. If not, sets the route's reason. */

@@ -213,8 +213,10 @@ bool weigh_run(struct relay *relay, bool may_run) {
 /* One that cannot be run whole may have parts that its next run routes. */
 bool weigh_half_read_run(struct relay *relay) {
   struct watch *watch = &relay->watch;
-  if (watch->pinned)
+  if (watch->pinned) {
+    takeover_note_row(relay);
     return true;
+  }
   bool spent = weigh_run(relay, false);
   if (watch->allowed_ms != INFINITY && takeover_prepare(relay))
     return spent;
