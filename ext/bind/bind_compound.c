@@ -233,6 +233,30 @@ static void refuse_collation_from_last_arms(const struct compound *compound, int
                  collation);
 }
 
+static bool reads_nested_select(const struct scope *arm) {
+  for (int i = 0; i < arm->source_count; i++)
+    if (!arm->sources[i].schema || arm->sources[i].schema->view)
+      return true;
+  return false;
+}
+
+/* Where SQLite puts the rows in an index, flattening a UNION ALL into a later arm can give that
+ * index the arm's own collations. */
+static void refuse_collation_from_flattening(const struct compound *compound, int column) {
+  const struct scope *scope = compound->scope;
+  const char *collation = compound->collations[column];
+  if (compound->shown_row == SHOWS_FIRST_ROW || select_is_union_all(scope->select))
+    return;
+  for (int i = 1; i < compound->arm_count; i++) {
+    const char *own = collation_in_arm(compound, i, column);
+    if (reads_nested_select(compound->arms[i]) &&
+        !names_equal(own ? own : "BINARY", collation ? collation : "BINARY"))
+      WORKSPACE_FAIL(scope->work,
+                     "a compound's arms have different collations, and SQLite's plan decides which "
+                     "counts (put the same COLLATE on each arm's result)");
+  }
+}
+
 /* Each arm's results, with nothing but their expressions. */
 static void begin_rows(struct compound *compound) {
   struct workspace *work = compound->scope->work;
@@ -311,8 +335,10 @@ OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose 
   compound->shown_row = row_that_is_kept(scope);
   begin_rows(compound);
   for (int i = 0; i < width_of(compound); i++) {
-    if (scope->binder->catalog->trusted)
+    if (scope->binder->catalog->trusted) {
       refuse_collation_from_last_arms(compound, i);
+      refuse_collation_from_flattening(compound, i);
+    }
     APPEND(scope->work, scope->results.items, scope->results.count,
            (struct scope_column){.name = compound->arms[0]->results.items[i].name});
     arms[i] = merge_column(compound, i, purpose, &scope->results.items[i].term);

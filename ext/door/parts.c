@@ -147,20 +147,39 @@ static bool would_gain_a_collation(const struct route *part) {
   return false;
 }
 
+static bool has_node(const struct route *part, enum node_kind kind) {
+  const struct plan *plan = part->binding.vtab->prepared->plan;
+  for (int i = 0; i < plan->node_count; i++)
+    if (plan->nodes[i]->kind == kind)
+      return true;
+  return false;
+}
+
+/* Before 3.52, a compound can take its collations from an arm into which SQLite flattens a UNION
+ * ALL. A routed table is not flattened. */
+static bool may_decide_a_collation(const struct search *search, const struct route *part,
+                                   const char *start, const char *end) {
+  if (sqlite3_libversion_number() >= 3052000 || !has_node(part, NODE_UNION))
+    return false;
+  for (struct token token = token_read(search->whole->sql); token.kind != TOKEN_END;
+       token = token_after(token))
+    if ((token.start < start || token.start >= end) && is_compound_operator(token) &&
+        !token_is(token_after(token), "ALL"))
+      return true;
+  return false;
+}
+
 /* From 3.47, SQLite may read a sorted SELECT that it has materialized from its end, to get the
  * opposite order. Ties then fall the other way than in a sort of the routed table. Any version
  * may do so under reverse_unordered_selects. */
 static bool may_be_read_backwards(const struct search *search, const struct route *part) {
-  const struct plan *plan = part->binding.vtab->prepared->plan;
   char reversed[PRAGMA_WORD_BYTES];
   if (!sqlite_pragma(part->connection->db, "main", "reverse_unordered_selects", reversed,
                      search->status) ||
       reversed[0] != '0')
     return true;
-  bool sorts = false;
-  for (int i = 0; i < plan->node_count; i++)
-    sorts |= plan->nodes[i]->kind == NODE_SORT;
-  return sorts && search->plan.materializes && sqlite3_libversion_number() >= 3047000;
+  return has_node(part, NODE_SORT) && search->plan.materializes &&
+         sqlite3_libversion_number() >= 3047000;
 }
 
 /* The statement would not hold a lock on any other database from its start. */
@@ -182,7 +201,7 @@ static bool qualifies(struct search *search, struct route *part, const char *sta
          !names_outer_table(search, part, start, end) && is_planned_alike(search, part) &&
          (arm || !takes_conditions(search, part, end)) &&
          route_bind(part, &NO_VALUES, search->status) && !(arm && would_gain_a_collation(part)) &&
-         !may_be_read_backwards(search, part);
+         !may_decide_a_collation(search, part, start, end) && !may_be_read_backwards(search, part);
 }
 
 /* The OFFSET keeps SQLite from moving conditions onto the routed table, among its arguments. */

@@ -338,6 +338,23 @@ static void a_part_expires_with_its_schema_and_leaves_a_compounds_order_alone(vo
                "not supported");
 }
 
+static void a_compound_keeps_the_collation_that_sqlites_plan_gives_it(void **state) {
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  sql_run(db, "CREATE TABLE names(exact, loose COLLATE NOCASE);"
+              "INSERT INTO names VALUES ('a', 'b'), ('A', 'B');"
+              "CREATE VIEW twice AS SELECT * FROM names UNION ALL SELECT * FROM names");
+  static const char *const statements[] = {
+      "SELECT exact FROM names UNION SELECT loose FROM twice",
+      "SELECT loose FROM names UNION SELECT exact FROM twice",
+      "SELECT exact FROM names UNION SELECT loose FROM twice UNION SELECT 'c'",
+      "SELECT exact FROM names EXCEPT SELECT loose FROM (SELECT * FROM twice)",
+      "SELECT count(*) FROM (SELECT exact FROM names UNION SELECT loose FROM twice)"};
+  for (size_t i = 0; i < COUNT_OF(statements); i++)
+    assert_same_answers(answer_of(db, routed(db, statements[i]), NULL),
+                        answer_of(db, statements[i], NULL));
+  assert_runs(db, "SELECT exact FROM names UNION SELECT exact FROM twice", NULL, "kernels");
+}
+
 static void a_part_that_comes_late_expires_before_the_first_row(void **state) {
   static const char *const endings[] = {"", " LIMIT 4", " LIMIT 1, 1 + 2 -- few",
                                         " LIMIT 9 OFFSET 2"};
@@ -458,6 +475,7 @@ int main(int count, char **arguments) {
   const struct CMUnitTest tests[] = {
       SQL_ON_BOTH_BACKENDS(heavy_statements_on_large_tables_run_in_the_kernels),
       SQL_ON_CPU(the_rest_stay_and_say_why),
+      SQL_ON_CPU(a_compound_keeps_the_collation_that_sqlites_plan_gives_it),
       SQL_ON_CPU(what_its_plan_does_not_prove_slow_is_routed_by_experience),
       SQL_ON_CPU(a_statement_that_comes_back_earns_its_load),
       SQL_ON_BOTH_BACKENDS(names_types_and_parameters_are_the_originals),

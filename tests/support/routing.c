@@ -24,8 +24,8 @@ int64_t kernel_runs(sqlite3 *db) {
 }
 
 const char *last_run(sqlite3 *db) {
-  return sql_text(db, "SELECT iif(backend = 'sqlite', 'sqlite: ' || reason, 'kernels') FROM "
-                      "gpu_stats ORDER BY id DESC");
+  return sql_text(db, "SELECT ifnull((SELECT iif(backend = 'sqlite', 'sqlite: ' || reason, "
+                      "'kernels') FROM gpu_stats ORDER BY id DESC), 'no run')");
 }
 
 void assert_same_answers(struct answer ours, struct answer stock) {

@@ -14,7 +14,7 @@ const char *routed(sqlite3 *db, const char *sql);
 /* The number of runs in gpu_stats that were the kernels'. */
 int64_t kernel_runs(sqlite3 *db);
 
-/* "kernels", or "sqlite: " and the reason, for the last run in gpu_stats. */
+/* "kernels", or "sqlite: " and the reason, for the last run in gpu_stats; or "no run". */
 const char *last_run(sqlite3 *db);
 
 /* The answers have the same rows in the same order, or the same error. Frees both. */
