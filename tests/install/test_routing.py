@@ -1,6 +1,7 @@
 """gpusort.connect and the installed command, with stock SQLite's answers as the oracle."""
 
 import datetime
+import os
 import sqlite3
 import subprocess
 import sys
@@ -225,8 +226,12 @@ class RoutingTest(unittest.TestCase):
             self.assertEqual(db.execute("SELECT * FROM gpu_cache").fetchall(), [])
 
     def launch(self, script):
+        """With no clock to decide, a statement is routed if the command reaches it."""
         command = [Path(sys.executable).with_name("gpusort"), "--report", sys.executable, "-c"]
-        return subprocess.run([*command, script], capture_output=True, text=True, check=True)
+        forced = {**os.environ, "GPUSORT_ROUTE": "always"}
+        return subprocess.run(
+            [*command, script], capture_output=True, text=True, check=True, env=forced
+        )
 
     def test_the_command_serves_each_copy_of_sqlite(self):
         done = self.launch(
