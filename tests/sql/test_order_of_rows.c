@@ -3,29 +3,6 @@
 
 enum { SMALL = 300 };
 
-static sqlite3 *open_routed(void **state, int rows, const char *route) {
-  sqlite3 *db = sql_open(state, routing_create(rows));
-  sql_run(db, sql_format("SELECT gpu_config('route', %Q), gpu_config('threads', 2)", route));
-  return db;
-}
-
-/* `where` is a part of what last_run says. */
-static void assert_runs(sqlite3 *db, const char *sql, const char *parameters, const char *where) {
-  const char *replacement = routed(db, sql);
-  if (strcmp(replacement, sql) == 0)
-    fail_msg("%s\n%s", sql, sql_text(db, sql_format("SELECT gpu_explain(%Q)", sql)));
-  assert_same_interface(sql_prepare(db, replacement), sql_prepare(db, sql));
-  assert_same_answers(answer_of(db, replacement, parameters), answer_of(db, sql, parameters));
-  assert_contains(last_run(db), where);
-}
-
-static void assert_stays(sqlite3 *db, const char *sql, const char *reason) {
-  assert_string_equal(routed(db, sql), sql);
-  const char *explained = sql_text(db, sql_format("SELECT gpu_explain(%Q)", sql));
-  assert_contains(explained, "stays in SQLite: ");
-  assert_contains(explained, reason);
-}
-
 static sqlite3 *open_with(void **state, const char *schema) {
   sqlite3 *db = open_routed(state, SMALL, "always");
   sql_run(db, schema);

@@ -3,32 +3,6 @@
 
 enum { SMALL = 300, LARGE = 200000 };
 
-static sqlite3 *open_routed(void **state, int rows, const char *route) {
-  sqlite3 *db = sql_open(state, routing_create(rows));
-  sql_run(db, sql_format("SELECT gpu_config('route', %Q), gpu_config('threads', 2)", route));
-  return db;
-}
-
-/* `where` is a part of what last_run says. */
-static void assert_runs(sqlite3 *db, const char *sql, const char *parameters, const char *where) {
-  const char *replacement = routed(db, sql);
-  if (strcmp(replacement, sql) == 0)
-    fail_msg("%s\n%s", sql, sql_text(db, sql_format("SELECT gpu_explain(%Q)", sql)));
-  assert_same_interface(sql_prepare(db, replacement), sql_prepare(db, sql));
-  assert_same_answers(answer_of(db, replacement, parameters), answer_of(db, sql, parameters));
-  /* On a slow machine they may run out of time. */
-  if (strcmp(where, "kernels") == 0 && !strstr(last_run(db), "the kernels were given up"))
-    assert_string_equal(last_run(db), where);
-  assert_contains(last_run(db), where);
-}
-
-static void assert_stays(sqlite3 *db, const char *sql, const char *reason) {
-  assert_string_equal(routed(db, sql), sql);
-  const char *explained = sql_text(db, sql_format("SELECT gpu_explain(%Q)", sql));
-  assert_contains(explained, "stays in SQLite: ");
-  assert_contains(explained, reason);
-}
-
 static void heavy_statements_on_large_tables_run_in_the_kernels(void **state) {
   sqlite3 *db = open_routed(state, LARGE, "auto");
   assert_runs(

@@ -23,4 +23,13 @@ void assert_same_answers(struct answer ours, struct answer stock);
 /* The statements have the same column names, declared types and parameters. */
 void assert_same_interface(sqlite3_stmt *ours, sqlite3_stmt *stock);
 
+/* A connection to a file from routing_create, with that setting of `route`. */
+sqlite3 *open_routed(void **state, int rows, const char *route);
+
+/* gpu_route replaces the statement, with the same answer. `where` is a part of last_run's text. */
+void assert_runs(sqlite3 *db, const char *sql, const char *parameters, const char *where);
+
+/* gpu_route leaves it, and gpu_explain gives that reason. */
+void assert_stays(sqlite3 *db, const char *sql, const char *reason);
+
 #endif
