@@ -201,12 +201,24 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "1 COLLATE NOCASE, 2",
       "SELECT t.id, m.id FROM t CROSS JOIN (SELECT id FROM t UNION ALL SELECT max(k) || '' FROM t) "
       "AS m ON m.id = t.k ORDER BY 1, 2",
-      "SELECT a.id, b.id FROM padded a JOIN padded b ON a.s = b.s || ' '"};
+      "SELECT a.id, b.id FROM padded a JOIN padded b ON a.s = b.s || ' '",
+      "SELECT k, id FROM (SELECT * FROM t WHERE k < 3 UNION SELECT * FROM t WHERE day > 2) WHERE k "
+      "= 2 GROUP BY 2 ORDER BY 2 DESC LIMIT 2",
+      "SELECT id FROM (SELECT id FROM t EXCEPT SELECT 3) GROUP BY 1 ORDER BY 1 DESC",
+      "SELECT id FROM (SELECT id FROM t INTERSECT SELECT ts FROM t) GROUP BY 1 ORDER BY 1 DESC",
+      "SELECT json_array(id) FROM (SELECT id FROM t UNION SELECT 0) GROUP BY id ORDER BY id DESC",
+      "SELECT DISTINCT b FROM few ORDER BY b NULLS LAST",
+      "SELECT DISTINCT b FROM few ORDER BY b DESC NULLS FIRST",
+      "SELECT count(*) FROM (SELECT DISTINCT b FROM few ORDER BY b NULLS LAST LIMIT 9)",
+      "SELECT json_array(b) FROM (SELECT DISTINCT b FROM few ORDER BY b NULLS LAST LIMIT 9)",
+      "SELECT DISTINCT b FROM (SELECT b FROM few ORDER BY b NULLS LAST) WHERE json_valid(1)"};
   sqlite3 *db = open_with(
       state, "CREATE TABLE spelled(s COLLATE NOCASE); INSERT INTO spelled VALUES ('a'), ('A');"
              "CREATE TABLE padded(id, s COLLATE RTRIM); INSERT INTO padded SELECT id, 'p' FROM t "
              "LIMIT 30;"
-             "CREATE VIEW merged AS SELECT k FROM t UNION SELECT 1 UNION ALL SELECT 2");
+             "CREATE VIEW merged AS SELECT k FROM t UNION SELECT 1 UNION ALL SELECT 2;"
+             "CREATE TABLE few AS SELECT id, nullif(id % 3, 0) AS b FROM t;"
+             "CREATE INDEX few_b ON few(b); ANALYZE few");
   for (size_t i = 0; i < COUNT_OF(statements); i++)
     assert_same_answers(answer_of(db, routed(db, statements[i]), NULL),
                         answer_of(db, statements[i], NULL));

@@ -119,8 +119,10 @@ static struct ordered order_of_runs(struct follower *all, struct node *group, st
       .ties = total ? TIES_NONE : rows.ties};
 }
 
+/* A walk could meet a shared input many times. From 3.52, a set operation merges sorted arms. */
 static bool may_have_sort(const struct node *node) {
-  bool has = node->kind == NODE_SORT || node->shares_input; /* a walk could meet that many times */
+  bool has = node->kind == NODE_SORT || node->shares_input ||
+             (node->is_set_operation && sqlite3_libversion_number() >= 3052000);
   for (int i = 0; !has && i < node->input_count; i++)
     has = may_have_sort(node->inputs[i]);
   return has;
@@ -133,7 +135,7 @@ struct ordered follow_group(struct follower *all, struct node *group, struct pos
    * even if that goes the other way. */
   if (group->key_count && !sorts && at.under_sort && !level_says(at.level, "ORDER BY") &&
       sqlite3_libversion_number() >= 3047000 && may_have_sort(group))
-    order_refuse(all, "whether it sorts the groups", "leave out the nested SELECT's ORDER BY");
+    order_refuse(all, "whether it sorts the groups", "leave out the nested SELECT's ORDER BY, or use UNION ALL");
   bool in_runs = group->key_count && !sorts && at.need == NEEDS_ORDER;
   at.under_distinct = false;
   at.under_aggregate = !group->key_count;

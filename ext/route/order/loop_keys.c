@@ -61,7 +61,7 @@ static void read_bytecode(struct loop_reader *reader) {
   struct bytecode code = bytecode_open(reader->nest->db, reader->nest->sql, work->status);
   struct field_read *reads = NULL;
   struct bytecode record = {0};
-  int read_count = 0, automatic = -1, step = INT_MIN, stop = INT_MIN;
+  int read_count = 0, automatic = -1, step = INT_MIN, stop = INT_MIN, seek = INT_MIN;
   reader->statement = code.lines;
   bool ok = code.lines && reader->nest->bind(reader->nest->values, code.lines, work->status);
   while (ok && bytecode_next(&code)) {
@@ -72,6 +72,9 @@ static void read_bytecode(struct loop_reader *reader) {
     stop = bytecode_is(&code, "Goto") && code.address == step + 1 && code.p2 > code.address + 1
                ? code.address
                : stop;
+    seek = bytecode_is(&code, "SeekGT") || bytecode_is(&code, "SeekLT") ? code.address : seek;
+    reader->may_skip_nulls |=
+        code.address == seek + 3 && bytecode_is(&code, "DecrJumpZero") && code.p2 < code.address;
     reader->goes_back |= back;
     reader->goes_back_over_own |= back && !cursor;
     if (cursor)

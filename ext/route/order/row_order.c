@@ -193,6 +193,9 @@ static void follow_plan(struct follower *all) {
   const struct node *top = root->inputs[0];
   struct position at = {all->reader.nest->top, .need = NEEDS_ORDER};
   loop_reader_begin(&all->reader);
+  if (all->reader.may_skip_nulls)
+    WORKSPACE_FAIL(all->planner->work, "this SQLite's plan may lose rows under DISTINCT with NULLS "
+                                       "FIRST or LAST (use SQLite 3.54 or later)");
   if (all->is_part) {
     follow_as_part(all);
     at.under_sort = top->kind != NODE_LIMIT || top->nested || step_before(top) == NODE_SCAN;
