@@ -7,7 +7,7 @@
 #define GPUSORT_ARROW_FETCH_H
 
 #include "ext/arrow/arrow_result.h"
-#include "ext/route/values.h"
+#include "ext/source/bound_values.h"
 #include "ext/vtab/connection.h"
 
 /* From inside a call of a SQL function, to which it reports any failure. The statement only reads,

@@ -53,10 +53,9 @@ static bool follow_order(const struct plan_hook *base, struct arena *arena, stru
 /* The caller clears the hook's arena, even after a failure. */
 static bool read_plan(struct route *route, const struct values *values, struct order_hook *hook,
                       struct status *status) {
-  *hook =
-      (struct order_hook){{follow_order},
-                          .nest = {route->connection->db, route->sql, values, .bind = values_bind},
-                          .is_part = route->is_part};
+  *hook = (struct order_hook){{follow_order},
+                              .nest = {route->connection->db, route->sql, .values = values},
+                              .is_part = route->is_part};
   return loop_nest_read(&hook->nest, &hook->arena, status);
 }
 

@@ -2,7 +2,7 @@
 #ifndef GPUSORT_ROUTE_BINDING_H
 #define GPUSORT_ROUTE_BINDING_H
 
-#include "ext/route/values.h"
+#include "ext/source/bound_values.h"
 #include "ext/vtab/vtab.h"
 
 struct route;

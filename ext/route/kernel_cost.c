@@ -1,6 +1,8 @@
 #include "ext/route/kernel_cost.h"
 
 #include "ext/column/hash.h"
+#include "ext/engine/memory_limit.h"
+#include "kernels/common/entry.h"
 
 /* Nanoseconds on one core, as the workloads in bench/ show them on a first run. To load: */
 static const double BYTE_NS = 0.4, ROW_NS = 6, NUMBER_NS = 9, STRING_NS = 25, STRING_BYTE_NS = 0.3,
@@ -21,15 +23,27 @@ enum { SAMPLE_SHARE = 512, LEAST_SAMPLE = 16, MOST_SAMPLE = 1024 };
 
 enum { ROWS_OF_A_LIMIT = 100 };
 
-bool column_sample(sqlite3 *db, const struct schema *schema, int column, double rows, int wanted,
-                   struct column_sample *found, struct status *status) {
+/* The least that a row takes in a column, and in a sort. */
+enum { VALUE_BYTES = 8, SORTED_BYTES = 16 };
+
+/* What loading takes for each row of a table. */
+struct row_cost {
+  double ns, bytes;
+};
+
+/* Goes by the column's first rows. A string is stored once however often it comes. A column that
+ * cannot be sampled will fail to load, with a better message. */
+static void add_strings(sqlite3 *db, const struct schema *schema, int column, double rows,
+                        struct row_cost *cost) {
+  struct status status = {0};
   sqlite3_stmt *sample =
-      sqlite_prepare(db, status, "SELECT t.\"%w\" FROM \"%w\".\"%w\" AS t NOT INDEXED LIMIT %d",
-                     schema->columns[column].name, schema->database, schema->table, wanted);
+      sqlite_prepare(db, &status, "SELECT t.\"%w\" FROM \"%w\".\"%w\" AS t NOT INDEXED LIMIT %d",
+                     schema->columns[column].name, schema->database, schema->table,
+                     (int)MINIMUM(MAXIMUM(rows / SAMPLE_SHARE, LEAST_SAMPLE), MOST_SAMPLE));
   struct hash_table seen = {0};
   double sampled = 0, strings = 0, bytes = 0;
   bool ok = sample;
-  for (; ok && sqlite_next(sample, &ok, status); sampled++) {
+  for (; ok && sqlite_next(sample, &ok, &status); sampled++) {
     int type = sqlite3_column_type(sample, 0);
     const uint8_t *text =
         type == SQLITE_TEXT || type == SQLITE_BLOB ? sqlite3_column_blob(sample, 0) : NULL;
@@ -38,60 +52,72 @@ bool column_sample(sqlite3 *db, const struct schema *schema, int column, double 
     struct string string = {text, (uint32_t)sqlite3_column_bytes(sample, 0), false};
     strings++;
     bytes += string.length;
-    ok = hash_put_word(&seen, hash_string(string), 0) || status_no_memory(status);
+    ok = hash_put_word(&seen, hash_string(string), 0);
   }
-  /* Among n of d equally likely strings, about n^2 / 2d are repeats. */
-  double all = strings ? rows * strings / sampled : 0, repeats = strings - (double)seen.count;
-  *found =
-      (struct column_sample){all, repeats ? MINIMUM(strings * strings / (2 * repeats), all) : all,
-                             strings ? bytes / strings : 0};
+  if (ok && strings) {
+    /* Among n of d equally likely strings, about n^2 / 2d are repeats. */
+    double share = strings / sampled, length = bytes / strings,
+           repeats = strings - (double)seen.count,
+           unseen = repeats ? MINIMUM(strings * strings / (2 * repeats) / rows, share) : share;
+    cost->ns += share * (STRING_NS + length * STRING_BYTE_NS) +
+                unseen * (NEW_STRING_NS + length * NEW_BYTE_NS);
+    cost->bytes += unseen * (double)(entry_size((uint32_t)length) + sizeof(struct entry *));
+  }
   hash_clear(&seen);
   sqlite3_finalize(sample);
-  return ok;
-}
-
-/* A column that cannot be sampled will fail to load, with a better message. */
-static double value_ns(struct read_set *reads, const struct schema *schema, int column,
-                       double rows) {
-  sqlite3 *db = reads->vtab->connection->db;
-  struct column_sample sample;
-  if (column == schema->rowid || schema->columns[column].affinity >= AFFINITY_INTEGER || !rows)
-    return NUMBER_NS;
-  int wanted = (int)MINIMUM(MAXIMUM(rows / SAMPLE_SHARE, LEAST_SAMPLE), MOST_SAMPLE);
-  if (!column_sample(db, schema, column, rows, wanted, &sample, &(struct status){0})) {
+  if (!ok)
     sqlite_clear_error(db);
-    return NUMBER_NS;
-  }
-  return NUMBER_NS + (sample.strings * (STRING_NS + sample.length * STRING_BYTE_NS) +
-                      sample.distinct * (NEW_STRING_NS + sample.length * NEW_BYTE_NS)) /
-                         rows;
 }
 
+/* The outline's figure can be twice too high, for a table whose root has few children. */
+static double least_rows(sqlite3 *db, const struct schema *schema, double rows) {
+  int64_t range[2];
+  if (schema->rowid >= 0 &&
+      table_rowid_range(db, schema->database, schema->table, range, &(struct status){0}))
+    return MINIMUM(rows, (double)range[1] - (double)range[0] + 1);
+  sqlite_clear_error(db);
+  return rows;
+}
+
+struct footprint {
+  double bytes;
+  bool grows; /* by a column that is not cached */
+};
+
+/* With a LIMIT, what only the output reads is fetched for the few rows that come out. */
 static double loading_ms(struct read_set *reads, const struct query *query, int table,
-                         const uint8_t *usage, const struct table_size *size, double threads) {
+                         const uint8_t *usage, const struct table_size *size, double threads,
+                         struct footprint *footprint) {
+  sqlite3 *db = reads->vtab->connection->db;
   const struct schema *schema = query->plan->tables[table];
   const struct snapshot *snapshot = query->snapshots[table];
   int missing = 0, stale = 0;
-  double values_ns = 0;
+  struct row_cost row = {0};
   for (int i = 0; i < schema_entry_count(schema); i++) {
     const char *name = schema->columns[i].name;
-    if (!kernel_cost_is_loaded(query->plan, usage[i]) || snapshot_has(snapshot, name, true))
+    if (!usage[i] || (usage[i] == USED_AS_OUTPUT && query->plan->root->inputs[0]->limit))
       continue;
+    row.bytes += VALUE_BYTES;
     if (snapshot_has(snapshot, name, false)) {
-      stale++;
-    } else {
-      missing++;
-      values_ns += value_ns(reads, schema, i, size->rows);
+      stale += !snapshot_has(snapshot, name, true);
+      continue;
     }
+    missing++;
+    row.ns += NUMBER_NS;
+    if (i != schema->rowid && schema->columns[i].affinity < AFFINITY_INTEGER && size->rows)
+      add_strings(db, schema, i, size->rows, &row);
   }
+  footprint->grows |= missing > 0;
+  footprint->bytes +=
+      row.bytes * (snapshot->counted ? snapshot->rows : least_rows(db, schema, size->rows));
   if (!missing && !stale && snapshot->counted)
     return 0;
   if (!size->has_pages || !snapshot->file.placed || reads->holds[table].may_need_sql)
     return (size->bytes * BYTE_NS +
-            size->rows * (values_ns + SQL_VALUE_NS * MAXIMUM(missing + stale, 1))) /
+            size->rows * (row.ns + SQL_VALUE_NS * MAXIMUM(missing + stale, 1))) /
            1e6;
   if (missing || !snapshot_can_inherit(snapshot))
-    return (size->bytes * BYTE_NS + size->rows * (ROW_NS + values_ns)) / threads / 1e6;
+    return (size->bytes * BYTE_NS + size->rows * (ROW_NS + row.ns)) / threads / 1e6;
   return size->bytes * COMPARED_BYTE_NS * (snapshot->file.no_log ? 1 / threads : 0.04) / 1e6;
 }
 
@@ -150,24 +176,47 @@ static double running_ns(const struct plan *plan, const double *table_rows, doub
   return ns + rows[plan->root->id] * results.ns;
 }
 
+static bool keeps_rows_of_a_table(const struct node *node) {
+  while (node->kind == NODE_FILTER || node->kind == NODE_PROJECT || node->kind == NODE_WINDOW)
+    node = node->inputs[0];
+  return node->kind == NODE_SCAN;
+}
+
+static bool sorts_its_table(const struct plan *plan) {
+  for (int i = 0; plan->table_count == 1 && i < plan->node_count; i++) {
+    const struct node *node = plan->nodes[i];
+    if ((node->kind == NODE_WINDOW || node->kind == NODE_SORT) && node->key_count && !node->limit &&
+        keeps_rows_of_a_table(node->inputs[0]))
+      return true;
+  }
+  return false;
+}
+
 bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
-                          const struct outline *outline, struct kernel_cost *cost) {
+                          const struct outline *outline, double matches, struct kernel_cost *cost) {
   const struct plan *plan = query->plan;
+  struct engine *engine = &reads->vtab->connection->engine;
+  struct status *status = &query->control->status;
   double threads = MINIMUM(query->control->threads, USEFUL_THREADS);
   struct arena arena = {0};
   struct usage usage;
+  struct footprint footprint = {.bytes = sorts_its_table(plan) ? matches * SORTED_BYTES : 0};
   double *rows = arena_allocate(&arena, (size_t)plan->table_count + (size_t)plan->id_count,
-                                sizeof *rows, &query->control->status);
+                                sizeof *rows, status);
   bool ok = rows && query_find_usage(query, &arena, &usage);
   *cost = (struct kernel_cost){0};
   for (int i = 0; ok && i < plan->table_count; i++) {
     const struct table_ref *ref = outline_find(outline, plan->tables[i]->table);
-    cost->load_ms += ref ? loading_ms(reads, query, i, usage.of_table[i], &ref->size, threads) : 0;
+    if (ref)
+      cost->load_ms +=
+          loading_ms(reads, query, i, usage.of_table[i], &ref->size, threads, &footprint);
     rows[i] = ref ? ref->size.rows : 0;
   }
   if (ok)
     cost->run_ms =
         KERNEL_FLOOR_MS + running_ns(plan, rows, rows + plan->table_count, threads) / threads / 1e6;
   arena_clear(&arena);
-  return ok;
+  size_t bytes = (size_t)footprint.bytes;
+  return ok && (!footprint.grows || bytes <= memory_limit_foresee(engine, bytes) ||
+                backend_fail_limit(engine->cpu, "it would need about", bytes, status));
 }

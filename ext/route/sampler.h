@@ -4,7 +4,7 @@
 #define GPUSORT_ROUTE_SAMPLER_H
 
 #include "ext/route/outline.h"
-#include "ext/route/values.h"
+#include "ext/source/bound_values.h"
 
 /* The statement has been bound, so nothing in it has effects. 0 if the rows are few or cannot be
  * told, or on failure. Terms that read other tables are taken to pass. */

@@ -7,19 +7,31 @@
 static const double ROW_NS = 35, BYTE_NS = 0.25, INDEX_ENTRY_NS = 30, LOOKUP_NS = 100,
                     SORT_NS = 180, TOP_NS = 15, CALL_NS = 40, FETCH_NS = 40;
 
-/* An index under DISTINCT or min may be skipped through. */
+static bool sorts_all(const struct sqlite_level *level) {
+  return level->groups || level->orders;
+}
+
+/* SQLite may seek a lone min or max in an index, or skip from one DISTINCT value to the next. With
+ * `may_stop`, the statement's own reader may want only its first rows. */
 static bool runs_to_its_end(const struct sqlite_plan *plan, const struct outline *outline,
                             const struct sqlite_loop *loop, bool may_stop) {
-  return loop->ref && (loop->kind == LOOP_SCAN || loop->kind == LOOP_RANGE) && loop->outermost &&
-         !loop->ref->optional && !sqlite_loop_may_skip(loop) &&
-         sqlite_loop_finishes(plan, outline, loop, may_stop);
+  const struct table_ref *ref = loop->ref;
+  if (!ref || !(loop->kind == LOOP_SCAN || loop->kind == LOOP_RANGE) || !loop->outermost ||
+      ref->optional)
+    return false;
+  if ((loop->indexed || loop->kind == LOOP_RANGE) &&
+      (ref->select->distinct || (ref->aggregated && ref->seeks_extreme)))
+    return false;
+  return sorts_all(&plan->levels[loop->level]) || (ref->aggregated && !loop->ambiguous) ||
+         (!outline->stops_inside && !ref->first_only &&
+          (!(outline->stops_at_top || may_stop) || sorts_all(plan->levels)));
 }
 
 /* An index that is scanned under a WHERE may be partial. */
 static bool is_whole_scan(const struct sqlite_plan *plan, const struct outline *outline,
                           const struct sqlite_loop *loop, bool may_stop) {
   return runs_to_its_end(plan, outline, loop, may_stop) && loop->kind == LOOP_SCAN &&
-         !(loop->index && loop->ref->select->where);
+         !(loop->indexed && loop->ref->select->where);
 }
 
 bool sqlite_cost_has_large_scan(const struct sqlite_plan *plan, const struct outline *outline,
@@ -60,8 +72,8 @@ static double reading_ns(const struct sqlite_loop *loop) {
   const struct syntax *where = loop->ref->select->where;
   double page_ns = BYTE_NS * size->bytes / MAXIMUM(size->rows, 1);
   if (only_counts(loop->ref->select))
-    return loop->index ? 2 : page_ns;
-  return !loop->index     ? ROW_NS + page_ns + (where && where->calls ? CALL_NS : 0)
+    return loop->indexed ? 2 : page_ns;
+  return !loop->indexed   ? ROW_NS + page_ns + (where && where->calls ? CALL_NS : 0)
          : loop->covering ? INDEX_ENTRY_NS
                           : INDEX_ENTRY_NS + LOOKUP_NS;
 }

@@ -1,22 +1,9 @@
 #include "ext/route/sqlite_plan.h"
 
-#include "ext/column/hash.h"
-
-enum { COLUMN_ID, COLUMN_PARENT, COLUMN_DETAIL = 3 };
-
-/* What follows the words, or NULL. */
-static const char *after(const char *text, const char *words) {
-  size_t length = strlen(words);
-  return text && sqlite3_strnicmp(text, words, (int)length) == 0 ? text + length : NULL;
-}
+#include "ext/route/order/loop_nest.h"
 
 static const char *after_name(const char *text, const struct table_ref *ref) {
-  const char *in_database = after(after(text, ref->size.database), ".");
-  const char *rest = after(in_database ? in_database : text, syntax_source_name(ref->source));
-  return rest && (!*rest || after(rest, " USING ") || after(rest, " (") ||
-                  after(rest, " LEFT-JOIN") || after(rest, " EXISTS"))
-             ? rest
-             : NULL;
+  return text_after_source(text, ref->size.database, syntax_source_name(ref->source));
 }
 
 /* Which of several references with one name it is shows only by their being in a subquery or not.
@@ -52,20 +39,15 @@ static bool is_of_rowid(sqlite3 *db, const struct table_ref *ref) {
           is_key);
 }
 
-static void read_access(sqlite3 *db, struct workspace *work, bool searches,
-                        struct sqlite_loop *loop) {
-  const char *access = after(strstr(loop->text, " USING "), " USING ");
-  const char *index =
-      after((loop->covering = after(access, "COVERING ")) ? access + strlen("COVERING ") : access,
-            "INDEX ");
-  const char *constraints = searches && access ? strstr(access, " (") : NULL;
-  if (index)
-    loop->index =
-        workspace_copy(work, index, constraints ? (size_t)(constraints - index) : strlen(index));
-  if (after(access, "AUTOMATIC "))
+static void read_access(sqlite3 *db, bool searches, struct sqlite_loop *loop) {
+  const char *access = strstr(loop->text, " USING ");
+  struct access_path path = access_path_of(access, searches);
+  loop->indexed = path.index;
+  loop->covering = path.covering;
+  if (path.automatic)
     loop->kind = LOOP_BUILD;
-  else if (constraints)
-    loop->kind = after(constraints, " (rowid=?)") ? LOOP_POINT : LOOP_RANGE;
+  else if (path.constraints)
+    loop->kind = text_after(path.constraints, " (rowid=?)") ? LOOP_POINT : LOOP_RANGE;
   else
     loop->kind = searches && (access || is_of_rowid(db, loop->ref)) ? LOOP_POINT : LOOP_SCAN;
 }
@@ -78,112 +60,59 @@ static int find_level(struct workspace *work, struct sqlite_plan *plan, int id) 
   return plan->level_count - 1;
 }
 
-/* The level of the lines that stand under a line which is no plain loop. */
-static struct sqlite_level level_under(const struct sqlite_level *parent, int id,
-                                       const char *text) {
-  return (struct sqlite_level){.id = id,
-                               .in_subquery = parent->in_subquery || strstr(text, " SUBQUERY ")};
-}
-
-/* A recent SQLite plans EXISTS as a loop of the outer query: "SEARCH t EXISTS USING ...". */
 static bool is_exists_loop(const struct outline *outline, const char *name) {
   for (int i = 0; outline && i < outline->count; i++)
-    if (after(after_name(name, &outline->refs[i]), " EXISTS"))
+    if (text_after(after_name(name, &outline->refs[i]), " EXISTS"))
       return true;
   return false;
 }
 
-static void read_line(sqlite3 *db, struct workspace *work, const struct outline *outline, int id,
-                      int parent, const char *text, struct sqlite_plan *plan) {
-  struct sqlite_loop loop = {find_level(work, plan, parent), .text = text};
-  const char *searched = after(text, "SEARCH "), *filtered = after(text, "BLOOM FILTER ON ");
-  const char *name = searched ? searched : after(text, "SCAN ");
-  if (!name)
-    APPEND(work, plan->levels, plan->level_count, level_under(&plan->levels[loop.level], id, text));
-  if (is_exists_loop(outline, name)) {
+/* A line that is no plain loop opens a level. */
+static void read_line(sqlite3 *db, struct workspace *work, const struct outline *outline,
+                      const struct plan_line *line, struct sqlite_plan *plan) {
+  const char *text = line->text, *searched = text_after(text, "SEARCH ");
+  const char *name = searched ? searched : text_after(text, "SCAN ");
+  struct sqlite_loop loop = {find_level(work, plan, line->parent->id), .text = text};
+  bool exists = is_exists_loop(outline, name);
+  if (!name || exists)
     APPEND(work, plan->levels, plan->level_count,
-           level_under(&plan->levels[loop.level], id, "CORRELATED SCALAR SUBQUERY "));
-    loop.level = plan->level_count - 1;
-  }
+           (struct sqlite_level){line->id, .in_subquery = plan->levels[loop.level].in_subquery ||
+                                                          exists || strstr(text, " SUBQUERY ")});
+  loop.level = exists ? plan->level_count - 1 : loop.level;
   struct sqlite_level *level = &plan->levels[loop.level];
-  plan->hash = hash_mix(plan->hash + (uint64_t)loop.level + hash_string(string_of_text(text)));
-  const char *sorter = after(text, "USE TEMP B-TREE FOR ");
-  plan->sorts |= strstr(text, "TEMP B-TREE") || after(text, "MERGE");
-  plan->recurses |= after(text, "RECURSIVE STEP") != NULL;
-  plan->materializes |= after(text, "MATERIALIZE") != NULL;
-  plan->sorted_groupings += after(sorter, "GROUP BY") != NULL;
-  level->groups |= after(sorter, "GROUP BY") != NULL;
-  level->orders |= after(sorter, "ORDER BY") != NULL;
-  if (name || filtered)
-    find_ref(outline, name ? name : filtered, level->in_subquery, &loop);
-  if (filtered && loop.ref)
-    APPEND(work, plan->filtered, plan->filtered_count, loop.ref);
-  if (!name && !after(text, "MULTI-INDEX"))
+  const char *sorter = text_after(text, "USE TEMP B-TREE FOR ");
+  plan->sorts |= strstr(text, "TEMP B-TREE") || text_after(text, "MERGE");
+  plan->recurses |= text_after(text, "RECURSIVE STEP") != NULL;
+  plan->materializes |= text_after(text, "MATERIALIZE") != NULL;
+  plan->sorted_groupings += text_after(sorter, "GROUP BY") != NULL;
+  level->groups |= text_after(sorter, "GROUP BY") != NULL;
+  level->orders |= text_after(sorter, "ORDER BY") != NULL;
+  if (!name && !text_after(text, "MULTI-INDEX"))
     return;
-  if (name)
-    read_access(db, work, searched, &loop);
+  if (name) {
+    find_ref(outline, name, level->in_subquery, &loop);
+    read_access(db, searched, &loop);
+  }
   plan->in_table_order &= name && (!strstr(text, " USING ") || strstr(text, "INTEGER PRIMARY KEY"));
   loop.kind = loop.ref ? loop.kind : LOOP_OTHER;
   loop.outermost = level->loop_count++ == 0;
   APPEND(work, plan->loops, plan->loop_count, loop);
 }
 
-static bool read_lines(sqlite3_stmt *lines, struct arena *arena, const struct outline *outline,
-                       struct sqlite_plan *plan, struct status *status) {
-  struct workspace work = {.arena = arena, .status = status};
-  if (setjmp(work.escape))
-    return false;
-  find_level(&work, plan, 0);
-  for (bool ok = true;;) {
-    const char *text =
-        sqlite_next(lines, &ok, status) ? sqlite_text(lines, COLUMN_DETAIL, status) : "";
-    if (!text || !*text)
-      return ok && text;
-    read_line(sqlite3_db_handle(lines), &work, outline, sqlite3_column_int(lines, COLUMN_ID),
-              sqlite3_column_int(lines, COLUMN_PARENT), workspace_copy(&work, text, strlen(text)),
-              plan);
-  }
-}
-
-/* Binding a value that the planner has asked about makes SQLite prepare the statement again. From
- * 3.54 it may ask only whether the value is 0 or 1, and then no other value does so. */
-static bool follows_values(sqlite3_stmt *lines) {
-  if (sqlite3_stmt_status(lines, SQLITE_STMTSTATUS_REPREPARE, 0))
-    return true;
-  int count = sqlite3_bind_parameter_count(lines);
-  sqlite3_reset(lines);
-  for (int i = 1; i <= count; i++)
-    sqlite3_bind_int(lines, i, 1);
-  return count &&
-         (sqlite3_api->expired ? sqlite3_expired(lines) : sqlite3_libversion_number() >= 3054000);
-}
-
 bool sqlite_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
                       const struct outline *outline, const struct values *values,
                       struct sqlite_plan *plan, struct status *status) {
+  struct loop_nest nest = {db, sql, .values = values};
+  struct workspace work = {.arena = arena, .status = status};
   *plan = (struct sqlite_plan){.in_table_order = true};
-  sqlite3_stmt *lines = sqlite_prepare_any(db, status, "EXPLAIN QUERY PLAN %s", sql);
-  bool ok = lines && values_bind(values, lines, status) &&
-            read_lines(lines, arena, outline, plan, status);
-  plan->follows_values = ok && follows_values(lines);
-  sqlite3_finalize(lines);
-  return ok;
-}
-
-bool sqlite_loop_may_skip(const struct sqlite_loop *loop) {
-  const struct table_ref *ref = loop->ref;
-  return (loop->index || loop->kind == LOOP_RANGE) &&
-         (ref->select->distinct || (ref->aggregated && ref->seeks_extreme));
-}
-
-static bool sorts_all(const struct sqlite_level *level) {
-  return level->groups || level->orders;
-}
-
-bool sqlite_loop_finishes(const struct sqlite_plan *plan, const struct outline *outline,
-                          const struct sqlite_loop *loop, bool may_stop) {
-  if (sorts_all(&plan->levels[loop->level]) || (loop->ref->aggregated && !loop->ambiguous))
-    return true;
-  return !outline->stops_inside && !loop->ref->first_only &&
-         (!(outline->stops_at_top || may_stop) || sorts_all(plan->levels));
+  if (!loop_nest_read(&nest, arena, status))
+    return false;
+  if (setjmp(work.escape))
+    return false;
+  plan->hash = nest.top->hash;
+  plan->follows_values = nest.follows_values;
+  find_level(&work, plan, 0);
+  for (const struct plan_line *line = nest.top->following; line; line = line->following)
+    read_line(db, &work, outline, line, plan);
+  return true;
 }

@@ -4,7 +4,7 @@
 #define GPUSORT_ROUTE_SQLITE_PLAN_H
 
 #include "ext/route/outline.h"
-#include "ext/route/values.h"
+#include "ext/source/bound_values.h"
 
 enum loop_kind {
   LOOP_OTHER, /* over a subquery's rows, or over the matches of an OR */
@@ -21,8 +21,7 @@ struct sqlite_loop {
   const struct table_ref *ref; /* NULL if the table is not known */
   bool ambiguous;              /* that is one of several references with the same name and table */
   bool outermost;              /* in its level */
-  const char *index;           /* NULL for the table's own b-tree */
-  bool covering;
+  bool indexed, covering;
 };
 
 /* The loops of one SELECT, after flattening. */
@@ -36,8 +35,6 @@ struct sqlite_plan {
   int loop_count, level_count;
   struct sqlite_loop *loops;
   struct sqlite_level *levels; /* the outermost is first */
-  int filtered_count;
-  const struct table_ref **filtered; /* those that it makes a Bloom filter of */
   int sorted_groupings;
   bool recurses, materializes;
   bool sorts;          /* anything, even in part */
@@ -50,14 +47,5 @@ struct sqlite_plan {
 bool sqlite_plan_read(sqlite3 *db, struct arena *arena, const char *sql,
                       const struct outline *outline, const struct values *values,
                       struct sqlite_plan *plan, struct status *status);
-
-/* Whether SQLite may seek a lone min or max in the loop's index, or skip from one DISTINCT value to
- * the next. */
-bool sqlite_loop_may_skip(const struct sqlite_loop *loop);
-
-/* Whether an outermost loop surely runs to its end. With `may_stop`, the statement's own reader may
- * want only its first rows. */
-bool sqlite_loop_finishes(const struct sqlite_plan *plan, const struct outline *outline,
-                          const struct sqlite_loop *loop, bool may_stop);
 
 #endif

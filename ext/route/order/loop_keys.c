@@ -63,7 +63,7 @@ static void read_bytecode(struct loop_reader *reader) {
   struct bytecode record = {0};
   int read_count = 0, automatic = -1, step = INT_MIN, stop = INT_MIN, seek = INT_MIN;
   reader->statement = code.lines;
-  bool ok = code.lines && reader->nest->bind(reader->nest->values, code.lines, work->status);
+  bool ok = code.lines && values_bind(reader->nest->values, code.lines, work->status);
   while (ok && bytecode_next(&code)) {
     bool back = bytecode_is(&code, "Prev");
     struct table_cursor *cursor =
@@ -220,15 +220,13 @@ struct loop_keys loop_keys_find(struct loop_reader *reader, const struct node *s
   reader->may_seek_max = may_seek_max;
   /* source_describe gives the schema as the first member of a table. */
   const struct table *table = (const struct table *)reader->plan->tables[scan->table];
-  const char *path = text_after(loop.access, " USING ");
-  const char *constraints = path && loop.searches ? strstr(path, " (") : NULL;
+  struct access_path path = access_path_of(loop.access, loop.searches);
+  const char *constraints = path.constraints, *index = path.index;
   int fixed = count_fixed(constraints ? constraints + 1 : NULL);
   if (!loop.access || (constraints && strstr(constraints, "=?") && reader->has_row_lists))
     return (struct loop_keys){0};
-  if (text_after(path, "AUTOMATIC "))
+  if (path.automatic)
     return keys_of_automatic_index(reader, scan, table, fixed);
-  const char *covering = text_after(path, "COVERING ");
-  const char *index = text_after(covering ? covering : path, "INDEX ");
   if (index) {
     const char *end = constraints ? constraints : strstr(index, " LEFT-JOIN");
     index = workspace_copy(work_of(reader), index, end ? (size_t)(end - index) : strlen(index));

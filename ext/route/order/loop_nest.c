@@ -20,6 +20,7 @@ static struct plan_line *add_line(sqlite3_stmt *lines, struct plan_line *last, s
   if (!line || !(line->text = arena_copy(arena, text, strlen(text), status)))
     return NULL;
   struct plan_line **link = &last->first;
+  last->following = line;
   for (; last->parent && last->id != sqlite3_column_int(lines, PARENT); last = last->parent)
     link = &last->next;
   *link = line;
@@ -37,11 +38,24 @@ static bool misplaces_later_lines(const struct plan_line *line) {
          strcmp(line->parent->text, "COMPOUND QUERY") != 0;
 }
 
+/* Binding a value that the planner has asked about makes SQLite prepare the statement again. From
+ * 3.54 it may ask only whether the value is 0 or 1, and then no other value does so. */
+static bool follows_values(sqlite3_stmt *lines) {
+  if (sqlite3_stmt_status(lines, SQLITE_STMTSTATUS_REPREPARE, 0))
+    return true;
+  int count = sqlite3_bind_parameter_count(lines);
+  sqlite3_reset(lines);
+  for (int i = 1; i <= count; i++)
+    sqlite3_bind_int(lines, i, 1);
+  return count &&
+         (sqlite3_api->expired ? sqlite3_expired(lines) : sqlite3_libversion_number() >= 3054000);
+}
+
 bool loop_nest_read(struct loop_nest *nest, struct arena *arena, struct status *status) {
   struct plan_line *last = nest->top = arena_allocate(arena, 1, sizeof *last, status);
   sqlite3_stmt *lines =
       last ? sqlite_prepare_any(nest->db, status, "EXPLAIN QUERY PLAN %s", nest->sql) : NULL;
-  bool ok = lines && nest->bind(nest->values, lines, status);
+  bool ok = lines && values_bind(nest->values, lines, status);
   bool misplaced = false;
   while (ok && sqlite_next(lines, &ok, status)) {
     ok = (last = add_line(lines, last, arena, status));
@@ -49,6 +63,7 @@ bool loop_nest_read(struct loop_nest *nest, struct arena *arena, struct status *
   }
   if (misplaced)
     nest->top->first = NULL;
+  nest->follows_values = ok && follows_values(lines);
   sqlite3_finalize(lines);
   return ok;
 }
@@ -65,12 +80,26 @@ static const char *loop_text(const struct plan_line *line) {
   return searched ? searched : text_after(line->text, "SCAN ");
 }
 
-/* A recent SQLite plans EXISTS as a loop, "t EXISTS USING ...", which adds no rows. */
-static const char *access_to(const char *loop, const char *database, const char *name) {
+const char *text_after_source(const char *loop, const char *database, const char *name) {
   const char *qualified = database ? text_after(text_after(loop, database), ".") : NULL;
   const char *rest = text_after(qualified ? qualified : loop, name);
-  return rest && (!*rest || text_after(rest, " USING ") || strcmp(rest, " LEFT-JOIN") == 0) ? rest
-                                                                                            : NULL;
+  return rest && (!*rest || text_after(rest, " USING ") || text_after(rest, " EXISTS") ||
+                  strcmp(rest, " LEFT-JOIN") == 0)
+             ? rest
+             : NULL;
+}
+
+/* The loop of an EXISTS adds no rows. */
+static const char *access_to(const char *loop, const char *database, const char *name) {
+  const char *rest = text_after_source(loop, database, name);
+  return text_after(rest, " EXISTS") ? NULL : rest;
+}
+
+struct access_path access_path_of(const char *access, bool searches) {
+  const char *path = text_after(access, " USING "), *covering = text_after(path, "COVERING ");
+  return (struct access_path){text_after(covering ? covering : path, "INDEX "),
+                              path && searches ? strstr(path, " (") : NULL, covering,
+                              text_after(path, "AUTOMATIC ")};
 }
 
 struct level_loop level_find_loop(const struct plan_line *level, const char *database,

@@ -7,31 +7,43 @@
 #define GPUSORT_ORDER_LOOP_NEST_H
 
 #include "ext/plan/arena.h"
-#include "ext/source/sqlite.h"
-
-struct values;
+#include "ext/source/bound_values.h"
 
 struct plan_line {
   const char *text;
   int id;
   uint64_t hash; /* of the lines under it */
   struct plan_line *parent, *first, *next;
-  int unnamed_taken; /* by level_take_unnamed */
+  struct plan_line *following; /* as they are printed */
+  int unnamed_taken;           /* by level_take_unnamed */
 };
 
 struct loop_nest {
   sqlite3 *db;
   const char *sql;
   const struct values *values;
-  bool (*bind)(const struct values *values, sqlite3_stmt *statement, struct status *status);
   struct plan_line *top;
+  bool follows_values; /* other values could give another plan */
 };
 
-/* Fills in `top`. The lines live in the arena. */
+/* Fills in the members after `values`. The lines live in the arena. */
 bool loop_nest_read(struct loop_nest *nest, struct arena *arena, struct status *status);
 
 /* What follows the words, or NULL. The text may be NULL. */
 const char *text_after(const char *text, const char *words);
+
+/* What follows the source's name in the text of a loop, or NULL if the loop is over another. A
+ * recent SQLite plans EXISTS as a loop of the outer query: "SEARCH t EXISTS USING ...". */
+const char *text_after_source(const char *loop, const char *database, const char *name);
+
+/* How a loop reads its table. */
+struct access_path {
+  const char *index;       /* where its name begins; NULL for the table's own b-tree */
+  const char *constraints; /* like " (a=? AND b>?)", or NULL */
+  bool covering, automatic;
+};
+
+struct access_path access_path_of(const char *access, bool searches);
 
 struct level_loop {
   int place;          /* among the level's loops; -1 if it is not known */

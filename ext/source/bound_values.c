@@ -1,4 +1,4 @@
-#include "ext/route/values.h"
+#include "ext/source/bound_values.h"
 
 #include "ext/column/hash.h"
 

@@ -1,6 +1,6 @@
 /* The values that are bound to a statement for one run. */
-#ifndef GPUSORT_ROUTE_VALUES_H
-#define GPUSORT_ROUTE_VALUES_H
+#ifndef GPUSORT_SOURCE_BOUND_VALUES_H
+#define GPUSORT_SOURCE_BOUND_VALUES_H
 
 #include "ext/plan/workspace.h"
 #include "ext/source/sqlite.h"
