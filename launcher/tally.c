@@ -80,8 +80,9 @@ void tally_add_run(struct tally *tally, const char *sql, double ms, const char *
     ++*(reason ? &entry->sqlite_runs : &entry->kernel_runs);
     entry->ms += ms;
   }
-  if (entry && reason && ms >= entry->longest_ms) {
-    entry->longest_ms = ms;
+  /* The reason is that of the last run that was about as slow as any. */
+  if (entry && reason && ms >= entry->longest_ms / 4) {
+    entry->longest_ms = ms > entry->longest_ms ? ms : entry->longest_ms;
     copy_line(entry->reason, sizeof entry->reason, reason);
   }
   pthread_mutex_unlock(&tally->lock);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "ext/column/hash.h"
@@ -17,9 +18,9 @@ static const double SHORT_PATIENCE = 0.7;
 static const double TOLERANCE = 1.1;
 
 /* Runs in SQLite pay for a load if the kernels are then this many times as fast. Until those have
- * been timed, their estimate is taken to be up to twice too high. If they have never run, that
- * doubt grows with each further load that SQLite's runs pay for, up to eight times. */
-static const double GAIN = 1.25, UNTRIED_GAIN = 0.5, LEAST_GAIN = 0.125;
+ * been timed twice, their estimate may be twice too high. It knows nothing of what a join's filters
+ * leave, so a SQLite that has been timed twice is raced even against eight times its time. */
+static const double GAIN = 1.25, UNSURE_GAIN = 0.5, UNTRIED_GAIN = 0.125;
 
 /* The next attempt after a failure waits for SQLite to spend this many times what was lost, and
  * twice as long after each further one. */
@@ -106,18 +107,19 @@ struct haste experience_haste(const struct experience *past, const struct eviden
   return (struct haste){MAXIMUM(wait_ms, past->debt_ms - past->credit_ms), 2 * cost_ms};
 }
 
-static double needed_gain(const struct experience *past, double cost_ms) {
-  if (past->kernel_ms[0])
-    return past->kernel_ms[1] ? GAIN : UNTRIED_GAIN;
-  return MAXIMUM(UNTRIED_GAIN * cost_ms / past->credit_ms, LEAST_GAIN);
+/* `timed_ms` is what SQLite has taken, and `least_ms` what it is only expected to. */
+static bool may_gain(const struct experience *past, double timed_ms, double least_ms) {
+  double run_ms = experience_kernel_ms(past);
+  return MAXIMUM(timed_ms, least_ms) >= run_ms * (past->kernel_ms[1] ? GAIN : UNSURE_GAIN) ||
+         (!past->kernel_ms[0] && timed_ms >= run_ms * UNTRIED_GAIN);
 }
 
 double experience_patience(const struct experience *past, const struct evidence *evidence) {
   double run_ms = experience_kernel_ms(past), cost_ms = past->load_ms + run_ms,
          recalled_ms = experience_sqlite_ms(past), wait_ms = PATIENCE * cost_ms;
   double least_ms = MAXIMUM(evidence->sure_ms, evidence->plan_ms);
-  bool has_paid = past->credit_ms >= cost_ms &&
-                  MAXIMUM(recalled_ms, least_ms) >= run_ms * needed_gain(past, cost_ms);
+  bool has_paid = past->credit_ms >= (recalled_ms >= QUICK_MS ? past->load_ms : cost_ms) &&
+                  may_gain(past, recalled_ms, least_ms);
   if (has_paid || MAXIMUM(evidence->plan_ms * TOLERANCE, recalled_ms / GAIN) >= cost_ms)
     wait_ms = 0;
   wait_ms = evidence->sure_ms * TOLERANCE >= MAXIMUM(cost_ms, QUICK_MS)
@@ -126,4 +128,18 @@ double experience_patience(const struct experience *past, const struct evidence 
   /* An attempt that would fall due in the middle of a run is made at its start. */
   double owed_ms = past->debt_ms - past->credit_ms;
   return owed_ms > recalled_ms ? MAXIMUM(wait_ms, owed_ms) : wait_ms;
+}
+
+void experience_explain_patience(const struct experience *past, double spent_ms,
+                                 char reason[REASON_BYTES]) {
+  if (past->credit_ms < past->load_ms && may_gain(past, spent_ms, 0))
+    snprintf(
+        reason, REASON_BYTES,
+        "loading its columns would take about %.1f ms, which its runs in SQLite had yet to pay "
+        "for; repeat it, or start with route=always",
+        past->load_ms);
+  else
+    snprintf(reason, REASON_BYTES,
+             "SQLite had not proved slower than the kernels, which need about %.1f ms",
+             experience_kernel_ms(past));
 }

@@ -25,10 +25,10 @@ struct experience {
   double unprobed_ms; /* spent in the kernels since SQLite last ran */
 
   /* From when a statement of the shape was last weighed. */
-  double load_ms, run_ms; /* estimates; `run_ms` is INFINITY if the kernels cannot run it */
-  double plan_ms;         /* see struct evidence */
-  double unweighed_ms;    /* spent in SQLite since */
-  char reason[REASON_BYTES];
+  double load_ms, run_ms;    /* estimates; `run_ms` is INFINITY if the kernels cannot run it */
+  double plan_ms;            /* see struct evidence */
+  double unweighed_ms;       /* spent in SQLite since */
+  char reason[REASON_BYTES]; /* what stood in the way, other than the estimates; or "" */
 
   int failures; /* since the kernels last gave an answer */
 };
@@ -63,5 +63,9 @@ struct haste experience_haste(const struct experience *past, const struct eviden
 
 /* How long SQLite may run before the kernels take over: 0 if they start, and INFINITY for never. */
 double experience_patience(const struct experience *past, const struct evidence *evidence);
+
+/* Why a run that the kernels could have had was left to SQLite, which took `spent_ms`. */
+void experience_explain_patience(const struct experience *past, double spent_ms,
+                                 char reason[REASON_BYTES]);
 
 #endif

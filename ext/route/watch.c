@@ -248,20 +248,34 @@ bool watcher_install(struct connection *connection, int period, int (*handler)(v
   return true;
 }
 
-void watch_record(const struct watch *watch, const char *reason, char found[REASON_BYTES]) {
-  struct connection *connection = watch->connection;
-  struct experience past =
-      experience_read(experience_shape(connection->db, sql_of(watch), (int)watch->use));
-  experience_add_sqlite_run(&past, watch->spent_ms);
-  experience_write(&past);
-  if (!reason && *past.reason && !is_writing(connection->db))
-    reason = past.reason;
+static void find_reason(const struct watch *watch, const struct experience *past,
+                        char found[REASON_BYTES]) {
+  const struct connection *connection = watch->connection;
+  bool writes = is_writing(connection->db), slow = watch->spent_ms >= QUICK_MS;
+  const char *reason = *past->reason && !writes ? past->reason : NULL;
+  if (!reason && !writes && slow && past->run_ms && past->run_ms != INFINITY &&
+      (watch->pinned || !watch_has_eluded(watch))) {
+    experience_explain_patience(past, watch->spent_ms, found);
+    return;
+  }
   if (!reason && !(reason = watch_obstacle(watch)))
-    reason = watch->spent_ms < QUICK_MS ? QUICK_REASON
+    reason = !slow ? QUICK_REASON
              : !connection->watcher
                  ? "its plan did not prove it slow; its next run is weighed first"
                  : "it could not be stopped; its next run is weighed first";
   snprintf(found, REASON_BYTES, "%s", reason);
+}
+
+void watch_record(const struct watch *watch, const char *reason, char found[REASON_BYTES]) {
+  struct connection *connection = watch->connection;
+  struct experience past =
+      experience_read(experience_shape(connection->db, sql_of(watch), (int)watch->use));
+  if (reason && *reason)
+    snprintf(found, REASON_BYTES, "%s", reason);
+  else
+    find_reason(watch, &past, found);
+  experience_add_sqlite_run(&past, watch->spent_ms);
+  experience_write(&past);
   /* The scan of a gpusort table has its own row. */
   if (connection->open_scans || connection->history.kernel_runs != watch->kernel_runs)
     return;

@@ -12,8 +12,9 @@
  * already. With a load and SQLite's own run, a wrong guess then takes about 2.5 times as long. */
 static const double KERNEL_BUDGET = 1.3;
 
-/* But they always get twice their estimate, as long again as a load for ranking what it brings, and
- * this much for cold caches. */
+/* But they get twice their estimate, unless they are on trial against a SQLite that has been timed.
+ * They also get as long again as a load for ranking what it brings, and this much for cold caches.
+ */
 static const double COLD_MS = 2;
 
 /* Data changes, so SQLite is timed again once the kernels have run for this many times what that
@@ -76,20 +77,6 @@ static void update_experience(struct relay *relay, const struct run *run, struct
   past->unweighed_ms = 0;
 }
 
-static void explain_patience(struct route *route, const struct experience *past) {
-  double run_ms = experience_kernel_ms(past);
-  if (past->debt_ms > past->credit_ms)
-    route_decline(route, "%s", past->reason);
-  else if (past->load_ms && past->credit_ms < past->load_ms + run_ms)
-    route_decline(route,
-                  "loading its columns would take about %.1f ms, which its runs in SQLite had yet "
-                  "to pay for; repeat it, or start with route=always",
-                  past->load_ms);
-  else
-    route_decline(route, "SQLite had not proved slower than the kernels, which need about %.1f ms",
-                  run_ms);
-}
-
 /* Takes over the run. */
 static void run_kernels(struct relay *relay, struct run *run, struct experience *past,
                         const struct evidence *evidence) {
@@ -97,9 +84,11 @@ static void run_kernels(struct relay *relay, struct run *run, struct experience 
   struct route *route = relay->route;
   double known_ms = MAXIMUM(MAXIMUM(evidence->sure_ms, evidence->plan_ms),
                             MAXIMUM(watch->reached_ms, experience_sqlite_ms(past)));
+  double least_ms = 2 * MAXIMUM(past->kernel_ms[0], past->run_ms);
+  if (!past->kernel_ms[0] && known_ms == experience_sqlite_ms(past))
+    least_ms = MINIMUM(least_ms, KERNEL_BUDGET * known_ms);
   double budget_ms =
-      MAXIMUM(KERNEL_BUDGET * known_ms - watch->lost_ms,
-              2 * MAXIMUM(past->kernel_ms[0], past->run_ms) + past->load_ms + COLD_MS);
+      MAXIMUM(KERNEL_BUDGET * known_ms - watch->lost_ms, least_ms + past->load_ms + COLD_MS);
   bool ok = run_execute(run, relay_is_forced(relay) ? INFINITY : budget_ms, relay->consumer,
                         &relay->status) &&
             takeover_follows_on(relay, run);
@@ -167,7 +156,7 @@ static void set_budget(struct relay *relay, const struct experience *past,
   }
   watch->scan_rows = found->cost.first_scan_rows;
   watch->haste = experience_haste(past, evidence);
-  explain_patience(route, past);
+  route_decline(route, "%s", past->debt_ms > past->credit_ms ? past->reason : "");
 }
 
 bool weigh_run(struct relay *relay, bool may_run) {

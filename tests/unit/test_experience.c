@@ -33,7 +33,7 @@ static void repeats_pay_for_a_load(void **state) {
   int runs = 0;
   for (; !kernels_follow_the_head_start(&past) && runs < 99; runs++)
     experience_add_sqlite_run(&past, 30);
-  assert_int_equal(runs, 4);
+  assert_int_equal(runs, 3);
 }
 
 static void repeats_pay_for_nothing_where_sqlite_is_quicker(void **state) {
@@ -62,8 +62,21 @@ static int runs_in_kernels_that_take(double ms) {
 
 static void an_estimate_that_keeps_the_kernels_out_is_put_to_the_test(void **state) {
   (void)state;
-  assert_in_range(runs_in_kernels_that_take(0.5), 900, 950);
+  assert_int_equal(runs_in_kernels_that_take(0.5), 970);
   assert_int_equal(runs_in_kernels_that_take(10), 1);
+}
+
+static void the_load_is_blamed_only_while_paying_for_it_would_help(void **state) {
+  (void)state;
+  struct experience past = weighed(90, 40);
+  char reason[REASON_BYTES];
+  experience_explain_patience(&past, 30, reason);
+  assert_non_null(strstr(reason, "loading its columns would take about 90.0 ms"));
+  experience_explain_patience(&past, 2, reason);
+  assert_non_null(strstr(reason, "not proved slower than the kernels, which need about 40.0 ms"));
+  experience_add_sqlite_run(&past, 95);
+  experience_explain_patience(&past, 95, reason);
+  assert_non_null(strstr(reason, "not proved slower"));
 }
 
 static void one_slow_sample_decides_nothing(void **state) {
@@ -99,6 +112,7 @@ int main(void) {
       cmocka_unit_test(repeats_pay_for_a_load),
       cmocka_unit_test(repeats_pay_for_nothing_where_sqlite_is_quicker),
       cmocka_unit_test(an_estimate_that_keeps_the_kernels_out_is_put_to_the_test),
+      cmocka_unit_test(the_load_is_blamed_only_while_paying_for_it_would_help),
       cmocka_unit_test(one_slow_sample_decides_nothing),
       cmocka_unit_test(failures_cost_an_ever_smaller_share)};
   return cmocka_run_group_tests(tests, NULL, NULL);
