@@ -80,7 +80,8 @@ void experience_add_sqlite_run(struct experience *past, double ms) {
 void experience_add_kernel_run(struct experience *past, double ms) {
   add_sample(past->kernel_ms, ms);
   past->unprobed_ms += ms;
-  past->credit_ms = past->debt_ms = past->failures = 0;
+  past->loads = past->load_ms ? MINIMUM(past->loads + 1, 3) : 0;
+  past->load_ms = past->credit_ms = past->debt_ms = past->failures = 0;
 }
 
 void experience_add_failure(struct experience *past, double lost_ms) {
@@ -114,13 +115,20 @@ static bool may_gain(const struct experience *past, double timed_ms, double leas
          (!past->kernel_ms[0] && timed_ms >= run_ms * UNTRIED_GAIN);
 }
 
+/* Beside a busy writer, a load may serve only one run. Its price then rises to that of a failure.
+ */
+static double price_of_load(const struct experience *past) {
+  return past->load_ms * (past->loads < 2 ? 1 : past->loads == 2 ? PATIENCE : RETRY_COST);
+}
+
 double experience_patience(const struct experience *past, const struct evidence *evidence) {
   double run_ms = experience_kernel_ms(past), cost_ms = past->load_ms + run_ms,
          recalled_ms = experience_sqlite_ms(past), wait_ms = PATIENCE * cost_ms;
-  double least_ms = MAXIMUM(evidence->sure_ms, evidence->plan_ms);
-  bool has_paid = past->credit_ms >= (recalled_ms >= QUICK_MS ? past->load_ms : cost_ms) &&
-                  may_gain(past, recalled_ms, least_ms);
-  if (has_paid || MAXIMUM(evidence->plan_ms * TOLERANCE, recalled_ms / GAIN) >= cost_ms)
+  double least_ms = MAXIMUM(evidence->sure_ms, evidence->plan_ms),
+         saved_ms = recalled_ms - evidence->head_start_ms;
+  bool has_paid = past->credit_ms >= price_of_load(past) + (recalled_ms >= QUICK_MS ? 0 : run_ms) &&
+                  may_gain(past, past->kernel_ms[1] ? saved_ms : recalled_ms, least_ms);
+  if (has_paid || MAXIMUM(evidence->plan_ms * TOLERANCE, saved_ms / GAIN) >= cost_ms)
     wait_ms = 0;
   wait_ms = evidence->sure_ms * TOLERANCE >= MAXIMUM(cost_ms, QUICK_MS)
                 ? 0
@@ -132,7 +140,7 @@ double experience_patience(const struct experience *past, const struct evidence 
 
 void experience_explain_patience(const struct experience *past, double spent_ms,
                                  char reason[REASON_BYTES]) {
-  if (past->credit_ms < past->load_ms && may_gain(past, spent_ms, 0))
+  if (past->credit_ms < price_of_load(past) && may_gain(past, spent_ms, 0))
     snprintf(
         reason, REASON_BYTES,
         "loading its columns would take about %.1f ms, which its runs in SQLite had yet to pay "

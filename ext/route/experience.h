@@ -31,6 +31,7 @@ struct experience {
   char reason[REASON_BYTES]; /* what stood in the way, other than the estimates; or "" */
 
   int failures; /* since the kernels last gave an answer */
+  int loads;    /* how many of their last runs in a row had to load, up to 3 */
 };
 
 /* What is known of the time that SQLite needs for one run. */

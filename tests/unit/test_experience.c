@@ -54,7 +54,6 @@ static int runs_in_kernels_that_take(double ms) {
       continue;
     }
     experience_add_kernel_run(&past, ms);
-    past.load_ms = 0;
     runs++;
   }
   return runs;
@@ -77,6 +76,35 @@ static void the_load_is_blamed_only_while_paying_for_it_would_help(void **state)
   experience_add_sqlite_run(&past, 95);
   experience_explain_patience(&past, 95, reason);
   assert_non_null(strstr(reason, "not proved slower"));
+}
+
+static void loads_that_each_commit_undoes_cost_a_small_share(void **state) {
+  (void)state;
+  struct experience past = weighed(30, 1);
+  int loads = 0;
+  for (int i = 0; i < 1000; i++) {
+    past.load_ms = 30;
+    if (kernels_follow_the_head_start(&past)) {
+      experience_add_kernel_run(&past, 1);
+      loads++;
+    } else {
+      experience_add_sqlite_run(&past, 10);
+    }
+  }
+  assert_in_range(loads, 15, 25);
+  past.load_ms = 0;
+  assert_true(kernels_follow_the_head_start(&past));
+}
+
+static void the_head_start_counts_against_the_kernels(void **state) {
+  (void)state;
+  struct experience past = weighed(0, 1);
+  for (int i = 0; i < 2; i++) {
+    experience_add_kernel_run(&past, 1);
+    experience_add_sqlite_run(&past, 1.8);
+  }
+  assert_false(kernels_follow_the_head_start(&past));
+  assert_true(experience_patience(&past, &(struct evidence){0}) == 0);
 }
 
 static void one_slow_sample_decides_nothing(void **state) {
@@ -113,6 +141,8 @@ int main(void) {
       cmocka_unit_test(repeats_pay_for_nothing_where_sqlite_is_quicker),
       cmocka_unit_test(an_estimate_that_keeps_the_kernels_out_is_put_to_the_test),
       cmocka_unit_test(the_load_is_blamed_only_while_paying_for_it_would_help),
+      cmocka_unit_test(loads_that_each_commit_undoes_cost_a_small_share),
+      cmocka_unit_test(the_head_start_counts_against_the_kernels),
       cmocka_unit_test(one_slow_sample_decides_nothing),
       cmocka_unit_test(failures_cost_an_ever_smaller_share)};
   return cmocka_run_group_tests(tests, NULL, NULL);
