@@ -121,6 +121,16 @@ OUT_OF_LINE static void begin_join(struct scope *scope, const struct syntax_join
     join_using(scope, syntax, plan, item, columns->items[i].name);
 }
 
+/* SQLite makes a nested SELECT of a join in parentheses, unless that comes first in its FROM. */
+static void put_in_parentheses(struct scope_source *source, bool is_nested_select) {
+  source->parenthesized = true;
+  for (int i = 0; is_nested_select && i < source->rows.columns.count; i++) {
+    struct term *term = &source->rows.columns.items[i].term;
+    term->is_nested_rowid |= !term->collation;
+    term->collation = term->collation ? term->collation : "BINARY";
+  }
+}
+
 static struct join_plan *bind_sources(struct scope *scope, const struct syntax_from *from,
                                       bool nullable) {
   struct join_plan *plan =
@@ -141,7 +151,7 @@ static struct join_plan *bind_sources(struct scope *scope, const struct syntax_f
       bind_source(scope, source, may_be_absent);
     item->end = plan->end = scope->source_count;
     for (int k = item->first; item->nested && k < item->end; k++)
-      scope->sources[k].parenthesized = true;
+      put_in_parentheses(&scope->sources[k], i > 0 && source->nested.count > 1);
     if (i > 0)
       begin_join(scope, &source->join, plan, item);
   }

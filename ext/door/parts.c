@@ -17,6 +17,7 @@ struct search {
   const char *copied; /* the end of what has gone into the text */
   int attempts, found;
   int sorted_groupings; /* in those that have been found */
+  uint64_t indexes;     /* likewise */
   bool calls_dates;     /* some part does */
   struct status *status;
 };
@@ -225,6 +226,7 @@ static bool replace(struct search *search, const char *start, const char *end, b
     routed_table_append_guard(search->guards, name, part, signature_of(original),
                               search->schema_stamp);
     search->sorted_groupings += part->examination.plan.sorted_groupings;
+    search->indexes += part->examination.plan.indexes;
     search->calls_dates |= clock_may_be_read_by(connection->db, part->sql);
   }
   sqlite3_free(sqlite3_str_finish(select));
@@ -236,8 +238,8 @@ static bool replace(struct search *search, const char *start, const char *end, b
 }
 
 static bool introduces_table(struct token token, struct token before) {
-  return (token_is(token, "FROM") && !token_is(before, "DISTINCT")) || token_is(token, "JOIN") ||
-         token_is(token, "AS") || token_is(token, "MATERIALIZED");
+  return (token_is(token, "FROM") && !token_is(before, "DISTINCT")) || token_is(token, "AS") ||
+         token_is(token, "MATERIALIZED");
 }
 
 /* Its terms may name an arm's columns in ways that the replacement would not have. */
@@ -298,20 +300,6 @@ static bool guards_may_change_a_union(const char *sql) {
          find_outermost(first, "ORDER", "OFFSET").kind == TOKEN_END;
 }
 
-static bool check_remainder(struct search *search) {
-  struct sqlite_plan plan;
-  const char *sql = sqlite3_str_value(search->text);
-  bool ok = sql && !guards_may_change_a_union(sql) &&
-            sqlite_plan_read(search->whole->connection->db, &search->arena, sql, NULL, &NO_VALUES,
-                             &plan, search->status);
-  for (int i = 0; ok && i < plan.level_count; i++)
-    ok = plan.levels[i].loop_count <= 1;
-  /* SQLite may have taken a part's order for that of some groups, and now sort them. */
-  ok = ok && plan.sorted_groupings + search->sorted_groupings == search->plan.sorted_groupings;
-  return ok && !indexes_a_lone_source(&plan) && !indexes_a_lone_source(&search->plan) &&
-         has_one_clock(search, sql, &plan);
-}
-
 /* The guards go in the statement's LIMIT, which SQLite computes before any row. */
 static void append_guarded(sqlite3_str *text, const char *sql, const char *guards) {
   struct token limit = find_outermost(token_read(sql), "LIMIT", "LIMIT");
@@ -319,6 +307,28 @@ static void append_guarded(sqlite3_str *text, const char *sql, const char *guard
   sqlite3_str_appendf(text, "%.*s\nLIMIT CASE WHEN %s THEN 0 ELSE %s%.*s\nEND %s",
                       (int)(limit.start - sql), sql, guards, limit.kind == TOKEN_END ? "-1" : "",
                       (int)(end.start - first.start), first.start, end.start);
+}
+
+/* SQLite chooses the indexes for the rest by the rows that it expects of a part, and by a LIMIT
+ * that it can see. */
+static bool check_remainder(struct search *search) {
+  struct sqlite_plan plan;
+  const char *sql = sqlite3_str_value(search->text);
+  if (!sql || guards_may_change_a_union(sql))
+    return false;
+  sqlite3_str *guarded = sqlite3_str_new(NULL);
+  append_guarded(guarded, sql, "0");
+  bool ok = sqlite3_str_errcode(guarded) == SQLITE_OK &&
+            sqlite_plan_read(search->whole->connection->db, &search->arena,
+                             sqlite3_str_value(guarded), NULL, &NO_VALUES, &plan, search->status) &&
+            plan.indexes + search->indexes == search->plan.indexes;
+  sqlite3_free(sqlite3_str_finish(guarded));
+  for (int i = 0; ok && i < plan.level_count; i++)
+    ok = plan.levels[i].loop_count <= 1;
+  /* SQLite may have taken a part's order for that of some groups, and now sort them. */
+  ok = ok && plan.sorted_groupings + search->sorted_groupings == search->plan.sorted_groupings;
+  return ok && !indexes_a_lone_source(&plan) && !indexes_a_lone_source(&search->plan) &&
+         has_one_clock(search, sql, &plan);
 }
 
 bool parts_replace(struct route *route, sqlite3_str *text, struct status *status) {

@@ -163,7 +163,9 @@ OUT_OF_LINE static const struct node *limit_each(const struct node *limit,
   struct node *window = make_node(planner, NODE_WINDOW, input->top);
   struct node *filter = make_node(planner, NODE_FILTER, window);
   if (limit->checks) { /* which becomes a check that no two of the rows tie */
-    int count = input->top->kind == NODE_SORT ? input->top->key_count : 0;
+    int count = input->top->kind == NODE_SORT && !node_checks(limit, CHECK_AS_UNSORTED)
+                    ? input->top->key_count
+                    : 0;
     window->keys =
         workspace_copy_list(planner->work, input->top->keys, count, sizeof *window->keys);
     window->key_count = count;

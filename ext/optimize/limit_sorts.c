@@ -3,7 +3,8 @@
 
 static const struct node *merge(struct plan *plan, struct node *node, void *context) {
   (void)context;
-  if (node->kind != NODE_LIMIT || node->inputs[0]->kind != NODE_SORT || node->inputs[0]->limit)
+  if (node->kind != NODE_LIMIT || node->inputs[0]->kind != NODE_SORT || node->inputs[0]->limit ||
+      node_checks(node, CHECK_AS_UNSORTED))
     return node;
   struct node *sort = copy_node(plan->planner, node->inputs[0]);
   sort->limit = node->limit;

@@ -157,8 +157,9 @@ enum join_kind {
 /* A node's input may not be in the order that SQLite's would be. The query then fails if that order
  * decides one of these. */
 enum {
-  CHECK_ORDER = 1, /* which rows are kept or shown, or what a window function sees */
-  CHECK_VALUES = 2 /* which of two equal values is shown, and whether a sum overflows */
+  CHECK_ORDER = 1,      /* which rows are kept or shown, or what a window function sees */
+  CHECK_VALUES = 2,     /* which of two equal values is shown, and whether a sum overflows */
+  CHECK_AS_UNSORTED = 4 /* of a LIMIT: all its rows tie, even if a sort stands below it */
 };
 
 /* A SELECT in FROM, or an arm of a compound, whose top a node is. It is what a routed statement

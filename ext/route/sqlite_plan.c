@@ -1,5 +1,6 @@
 #include "ext/route/sqlite_plan.h"
 
+#include "ext/column/hash.h"
 #include "ext/route/order/loop_nest.h"
 
 static const char *after_name(const char *text, const struct table_ref *ref) {
@@ -93,6 +94,8 @@ static void read_line(sqlite3 *db, struct workspace *work, const struct outline 
     find_ref(outline, name, level->in_subquery, &loop);
     read_access(db, searched, &loop);
   }
+  if (strstr(text, " USING ") && loop.kind != LOOP_BUILD)
+    plan->indexes += hash_string(string_of_text(text));
   plan->in_table_order &= name && (!strstr(text, " USING ") || strstr(text, "INTEGER PRIMARY KEY"));
   loop.kind = loop.ref ? loop.kind : LOOP_OTHER;
   loop.outermost = level->loop_count++ == 0;

@@ -40,7 +40,8 @@ struct sqlite_plan {
   bool sorts;          /* anything, even in part */
   bool in_table_order; /* every table is read in the order of its rowids */
   bool follows_values; /* other values could give another plan */
-  uint64_t hash;       /* of its lines */
+  uint64_t indexes; /* the sum of a hash of each loop that uses a stored index or seeks a rowid */
+  uint64_t hash;    /* of its lines */
 };
 
 /* It lives in the arena. The outline may be NULL. */

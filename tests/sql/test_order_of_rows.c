@@ -207,21 +207,53 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "SELECT id FROM (SELECT id FROM t EXCEPT SELECT 3) GROUP BY 1 ORDER BY 1 DESC",
       "SELECT id FROM (SELECT id FROM t INTERSECT SELECT ts FROM t) GROUP BY 1 ORDER BY 1 DESC",
       "SELECT json_array(id) FROM (SELECT id FROM t UNION SELECT 0) GROUP BY id ORDER BY id DESC",
+      "SELECT id FROM (SELECT * FROM (SELECT DISTINCT * FROM t ORDER BY id) LIMIT 5) ORDER BY x "
+      "DESC",
+      "SELECT id, rank() OVER (ORDER BY k DESC) FROM (SELECT * FROM (SELECT DISTINCT * FROM t "
+      "ORDER BY id) LIMIT 5)",
+      "SELECT (SELECT id FROM (SELECT * FROM (SELECT DISTINCT id, x FROM t WHERE k = a.id ORDER BY "
+      "id) LIMIT 2) ORDER BY x DESC) FROM t AS a",
+      "SELECT json_array(id) FROM (SELECT * FROM (SELECT DISTINCT * FROM t ORDER BY id) LIMIT 5) "
+      "ORDER BY x DESC",
+      "SELECT t.id FROM cased LEFT JOIN (t JOIN few ON b = k) ON k = 1 UNION SELECT s FROM cased",
+      "SELECT t.id FROM cased JOIN (t JOIN few ON b = k) ON k = 1 UNION SELECT s FROM cased",
+      "SELECT count(*) FROM s JOIN u ON k = a JOIN w ON p = b WHERE (b, a) IN (SELECT v % 5, k "
+      "FROM u) AND b > 0",
       "SELECT DISTINCT b FROM few ORDER BY b NULLS LAST",
       "SELECT DISTINCT b FROM few ORDER BY b DESC NULLS FIRST",
       "SELECT count(*) FROM (SELECT DISTINCT b FROM few ORDER BY b NULLS LAST LIMIT 9)",
       "SELECT json_array(b) FROM (SELECT DISTINCT b FROM few ORDER BY b NULLS LAST LIMIT 9)",
       "SELECT DISTINCT b FROM (SELECT b FROM few ORDER BY b NULLS LAST) WHERE json_valid(1)"};
   sqlite3 *db = open_with(
-      state, "CREATE TABLE spelled(s COLLATE NOCASE); INSERT INTO spelled VALUES ('a'), ('A');"
-             "CREATE TABLE padded(id, s COLLATE RTRIM); INSERT INTO padded SELECT id, 'p' FROM t "
-             "LIMIT 30;"
-             "CREATE VIEW merged AS SELECT k FROM t UNION SELECT 1 UNION ALL SELECT 2;"
-             "CREATE TABLE few AS SELECT id, nullif(id % 3, 0) AS b FROM t;"
-             "CREATE INDEX few_b ON few(b); ANALYZE few");
+      state,
+      "CREATE TABLE spelled(s COLLATE NOCASE); INSERT INTO spelled VALUES ('a'), ('A');"
+      "CREATE TABLE padded(id, s COLLATE RTRIM); INSERT INTO padded SELECT id, 'p' FROM t "
+      "LIMIT 30;"
+      "CREATE VIEW merged AS SELECT k FROM t UNION SELECT 1 UNION ALL SELECT 2;"
+      "CREATE TABLE few AS SELECT id, nullif(id % 3, 0) AS b FROM t;"
+      "CREATE TABLE cased(s COLLATE NOCASE); INSERT INTO cased VALUES ('a'), ('B');"
+      "CREATE TABLE s AS SELECT id * 7 % 5 AS a, CAST(id * id % 7 AS INT) AS b FROM t LIMIT 45;"
+      "CREATE TABLE u AS SELECT 4 - id % 3 AS k, id * 37 % 11 AS v FROM t LIMIT 6;"
+      "CREATE TABLE w(p INT, q, PRIMARY KEY (p, q)) WITHOUT ROWID;"
+      "INSERT INTO w SELECT id % 5, id FROM t LIMIT 12;"
+      "CREATE INDEX few_b ON few(b); CREATE INDEX u_k ON u(k, v); ANALYZE;"
+      "DROP TABLE IF EXISTS sqlite_stat4; ANALYZE sqlite_master");
+  int wrong = 0;
   for (size_t i = 0; i < COUNT_OF(statements); i++)
-    assert_same_answers(answer_of(db, routed(db, statements[i]), NULL),
-                        answer_of(db, statements[i], NULL));
+    if (!sql_answers_agree(db, routed(db, statements[i]), statements[i], false)) {
+      print_error("  in: %s\n", statements[i]);
+      wrong++;
+    }
+  assert_int_equal(wrong, 0);
+}
+
+/* SQLite chooses the other table's index by the size of the part, and only then drops the join. */
+static void a_part_does_not_change_the_index_that_the_rest_uses(void **state) {
+  sqlite3 *db = open_with(state, "CREATE TABLE u AS SELECT k AS key, x AS v FROM t LIMIT 6;"
+                                 "CREATE INDEX t_k ON t(k); ANALYZE");
+  const char *sql = "SELECT DISTINCT k, day FROM t LEFT JOIN (SELECT * FROM u) AS y ON key = k "
+                    "WHERE id > 5 AND json_valid(k) LIMIT 3";
+  assert_same_answers(answer_of(db, routed(db, sql), NULL), answer_of(db, sql, NULL));
 }
 
 static void a_sorted_part_that_sqlite_may_read_backwards_keeps_its_ties(void **state) {
@@ -262,6 +294,7 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(a_sorter_with_threads_keeps_no_order_of_ties),
       SQL_ON_CPU(an_order_that_cannot_show_costs_no_sort),
       SQL_ON_CPU(sqlites_oddities_are_left_to_it),
+      SQL_ON_CPU(a_part_does_not_change_the_index_that_the_rest_uses),
       SQL_ON_CPU(a_sorted_part_that_sqlite_may_read_backwards_keeps_its_ties),
       SQL_ON_BOTH_BACKENDS(of_equal_values_it_shows_sqlites_choice)};
   cmocka_set_test_filter(count > 1 ? arguments[1] : NULL);

@@ -197,7 +197,7 @@ static struct ordered keep_first_row(struct follower *all, struct ordered rows) 
     return order_as_it_is(rows.top);
   struct node *limit = make_node(all->planner, NODE_LIMIT, rows.top);
   limit->limit = make_integer(all->planner, 1);
-  limit->checks = CHECK_ORDER;
+  limit->checks = CHECK_ORDER | (rows.count ? 0 : CHECK_AS_UNSORTED);
   return order_as_it_is(limit);
 }
 
