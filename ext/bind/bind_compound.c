@@ -146,18 +146,6 @@ OUT_OF_LINE static struct bound_rows combine(const struct compound *compound) {
   return unite(scope, pending);
 }
 
-static bool sorts_under_collate(const struct syntax_select *select) {
-  for (int i = 0; i < select->order.count; i++)
-    if (select->order.items[i].expr->collates)
-      return true;
-  return false;
-}
-
-/* SQLite then runs it as SELECT * FROM (the compound) ORDER BY ... */
-static bool is_sorted_outside(const struct syntax_select *select) {
-  return sorts_under_collate(select) && !select_is_union_all(select);
-}
-
 static struct sort_key bind_key(const struct compound *compound, const struct syntax_key *key,
                                 int number) {
   struct scope *scope = compound->scope;
@@ -173,7 +161,7 @@ static struct sort_key bind_key(const struct compound *compound, const struct sy
   struct term term = scope->results.items[column].term;
   if (core != key->expr)
     term.collation = key->expr->text;
-  else if (!is_sorted_outside(scope->select))
+  else if (!select_is_sorted_outside(scope->select))
     term.collation = compound->collations[column];
   return scope_key(scope, term, key);
 }
@@ -184,7 +172,7 @@ static enum shown_row row_that_is_kept(const struct scope *scope) {
   const struct nesting *nesting = scope->environment.nesting;
   if (scope->binder->catalog->dialect->version >= 3052000)
     return SHOWS_FIRST_ROW;
-  if (!scope->select->order.count || sorts_under_collate(scope->select) ||
+  if (!scope->select->order.count || select_sorts_under_collate(scope->select) ||
       (nesting && !nesting->may_keep_order))
     return SHOWS_LAST_ROW;
   return nesting && nesting->may_drop_order ? SHOWS_EITHER_ROW : SHOWS_FIRST_ROW;
@@ -292,7 +280,7 @@ static struct column_arms *merge_column(struct compound *compound, int column, e
     if (nesting && terms[i].affinity != terms->affinity)
       nesting->runs = nesting->runs_if_mixed;
   }
-  if (purpose >= AS_SET && !is_sorted_outside(scope->select)) {
+  if (purpose >= AS_SET && !select_is_sorted_outside(scope->select)) {
     *result = arms_take_last(terms, compound->arm_count);
     return NULL;
   }
@@ -307,7 +295,7 @@ static struct column_arms *merge_column(struct compound *compound, int column, e
 static void note_merging(const struct scope *scope) {
   struct nesting *nesting = scope->environment.nesting;
   if (!nesting || !nesting->may_keep_order || !(nesting->runs & RUNS_MATERIALIZED) ||
-      is_sorted_outside(scope->select))
+      select_is_sorted_outside(scope->select))
     return;
   nesting->runs |= RUNS_AS_COROUTINE;
   nesting->runs -= nesting->may_drop_order ? 0 : RUNS_MATERIALIZED;
@@ -327,7 +315,7 @@ OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose 
   const struct syntax_keys *order = &scope->select->order;
   struct column_arms **arms = workspace_allocate(scope->work, width_of(compound), sizeof *arms);
   const struct syntax_select *last = scope->select->arms[compound->arm_count - 1].select;
-  if (scope->binder->catalog->trusted && is_sorted_outside(scope->select) &&
+  if (scope->binder->catalog->trusted && select_is_sorted_outside(scope->select) &&
       (last->group.count || last->having))
     WORKSPACE_FAIL(scope->work,
                    "under an ORDER BY with COLLATE, SQLite applies the last arm's GROUP BY or "
@@ -352,7 +340,7 @@ OUT_OF_LINE static void finish_compound(struct compound *compound, enum purpose 
     if (arms[i])
       arms[i]->kind = rows.columns.items[hidden++].term.expr;
   }
-  if (is_sorted_outside(scope->select)) {
+  if (select_is_sorted_outside(scope->select)) {
     leave_subquery(scope, purpose);
     nesting_mark(scope->work, scope->top, (struct nested_select){.may_stand_apart = true});
   }

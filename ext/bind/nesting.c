@@ -257,7 +257,7 @@ struct nesting *nesting_of_arms(const struct scope *compound) {
     add_form(work, &arms->flattened_into, outer->flattened_into.forms[i]);
   if (outer && (outer->runs | outer->runs_if_mixed) == RUNS_FLATTENED)
     return arms;
-  add_own_forms(compound, 0, true, &arms->flattened_into);
+  add_own_forms(compound, 0, !select_is_sorted_outside(compound->select), &arms->flattened_into);
   if (!select_is_union_all(compound->select) &&
       compound->binder->catalog->dialect->version >= 3052000)
     add_form(work, &arms->flattened_into, SORTS);

@@ -59,6 +59,13 @@ bool syntax_is_constant(const struct syntax *syntax) {
   return constant;
 }
 
+bool select_sorts_under_collate(const struct syntax_select *select) {
+  for (int i = 0; i < select->order.count; i++)
+    if (select->order.items[i].expr->collates)
+      return true;
+  return false;
+}
+
 bool from_has_right_join(const struct syntax_from *from) {
   for (int i = 0; i < from->count; i++)
     if (from->items[i].join.keeps_right)

@@ -186,6 +186,13 @@ const struct syntax *syntax_without_collate(const struct syntax *syntax);
 /* Whether it has no UNION, INTERSECT or EXCEPT that drops repeats. */
 bool select_is_union_all(const struct syntax_select *select);
 
+bool select_sorts_under_collate(const struct syntax_select *select);
+
+/* Whether SQLite runs it as SELECT * FROM (the compound) ORDER BY ... */
+static inline bool select_is_sorted_outside(const struct syntax_select *select) {
+  return select_sorts_under_collate(select) && !select_is_union_all(select);
+}
+
 bool from_has_right_join(const struct syntax_from *from);
 
 static inline bool syntax_is_bare_name(const struct syntax *syntax) {

@@ -219,6 +219,8 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "SELECT t.id FROM cased JOIN (t JOIN few ON b = k) ON k = 1 UNION SELECT s FROM cased",
       "SELECT count(*) FROM s JOIN u ON k = a JOIN w ON p = b WHERE (b, a) IN (SELECT v % 5, k "
       "FROM u) AND b > 0",
+      "SELECT k, id FROM (SELECT * FROM t UNION ALL SELECT * FROM t ORDER BY x) GROUP BY k UNION "
+      "SELECT 1, 2 ORDER BY 1 COLLATE NOCASE",
       "SELECT DISTINCT b FROM few ORDER BY b NULLS LAST",
       "SELECT DISTINCT b FROM few ORDER BY b DESC NULLS FIRST",
       "SELECT count(*) FROM (SELECT DISTINCT b FROM few ORDER BY b NULLS LAST LIMIT 9)",
