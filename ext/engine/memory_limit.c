@@ -9,6 +9,9 @@ static const double CAPACITY_LASTS_MS = 100;
  * loaded. It still gets this part of what is free to work in. */
 enum { WORKING_SHARE = 4 };
 
+/* Of what is free, the part that small queries may take without looking again. */
+enum { UNWATCHED_SHARE = 16 };
+
 static const struct limit_source
     AVAILABLE = {"gpusort's share of the available memory",
                  "free some memory, or set host_memory_limit with gpu_config"},
@@ -117,11 +120,24 @@ static void review_once(void *reviewer, struct control *control) {
     cache_offer_room(&engine->cache, control);
 }
 
+/* Small loads add up, so the process's columns may grow only so much between two looks: less, if
+ * little was free at the last. */
 void memory_limit_begin(struct engine *engine, struct control *control) {
+  static _Atomic size_t least_since_look, allowed_growth = MUCH_MEMORY / 4;
+  const struct budget *budget = &engine->cache.host_budget;
   control->review_limits = review_once;
   control->reviewer = engine;
   engine->minds_host_capacity = false;
-  memory_limit_apply(engine);
+  size_t held = process_bytes(budget);
+  if (held < least_since_look + allowed_growth) {
+    least_since_look = MINIMUM(least_since_look, held);
+    memory_limit_apply(engine);
+    return;
+  }
+  review_host(engine);
+  size_t capacity = engine->host_capacity.bytes;
+  allowed_growth = MINIMUM((capacity - MINIMUM(held, capacity)) / UNWATCHED_SHARE, MUCH_MEMORY);
+  least_since_look = process_bytes(budget);
 }
 
 size_t memory_limit_foresee(struct engine *engine, size_t expected_bytes) {

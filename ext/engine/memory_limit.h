@@ -6,7 +6,8 @@
  * as it takes. Several processes thus settle on equal shares. A value that the user sets may take
  * all.
  *
- * Finding what is available takes time, so a query does that only once it expects much memory. */
+ * Finding what is available takes time, so a query does that only once it expects much memory, or
+ * if the cache has grown by as much. */
 #ifndef GPUSORT_ENGINE_MEMORY_LIMIT_H
 #define GPUSORT_ENGINE_MEMORY_LIMIT_H
 
@@ -15,7 +16,7 @@
 /* After a change of a setting or of the GPU's backend. It evicts nothing. */
 void memory_limit_apply(struct engine *engine);
 
-/* Begins a query, with no regard yet to what the host has available. */
+/* Begins a query, mostly with no regard yet to what the host has available. */
 void memory_limit_begin(struct engine *engine, struct control *control);
 
 /* Looks at what the borrowed GPU has available now, and evicts what is then over the limit. */

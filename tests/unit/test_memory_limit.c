@@ -109,6 +109,23 @@ static void small_queries_never_ask_what_is_available(void **state) {
   assert_int_equal(machine->looks, 0);
 }
 
+static void many_small_loads_keep_to_the_same_share(void **state) {
+  (void)state;
+  resident_skip_under_sanitizer();
+  enum { TABLES = 50, SPARE_MIB = 40 }; /* of 2 MB each */
+  sqlite3 *db = connect_to(routing_create(250000));
+  for (int i = 0; i < TABLES; i++)
+    sql_run(db, sql_format("PRAGMA synchronous = OFF; CREATE TABLE t%d AS SELECT x FROM t", i));
+  set_spare(SPARE_MIB * MIB);
+  machine->processes[0] = getpid();
+  machine->first_bytes[0] = resident_bytes(getpid());
+  machine->process_count = 1;
+  for (int i = 0; i < TABLES; i++)
+    sql_run(db, routed(db, sql_format("SELECT sum(x) FROM t%d", i)));
+  assert_string_equal(last_run(db), "kernels");
+  assert_in_range(sql_integer(db, "SELECT sum(host_bytes) FROM gpu_cache"), 1, SPARE_MIB * MIB);
+}
+
 static void a_query_may_take_half_of_what_is_available_at_the_time(void **state) {
   (void)state;
   sqlite3 *db = connect_to(create_file());
@@ -250,6 +267,7 @@ int main(void) {
   machine = mmap(NULL, sizeof *machine, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   const struct CMUnitTest tests[] = {
       SQL_ON_CPU(small_queries_never_ask_what_is_available),
+      SQL_ON_CPU(many_small_loads_keep_to_the_same_share),
       SQL_ON_CPU(a_query_may_take_half_of_what_is_available_at_the_time),
       SQL_ON_CPU(a_limit_that_is_set_may_take_all_but_no_more),
       SQL_ON_CPU(the_cache_shrinks_when_others_have_taken_memory),
