@@ -43,6 +43,9 @@ static const struct expr *bind_if(struct scope *scope, const struct expr *const 
 OUT_OF_LINE static bool note_call(struct scope *scope, const struct builtin *builtin, int count,
                                   bool prefixed) {
   struct plan *plan = scope->binder->plan;
+  if (!prefixed)
+    scope_note_use(scope, NULL,
+                   (struct inner_use){builtin->name, count, builtin->form == BUILTIN_WINDOW});
   for (int i = 0; i < plan->call_count; i++)
     if (plan->calls[i].argument_count == count && plan->calls[i].prefixed == prefixed &&
         strcmp(plan->calls[i].name, builtin->name) == 0)

@@ -233,6 +233,8 @@ void bind_source(struct scope *scope, const struct syntax_source *syntax, bool n
   struct scope_source source = {.name = syntax_source_name(syntax)};
   struct common_table *common = syntax->table ? find_common_table(scope, syntax) : NULL;
   struct nested_place place = {scope, syntax, .nullable = nullable};
+  const char *around = scope->binder->inside;
+  scope->binder->inside = syntax->table ? syntax->table : around;
   if (common) {
     source.rows = bind_common_table(scope, common, place);
   } else if (syntax->select) {
@@ -249,5 +251,6 @@ void bind_source(struct scope *scope, const struct syntax_source *syntax, bool n
     else
       bind_table(scope, &source);
   }
+  scope->binder->inside = around;
   scope_add_source(scope, source);
 }

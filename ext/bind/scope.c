@@ -117,8 +117,30 @@ static void authorize(struct scope *scope, const struct schema *view, struct sco
     column->term.expr = make_value(scope->planner, value_null());
 }
 
+void scope_note_use(struct scope *scope, const struct schema *source, struct inner_use use) {
+  struct plan *plan = scope->binder->plan;
+  const char *inside = scope->binder->inside;
+  if (!inside)
+    return;
+  int at = 0;
+  while (at < plan->inner_count && (plan->inner_uses[at].source != source ||
+                                    strcmp(plan->inner_uses[at].inside, inside) != 0))
+    at++;
+  if (at == plan->inner_count)
+    APPEND(scope->work, plan->inner_uses, plan->inner_count,
+           (struct inner_uses){inside, .source = source});
+  struct inner_uses *uses = &plan->inner_uses[at];
+  workspace_spend(scope->work, at + uses->count);
+  for (int i = 0; i < uses->count; i++)
+    if (strcmp(uses->items[i].name, use.name) == 0)
+      return;
+  APPEND(scope->work, uses->items, uses->count, use);
+}
+
 struct term scope_read_input(struct scope *scope, struct scope_input input, bool qualified) {
   const struct schema *schema = input.source->schema;
+  if (schema)
+    scope_note_use(scope, schema, (struct inner_use){.name = input.column->name});
   if (schema && schema->view && !input.column->authorized)
     authorize(scope, schema, input.column);
   struct term term =

@@ -17,6 +17,7 @@ struct binder {
     const struct schema *schema;
     const struct scope_view *around;
   } * open_views;
+  const char *inside; /* the innermost view or table of WITH, as its FROM names it; or NULL */
   int repeats; /* tables of WITH that are being bound once, and that SQLite expands twice or more */
   /* Nodes that SQLite moves no condition below; and those whose columns, which are NULL to gpusort
    * in an aggregate of no rows, SQLite may compute from NULLs. */
@@ -255,5 +256,9 @@ void scope_require_before(struct scope *scope, struct term term, enum stage stag
 /* The column of a group's or a window's one function like this. */
 const struct expr *scope_add_function(struct scope *scope, struct node *node,
                                       struct function function);
+
+/* Lists a read of the source, or with no source a call, if it is inside a view or a table of WITH.
+ */
+void scope_note_use(struct scope *scope, const struct schema *source, struct inner_use use);
 
 #endif

@@ -4,6 +4,7 @@
 #include "ext/parse/name_search.h"
 #include "ext/route/router.h"
 #include "ext/source/bytecode.h"
+#include "ext/source/view.h"
 #include "ext/vtab/clock.h"
 
 enum { MOST_ATTEMPTS = 16 };
@@ -75,6 +76,22 @@ static bool names_outer_table(const struct search *search, const struct route *p
         return true;
   }
   return false;
+}
+
+/* On its own, a part is no longer inside a table of WITH, whose name the authorizer is told. */
+static bool is_authorized_alike(const struct search *search, const struct route *part,
+                                const char *start) {
+  bool alike = true;
+  for (struct token token = token_read(search->whole->sql); alike && token.start < start;
+       token = token_after(token)) {
+    if (!starts_common_table(token))
+      continue;
+    int quotes = token.kind != TOKEN_WORD;
+    char *name = sqlite3_mprintf("%.*s", (int)token.length - 2 * quotes, token.start + quotes);
+    alike = name && view_check_inside(part->connection->db, name, part->sql, search->status);
+    sqlite3_free(name);
+  }
+  return alike;
 }
 
 /* Such a parameter's number depends on what is around it. */
@@ -199,8 +216,8 @@ static bool qualifies(struct search *search, struct route *part, const char *sta
          (found->setting == ROUTE_ALWAYS ||
           sqlite_cost_has_large_scan(&found->plan, &found->outline, true)) &&
          reads_only_main_and_temp(&found->outline) && !has_numbered_parameter(part) &&
-         !names_outer_table(search, part, start, end) && is_planned_alike(search, part) &&
-         (arm || !takes_conditions(search, part, end)) &&
+         !names_outer_table(search, part, start, end) && is_authorized_alike(search, part, start) &&
+         is_planned_alike(search, part) && (arm || !takes_conditions(search, part, end)) &&
          route_bind(part, &NO_VALUES, search->status) && !(arm && would_gain_a_collation(part)) &&
          !may_decide_a_collation(search, part, start, end) && !may_be_read_backwards(search, part);
 }

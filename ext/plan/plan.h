@@ -281,6 +281,19 @@ struct plan_view {
   const char *first_column;    /* of all that the view has */
 };
 
+/* What a view or a table of WITH reads of one source, or with no source what it calls. SQLite tells
+ * the authorizer that view's name too. */
+struct inner_uses {
+  const char *inside;
+  const struct schema *source;
+  int count;
+  struct inner_use {
+    const char *name;
+    int argument_count;
+    bool needs_window;
+  } * items;
+};
+
 struct plan {
   struct planner *planner; /* which made it, and which the optimizer goes on with */
   enum encoding encoding;
@@ -302,6 +315,8 @@ struct plan {
   struct plan_parameter *parameters;
   int view_count;
   struct plan_view *views;
+  int inner_count;
+  struct inner_uses *inner_uses;
   int call_count;
   struct call *calls; /* each once */
 

@@ -1,5 +1,7 @@
 #include "ext/source/view.h"
 
+#include "ext/column/hash.h"
+#include "ext/source/bytecode.h"
 #include "ext/source/source.h"
 
 /* The first result is one that no authorizer is asked about. It shows whether names can be trusted.
@@ -40,5 +42,47 @@ bool view_is_unchanged(sqlite3 *db, const struct plan_view *view, bool *unchange
   for (int i = 0; ok && columns && i < view->column_count; i++)
     *unchanged &= columns[i].hidden == view->columns[i].hidden;
   arena_clear(&arena);
+  return ok;
+}
+
+/* Sets a hash of the program's opcodes, which stays 0 if SQLite declines to prepare it. */
+static bool hash_program(sqlite3 *db, sqlite3_stmt *lines, uint64_t *hash, struct status *status) {
+  struct bytecode code = {lines, .status = status};
+  while (bytecode_next(&code))
+    *hash = hash_mix(*hash + hash_string(string_of_text(code.opcode)));
+  return bytecode_close(&code) || sqlite_was_declined(db, status);
+}
+
+/* What is ignored becomes NULL, which shows in the program. */
+bool view_check_inside(sqlite3 *db, const char *name, const char *select, struct status *status) {
+  uint64_t inside = 0, outside = 0;
+  return hash_program(db,
+                      sqlite_prepare(db, status,
+                                     "EXPLAIN WITH \"%w\" AS (%s\n) SELECT * FROM \"%w\"", name,
+                                     select, name),
+                      &inside, status) &&
+         hash_program(db, sqlite_prepare(db, status, "EXPLAIN SELECT * FROM (%s\n)", select),
+                      &outside, status) &&
+         (inside == outside || status_fail(status, STATUS_ERROR,
+                                           "the authorizer has rules of its own for what %.100s "
+                                           "reads or calls; query it without a gpusort table",
+                                           name));
+}
+
+bool view_check_uses(sqlite3 *db, const struct inner_uses *uses, struct status *status) {
+  sqlite3_str *text = sqlite3_str_new(NULL);
+  for (const struct inner_use *use = uses->items; use < uses->items + uses->count; use++) {
+    sqlite3_str_appendf(text, uses->source ? "%s t.\"%w\"" : "%s \"%w\"(",
+                        use == uses->items ? "SELECT" : ",", use->name);
+    for (int i = 0; i < use->argument_count; i++)
+      sqlite3_str_appendall(text, i ? ", 0.5" : "0.5");
+    sqlite3_str_appendall(text, uses->source ? "" : use->needs_window ? ") OVER ()" : ")");
+  }
+  if (uses->source)
+    sqlite3_str_appendf(text, " FROM \"%w\".\"%w\" AS t", uses->source->database,
+                        uses->source->table);
+  char *select = sqlite3_str_finish(text);
+  bool ok = select ? view_check_inside(db, uses->inside, select, status) : status_no_memory(status);
+  sqlite3_free(select);
   return ok;
 }

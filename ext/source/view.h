@@ -14,4 +14,11 @@ bool view_authorize(sqlite3 *db, const struct schema *view, struct view_column *
 bool view_is_unchanged(sqlite3 *db, const struct plan_view *view, bool *unchanged,
                        struct status *status);
 
+/* Fails if the authorizer would rule otherwise on a SELECT inside a view or a table of WITH of that
+ * name than it does outside, where gpusort reads. */
+bool view_check_inside(sqlite3 *db, const char *name, const char *select, struct status *status);
+
+/* The same for each of the uses. */
+bool view_check_uses(sqlite3 *db, const struct inner_uses *uses, struct status *status);
+
 #endif

@@ -254,6 +254,9 @@ bool prepared_check(struct prepared *prepared, bool *outdated, struct status *st
       return false;
     *outdated = !unchanged;
   }
+  for (int i = 0; !*outdated && (moved || !prepared->views_checked) && i < plan->inner_count; i++)
+    if (!view_check_uses(functions->db, &plan->inner_uses[i], status))
+      return false;
   if (!*outdated) {
     prepared->views_checked = true;
     prepared->preparations = preparations;

@@ -1,5 +1,5 @@
 /* Views as sources: their text is parsed, never run, and SQLite's rules for reading them hold. */
-#include "tests/support/sql.h"
+#include "tests/support/routing.h"
 
 static sqlite3 *open_with_view(void **state) {
   sqlite3 *db = sql_open(state, sql_file("views.db"));
@@ -68,6 +68,36 @@ static int apply_rule(void *context, int action, const char *table, const char *
              : SQLITE_OK;
 }
 
+/* The context is the name of a column or of a function, which it ignores inside any view. */
+static int ignore_inside(void *context, int action, const char *table, const char *name,
+                         const char *database, const char *view) {
+  (void)action, (void)table, (void)database;
+  return view && name && strcmp(name, context) == 0 ? SQLITE_IGNORE : SQLITE_OK;
+}
+
+static void what_the_authorizer_hides_only_inside_a_view_stays_hidden(void **state) {
+  static const char *const statements[] = {
+      "SELECT max(loud) FROM v", "SELECT max(quiet) FROM (SELECT * FROM outer_view)",
+      "WITH w AS (SELECT upper(s) AS loud FROM t) SELECT max(loud) FROM w",
+      "WITH w AS (SELECT max(upper(s)) AS loud FROM t) SELECT json_array(loud) FROM w"};
+  static const char *const names[] = {"s", "upper", "loud"};
+  sqlite3 *db = open_with_view(state);
+  sql_run(db, "CREATE VIEW outer_view AS SELECT loud AS quiet FROM v;"
+              "SELECT gpu_config('route', 'always')");
+  for (size_t n = 0; n < COUNT_OF(names); n++) {
+    sqlite3_set_authorizer(db, ignore_inside, (void *)names[n]);
+    for (size_t i = 0; i < COUNT_OF(statements); i++)
+      assert_same_answers(answer_of(db, routed(db, statements[i]), NULL),
+                          answer_of(db, statements[i], NULL));
+    if (n < 2)
+      assert_refused(db, "SELECT * FROM gpu_v", "the authorizer has rules of its own for what v");
+  }
+  sqlite3_set_authorizer(db, ignore_inside, "unused");
+  for (size_t i = 0; i < COUNT_OF(statements); i++)
+    assert_runs(db, statements[i], NULL, "kernels");
+  assert_rows(db, "SELECT * FROM gpu_v", "2, 'B'; 3, 'C'");
+}
+
 static void the_authorizer_decides_on_the_view_and_on_its_tables(void **state) {
   sqlite3 *db = open_with_view(state);
   struct rule rules[] = {{"v", "loud", SQLITE_OK}, {"t", "s", SQLITE_OK}};
@@ -122,6 +152,7 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(a_view_reads_its_own_schema),
       SQL_ON_CPU(a_view_that_is_replaced_is_read_anew),
       SQL_ON_CPU(a_stored_table_over_a_view_opens_again),
+      SQL_ON_CPU(what_the_authorizer_hides_only_inside_a_view_stays_hidden),
       SQL_ON_CPU(the_authorizer_decides_on_the_view_and_on_its_tables),
       SQL_ON_CPU(views_can_be_turned_off),
       SQL_ON_CPU(an_untrusted_view_calls_nothing_of_the_applications),
