@@ -30,7 +30,8 @@ static int width_of(const struct compound *compound) {
 /* A result has no collation of its own, but is given BINARY when SQLite rewrites an arm that has
  * windows. */
 static bool gains_its_collation(const struct term *term) {
-  return term->stage != STAGE_ROWS && term->collation && !term->collates;
+  return (term->stage != STAGE_ROWS || term->is_windowed_rowid) && term->collation &&
+         !term->collates;
 }
 
 /* SQLite chooses the collations of a merge before it rewrites the arms, and those of an index

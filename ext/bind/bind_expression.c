@@ -227,7 +227,9 @@ OUT_OF_LINE static struct term bind_operator(struct scope *scope, const struct s
                          AFFINITY_NONE,
                          .stage = term.stage,
                          .collates = syntax->collates,
-                         .looks = term.looks};
+                         .looks = term.looks,
+                         .is_nested_rowid = term.is_nested_rowid,
+                         .is_windowed_rowid = term.is_windowed_rowid};
   case SYNTAX_CAST:
     return (struct term){bind_cast(scope, expr, syntax->affinity),
                          term.collation,
@@ -238,7 +240,9 @@ OUT_OF_LINE static struct term bind_operator(struct scope *scope, const struct s
                          .fit = syntax->affinity == AFFINITY_NUMERIC ||
                                         syntax->affinity == AFFINITY_REAL
                                     ? FIT_NUMBER
-                                    : FIT_EXACT};
+                                    : FIT_EXACT,
+                         .is_nested_rowid = term.is_nested_rowid,
+                         .is_windowed_rowid = term.is_windowed_rowid};
   case SYNTAX_ROW:
     term = term_derive(expr, syntax, terms);
     term.width = syntax->count;

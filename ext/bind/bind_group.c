@@ -174,6 +174,9 @@ static enum shown_row row_of_computed_keys(const struct scope *scope, bool *pick
                                   : !is_key(group, node->keys[i].expr))
         expr_visit_leaves(node->keys[i].expr, note_row_read, &reads);
   }
+  for (int i = 0; i < group->key_count; i++) /* only one of two like keys is taken so */
+    for (int k = 0; k < i; k++)
+      reads.found |= group->keys[i].expr == group->keys[k].expr;
   *picks = reads.found || computed != group->key_count || computed != scope->computed_keys;
   return *picks ? SHOWS_EITHER_ROW : SHOWS_FIRST_ROW;
 }

@@ -146,6 +146,8 @@ struct term scope_read_input(struct scope *scope, struct scope_input input, bool
   struct term term =
       input.column->merged && !qualified ? *input.column->merged : input.column->term;
   term.looks = looks_of_affinity(term.affinity);
+  if ((term.is_windowed_rowid = scope->above_windows && !term.collation))
+    term.collation = "BINARY";
   return term;
 }
 

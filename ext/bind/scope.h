@@ -53,7 +53,8 @@ struct term {
   bool is_truth; /* SQLite sees the word TRUE or FALSE, which after IS tests truth, not equality */
   uint8_t shape, fit, looks;
   bool is_row_subquery;
-  bool is_nested_rowid; /* it has BINARY only as a column of a nested SELECT */
+  bool is_nested_rowid;   /* it has BINARY only as a column of a nested SELECT */
+  bool is_windowed_rowid; /* or only as one of the SELECT that SQLite makes for a window */
   /* If it is a column of a compound whose arms compare differently; otherwise NULL. */
   const struct column_arms *arms;
   /* What it is as a whole term of WHERE or ON, if that differs; otherwise NULL. */

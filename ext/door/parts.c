@@ -160,7 +160,7 @@ static bool takes_conditions(struct search *search, const struct route *part, co
 static bool would_gain_a_collation(const struct route *part) {
   const struct plan *plan = part->binding.vtab->prepared->plan;
   for (int i = 0; i < plan->column_count; i++)
-    if (!plan->columns[i].has_collation && plan->columns[i].expr->may & MAY_BE_TEXT)
+    if (!plan->columns[i].has_collation)
       return true;
   return false;
 }
@@ -173,11 +173,14 @@ static bool has_node(const struct route *part, enum node_kind kind) {
   return false;
 }
 
-/* Before 3.52, a compound can take its collations from an arm into which SQLite flattens a UNION
- * ALL. A routed table is not flattened. */
-static bool may_decide_a_collation(const struct search *search, const struct route *part,
-                                   const char *start, const char *end) {
-  if (sqlite3_libversion_number() >= 3052000 || !has_node(part, NODE_UNION))
+/* Before 3.52, a set operation can take its collations from an arm into which SQLite flattens a
+ * UNION ALL, and a routed table is not flattened. One that sorts its arms gives their windows more
+ * passes. */
+static bool may_change_a_set_operation(const struct search *search, const struct route *part,
+                                       const char *start, const char *end, bool arm) {
+  bool merges = sqlite3_libversion_number() >= 3052000;
+  if (!(arm && would_gain_a_collation(part)) &&
+      !(merges ? arm && has_node(part, NODE_WINDOW) : has_node(part, NODE_UNION)))
     return false;
   for (struct token token = token_read(search->whole->sql); token.kind != TOKEN_END;
        token = token_after(token))
@@ -218,8 +221,9 @@ static bool qualifies(struct search *search, struct route *part, const char *sta
          reads_only_main_and_temp(&found->outline) && !has_numbered_parameter(part) &&
          !names_outer_table(search, part, start, end) && is_authorized_alike(search, part, start) &&
          is_planned_alike(search, part) && (arm || !takes_conditions(search, part, end)) &&
-         route_bind(part, &NO_VALUES, search->status) && !(arm && would_gain_a_collation(part)) &&
-         !may_decide_a_collation(search, part, start, end) && !may_be_read_backwards(search, part);
+         route_bind(part, &NO_VALUES, search->status) &&
+         !may_change_a_set_operation(search, part, start, end, arm) &&
+         !may_be_read_backwards(search, part);
 }
 
 /* The OFFSET keeps SQLite from moving conditions onto the routed table, among its arguments. */

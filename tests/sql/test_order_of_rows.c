@@ -221,6 +221,26 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "FROM u) AND b > 0",
       "SELECT k, id FROM (SELECT * FROM t UNION ALL SELECT * FROM t ORDER BY x) GROUP BY k UNION "
       "SELECT 1, 2 ORDER BY 1 COLLATE NOCASE",
+      "SELECT DISTINCT id % 5 FROM few ORDER BY b NULLS LAST",
+      "SELECT DISTINCT id % 5 FROM few ORDER BY b DESC NULLS FIRST",
+      "SELECT id, min(b) FROM few WHERE b IS NULL",
+      "SELECT id, max(b) FROM few NOT INDEXED WHERE id > 0 AND b IS NULL",
+      "SELECT id, rank() OVER (ORDER BY k) FROM t UNION SELECT s, 1 FROM cased",
+      "SELECT +id, rank() OVER (ORDER BY k) FROM t UNION SELECT s, 1 FROM cased",
+      "SELECT CAST(id AS TEXT) FROM (SELECT id FROM t) UNION SELECT s FROM cased",
+      "SELECT count(*) FROM t WHERE x > 0 UNION SELECT s FROM cased WHERE json_array() > 0",
+      "SELECT rank() OVER (ORDER BY k), lag(x) OVER () FROM t GROUP BY id % 11 UNION SELECT 0, "
+      "json_array()",
+      "SELECT n, count(*) FROM (SELECT DISTINCT id, name || '' AS n FROM t ORDER BY 2 COLLATE "
+      "NOCASE) GROUP BY n",
+      "SELECT id, rank() OVER (ORDER BY n) FROM (SELECT id, name || '' AS n FROM t ORDER BY 2 "
+      "COLLATE NOCASE LIMIT 99)",
+      "SELECT json(id), rank() OVER (ORDER BY n) FROM (SELECT id, name || '' AS n FROM t ORDER BY "
+      "2 COLLATE NOCASE LIMIT 99)",
+      "SELECT count(*) FROM t WHERE id NOT IN (SELECT b FROM downward)",
+      "SELECT twice FROM downward ORDER BY -id LIMIT 3",
+      "SELECT coalesce(r, 0), coalesce(r, 0), min(id) FILTER (WHERE id = 100) FROM downward GROUP "
+      "BY coalesce(r, 0), coalesce(r, 0)",
       "SELECT DISTINCT b FROM few ORDER BY b NULLS LAST",
       "SELECT DISTINCT b FROM few ORDER BY b DESC NULLS FIRST",
       "SELECT count(*) FROM (SELECT DISTINCT b FROM few ORDER BY b NULLS LAST LIMIT 9)",
@@ -233,6 +253,9 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "LIMIT 30;"
       "CREATE VIEW merged AS SELECT k FROM t UNION SELECT 1 UNION ALL SELECT 2;"
       "CREATE TABLE few AS SELECT id, nullif(id % 3, 0) AS b FROM t;"
+      "CREATE TABLE downward(id, b INT, r REAL, twice REAL AS (id * 2));"
+      "INSERT INTO downward SELECT id, b, iif(id > 1, id % 2, NULL) FROM few;"
+      "CREATE INDEX downward_b ON downward(b DESC);"
       "CREATE TABLE cased(s COLLATE NOCASE); INSERT INTO cased VALUES ('a'), ('B');"
       "CREATE TABLE s AS SELECT id * 7 % 5 AS a, CAST(id * id % 7 AS INT) AS b FROM t LIMIT 45;"
       "CREATE TABLE u AS SELECT 4 - id % 3 AS k, id * 37 % 11 AS v FROM t LIMIT 6;"
@@ -240,6 +263,9 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "INSERT INTO w SELECT id % 5, id FROM t LIMIT 12;"
       "CREATE INDEX few_b ON few(b); CREATE INDEX u_k ON u(k, v); ANALYZE;"
       "DROP TABLE IF EXISTS sqlite_stat4; ANALYZE sqlite_master");
+  const char *sorted = "SELECT group_concat(t.k ORDER BY s.b) FROM s JOIN t ON t.id = s.a";
+  if (sqlite3_libversion_number() >= 3044000)
+    assert_same_answers(answer_of(db, routed(db, sorted), NULL), answer_of(db, sorted, NULL));
   int wrong = 0;
   for (size_t i = 0; i < COUNT_OF(statements); i++)
     if (!sql_answers_agree(db, routed(db, statements[i]), statements[i], false)) {

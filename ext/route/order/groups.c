@@ -128,6 +128,23 @@ static bool may_have_sort(const struct node *node) {
   return has;
 }
 
+static bool asks_for_null(const struct expr *expr) {
+  bool asks = expr_is_operation(expr, OP_IS_NULL) || expr_is_operation(expr, OP_IS);
+  for (int i = 0; expr_is_operation(expr, OP_AND) && i < expr->operand_count; i++)
+    asks |= asks_for_null(expr->operands[i]);
+  return asks;
+}
+
+/* A walk could meet a shared input many times. */
+static bool may_keep_only_nulls(const struct node *node) {
+  bool may = node->shares_input;
+  for (int i = 0; !may && i < node->condition_count; i++)
+    may = asks_for_null(node->conditions[i]);
+  for (int i = 0; !may && i < node->input_count; i++)
+    may = may_keep_only_nulls(node->inputs[i]);
+  return may;
+}
+
 struct ordered follow_group(struct follower *all, struct node *group, struct position at) {
   bool shows = group_shows_order(all, group);
   bool sorts = group->is_set_operation || level_says(at.level, "B-TREE FOR GROUP BY");
@@ -135,7 +152,8 @@ struct ordered follow_group(struct follower *all, struct node *group, struct pos
    * even if that goes the other way. */
   if (group->key_count && !sorts && at.under_sort && !level_says(at.level, "ORDER BY") &&
       sqlite3_libversion_number() >= 3047000 && may_have_sort(group))
-    order_refuse(all, "whether it sorts the groups", "leave out the nested SELECT's ORDER BY, or use UNION ALL");
+    order_refuse(all, "whether it sorts the groups",
+                 "leave out the nested SELECT's ORDER BY, or use UNION ALL");
   bool in_runs = group->key_count && !sorts && at.need == NEEDS_ORDER;
   at.under_distinct = false;
   at.under_aggregate = !group->key_count;
@@ -146,9 +164,9 @@ struct ordered follow_group(struct follower *all, struct node *group, struct pos
       : sorts && (group->is_set_operation || !may_take_directions(all, group, at.level))
           ? order_as_it_is(group)
           : order_unknown(group);
-  /* For a lone min or max, SQLite may read just one end of an index. */
-  bool seeks =
-      !group->key_count && group->picker_count && rows.count && level_says(at.level, "SEARCH ");
+  /* For a lone min or max, SQLite may read just one end of an index, or one row if all are NULL. */
+  bool seeks = !group->key_count && group->picker_count && level_says(at.level, "SEARCH ") &&
+               (rows.count || may_keep_only_nulls(group));
   order_within_groups(all, group, seeks ? order_unknown(rows.top) : rows, shows);
   return groups;
 }

@@ -56,12 +56,38 @@ static bool note_automatic_index(struct loop_reader *reader, const struct field_
   return true;
 }
 
+/* Addresses: of the last leap over equal keys, opening of a DESC index, and top of a loop. */
+struct landmarks {
+  int leap, descending, top;
+};
+
+/* A second pass over an index, for NULLS FIRST or LAST, ends in a jump back. An IN looks for a NULL
+ * by reading the type of an index's first entry. */
+static void note_nulls(struct loop_reader *reader, const struct bytecode *code,
+                       struct landmarks *seen) {
+  enum { READS_TYPE = 128 };
+  const char *first_key = bytecode_is(code, "OpenRead") ? strchr(code->p4, ',') : NULL;
+  bool passes_again = bytecode_is(code, "DecrJumpZero") && code->p2 + 1 == seen->top;
+  if (bytecode_is(code, "SeekGT") || bytecode_is(code, "SeekLT"))
+    seen->leap = code->address;
+  if (bytecode_is(code, "Next") || bytecode_is(code, "Prev"))
+    seen->top = code->p2;
+  if (text_after(first_key, ",-"))
+    seen->descending = code->address;
+  reader->moves_nulls |= passes_again;
+  reader->may_skip_nulls |= passes_again && code->address == seen->leap + 3;
+  reader->may_miss_null |= bytecode_is(code, "Column") && code->p5 == READS_TYPE &&
+                           code->address == seen->descending + 3 &&
+                           sqlite3_libversion_number() < 3054000;
+}
+
 static void read_bytecode(struct loop_reader *reader) {
   struct workspace *work = work_of(reader);
   struct bytecode code = bytecode_open(reader->nest->db, reader->nest->sql, work->status);
   struct field_read *reads = NULL;
   struct bytecode record = {0};
-  int read_count = 0, automatic = -1, step = INT_MIN, stop = INT_MIN, seek = INT_MIN;
+  int read_count = 0, automatic = -1, step = INT_MIN, stop = INT_MIN;
+  struct landmarks seen = {INT_MIN, INT_MIN, INT_MIN};
   reader->statement = code.lines;
   bool ok = code.lines && values_bind(reader->nest->values, code.lines, work->status);
   while (ok && bytecode_next(&code)) {
@@ -72,9 +98,7 @@ static void read_bytecode(struct loop_reader *reader) {
     stop = bytecode_is(&code, "Goto") && code.address == step + 1 && code.p2 > code.address + 1
                ? code.address
                : stop;
-    seek = bytecode_is(&code, "SeekGT") || bytecode_is(&code, "SeekLT") ? code.address : seek;
-    reader->may_skip_nulls |=
-        code.address == seek + 3 && bytecode_is(&code, "DecrJumpZero") && code.p2 < code.address;
+    note_nulls(reader, &code, &seen);
     reader->goes_back |= back;
     reader->goes_back_over_own |= back && !cursor;
     if (cursor)
@@ -169,7 +193,7 @@ static struct loop_keys keys_of_index(struct loop_reader *reader, const struct n
   uint32_t root_page = reader->goes_back ? root_of_index(reader, database, index) : 0;
   unsigned directions = directions_of(reader, root_page);
   bool may_follow_list = fixed && reader->has_lists;
-  if ((directions != FORWARDS && directions != BACKWARDS) ||
+  if ((directions != FORWARDS && directions != BACKWARDS) || reader->moves_nulls ||
       (may_follow_list && reader->goes_back && has_cursor_without_steps(reader, root_page)))
     return keys;
   fixed = may_follow_list ? 0 : fixed;

@@ -31,7 +31,9 @@ struct loop_reader {
   bool has_lists, has_row_lists; /* IN or OR; and IN with a row value */
   bool goes_back;                /* over anything */
   bool goes_back_over_own;       /* over a list, a subquery or an automatic index */
-  bool may_skip_nulls; /* a loop leaps over an index's equal keys, and has a pass for its NULLs */
+  bool moves_nulls;              /* a loop over an index has a pass of its own for the NULLs */
+  bool may_skip_nulls;           /* and it leaps over equal keys */
+  bool may_miss_null;            /* an IN looks for one at the wrong end of an index */
   bool may_seek_max;             /* the loop that is being read */
   int unread_indexes;            /* automatic ones, whose columns were not made out */
   int cursor_count;

@@ -54,6 +54,9 @@ static inline bool order_is_kept(struct ordered rows) {
 /* Fails because an order that is not known decides `what`. */
 _Noreturn void order_refuse(const struct follower *all, const char *what, const char *remedy);
 
+/* Fails if SQLite's plan is one in which it is known to go wrong. */
+void order_refuse_faulty_plan(const struct follower *all);
+
 /* The scan whose rowid it is, or whose rows it numbers; otherwise NULL. The two are in the same
  * order. */
 const struct node *order_scan_keyed_by(const struct follower *all, const struct expr *expr);

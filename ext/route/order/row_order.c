@@ -190,25 +190,13 @@ static void check_result(struct follower *all, struct node *root, struct ordered
   above->inputs[0] = check;
 }
 
-/* An index that is searched by some columns of a list that was made for all meets a value twice. */
-static void refuse_faulty_plan(const struct follower *all) {
-  if (all->reader.may_skip_nulls)
-    WORKSPACE_FAIL(all->planner->work, "this SQLite's plan may lose rows under DISTINCT with NULLS "
-                                       "FIRST or LAST (use SQLite 3.54 or later)");
-  for (const struct plan_line *line = all->reader.nest->top; all->reader.has_row_lists && line;
-       line = line->following)
-    if (text_after(line->text, "REUSE LIST SUBQUERY"))
-      WORKSPACE_FAIL(all->planner->work,
-                     "this SQLite's plan may repeat rows for an IN of row values (use EXISTS)");
-}
-
 static void follow_plan(struct follower *all) {
   struct plan *plan = all->plan;
   struct node *root = (struct node *)plan->root;
   const struct node *top = root->inputs[0];
   struct position at = {all->reader.nest->top, .need = NEEDS_ORDER};
   loop_reader_begin(&all->reader);
-  refuse_faulty_plan(all);
+  order_refuse_faulty_plan(all);
   if (all->is_part) {
     follow_as_part(all);
     at.under_sort = top->kind != NODE_LIMIT || top->nested || step_before(top) == NODE_SCAN;
