@@ -55,12 +55,19 @@ bool route_decline(struct route *route, const char *format, ...) {
   return false;
 }
 
+static bool pragmas_are_withheld(sqlite3 *db) {
+  char word[PRAGMA_WORD_BYTES];
+  return sqlite_pragma(db, "main", "short_column_names", word, &(struct status){0}) && !*word;
+}
+
 /* A refusal goes on to advise the user of a gpusort table, after a semicolon. */
 bool route_excuse(struct route *route, struct status *status) {
   if (status_is_final(status) || status->code == STATUS_OK)
     return false;
   const char *reason =
       status->quotes_data ? "a function fails on one of its values" : status->message;
+  if (status->code != STATUS_LIMIT && pragmas_are_withheld(route->connection->db))
+    reason = "the authorizer refuses the pragmas by which gpusort learns of a table";
   route_decline(route, "%.*s", (int)strcspn(reason, ";"), reason);
   status->code = STATUS_OK;
   sqlite_clear_error(route->connection->db);
@@ -84,8 +91,10 @@ bool route_would_lock_main(struct route *route) {
   if (!harmless && !sqlite_pragma(db, "main", "journal_mode", mode, &(struct status){0}))
     sqlite_clear_error(db);
   return !harmless && strcmp(mode, "wal") != 0 &&
-         !route_decline(route, "it reads no table of main, which its replacement would lock; open "
-                               "main in WAL mode or in memory, or use the gpusort command");
+         !route_decline(route,
+                        "it reads no table of main, which its replacement would lock; open "
+                        "main in WAL mode or in memory%s",
+                        route->is_part ? "" : ", or use the gpusort command");
 }
 
 static bool examine(struct route *route, const struct values *values, struct status *status) {
@@ -101,7 +110,7 @@ static bool examine(struct route *route, const struct values *values, struct sta
     return route_excuse(route, status);
   }
   if (found->outline.count == 0)
-    return route_decline(route, "it reads no ordinary table");
+    return route_decline(route, "it reads no ordinary table that gpusort can see");
   if (route->is_part && route_would_lock_main(route))
     return false;
   if (!sqlite_plan_read(db, &found->arena, route->sql, &found->outline, values, &found->plan,

@@ -19,8 +19,8 @@ bool view_authorize(sqlite3 *db, const struct schema *view, struct view_column *
     status->code = STATUS_ERROR;
   bool ok = statement && (sqlite_result_is_column(statement, 0, "gpusort control", "c") ||
                           status_fail(status, STATUS_ERROR,
-                                      "cannot tell what the authorizer hides of the view %s.%s; "
-                                      "turn PRAGMA short_column_names on",
+                                      "with PRAGMA short_column_names off, gpusort cannot tell "
+                                      "what an authorizer would hide of the view %s.%s; turn it on",
                                       view->database, view->table));
   for (int i = 0; ok && i < count; i++)
     columns[i].hidden = !sqlite_result_is_column(statement, i + 1, view->table, columns[i].name);

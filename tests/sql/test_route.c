@@ -208,6 +208,25 @@ static int rule(void *context, int action, const char *first, const char *second
              : SQLITE_OK;
 }
 
+static int allow_only_reads(void *verdict, int action, const char *first, const char *second,
+                            const char *database, const char *view) {
+  (void)first, (void)second, (void)database, (void)view;
+  bool reads = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_FUNCTION;
+  return reads ? SQLITE_OK : *(const int *)verdict;
+}
+
+static void an_authorizer_that_allows_only_reads_is_named_as_the_reason(void **state) {
+  const char *path = routing_create(SMALL);
+  int verdicts[] = {SQLITE_DENY, SQLITE_IGNORE};
+  for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
+    sqlite3 *db = sql_open(state, path);
+    sql_run(db, "SELECT gpu_config('route', 'always')");
+    sqlite3_set_authorizer(db, allow_only_reads, &verdicts[i]);
+    assert_stays(db, "SELECT k, count(*) FROM t GROUP BY k", "the authorizer refuses the pragmas");
+    sql_close(db);
+  }
+}
+
 static void the_authorizer_has_its_way(void **state) {
   static struct ruling rulings[] = {
       {SQLITE_READ, SQLITE_IGNORE, "x"},       {SQLITE_READ, SQLITE_DENY, "x"},
@@ -460,6 +479,7 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(a_replacement_follows_the_schema_or_expires),
       SQL_ON_BOTH_BACKENDS(the_applications_functions_and_collations_are_used),
       SQL_ON_CPU(the_authorizer_has_its_way),
+      SQL_ON_CPU(an_authorizer_that_allows_only_reads_is_named_as_the_reason),
       SQL_ON_CPU(a_progress_handler_stops_a_run_for_good),
       SQL_ON_CPU(a_supported_part_is_routed),
       SQL_ON_CPU(a_part_stays_if_what_is_around_it_reaches_inside),
