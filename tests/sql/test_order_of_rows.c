@@ -238,6 +238,8 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "SELECT json(id), rank() OVER (ORDER BY n) FROM (SELECT id, name || '' AS n FROM t ORDER BY "
       "2 COLLATE NOCASE LIMIT 99)",
       "SELECT count(*) FROM t WHERE id NOT IN (SELECT b FROM downward)",
+      "SELECT (SELECT d.id FROM digits d WHERE d.n = t.id ORDER BY d.n LIMIT 1) FROM t",
+      "SELECT (SELECT min(n) FROM digits WHERE n = t.id) FROM t",
       "SELECT twice FROM downward ORDER BY -id LIMIT 3",
       "SELECT coalesce(r, 0), coalesce(r, 0), min(id) FILTER (WHERE id = 100) FROM downward GROUP "
       "BY coalesce(r, 0), coalesce(r, 0)",
@@ -256,6 +258,7 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "CREATE TABLE downward(id, b INT, r REAL, twice REAL AS (id * 2));"
       "INSERT INTO downward SELECT id, b, iif(id > 1, id % 2, NULL) FROM few;"
       "CREATE INDEX downward_b ON downward(b DESC);"
+      "CREATE TABLE digits(id, n TEXT); INSERT INTO digits VALUES (1, '7'), (2, '07');"
       "CREATE TABLE cased(s COLLATE NOCASE); INSERT INTO cased VALUES ('a'), ('B');"
       "CREATE TABLE s AS SELECT id * 7 % 5 AS a, CAST(id * id % 7 AS INT) AS b FROM t LIMIT 45;"
       "CREATE TABLE u AS SELECT 4 - id % 3 AS k, id * 37 % 11 AS v FROM t LIMIT 6;"

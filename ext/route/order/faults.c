@@ -95,8 +95,38 @@ static const char *find_fault(const struct follower *all) {
   return NULL;
 }
 
+static _Noreturn void refuse(const struct follower *all, const char *fault) {
+  WORKSPACE_FAIL(all->planner->work, "this SQLite's plan may %s", fault);
+}
+
 void order_refuse_faulty_plan(const struct follower *all) {
   const char *fault = find_fault(all);
   if (fault)
-    WORKSPACE_FAIL(all->planner->work, "this SQLite's plan may %s", fault);
+    refuse(all, fault);
+}
+
+static bool is_converted(const struct plan *plan, const struct expr *column) {
+  for (int i = 0; column && column->kind == EXPR_COLUMN && i < PLANNER_BUCKETS; i++)
+    for (const struct expr *expr = plan->planner->buckets[i]; expr; expr = expr->next)
+      if (expr->kind == EXPR_CONVERT && expr->operands[0] == column)
+        return true;
+  return false;
+}
+
+/* SQLite takes a column for a constant if it is equated with one, even after a conversion that
+ * makes '7' and '07' equal. */
+void order_refuse_faulty_keys(const struct follower *all, const struct node *node,
+                              const struct plan_line *level) {
+  const char *sorter = node->kind == NODE_GROUP      ? "B-TREE FOR GROUP BY"
+                       : node->kind == NODE_DISTINCT ? "B-TREE FOR DISTINCT"
+                                                     : "B-TREE FOR ORDER BY";
+  if (sqlite3_libversion_number() >= 3054000 || (node->key_count && level_says(level, sorter)))
+    return;
+  bool converted = !node->key_count && node->function_count == 1 &&
+                   function_is_extreme(node->functions->kind) &&
+                   is_converted(all->plan, node->functions->argument);
+  for (int i = 0; i < node->key_count; i++)
+    converted |= is_converted(all->plan, node->keys[i].expr);
+  if (converted)
+    refuse(all, "not sort by a text that it compares as a number (use SQLite 3.54 or later)");
 }

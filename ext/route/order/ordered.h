@@ -57,6 +57,10 @@ _Noreturn void order_refuse(const struct follower *all, const char *what, const 
 /* Fails if SQLite's plan is one in which it is known to go wrong. */
 void order_refuse_faulty_plan(const struct follower *all);
 
+/* The same for the sorting of one node's rows. */
+void order_refuse_faulty_keys(const struct follower *all, const struct node *node,
+                              const struct plan_line *level);
+
 /* The scan whose rowid it is, or whose rows it numbers; otherwise NULL. The two are in the same
  * order. */
 const struct node *order_scan_keyed_by(const struct follower *all, const struct expr *expr);

@@ -8,6 +8,7 @@
 struct ordered follow_input(struct follower *all, struct node *node, struct position at,
                             enum need need) {
   at.need = need;
+  order_refuse_faulty_keys(all, node, at.level);
   struct ordered rows = follow_tree(all, node->inputs[0], at);
   node->inputs[0] = rows.top;
   bool sorts = node->kind == NODE_SORT || node->kind == NODE_WINDOW || node->kind == NODE_GROUP;
