@@ -11,7 +11,7 @@ static struct plan_column declare(const struct scope_column *result) {
                                term->collation ? term->collation : "BINARY"},
                               term->expr,
                               term->affinity,
-                              term->collation,
+                              term->collation && !term->is_nested_rowid,
                               term->fit == FIT_LOOSE || term->arms};
 }
 

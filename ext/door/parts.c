@@ -1,5 +1,6 @@
 #include "ext/door/parts.h"
 
+#include "ext/bind/nesting.h"
 #include "ext/door/rewrite.h"
 #include "ext/parse/name_search.h"
 #include "ext/route/router.h"
@@ -131,13 +132,14 @@ static bool is_planned_alike(struct search *search, const struct route *part) {
   return alike && found == alone->loop_count;
 }
 
-/* The instructions of a program that read a column; -1 if it cannot be had. */
+/* The instructions of a program that read a column, seek or step back; -1 if it cannot be had. */
 static int count_reads(const struct search *search, const char *sql) {
   struct bytecode code = bytecode_open(search->whole->connection->db, sql, search->status);
   int reads = 0;
   while (bytecode_next(&code))
-    reads +=
-        strstr(code.opcode, "Column") || strstr(code.opcode, "Rowid") || bytecode_is(&code, "Copy");
+    reads += strstr(code.opcode, "Column") || strstr(code.opcode, "Rowid") ||
+             bytecode_is(&code, "Copy") || strstr(code.opcode, "Seek") ||
+             bytecode_is(&code, "Prev");
   return bytecode_close(&code) ? reads : -1;
 }
 
@@ -212,12 +214,20 @@ static bool reads_only_main_and_temp(const struct outline *outline) {
   return true;
 }
 
+/* SQLite would merge it with the query around it, whose order and values could then differ. */
+static bool is_plain_source(const struct syntax_select *select) {
+  return !select->limit &&
+         (select->arm_count ? select_is_union_all(select)
+                            : !select->distinct && !select->windowed && !select_aggregates(select));
+}
+
 static bool qualifies(struct search *search, struct route *part, const char *start, const char *end,
                       bool arm) {
   const struct examination *found = &part->examination;
   return route_examine(part, &NO_VALUES, found->stays, search->status) &&
          (found->setting == ROUTE_ALWAYS ||
           sqlite_cost_has_large_scan(&found->plan, &found->outline, true)) &&
+         (arm || !is_plain_source(found->outline.select)) &&
          reads_only_main_and_temp(&found->outline) && !has_numbered_parameter(part) &&
          !names_outer_table(search, part, start, end) && is_authorized_alike(search, part, start) &&
          is_planned_alike(search, part) && (arm || !takes_conditions(search, part, end)) &&

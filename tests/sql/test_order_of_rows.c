@@ -240,6 +240,11 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "SELECT count(*) FROM t WHERE id NOT IN (SELECT b FROM downward)",
       "SELECT (SELECT d.id FROM digits d WHERE d.n = t.id ORDER BY d.n LIMIT 1) FROM t",
       "SELECT (SELECT min(n) FROM digits WHERE n = t.id) FROM t",
+      "SELECT t.id, count(DISTINCT first) FROM t LEFT JOIN pairs ON second = k GROUP BY t.id",
+      "SELECT count(*) FROM digits d CROSS JOIN t ON d.word = t.name AND t.name = 'A'",
+      "SELECT id FROM (SELECT id, x FROM t) WHERE x > 1000 UNION SELECT s FROM cased WHERE "
+      "json_array() > 0",
+      "SELECT json_array(one), count(*) FROM (SELECT 1 AS one FROM t WHERE x < 0)",
       "SELECT twice FROM downward ORDER BY -id LIMIT 3",
       "SELECT coalesce(r, 0), coalesce(r, 0), min(id) FILTER (WHERE id = 100) FROM downward GROUP "
       "BY coalesce(r, 0), coalesce(r, 0)",
@@ -258,7 +263,10 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "CREATE TABLE downward(id, b INT, r REAL, twice REAL AS (id * 2));"
       "INSERT INTO downward SELECT id, b, iif(id > 1, id % 2, NULL) FROM few;"
       "CREATE INDEX downward_b ON downward(b DESC);"
-      "CREATE TABLE digits(id, n TEXT); INSERT INTO digits VALUES (1, '7'), (2, '07');"
+      "CREATE TABLE digits(id, n TEXT, word TEXT);"
+      "INSERT INTO digits VALUES (1, '7', 'a'), (2, '07', 'A');"
+      "CREATE TABLE pairs(first INT, second INT, PRIMARY KEY (first, second)) WITHOUT ROWID;"
+      "INSERT INTO pairs SELECT id % 3, id FROM t;"
       "CREATE TABLE cased(s COLLATE NOCASE); INSERT INTO cased VALUES ('a'), ('B');"
       "CREATE TABLE s AS SELECT id * 7 % 5 AS a, CAST(id * id % 7 AS INT) AS b FROM t LIMIT 45;"
       "CREATE TABLE u AS SELECT 4 - id % 3 AS k, id * 37 % 11 AS v FROM t LIMIT 6;"

@@ -42,35 +42,79 @@ static bool may_mistake_order(const struct follower *all, int place) {
   return may && sqlite3_libversion_number() >= 3047000;
 }
 
-static void note_column(void *context, const struct expr *leaf) {
-  uint64_t *places = context;
-  *places += (uint64_t)leaf->position + 1;
+struct namesake_search {
+  const struct follower *all;
+  const struct expr *key, *column;
+  bool found;
+};
+
+static void compare_places(void *context, const struct expr *leaf) {
+  struct namesake_search *search = context;
+  const struct expr *column = search->column;
+  search->found |=
+      leaf->kind == EXPR_COLUMN && column->kind == EXPR_COLUMN && leaf->node != column->node &&
+      (leaf->position == column->position ||
+       (order_scan_keyed_by(search->all, leaf) && order_scan_keyed_by(search->all, column)));
+}
+
+static void search_key(void *context, const struct expr *leaf) {
+  struct namesake_search *search = context;
+  search->column = leaf;
+  expr_visit_leaves(search->key, compare_places, search);
 }
 
 /* It may not tell which table a column is of, when it asks whether the key is the argument. */
-static bool may_concatenate_its_key(const struct function *function) {
-  uint64_t key = 0, argument = 0;
-  if (function->order_count != 1 || function->order->expr == function->argument)
-    return false;
-  expr_visit_leaves(function->order->expr, note_column, &key);
-  expr_visit_leaves(function->argument, note_column, &argument);
-  return key == argument;
+static bool may_concatenate_its_key(const struct follower *all, const struct function *function) {
+  struct namesake_search search = {all, .key = function->order_count == 1 ? function->order->expr
+                                                                          : NULL};
+  if (search.key)
+    expr_visit_leaves(function->argument, search_key, &search);
+  return search.found;
+}
+
+static bool is_equality(const struct expr *expr) {
+  return expr_is_operation(expr, OP_EQUAL) || expr_is_operation(expr, OP_IS);
+}
+
+/* Whether they have a column in common, and one of them joins it to another. */
+static bool form_a_chain(const struct expr *one, const struct expr *other) {
+  bool shares = false, joins = false;
+  for (int i = 0; i < 2; i++)
+    for (int k = 0; k < 2; k++)
+      if (one->operands[i] == other->operands[k] && one->operands[i]->kind == EXPR_COLUMN) {
+        shares = true;
+        joins |= !one->operands[!i]->constant || !other->operands[!k]->constant;
+      }
+  return shares && joins;
+}
+
+/* SQLite may then use one equality's value under the other's collation. */
+static bool equates_under_two_collations(const struct follower *all) {
+  const struct expr *const *exprs = all->reader.exprs;
+  for (int i = 0; i < all->reader.expr_count; i++) {
+    if (!is_equality(exprs[i]) || exprs[i]->collation == COLLATION_BINARY)
+      continue;
+    workspace_spend(all->planner->work, all->reader.expr_count);
+    for (int k = 0; k < all->reader.expr_count; k++)
+      if (is_equality(exprs[k]) && exprs[k]->collation != exprs[i]->collation &&
+          form_a_chain(exprs[i], exprs[k]))
+        return true;
+  }
+  return false;
 }
 
 /* It then loses the mark that makes a whole number a REAL. */
 static bool may_store_computed_real(const struct follower *all) {
   const struct plan *plan = all->plan;
-  for (int i = 0; i < PLANNER_BUCKETS; i++)
-    for (const struct expr *expr = plan->planner->buckets[i]; expr; expr = expr->next) {
-      const struct node *scan =
-          expr->kind == EXPR_COLUMN && expr->node < plan->id_count ? plan->by_id[expr->node] : NULL;
-      const struct table *table =
-          scan && scan->kind == NODE_SCAN ? (const struct table *)plan->tables[scan->table] : NULL;
-      if (table && table->schema.columns[expr->position].affinity == AFFINITY_REAL &&
-          table->storage[expr->position].field == FIELD_COMPUTED)
-        return plan_says(all, "TEMP B-TREE") || plan_says(all, "MATERIALIZE") ||
-               plan_says(all, "(subquery-") || plan_says(all, "SUBQUERY ") || all->is_part;
-    }
+  for (int i = 0; i < all->reader.expr_count; i++) {
+    const struct expr *expr = all->reader.exprs[i];
+    const struct node *scan = order_scan_of(all, expr);
+    const struct table *table = scan ? (const struct table *)plan->tables[scan->table] : NULL;
+    if (table && table->schema.columns[expr->position].affinity == AFFINITY_REAL &&
+        table->storage[expr->position].field == FIELD_COMPUTED)
+      return plan_says(all, "TEMP B-TREE") || plan_says(all, "MATERIALIZE") ||
+             plan_says(all, "(subquery-") || plan_says(all, "SUBQUERY ") || all->is_part;
+  }
   return false;
 }
 
@@ -82,6 +126,10 @@ static const char *find_fault(const struct follower *all) {
     return "miss a NULL in a DESC index that serves an IN (use SQLite 3.54 or later)";
   if (all->reader.has_row_lists && plan_says(all, "REUSE LIST SUBQUERY"))
     return "repeat rows for an IN of row values (use EXISTS)";
+  if (all->reader.may_leap_from_null && sqlite3_libversion_number() < 3050004)
+    return "add rows to a LEFT JOIN under DISTINCT (use SQLite 3.50.4 or later)";
+  if (equates_under_two_collations(all))
+    return "mix up two collations under which a column is equated (give both one COLLATE)";
   if (is_old && may_store_computed_real(all))
     return "turn a generated REAL into an INTEGER (use SQLite 3.54 or later)";
   for (int i = 0; i < all->plan->node_count; i++) {
@@ -89,7 +137,7 @@ static const char *find_fault(const struct follower *all) {
     if (node->kind == NODE_SORT && may_mistake_order(all, i))
       return "take a nested SELECT's order for one under another collation (use one collation)";
     for (int k = 0; is_old && k < node->function_count; k++)
-      if (may_concatenate_its_key(&node->functions[k]))
+      if (may_concatenate_its_key(all, &node->functions[k]))
         return "give group_concat's key in place of its value (use SQLite 3.54 or later)";
   }
   return NULL;
@@ -105,11 +153,10 @@ void order_refuse_faulty_plan(const struct follower *all) {
     refuse(all, fault);
 }
 
-static bool is_converted(const struct plan *plan, const struct expr *column) {
-  for (int i = 0; column && column->kind == EXPR_COLUMN && i < PLANNER_BUCKETS; i++)
-    for (const struct expr *expr = plan->planner->buckets[i]; expr; expr = expr->next)
-      if (expr->kind == EXPR_CONVERT && expr->operands[0] == column)
-        return true;
+static bool is_converted(const struct follower *all, const struct expr *column) {
+  for (int i = 0; column->kind == EXPR_COLUMN && i < all->reader.expr_count; i++)
+    if (all->reader.exprs[i]->kind == EXPR_CONVERT && all->reader.exprs[i]->operands[0] == column)
+      return true;
   return false;
 }
 
@@ -124,9 +171,9 @@ void order_refuse_faulty_keys(const struct follower *all, const struct node *nod
     return;
   bool converted = !node->key_count && node->function_count == 1 &&
                    function_is_extreme(node->functions->kind) &&
-                   is_converted(all->plan, node->functions->argument);
+                   is_converted(all, node->functions->argument);
   for (int i = 0; i < node->key_count; i++)
-    converted |= is_converted(all->plan, node->keys[i].expr);
+    converted |= is_converted(all, node->keys[i].expr);
   if (converted)
     refuse(all, "not sort by a text that it compares as a number (use SQLite 3.54 or later)");
 }

@@ -59,6 +59,7 @@ static bool note_automatic_index(struct loop_reader *reader, const struct field_
 /* Addresses: of the last leap over equal keys, opening of a DESC index, and top of a loop. */
 struct landmarks {
   int leap, descending, top;
+  int sought_cursor, leaping_cursor;
 };
 
 /* A second pass over an index, for NULLS FIRST or LAST, ends in a jump back. An IN looks for a NULL
@@ -68,8 +69,13 @@ static void note_nulls(struct loop_reader *reader, const struct bytecode *code,
   enum { READS_TYPE = 128 };
   const char *first_key = bytecode_is(code, "OpenRead") ? strchr(code->p4, ',') : NULL;
   bool passes_again = bytecode_is(code, "DecrJumpZero") && code->p2 + 1 == seen->top;
-  if (bytecode_is(code, "SeekGT") || bytecode_is(code, "SeekLT"))
+  if (bytecode_is(code, "SeekGT") || bytecode_is(code, "SeekLT")) {
     seen->leap = code->address;
+    seen->sought_cursor = code->p1;
+  }
+  if (bytecode_is(code, "Goto") && code->address == seen->leap + 1 && code->p2 < seen->leap)
+    seen->leaping_cursor = seen->sought_cursor;
+  reader->may_leap_from_null |= bytecode_is(code, "NullRow") && code->p1 == seen->leaping_cursor;
   if (bytecode_is(code, "Next") || bytecode_is(code, "Prev"))
     seen->top = code->p2;
   if (text_after(first_key, ",-"))
@@ -87,7 +93,7 @@ static void read_bytecode(struct loop_reader *reader) {
   struct field_read *reads = NULL;
   struct bytecode record = {0};
   int read_count = 0, automatic = -1, step = INT_MIN, stop = INT_MIN;
-  struct landmarks seen = {INT_MIN, INT_MIN, INT_MIN};
+  struct landmarks seen = {INT_MIN, INT_MIN, INT_MIN, -1, -1};
   reader->statement = code.lines;
   bool ok = code.lines && values_bind(reader->nest->values, code.lines, work->status);
   while (ok && bytecode_next(&code)) {
@@ -124,8 +130,10 @@ static void read_bytecode(struct loop_reader *reader) {
 void loop_reader_begin(struct loop_reader *reader) {
   const struct plan *plan = reader->plan;
   for (int i = 0; i < PLANNER_BUCKETS; i++)
-    for (const struct expr *expr = plan->planner->buckets[i]; expr; expr = expr->next)
+    for (const struct expr *expr = plan->planner->buckets[i]; expr; expr = expr->next) {
+      APPEND(work_of(reader), reader->exprs, reader->expr_count, expr);
       reader->has_lists |= expr->kind == EXPR_IN || expr_is_operation(expr, OP_OR);
+    }
   for (int i = 0; i < plan->node_count; i++) {
     reader->has_lists |= plan->nodes[i]->member_count > 0;
     reader->has_row_lists |= plan->nodes[i]->member_count > 1;

@@ -33,10 +33,12 @@ struct loop_reader {
   bool goes_back_over_own;       /* over a list, a subquery or an automatic index */
   bool moves_nulls;              /* a loop over an index has a pass of its own for the NULLs */
   bool may_skip_nulls;           /* and it leaps over equal keys */
+  bool may_leap_from_null;       /* a loop that leaps so is on the right of a LEFT JOIN */
   bool may_miss_null;            /* an IN looks for one at the wrong end of an index */
   bool may_seek_max;             /* the loop that is being read */
   int unread_indexes;            /* automatic ones, whose columns were not made out */
-  int cursor_count;
+  int expr_count, cursor_count;
+  const struct expr **exprs; /* all that the statement has */
   struct table_cursor *cursors;
 };
 

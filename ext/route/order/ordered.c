@@ -7,8 +7,7 @@ _Noreturn void order_refuse(const struct follower *all, const char *what, const 
       remedy);
 }
 
-/* The scan that it is a column of, or whose rows it numbers; otherwise NULL. */
-static const struct node *scan_of(const struct follower *all, const struct expr *expr) {
+const struct node *order_scan_of(const struct follower *all, const struct expr *expr) {
   if (expr->kind != EXPR_COLUMN)
     return NULL;
   const struct node *node = expr->node < all->plan->id_count ? all->plan->by_id[expr->node] : NULL;
@@ -18,14 +17,14 @@ static const struct node *scan_of(const struct follower *all, const struct expr 
 }
 
 const struct node *order_scan_keyed_by(const struct follower *all, const struct expr *expr) {
-  const struct node *scan = scan_of(all, expr);
+  const struct node *scan = order_scan_of(all, expr);
   return scan && (expr->node != scan->id || expr->position == all->plan->tables[scan->table]->rowid)
              ? scan
              : NULL;
 }
 
 bool order_decides(const struct follower *all, const struct node *node, struct sort_key key) {
-  const struct node *scan = scan_of(all, key.expr);
+  const struct node *scan = order_scan_of(all, key.expr);
   bool decided = key.expr->constant;
   for (int i = 0; !decided && i < node->key_count; i++) {
     struct sort_key known = node->keys[i];

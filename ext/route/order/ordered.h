@@ -61,6 +61,9 @@ void order_refuse_faulty_plan(const struct follower *all);
 void order_refuse_faulty_keys(const struct follower *all, const struct node *node,
                               const struct plan_line *level);
 
+/* The scan that it is a column of, or whose rows it numbers; otherwise NULL. */
+const struct node *order_scan_of(const struct follower *all, const struct expr *expr);
+
 /* The scan whose rowid it is, or whose rows it numbers; otherwise NULL. The two are in the same
  * order. */
 const struct node *order_scan_keyed_by(const struct follower *all, const struct expr *expr);
