@@ -81,7 +81,8 @@ static double least_rows(sqlite3 *db, const struct schema *schema, double rows) 
 
 struct footprint {
   double bytes;
-  bool grows; /* by a column that is not cached */
+  bool grows;      /* by a column that is not cached */
+  bool needs_load; /* for more than the output */
 };
 
 /* With a LIMIT, what only the output reads is fetched for the few rows that come out. */
@@ -103,11 +104,13 @@ static double loading_ms(struct read_set *reads, const struct query *query, int 
       continue;
     }
     missing++;
+    footprint->needs_load |= usage[i] != USED_AS_OUTPUT;
     row.ns += NUMBER_NS;
     if (i != schema->rowid && schema->columns[i].affinity < AFFINITY_INTEGER && size->rows)
       add_strings(db, schema, i, size->rows, &row);
   }
   footprint->grows |= missing > 0;
+  footprint->needs_load |= stale || !snapshot->counted;
   footprint->bytes +=
       row.bytes * (snapshot->counted ? snapshot->rows : least_rows(db, schema, size->rows));
   if (!missing && !stale && snapshot->counted)
@@ -216,6 +219,7 @@ bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
     cost->run_ms =
         KERNEL_FLOOR_MS + running_ns(plan, rows, rows + plan->table_count, threads) / threads / 1e6;
   arena_clear(&arena);
+  cost->may_only_fetch = !footprint.needs_load;
   size_t bytes = (size_t)footprint.bytes;
   return ok && (!footprint.grows || bytes <= memory_limit_foresee(engine, bytes) ||
                 backend_fail_limit(engine->cpu, "it would need about", bytes, status));

@@ -10,6 +10,9 @@
 
 struct kernel_cost {
   double load_ms, run_ms;
+  /* Its only loads are of columns that the output alone reads. A run that gives few rows fetches
+   * those instead, so they may stay uncached for good. */
+  bool may_only_fetch;
 };
 
 /* The query has its snapshots, and at least `matches` rows pass its filters.

@@ -88,6 +88,7 @@ bool run_execute(struct run *run, double budget_ms, struct consumer *consumer,
   struct watched_control *watched = &run->reads.watched;
   double start_ms = control_now_ms();
   watched_control_limit(watched, budget_ms);
+  watched->foreseen_load_ms = run->cost.load_ms;
   bool ok = compute(run, consumer);
   run->run_ms = KERNEL_FLOOR_MS + control_now_ms() - start_ms - watched->loading_ms;
   watched_control_limit(watched, INFINITY);

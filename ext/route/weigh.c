@@ -71,7 +71,7 @@ static void update_experience(struct relay *relay, const struct run *run, struct
   if (run && route->slow_plan != found->plan.hash && route->slow_values == relay->values.hash)
     route->slow_ms = 0;
   past->plan = run ? found->plan.hash : past->plan;
-  past->load_ms = run ? run->cost.load_ms : 0;
+  past->load_ms = run && !(run->cost.may_only_fetch && past->kernel_ms[0]) ? run->cost.load_ms : 0;
   past->run_ms = run ? run->cost.run_ms : INFINITY;
   past->plan_ms = found->outline.count == 1 ? found->cost.ms : 0;
   past->unweighed_ms = 0;
@@ -88,7 +88,7 @@ static void run_kernels(struct relay *relay, struct run *run, struct experience 
   if (!past->kernel_ms[0] && known_ms == experience_sqlite_ms(past))
     least_ms = MINIMUM(least_ms, KERNEL_BUDGET * known_ms);
   double budget_ms =
-      MAXIMUM(KERNEL_BUDGET * known_ms - watch->lost_ms, least_ms + past->load_ms + COLD_MS);
+      MAXIMUM(KERNEL_BUDGET * known_ms - watch->lost_ms, least_ms + run->cost.load_ms + COLD_MS);
   bool ok = run_execute(run, relay_is_forced(relay) ? INFINITY : budget_ms, relay->consumer,
                         &relay->status) &&
             takeover_follows_on(relay, run);

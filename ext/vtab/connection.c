@@ -115,8 +115,14 @@ static void spend_time(struct watched_control *watched, double now) {
     return;
   double used = processor_ms(), spent = MINIMUM(elapsed, used - watched->processor_ms);
   watched->processor_ms = used;
-  if (!watched->loading)
-    watched->control.time_left_ms = MAXIMUM(watched->control.time_left_ms - spent, NO_TIME_MS);
+  double *left_ms = &watched->control.time_left_ms;
+  if (!watched->loading) {
+    *left_ms = MAXIMUM(*left_ms - spent, NO_TIME_MS);
+    return;
+  }
+  double foreseen = MINIMUM(spent, watched->foreseen_load_ms);
+  watched->foreseen_load_ms -= foreseen;
+  *left_ms += *left_ms == NO_TIME_MS ? 0 : spent - foreseen;
 }
 
 static bool is_interrupted(void *host) {

@@ -92,6 +92,9 @@ struct watched_control {
   double progress_ms;  /* when the progress handler last had its turn */
   double processor_ms; /* that the process had used by then */
   double loading_ms;   /* in all; the control's `time_left_ms` stands still meanwhile */
+  /* What is left of the loads' estimate. A load that takes longer shows a slow machine, and the
+   * excess is added to `time_left_ms`. */
+  double foreseen_load_ms;
   bool loading;
   bool timed_out; /* running out of time is an interrupt too */
 };
