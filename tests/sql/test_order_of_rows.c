@@ -245,6 +245,8 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "SELECT id FROM (SELECT id, x FROM t) WHERE x > 1000 UNION SELECT s FROM cased WHERE "
       "json_array() > 0",
       "SELECT json_array(one), count(*) FROM (SELECT 1 AS one FROM t WHERE x < 0)",
+      "SELECT (SELECT count(DISTINCT n) FROM digits WHERE n = t.id) FROM t",
+      "SELECT count(*) FROM few LEFT JOIN named ON +named.id = -few.id AND name LIKE 'ab%'",
       "SELECT twice FROM downward ORDER BY -id LIMIT 3",
       "SELECT coalesce(r, 0), coalesce(r, 0), min(id) FILTER (WHERE id = 100) FROM downward GROUP "
       "BY coalesce(r, 0), coalesce(r, 0)",
@@ -264,9 +266,11 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "INSERT INTO downward SELECT id, b, iif(id > 1, id % 2, NULL) FROM few;"
       "CREATE INDEX downward_b ON downward(b DESC);"
       "CREATE TABLE digits(id, n TEXT, word TEXT);"
-      "INSERT INTO digits VALUES (1, '7', 'a'), (2, '07', 'A');"
+      "INSERT INTO digits VALUES (1, '7', 'a'), (2, '07', 'A'), (3, '7', 'b');"
       "CREATE TABLE pairs(first INT, second INT, PRIMARY KEY (first, second)) WITHOUT ROWID;"
       "INSERT INTO pairs SELECT id % 3, id FROM t;"
+      "CREATE TABLE named(id, name TEXT COLLATE NOCASE); CREATE INDEX by_name ON named(name);"
+      "INSERT INTO named SELECT id, name || id FROM t;"
       "CREATE TABLE cased(s COLLATE NOCASE); INSERT INTO cased VALUES ('a'), ('B');"
       "CREATE TABLE s AS SELECT id * 7 % 5 AS a, CAST(id * id % 7 AS INT) AS b FROM t LIMIT 45;"
       "CREATE TABLE u AS SELECT 4 - id % 3 AS k, id * 37 % 11 AS v FROM t LIMIT 6;"

@@ -39,7 +39,7 @@ static bool may_mistake_order(const struct follower *all, int place) {
     may |= is_sorted_otherwise(
         plan, sort,
         (struct sort_key){plan->columns[i].expr, .collation = plan->columns[i].declared.collation});
-  return may && sqlite3_libversion_number() >= 3047000;
+  return may;
 }
 
 struct namesake_search {
@@ -118,6 +118,23 @@ static bool may_store_computed_real(const struct follower *all) {
   return false;
 }
 
+/* If a range of an index stands in for the pattern, SQLite tests that only after it has added the
+ * row of NULLs. Its plan marks the right side of a LEFT JOIN from 3.39. */
+static bool may_test_a_pattern_late(const struct follower *all) {
+  const struct plan *plan = all->plan;
+  bool matches = false, is_outer = false, searches = false;
+  for (int i = 0; i < plan->call_count; i++)
+    matches |= strcmp(plan->calls[i].name, "like") == 0 || strcmp(plan->calls[i].name, "glob") == 0;
+  for (int i = 0; i < plan->node_count; i++)
+    is_outer |= plan->nodes[i]->kind == NODE_JOIN &&
+                (plan->nodes[i]->join == JOIN_LEFT || plan->nodes[i]->join == JOIN_FULL);
+  bool is_unmarked = sqlite3_libversion_number() < 3039000 || plan_says(all, "RIGHT-JOIN");
+  for (const struct plan_line *line = all->reader.nest->top->following; line;
+       line = line->following)
+    searches |= strstr(line->text, ">? AND ") && (is_unmarked || strstr(line->text, " LEFT-JOIN"));
+  return matches && is_outer && searches;
+}
+
 static const char *find_fault(const struct follower *all) {
   bool is_old = sqlite3_libversion_number() < 3054000;
   if (all->reader.may_skip_nulls)
@@ -128,13 +145,17 @@ static const char *find_fault(const struct follower *all) {
     return "repeat rows for an IN of row values (use EXISTS)";
   if (all->reader.may_leap_from_null && sqlite3_libversion_number() < 3050004)
     return "add rows to a LEFT JOIN under DISTINCT (use SQLite 3.50.4 or later)";
+  if (may_test_a_pattern_late(all))
+    return "drop the unmatched rows of an outer join that searches an index for a LIKE (put + "
+           "before the column)";
   if (equates_under_two_collations(all))
     return "mix up two collations under which a column is equated (give both one COLLATE)";
   if (is_old && may_store_computed_real(all))
     return "turn a generated REAL into an INTEGER (use SQLite 3.54 or later)";
   for (int i = 0; i < all->plan->node_count; i++) {
     const struct node *node = all->plan->nodes[i];
-    if (node->kind == NODE_SORT && may_mistake_order(all, i))
+    if (node->kind == NODE_SORT && sqlite3_libversion_number() >= 3047000 &&
+        may_mistake_order(all, i))
       return "take a nested SELECT's order for one under another collation (use one collation)";
     for (int k = 0; is_old && k < node->function_count; k++)
       if (may_concatenate_its_key(all, &node->functions[k]))
@@ -169,9 +190,10 @@ void order_refuse_faulty_keys(const struct follower *all, const struct node *nod
                                                      : "B-TREE FOR ORDER BY";
   if (sqlite3_libversion_number() >= 3054000 || (node->key_count && level_says(level, sorter)))
     return;
-  bool converted = !node->key_count && node->function_count == 1 &&
-                   function_is_extreme(node->functions->kind) &&
-                   is_converted(all, node->functions->argument);
+  const struct function *lone = node->function_count == 1 ? node->functions : NULL;
+  bool converted = lone &&
+                   (lone->distinct || (!node->key_count && function_is_extreme(lone->kind))) &&
+                   !level_says(level, "(DISTINCT)") && is_converted(all, lone->argument);
   for (int i = 0; i < node->key_count; i++)
     converted |= is_converted(all, node->keys[i].expr);
   if (converted)

@@ -59,7 +59,7 @@ static bool note_automatic_index(struct loop_reader *reader, const struct field_
 /* Addresses: of the last leap over equal keys, opening of a DESC index, and top of a loop. */
 struct landmarks {
   int leap, descending, top;
-  int sought_cursor, leaping_cursor;
+  int sought_cursor, leaping_cursor; /* a seek is a leap if a jump back follows it */
 };
 
 /* A second pass over an index, for NULLS FIRST or LAST, ends in a jump back. An IN looks for a NULL
