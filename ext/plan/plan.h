@@ -313,9 +313,8 @@ struct plan {
   const struct node **subqueries; /* projections, each the root of a tree of its own */
   int parameter_count;
   struct plan_parameter *parameters;
-  int view_count;
+  int view_count, inner_count;
   struct plan_view *views;
-  int inner_count;
   struct inner_uses *inner_uses;
   int call_count;
   struct call *calls; /* each once */
