@@ -22,7 +22,8 @@ class Bound:
 
     def share(self, results: Results, rows: int, query: str, mode: str) -> float | None:
         """How much of the allowed time was taken. What takes stock long is not run there again."""
-        is_missing = mode == SETTLING and not results.find(rows, query, "stock", mode)
+        ours, theirs = (results.find(rows, query, one, mode) for one in (ROUTED, "stock"))
+        is_missing = mode == SETTLING and not (ours and theirs and theirs.run == ours.run)
         stock = results.value(rows, query, "stock", "warm" if is_missing else mode, "least_ms")
         allowed = stock and self.factor * stock + self.extra_us / 1e3
         return ratio(results.value(rows, query, ROUTED, mode), allowed)
