@@ -63,10 +63,9 @@ struct landmarks {
 };
 
 /* A second pass over an index, for NULLS FIRST or LAST, ends in a jump back. An IN looks for a NULL
- * by reading the type of an index's first entry. */
+ * by rewinding an index for a single read. */
 static void note_nulls(struct loop_reader *reader, const struct bytecode *code,
                        struct landmarks *seen) {
-  enum { READS_TYPE = 128 };
   const char *first_key = bytecode_is(code, "OpenRead") ? strchr(code->p4, ',') : NULL;
   bool passes_again = bytecode_is(code, "DecrJumpZero") && code->p2 + 1 == seen->top;
   if (bytecode_is(code, "SeekGT") || bytecode_is(code, "SeekLT")) {
@@ -82,9 +81,8 @@ static void note_nulls(struct loop_reader *reader, const struct bytecode *code,
     seen->descending = code->address;
   reader->moves_nulls |= passes_again;
   reader->may_skip_nulls |= passes_again && code->address == seen->leap + 3;
-  reader->may_miss_null |= bytecode_is(code, "Column") && code->p5 == READS_TYPE &&
-                           code->address == seen->descending + 3 &&
-                           sqlite3_libversion_number() < 3054000;
+  reader->may_miss_null |= bytecode_is(code, "Rewind") && code->address == seen->descending + 2 &&
+                           code->p2 == code->address + 2 && sqlite3_libversion_number() < 3054000;
 }
 
 static void read_bytecode(struct loop_reader *reader) {
