@@ -294,16 +294,13 @@ static void large_scans_reach_the_kernels_and_lookups_do_not(void **state) {
                                       "SELECT id, k, x, name FROM t WHERE k > 2"};
   static const char *const small[] = {"SELECT * FROM t WHERE id = 5", "SELECT * FROM t LIMIT 10",
                                       "SELECT * FROM t WHERE ts BETWEEN 10 AND 20"};
-  int runs = 0;
   for (size_t i = 0; i < COUNT_OF(large); i++) {
     assert_columns(db, large[i]);
-    if (!strstr(last_run(db), "given up")) /* as they may be on a busy machine */
-      assert_int_equal(kernel_runs(db), ++runs);
+    assert_int_equal(kernel_runs(db), i + 1);
   }
-  assert_true(runs > 0);
   for (size_t i = 0; i < COUNT_OF(small); i++)
     assert_columns(db, small[i]);
-  assert_int_equal(kernel_runs(db), runs);
+  assert_int_equal(kernel_runs(db), COUNT_OF(large));
   assert_string_equal(routed(db, large[1]), large[1]);
 }
 
