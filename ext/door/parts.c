@@ -168,11 +168,12 @@ static bool would_gain_a_collation(const struct route *part) {
 }
 
 static bool has_node(const struct route *part, enum node_kind kind) {
-  const struct plan *plan = part->binding.vtab->prepared->plan;
-  for (int i = 0; i < plan->node_count; i++)
-    if (plan->nodes[i]->kind == kind)
-      return true;
-  return false;
+  return plan_has_node(part->binding.vtab->prepared->plan, kind);
+}
+
+/* Before 3.40, a sorted SELECT in an arm can make a UNION ALL with an OFFSET exceed its LIMIT. */
+static bool may_disturb_a_limit(const struct route *arm) {
+  return sqlite3_libversion_number() < 3040000 && has_node(arm, NODE_SORT);
 }
 
 /* Before 3.52, a set operation can take its collations from an arm into which SQLite flattens a
@@ -233,7 +234,7 @@ static bool qualifies(struct search *search, struct route *part, const char *sta
          is_planned_alike(search, part) && (arm || !takes_conditions(search, part, end)) &&
          route_bind(part, &NO_VALUES, search->status) &&
          !may_change_a_set_operation(search, part, start, end, arm) &&
-         !may_be_read_backwards(search, part);
+         !(arm && may_disturb_a_limit(part)) && !may_be_read_backwards(search, part);
 }
 
 /* The OFFSET keeps SQLite from moving conditions onto the routed table, among its arguments. */

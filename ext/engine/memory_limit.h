@@ -7,7 +7,7 @@
  * all.
  *
  * Finding what is available takes time, so a query does that only once it expects much memory, or
- * if the cache has grown by as much. */
+ * if the cache has grown enough since the last look. */
 #ifndef GPUSORT_ENGINE_MEMORY_LIMIT_H
 #define GPUSORT_ENGINE_MEMORY_LIMIT_H
 

@@ -327,6 +327,13 @@ struct plan {
   const struct expr **variables; /* the constants that vary, each after those that it needs */
 };
 
+static inline bool plan_has_node(const struct plan *plan, enum node_kind kind) {
+  for (int i = 0; i < plan->node_count; i++)
+    if (plan->nodes[i]->kind == kind)
+      return true;
+  return false;
+}
+
 static inline bool plan_calls_application(const struct plan *plan) {
   for (int i = 0; i < plan->call_count; i++)
     if (plan->calls[i].replaced)

@@ -91,7 +91,7 @@ struct watched_control {
   sqlite3_stmt *polls[2];
   double progress_ms;  /* when the progress handler last had its turn */
   double processor_ms; /* that the process had used by then */
-  double loading_ms;   /* in all; the control's `time_left_ms` stands still meanwhile */
+  double loading_ms;   /* in all; none of it is taken from `time_left_ms` */
   /* What is left of the loads' estimate. A load that takes longer shows a slow machine, and the
    * excess is added to `time_left_ms`. */
   double foreseen_load_ms;

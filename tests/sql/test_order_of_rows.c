@@ -247,6 +247,11 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "SELECT json_array(one), count(*) FROM (SELECT 1 AS one FROM t WHERE x < 0)",
       "SELECT (SELECT count(DISTINCT n) FROM digits WHERE n = t.id) FROM t",
       "SELECT count(*) FROM few LEFT JOIN named ON +named.id = -few.id AND name LIKE 'ab%'",
+      "SELECT id FROM (SELECT * FROM t WHERE id < 9 ORDER BY x) UNION ALL SELECT x FROM t LIMIT 5 "
+      "OFFSET 3",
+      "SELECT count(*) FROM coded JOIN (SELECT k FROM t UNION ALL SELECT id FROM named) AS m ON "
+      "m.k = code WHERE code = 5",
+      "SELECT count(*) FROM bought JOIN priced ON priced.id = item WHERE price IN (3, 2)",
       "SELECT twice FROM downward ORDER BY -id LIMIT 3",
       "SELECT coalesce(r, 0), coalesce(r, 0), min(id) FILTER (WHERE id = 100) FROM downward GROUP "
       "BY coalesce(r, 0), coalesce(r, 0)",
@@ -271,6 +276,11 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "INSERT INTO pairs SELECT id % 3, id FROM t;"
       "CREATE TABLE named(id, name TEXT COLLATE NOCASE); CREATE INDEX by_name ON named(name);"
       "INSERT INTO named SELECT id, name || id FROM t;"
+      "CREATE TABLE coded(code TEXT PRIMARY KEY); INSERT INTO coded VALUES (4), (5);"
+      "CREATE TABLE priced(id INTEGER PRIMARY KEY, price); INSERT INTO priced SELECT id, id % 4 "
+      "FROM t LIMIT 8;"
+      "CREATE TABLE bought(item TEXT); INSERT INTO bought SELECT a.id % 8 + 1 FROM t a, t b WHERE "
+      "b.id < 30;"
       "CREATE TABLE cased(s COLLATE NOCASE); INSERT INTO cased VALUES ('a'), ('B');"
       "CREATE TABLE s AS SELECT id * 7 % 5 AS a, CAST(id * id % 7 AS INT) AS b FROM t LIMIT 45;"
       "CREATE TABLE u AS SELECT 4 - id % 3 AS k, id * 37 % 11 AS v FROM t LIMIT 6;"

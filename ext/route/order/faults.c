@@ -135,6 +135,38 @@ static bool may_test_a_pattern_late(const struct follower *all) {
   return matches && is_outer && searches;
 }
 
+/* The binder gives a compound this hidden column if its arms compare differently. */
+static bool has_unlike_arms(const struct node *node) {
+  return node->kind == NODE_UNION && strcmp(node->output_names[node->column_count - 1], "arm") == 0;
+}
+
+static const char *find_fault_before_3_42(const struct follower *all) {
+  const struct plan *plan = all->plan;
+  bool converts = false, fixes_a_column = false, mixes = false, skips_in_union = false;
+  for (int i = 0; i < all->reader.expr_count; i++) {
+    const struct expr *expr = all->reader.exprs[i];
+    converts |= expr->kind == EXPR_CONVERT && !expr->constant;
+    fixes_a_column |= is_equality(expr) && !expr->constant &&
+                      (expr->operands[0]->constant || expr->operands[1]->constant);
+  }
+  for (int i = 0; i < plan->node_count; i++) {
+    const struct node *node = plan->nodes[i];
+    mixes |= has_unlike_arms(node);
+    skips_in_union |=
+        node->kind == NODE_LIMIT && node->offset && node->inputs[0]->kind == NODE_UNION;
+  }
+  if (mixes && fixes_a_column && plan_has_node(plan, NODE_JOIN))
+    return "carry a constant into a UNION ALL under the wrong affinity (use SQLite 3.42 or later)";
+  if (sqlite3_libversion_number() >= 3040000)
+    return NULL;
+  if (converts && plan_says(all, "BLOOM FILTER"))
+    return "lose rows in a Bloom filter on a text that it compares as a number (use SQLite 3.40 or "
+           "later)";
+  if (skips_in_union && plan_has_node(plan, NODE_SORT))
+    return "exceed the LIMIT of a UNION ALL that has an OFFSET (use SQLite 3.40 or later)";
+  return NULL;
+}
+
 static const char *find_fault(const struct follower *all) {
   bool is_old = sqlite3_libversion_number() < 3054000;
   if (all->reader.may_skip_nulls)
@@ -161,7 +193,7 @@ static const char *find_fault(const struct follower *all) {
       if (may_concatenate_its_key(all, &node->functions[k]))
         return "give group_concat's key in place of its value (use SQLite 3.54 or later)";
   }
-  return NULL;
+  return sqlite3_libversion_number() < 3042000 ? find_fault_before_3_42(all) : NULL;
 }
 
 static _Noreturn void refuse(const struct follower *all, const char *fault) {
