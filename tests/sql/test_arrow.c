@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "tests/support/columns.h"
+#include "tests/support/processor_clock.h"
 #include "tests/support/routing.h"
 #include "tests/support/trial.h"
 
@@ -295,7 +296,10 @@ static void large_scans_reach_the_kernels_and_lookups_do_not(void **state) {
   static const char *const small[] = {"SELECT * FROM t WHERE id = 5", "SELECT * FROM t LIMIT 10",
                                       "SELECT * FROM t WHERE ts BETWEEN 10 AND 20"};
   for (size_t i = 0; i < COUNT_OF(large); i++) {
+    processor_clock_stop(true);
     assert_columns(db, large[i]);
+    processor_clock_stop(false);
+    assert_string_equal(last_run(db), "kernels");
     assert_int_equal(kernel_runs(db), i + 1);
   }
   for (size_t i = 0; i < COUNT_OF(small); i++)

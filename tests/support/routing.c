@@ -1,5 +1,7 @@
 #include "tests/support/routing.h"
 
+#include "tests/support/processor_clock.h"
+
 const char *routing_create(int rows) {
   const char *path = sql_file("routed.db");
   sqlite3 *db = sql_open_stock(path);
@@ -61,9 +63,11 @@ void assert_runs(sqlite3 *db, const char *sql, const char *parameters, const cha
   if (strcmp(replacement, sql) == 0)
     fail_msg("%s\n%s", sql, sql_text(db, sql_format("SELECT gpu_explain(%Q)", sql)));
   assert_same_interface(sql_prepare(db, replacement), sql_prepare(db, sql));
-  assert_same_answers(answer_of(db, replacement, parameters), answer_of(db, sql, parameters));
-  /* On a slow machine they may run out of time. */
-  if (strcmp(where, "kernels") == 0 && !strstr(last_run(db), "the kernels were given up"))
+  processor_clock_stop(true);
+  struct answer ours = answer_of(db, replacement, parameters);
+  processor_clock_stop(false);
+  assert_same_answers(ours, answer_of(db, sql, parameters));
+  if (strcmp(where, "kernels") == 0)
     assert_string_equal(last_run(db), where);
   assert_contains(last_run(db), where);
 }
