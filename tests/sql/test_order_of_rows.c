@@ -252,6 +252,12 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "SELECT count(*) FROM coded JOIN (SELECT k FROM t UNION ALL SELECT id FROM named) AS m ON "
       "m.k = code WHERE code = 5",
       "SELECT count(*) FROM bought JOIN priced ON priced.id = item WHERE price IN (3, 2)",
+      "SELECT count(*) IN (SELECT n FROM digits), count(*) FROM digits GROUP BY word",
+      "SELECT n IN (SELECT k FROM t), n FROM digits GROUP BY word",
+      "SELECT n IN (SELECT k FROM t), n FROM (SELECT DISTINCT n FROM digits)",
+      "SELECT c FROM (SELECT count(*) AS c FROM t GROUP BY k) WHERE c NOT IN (SELECT n FROM "
+      "digits)",
+      "SELECT t.id, v FROM t LEFT JOIN loose ON v = t.k ORDER BY v DESC LIMIT 3",
       "SELECT twice FROM downward ORDER BY -id LIMIT 3",
       "SELECT coalesce(r, 0), coalesce(r, 0), min(id) FILTER (WHERE id = 100) FROM downward GROUP "
       "BY coalesce(r, 0), coalesce(r, 0)",
@@ -281,6 +287,8 @@ static void sqlites_oddities_are_left_to_it(void **state) {
       "FROM t LIMIT 8;"
       "CREATE TABLE bought(item TEXT); INSERT INTO bought SELECT a.id % 8 + 1 FROM t a, t b WHERE "
       "b.id < 30;"
+      "CREATE TABLE loose(v); CREATE INDEX loose_v ON loose(v);"
+      "INSERT INTO loose VALUES (1), (1), (1), (2), (3), ('1'), ('2'), ('3');"
       "CREATE TABLE cased(s COLLATE NOCASE); INSERT INTO cased VALUES ('a'), ('B');"
       "CREATE TABLE s AS SELECT id * 7 % 5 AS a, CAST(id * id % 7 AS INT) AS b FROM t LIMIT 45;"
       "CREATE TABLE u AS SELECT 4 - id % 3 AS k, id * 37 % 11 AS v FROM t LIMIT 6;"

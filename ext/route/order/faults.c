@@ -135,6 +135,26 @@ static bool may_test_a_pattern_late(const struct follower *all) {
   return matches && is_outer && searches;
 }
 
+/* SQLite keeps a group's columns, and a co-routine's, in registers that all their uses share. */
+static bool may_give_registers(const struct node *node) {
+  bool may = node->kind == NODE_GROUP || node->shares_input;
+  for (const struct nested_select *nested = node->nested; nested; nested = nested->inner)
+    may |= nested->may_stand_apart;
+  for (int i = 0; !may && i < node->input_count; i++)
+    may = node_shows_input(node, i) && may_give_registers(node->inputs[i]);
+  return may;
+}
+
+static bool may_convert_in_place(const struct node *join) {
+  for (int i = 0; i < join->member_count; i++) {
+    const struct expr *test = join->conditions[i];
+    const struct expr *value = test->operand_count ? test->operands[0] : test;
+    if (value->kind == EXPR_CONVERT && value->operands[0]->kind == EXPR_COLUMN)
+      return may_give_registers(join->inputs[0]);
+  }
+  return false;
+}
+
 /* The binder gives a compound this hidden column if its arms compare differently. */
 static bool has_unlike_arms(const struct node *node) {
   return node->kind == NODE_UNION && strcmp(node->output_names[node->column_count - 1], "arm") == 0;
@@ -189,6 +209,10 @@ static const char *find_fault(const struct follower *all) {
     if (node->kind == NODE_SORT && sqlite3_libversion_number() >= 3047000 &&
         may_mistake_order(all, i))
       return "take a nested SELECT's order for one under another collation (use one collation)";
+    if (is_old && may_convert_in_place(node))
+      return "keep the conversion that an IN makes of a column (CAST the column, or use SQLite "
+             "3.54 "
+             "or later)";
     for (int k = 0; is_old && k < node->function_count; k++)
       if (may_concatenate_its_key(all, &node->functions[k]))
         return "give group_concat's key in place of its value (use SQLite 3.54 or later)";
@@ -214,13 +238,17 @@ static bool is_converted(const struct follower *all, const struct expr *column) 
 }
 
 /* SQLite takes a column for a constant if it is equated with one, even after a conversion that
- * makes '7' and '07' equal. */
+ * makes '7' and '07' equal. It may then leave out a sorter, or under a LIMIT leave an inner loop at
+ * the first row that sorts too late. */
 void order_refuse_faulty_keys(const struct follower *all, const struct node *node,
                               const struct plan_line *level) {
   const char *sorter = node->kind == NODE_GROUP      ? "B-TREE FOR GROUP BY"
                        : node->kind == NODE_DISTINCT ? "B-TREE FOR DISTINCT"
                                                      : "B-TREE FOR ORDER BY";
-  if (sqlite3_libversion_number() >= 3054000 || (node->key_count && level_says(level, sorter)))
+  bool may_skip = node->kind == NODE_SORT && level_loop_count(level) > 1 &&
+                  plan_has_node(all->plan, NODE_LIMIT);
+  if (sqlite3_libversion_number() >= 3054000 ||
+      (node->key_count && level_says(level, sorter) && !may_skip))
     return;
   const struct function *lone = node->function_count == 1 ? node->functions : NULL;
   bool converted = lone &&
