@@ -11,6 +11,8 @@ typedef void profile_callback(void *context, const char *sql, sqlite3_uint64 nan
 typedef int collation_callback(void *context, int a_bytes, const void *a, int b_bytes,
                                const void *b);
 typedef int progress_callback(void *context);
+typedef int authorizer_callback(void *context, int action, const char *first, const char *second,
+                                const char *database, const char *inside);
 typedef void function_callback(sqlite3_context *context, int count, sqlite3_value **values);
 typedef void final_callback(sqlite3_context *context);
 typedef void destructor(void *pointer);
@@ -46,6 +48,7 @@ typedef void destructor(void *pointer);
 #define ROUTINES_OF_EXTENSIONS(X, tag) \
   X(tag, void, progress_handler, (sqlite3 *db, int period, progress_callback *handler, void *context), (db, period, handler, context)) \
   X(tag, void, interrupt, (sqlite3 *db), (db)) \
+  X(tag, int, set_authorizer, (sqlite3 *db, authorizer_callback *authorizer, void *context), (db, authorizer, context)) \
   DEFINING(X, tag, create_function, char, (function_callback *call, function_callback *step, final_callback *final), (call, step, final)) \
   DEFINING(X, tag, create_function16, void, (function_callback *call, function_callback *step, final_callback *final), (call, step, final)) \
   DEFINING(X, tag, create_function_v2, char, (function_callback *call, function_callback *step, final_callback *final, destructor *destroy), (call, step, final, destroy)) \

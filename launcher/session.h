@@ -16,6 +16,8 @@ struct session {
   _Atomic bool closing; /* by sqlite3_close_v2, after which nothing can be prepared */
   _Atomic int holds; /* on passing that call on: the application's, and one for each routed run */
   struct traces traces;
+  authorizer_callback *authorizer;
+  void *authorizer_context;
 };
 
 /* NULL if it is not one of those. */

@@ -24,8 +24,6 @@ struct search {
   struct status *status;
 };
 
-static const struct values NO_VALUES = {.hash = 1};
-
 static bool is_compound_operator(struct token token) {
   return token_is(token, "UNION") || token_is(token, "INTERSECT") || token_is(token, "EXCEPT");
 }
@@ -52,14 +50,18 @@ static struct token find_outermost(struct token token, const char *one, const ch
   return token;
 }
 
-/* Whether the name starts a table of WITH: `name [(columns)] AS [NOT] [MATERIALIZED] (`. */
-static bool starts_common_table(struct token name) {
+/* If the name starts a table of WITH, `name [(columns)] AS [NOT] [MATERIALIZED] (`, the token that
+ * ends its SELECT. Otherwise one with no start. */
+static struct token find_common_table_end(struct token name) {
   struct token next = token_after(name);
   if (token_is(next, "("))
     next = token_after(find_end(token_after(next), false));
   struct token body = token_after(next);
-  return token_is_name(name) && token_is(next, "AS") &&
-         (token_is(body, "(") || token_is(body, "NOT") || token_is(body, "MATERIALIZED"));
+  while (token_is(body, "NOT") || token_is(body, "MATERIALIZED"))
+    body = token_after(body);
+  return token_is_name(name) && token_is(next, "AS") && token_is(body, "(")
+             ? find_end(token_after(body), false)
+             : (struct token){0};
 }
 
 /* On its own, a part would take such a name for an ordinary table's. */
@@ -67,7 +69,7 @@ static bool names_outer_table(const struct search *search, const struct route *p
                               const char *start, const char *end) {
   for (struct token token = token_read(search->whole->sql); token.kind != TOKEN_END;
        token = token_after(token)) {
-    if ((token.start >= start && token.start < end) || !starts_common_table(token))
+    if ((token.start >= start && token.start < end) || !find_common_table_end(token).start)
       continue;
     size_t quotes = token.kind != TOKEN_WORD, length = token.length - 2 * quotes;
     const struct outline *outline = &part->examination.outline;
@@ -79,20 +81,25 @@ static bool names_outer_table(const struct search *search, const struct route *p
   return false;
 }
 
-/* On its own, a part is no longer inside a table of WITH, whose name the authorizer is told. */
+/* On its own, a part is no longer inside a table of WITH, whose name the authorizer is told. Writes
+ * each such name as an argument for the guard, which asks again. */
 static bool is_authorized_alike(const struct search *search, const struct route *part,
-                                const char *start) {
+                                const char *start, sqlite3_str *names) {
   bool alike = true;
+  int count = 0;
   for (struct token token = token_read(search->whole->sql); alike && token.start < start;
        token = token_after(token)) {
-    if (!starts_common_table(token))
+    const char *end = find_common_table_end(token).start;
+    if (!end || end < start)
       continue;
-    int quotes = token.kind != TOKEN_WORD;
-    char *name = sqlite3_mprintf("%.*s", (int)token.length - 2 * quotes, token.start + quotes);
-    alike = name && view_check_inside(part->connection->db, name, part->sql, search->status);
+    int quotes = token.kind != TOKEN_WORD, length = (int)token.length - 2 * quotes;
+    char *name = sqlite3_mprintf("%.*s", length, token.start + quotes);
+    alike = name && ++count < MOST_VALUES && !(quotes && strchr(name, *token.start)) &&
+            view_check_inside(part->connection->db, name, part->sql, search->status);
+    sqlite3_str_appendf(names, ", %Q", name);
     sqlite3_free(name);
   }
-  return alike;
+  return alike && sqlite3_str_errcode(names) == SQLITE_OK;
 }
 
 /* Such a parameter's number depends on what is around it. */
@@ -230,8 +237,8 @@ static bool qualifies(struct search *search, struct route *part, const char *sta
           sqlite_cost_has_large_scan(&found->plan, &found->outline, true)) &&
          (arm || !is_plain_source(found->outline.select)) &&
          reads_only_main_and_temp(&found->outline) && !has_numbered_parameter(part) &&
-         !names_outer_table(search, part, start, end) && is_authorized_alike(search, part, start) &&
-         is_planned_alike(search, part) && (arm || !takes_conditions(search, part, end)) &&
+         !names_outer_table(search, part, start, end) && is_planned_alike(search, part) &&
+         (arm || !takes_conditions(search, part, end)) &&
          route_bind(part, &NO_VALUES, search->status) &&
          !may_change_a_set_operation(search, part, start, end, arm) &&
          !(arm && may_disturb_a_limit(part)) && !may_be_read_backwards(search, part);
@@ -243,10 +250,11 @@ static bool replace(struct search *search, const char *start, const char *end, b
   struct route *part = search->attempts++ < MOST_ATTEMPTS
                            ? router_find(connection, start, (size_t)(end - start), true)
                            : NULL;
-  sqlite3_stmt *original = part && qualifies(search, part, start, end, arm)
+  sqlite3_str *select = sqlite3_str_new(NULL), *enclosing = sqlite3_str_new(NULL);
+  sqlite3_stmt *original = part && qualifies(search, part, start, end, arm) &&
+                                   is_authorized_alike(search, part, start, enclosing)
                                ? sqlite_prepare_any(connection->db, search->status, "%s", part->sql)
                                : NULL;
-  sqlite3_str *select = sqlite3_str_new(NULL);
   char name[ROUTED_NAME_BYTES];
   bool replaced = original && rewrite_append_select(part, original, select, name, search->status) &&
                   sqlite3_str_errcode(select) == SQLITE_OK;
@@ -256,12 +264,13 @@ static bool replace(struct search *search, const char *start, const char *end, b
     search->copied = end;
     sqlite3_str_appendall(search->guards, search->found++ ? " OR " : "");
     routed_table_append_guard(search->guards, name, part, signature_of(original),
-                              search->schema_stamp);
+                              search->schema_stamp, sqlite3_str_value(enclosing));
     search->sorted_groupings += part->examination.plan.sorted_groupings;
     search->indexes += part->examination.plan.indexes;
     search->calls_dates |= clock_may_be_read_by(connection->db, part->sql);
   }
   sqlite3_free(sqlite3_str_finish(select));
+  sqlite3_free(sqlite3_str_finish(enclosing));
   sqlite3_finalize(original);
   if (part)
     route_excuse(part, search->status);
@@ -364,6 +373,8 @@ static bool check_remainder(struct search *search) {
 }
 
 bool parts_replace(struct route *route, sqlite3_str *text, struct status *status) {
+  if (ignored_has_any(&route->connection->ignored))
+    return false;
   struct search search = {route,
                           .text = sqlite3_str_new(NULL),
                           .guards = sqlite3_str_new(NULL),

@@ -62,6 +62,8 @@ GPUSORT_API void gpusort_python_drop_run(void);
 GPUSORT_API void gpusort_python_callbacks(struct python_door *door, uint64_t key,
                                           door_progress *progress, int period, door_trace *trace);
 GPUSORT_API void gpusort_python_release(struct python_door *door);
+GPUSORT_API void gpusort_python_ignored(const struct python_door *door, int action,
+                                        const char *first, const char *second);
 GPUSORT_API void gpusort_python_interrupt(const struct python_door *door);
 
 bool gpusort_python_was_stopped(void) {
@@ -83,6 +85,11 @@ void gpusort_python_callbacks(struct python_door *door, uint64_t key, door_progr
 
 void gpusort_python_release(struct python_door *door) {
   python_door_release(door);
+}
+
+void gpusort_python_ignored(const struct python_door *door, int action, const char *first,
+                            const char *second) {
+  python_door_note_ignored(door, action, first, second);
 }
 
 void gpusort_python_interrupt(const struct python_door *door) {

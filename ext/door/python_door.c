@@ -220,6 +220,11 @@ void python_door_note_interrupt(const struct python_door *door) {
   watcher_note_interrupt(door->db);
 }
 
+void python_door_note_ignored(const struct python_door *door, int action, const char *first,
+                              const char *second) {
+  ignored_add(&door->connection->ignored, action, first, second);
+}
+
 char *python_door_take_news(struct python_door *door) {
   char *sql = door->news;
   struct route *route =

@@ -40,6 +40,10 @@ void python_door_set_callbacks(struct python_door *door, uint64_t key, door_prog
 
 void python_door_note_interrupt(const struct python_door *door);
 
+/* From the authorizer, which has ignored this. */
+void python_door_note_ignored(const struct python_door *door, int action, const char *first,
+                              const char *second);
+
 /* The text of the run that DOOR_NEWS tells of, from sqlite3_malloc; or NULL. */
 char *python_door_take_news(struct python_door *door);
 

@@ -2,6 +2,7 @@
 
 #include "ext/door/parts.h"
 #include "ext/route/router.h"
+#include "ext/route/run.h"
 #include "ext/route/skim.h"
 #include "ext/source/table.h"
 #include "ext/vtab/eponymous.h"
@@ -24,6 +25,19 @@ static const char *type_of(const struct route *route, sqlite3_stmt *original, in
              : types[part->affinity];
 }
 
+/* A replacement prepares the original when it runs, by when the authorizer may have been lifted. So
+ * what it hides now stays in SQLite. With a watcher, its rulings on the original have been seen. */
+static bool hides_nothing(struct route *route, struct status *status) {
+  const struct connection *connection = route->connection;
+  if (connection->watcher && !ignored_has_any(&connection->ignored))
+    return true;
+  /* The first look may only find that a function or a view has changed. */
+  return route_bind(route, &NO_VALUES, status) &&
+         (run_is_authorized(route, status) ||
+          (route->binding.preparations < 0 && route_bind(route, &NO_VALUES, status) &&
+           run_is_authorized(route, status)));
+}
+
 static bool create_table(struct route *route, sqlite3_stmt *original, char name[ROUTED_NAME_BYTES],
                          struct status *status) {
   int count = sqlite3_column_count(original);
@@ -39,7 +53,7 @@ static bool create_table(struct route *route, sqlite3_stmt *original, char name[
   bool ok = (columns || status_no_memory(status)) &&
             routed_table_create(route->connection, columns, count, name, status);
   sqlite3_free(columns);
-  return ok;
+  return ok && hides_nothing(route, status);
 }
 
 /* Naming the parameters in the order of their numbers gives each the number that it had. */
@@ -158,9 +172,8 @@ char *rewrite_text(struct connection *connection, const char *sql, bool slow,
   eponymous_follow_main(connection);
   size_t length = statement_length(sql);
   struct route *route = router_find(connection, sql, length, false);
-  struct values none = values_of(0, NULL);
   /* A replacement could not hand a pointer on to the original. */
-  char *text = route && rewrite_statement(route, &none, slow, status) &&
+  char *text = route && rewrite_statement(route, &NO_VALUES, slow, status) &&
                        !route->examination.outline.may_pass_pointer
                    ? sqlite3_mprintf("%s%s", route->replacement, sql + length)
                    : NULL;

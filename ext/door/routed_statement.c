@@ -162,13 +162,16 @@ static bool prepare_parts(struct routed_statement *routed) {
          values_bind(&relay->values, routed->parts, &relay->status);
 }
 
-/* False if the original is to run. Once what is around the parts has begun, its error stands. */
+/* False if the original is to run. Once the guards have let it begin, an error stands. So does one
+ * that the original would meet too. */
 static bool start_parts(struct routed_statement *routed, int *code) {
   struct relay *relay = &routed->relay;
   if (prepare_parts(routed)) {
+    uint64_t guards = routed->connection->guards_passed;
     *code = sqlite3_step(routed->parts);
-    if (*code == SQLITE_ROW || *code == SQLITE_DONE ||
-        (*code != SQLITE_SCHEMA && !strstr(sqlite3_errmsg(routed->connection->db), ROUTED_TABLE))) {
+    if (*code == SQLITE_ROW || *code == SQLITE_DONE || *code == SQLITE_INTERRUPT ||
+        (*code & 0xff) == SQLITE_BUSY ||
+        (*code != SQLITE_SCHEMA && routed->connection->guards_passed != guards)) {
       routed->substitute = routed->parts;
       return true;
     }
@@ -266,6 +269,11 @@ static const char *take_fetched(struct connection *connection, const char **why)
   return sql;
 }
 
+static void note_ignored(struct connection *connection, int action, const char *first,
+                         const char *second) {
+  ignored_add(&connection->ignored, action, first, second);
+}
+
 static char *redact(const char *sql) {
   return redact_sql(sql, false);
 }
@@ -285,6 +293,7 @@ void router_api_open(struct router_api *api, struct connection *connection) {
   api->end = end;
   api->close = close_statement;
   api->notice = notice_take;
+  api->note_ignored = note_ignored;
   api->set_progress_handler = watcher_install;
   api->kernel_runs = kernel_runs;
   api->take_fetched = take_fetched;

@@ -8,6 +8,7 @@
 #include "ext/door/python_door.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
+#include "ext/source/view.h"
 #include "ext/vtab/eponymous.h"
 
 /* A ticket is the signature in hex, a letter, and the SELECT. */
@@ -60,10 +61,10 @@ int64_t routed_table_schema_stamp(const struct connection *connection) {
 }
 
 void routed_table_append_guard(sqlite3_str *text, const char *name, const struct route *part,
-                               uint64_t signature, int64_t stamp) {
+                               uint64_t signature, int64_t stamp, const char *enclosing) {
   sqlite3_str_appendf(text, "EXISTS (SELECT 1 FROM %s(", name);
   append_ticket(text, signature, GUARD_LETTER, part->sql);
-  sqlite3_str_appendf(text, ", %lld))", (long long)stamp);
+  sqlite3_str_appendf(text, ", %lld%s))", (long long)stamp, enclosing ? enclosing : "");
 }
 
 /* A column that the authorizer has replaced by NULL is named by its whole text. */
@@ -250,11 +251,19 @@ static int start(struct routed_cursor *cursor, const struct shape *shape, struct
 }
 
 static int guard(struct routed_cursor *cursor, const struct values *values) {
+  struct connection *connection = cursor->route->connection;
+  struct status status = {0};
+  bool holds = values->count &&
+               sqlite3_value_int64(values->items[0]) == routed_table_schema_stamp(connection);
+  for (int i = 1; holds && i < values->count; i++) {
+    const char *name = (const char *)sqlite3_value_text(values->items[i]);
+    holds = name && view_check_inside(connection->db, name, cursor->route->sql, &status);
+  }
   cursor->at_end = true;
-  return values->count && sqlite3_value_int64(values->items[0]) ==
-                              routed_table_schema_stamp(cursor->route->connection)
-             ? SQLITE_OK
-             : expire(cursor);
+  if (!holds || ignored_has_any(&connection->ignored))
+    return status_is_final(&status) ? fail_as_sqlite(cursor, &status) : expire(cursor);
+  connection->guards_passed++;
+  return SQLITE_OK;
 }
 
 static int use_ticket(struct routed_cursor *cursor, int count, sqlite3_value **arguments) {

@@ -26,9 +26,10 @@ void routed_table_append_ticket(sqlite3_str *text, const struct route *route, ui
  * part may first be read after some have. So a statement with parts runs a guard for each before
  * its first row. That is a condition which is false, and which fails if the part's ticket has
  * expired. A part's comparisons depend on more than its signature, so it expires with any change of
- * schema. */
+ * schema. It also does once the authorizer has ignored anything, or rules otherwise inside one of
+ * the `enclosing` tables of WITH. Those are literals with a comma before each, or NULL. */
 int64_t routed_table_schema_stamp(const struct connection *connection);
 void routed_table_append_guard(sqlite3_str *text, const char *name, const struct route *part,
-                               uint64_t signature, int64_t stamp);
+                               uint64_t signature, int64_t stamp, const char *enclosing);
 
 #endif

@@ -12,6 +12,9 @@ enum { WORKING_SHARE = 4 };
 /* Of what is free, the part that small queries may take without looking again. */
 enum { UNWATCHED_SHARE = 16 };
 
+/* Half of this must hold what no limit counts: plans, threads' stacks and the holes in the heap. */
+enum { LEAST_ADDRESSES = 64 << 20 };
+
 static const struct limit_source
     AVAILABLE = {"gpusort's share of the available memory",
                  "free some memory, or set host_memory_limit with gpu_config"},
@@ -138,6 +141,16 @@ void memory_limit_begin(struct engine *engine, struct control *control) {
   size_t capacity = engine->host_capacity.bytes;
   allowed_growth = MINIMUM((capacity - MINIMUM(held, capacity)) / UNWATCHED_SHARE, MUCH_MEMORY);
   least_since_look = process_bytes(budget);
+}
+
+bool memory_limit_leaves_addresses(struct engine *engine) {
+  size_t left = (size_t)resources_address_space(), held = process_bytes(&engine->cache.host_budget);
+  bool enough = left + held >= LEAST_ADDRESSES;
+  if (!enough)
+    engine_release_memory(engine);
+  else if (held > left)
+    review_host(engine);
+  return enough;
 }
 
 size_t memory_limit_foresee(struct engine *engine, size_t expected_bytes) {

@@ -22,6 +22,10 @@ void memory_limit_begin(struct engine *engine, struct control *control);
 /* Looks at what the borrowed GPU has available now, and evicts what is then over the limit. */
 void memory_limit_review_gpu(struct engine *engine);
 
+/* Whether `ulimit` leaves enough address space for the kernels to run beside SQLite, which must be
+ * able to run the statement after them. It evicts what is over the share of that space. */
+bool memory_limit_leaves_addresses(struct engine *engine);
+
 /* Before a query: the most that it could have on the host. It evicts nothing. */
 size_t memory_limit_foresee(struct engine *engine, size_t expected_bytes);
 

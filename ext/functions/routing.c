@@ -60,8 +60,7 @@ static void serve_python(sqlite3_context *context, int count, sqlite3_value **ar
 /* How long SQLite would be given: 0 if the kernels would start, and INFINITY if it stays there. */
 static double weigh(struct route *route, sqlite3_stmt *original, struct status *status) {
   struct relay relay;
-  struct values none = values_of(0, NULL);
-  relay_begin(&relay, route->connection, original, route, &none, USED_BY_ROWS);
+  relay_begin(&relay, route->connection, original, route, &NO_VALUES, USED_BY_ROWS);
   weigh_run(&relay, false);
   *status = relay.status;
   relay_end(&relay, (char[REASON_BYTES]){0});
@@ -74,12 +73,11 @@ static void append_verdict(struct route *route, sqlite3_stmt *original, struct s
                            sqlite3_str *text, struct status *status) {
   const struct connection *connection = route->connection;
   const struct examination *found = &route->examination;
-  struct values none = values_of(0, NULL);
-  bool examined = route_examine(route, &none, true, status);
+  bool examined = route_examine(route, &NO_VALUES, true, status);
   /* The launcher needs no replacement for a whole statement. */
-  bool offered = connection->launcher && examined && route_bind(route, &none, status);
+  bool offered = connection->launcher && examined && route_bind(route, &NO_VALUES, status);
   offered = offered || (!status_is_final(status) &&
-                        rewrite_statement(route, &none, connection->watcher, status));
+                        rewrite_statement(route, &NO_VALUES, connection->watcher, status));
   bool in_parts = offered && found->stays;
   double allowed_ms = offered && !in_parts && original ? weigh(route, original, status) : INFINITY;
   const char *newline = sqlite3_str_length(text) ? "\n" : "";

@@ -13,7 +13,7 @@
 
 #include "ext/protocol/notice.h"
 
-#define ROUTER_API_POINTER "gpusort router api 4"
+#define ROUTER_API_POINTER "gpusort router api 5"
 
 struct connection;
 struct sqlite3;
@@ -67,6 +67,10 @@ struct router_api {
   /* The rest need the connection's mutex. */
 
   void (*notice)(struct connection *connection, enum notice notice, const char *text);
+
+  /* The authorizer has returned SQLITE_IGNORE for these arguments. */
+  void (*note_ignored)(struct connection *connection, int action, const char *first,
+                       const char *second);
 
   /* In place of sqlite3_progress_handler, which it calls. */
   bool (*set_progress_handler)(struct connection *connection, int period,

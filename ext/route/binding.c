@@ -59,6 +59,13 @@ static bool read_plan(struct route *route, const struct values *values, struct o
   return loop_nest_read(&hook->nest, &hook->arena, status);
 }
 
+bool binding_may_call(const struct route *route, const struct plan *plan, struct status *status) {
+  bool allowed;
+  return function_list_allows(&route->connection->functions, plan->calls, plan->call_count,
+                              &allowed, status) &&
+         (allowed || status_fail(status, STATUS_ERROR, "the authorizer hides a call in it"));
+}
+
 /* The old plan goes last, so that the cache keeps the columns of its tables. */
 static bool bind_again(struct route *route, const struct plan_hook *hook, struct status *status) {
   struct connection *connection = route->connection;
@@ -66,11 +73,8 @@ static bool bind_again(struct route *route, const struct plan_hook *hook, struct
   sqlite3_stmt *original = sqlite_prepare_any(connection->db, status, "%s", route->sql);
   struct vtab *vtab = original ? vtab_open_routed(connection, route->sql, hook, status) : NULL;
   const struct plan *plan = vtab ? vtab->prepared->plan : NULL;
-  bool allowed = false;
-  bool ok = plan &&
-            function_list_allows(&connection->functions, plan->calls, plan->call_count, &allowed,
-                                 status) &&
-            ((allowed && sqlite3_column_count(original) == plan->column_count) ||
+  bool ok = plan && binding_may_call(route, plan, status) &&
+            (sqlite3_column_count(original) == plan->column_count ||
              status_fail(status, STATUS_ERROR, "the authorizer hides a part of it"));
   binding->signature = original ? signature_of(original) : 0;
   sqlite3_finalize(original);
@@ -129,10 +133,9 @@ bool route_bind(struct route *route, const struct values *values, struct status 
 /* A text that SQLite cannot plan is bound all the same, so that the binder may say what is wrong.
  */
 struct prepared *binding_explain(struct route *route, struct status *status) {
-  struct values none = values_of(0, NULL);
   struct order_hook hook = {0};
   bool planned =
-      text_resembles_select(route->sql) && read_plan(route, &none, &hook, &(struct status){0});
+      text_resembles_select(route->sql) && read_plan(route, &NO_VALUES, &hook, &(struct status){0});
   sqlite_clear_error(route->connection->db);
   struct prepared *prepared = prepared_create(
       route->connection, &(struct location){"temp", NULL, true, true, planned ? &hook.base : NULL},

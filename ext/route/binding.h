@@ -23,6 +23,9 @@ struct binding {
  * the run stays in SQLite, or if it has failed. */
 bool route_bind(struct route *route, const struct values *values, struct status *status);
 
+/* Fails unless the authorizer allows each of the plan's calls. */
+bool binding_may_call(const struct route *route, const struct plan *plan, struct status *status);
+
 /* A plan of the caller's own, as route_bind would make it with no values. NULL on failure. */
 struct prepared *binding_explain(struct route *route, struct status *status);
 

@@ -32,8 +32,8 @@ struct row_cost {
 };
 
 /* Goes by the column's first rows. A string is stored once however often it comes. A column that
- * cannot be sampled will fail to load, with a better message. */
-static void add_strings(sqlite3 *db, const struct schema *schema, int column, double rows,
+ * cannot be sampled will fail to load, with a better message. False if it was interrupted. */
+static bool add_strings(sqlite3 *db, const struct schema *schema, int column, double rows,
                         struct row_cost *cost) {
   struct status status = {0};
   sqlite3_stmt *sample =
@@ -67,6 +67,7 @@ static void add_strings(sqlite3 *db, const struct schema *schema, int column, do
   sqlite3_finalize(sample);
   if (!ok)
     sqlite_clear_error(db);
+  return status.code != STATUS_INTERRUPTED;
 }
 
 /* The outline's figure can be twice too high, for a table whose root has few children. */
@@ -106,8 +107,11 @@ static double loading_ms(struct read_set *reads, const struct query *query, int 
     missing++;
     footprint->needs_load |= usage[i] != USED_AS_OUTPUT;
     row.ns += NUMBER_NS;
-    if (i != schema->rowid && schema->columns[i].affinity < AFFINITY_INTEGER && size->rows)
-      add_strings(db, schema, i, size->rows, &row);
+    if (i != schema->rowid && schema->columns[i].affinity < AFFINITY_INTEGER && size->rows &&
+        !add_strings(db, schema, i, size->rows, &row)) {
+      status_fail(&query->control->status, STATUS_INTERRUPTED, "interrupted");
+      return 0;
+    }
   }
   footprint->grows |= missing > 0;
   footprint->needs_load |= stale || !snapshot->counted;
@@ -200,6 +204,9 @@ bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
   const struct plan *plan = query->plan;
   struct engine *engine = &reads->vtab->connection->engine;
   struct status *status = &query->control->status;
+  if (!memory_limit_leaves_addresses(engine))
+    return status_fail(status, STATUS_LIMIT,
+                       "the process has little address space left, so raise ulimit -v and -d");
   double threads = MINIMUM(query->control->threads, USEFUL_THREADS);
   struct arena arena = {0};
   struct usage usage;
@@ -213,6 +220,7 @@ bool kernel_cost_estimate(struct read_set *reads, const struct query *query,
     if (ref)
       cost->load_ms +=
           loading_ms(reads, query, i, usage.of_table[i], &ref->size, threads, &footprint);
+    ok = status->code != STATUS_INTERRUPTED;
     rows[i] = ref ? ref->size.rows : 0;
   }
   if (ok)

@@ -15,7 +15,7 @@ void relay_begin(struct relay *relay, struct connection *connection, sqlite3_stm
   watch_begin(&relay->watch, connection, statement, use);
   relay->route = route ? route_retain(route) : NULL;
   relay->has_values = values;
-  relay->values = values ? *values : (struct values){.hash = 1};
+  relay->values = values ? *values : NO_VALUES;
   if ((relay->watch.recalled = connection->engine.settings.route == ROUTE_OFF))
     relay->watch.allowed_ms = INFINITY;
   relay->copy_count = 0;

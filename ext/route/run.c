@@ -28,7 +28,7 @@ static bool read_parameters(struct run *run, const struct values *values) {
 }
 
 /* Finding that a function has been replaced binds the plan again, which the route has to follow. */
-static bool prepare_query(struct run *run, const struct values *values) {
+static bool make_query(struct run *run) {
   struct route *route = run->route;
   struct query *query = &run->query;
   prepared_forget_access(run->prepared);
@@ -41,7 +41,14 @@ static bool prepare_query(struct run *run, const struct values *values) {
   query->output_count = query->plan->column_count;
   query->on_demand = NULL;
   query->reads_all = true;
-  return read_parameters(run, values) && read_set_take_snapshots(&run->reads, query, NULL) &&
+  return !ignored_is_used_by(&route->connection->ignored, query->plan) ||
+         status_fail(status_of(run), STATUS_ERROR,
+                     "the authorizer has hidden a part of what it reads or calls");
+}
+
+static bool prepare_query(struct run *run, const struct values *values) {
+  return make_query(run) && read_parameters(run, values) &&
+         read_set_take_snapshots(&run->reads, &run->query, NULL) &&
          (read_set_is_shared(&run->reads) ||
           status_fail(status_of(run), STATUS_ERROR,
                       "a write transaction is open, or a column is hidden by the authorizer or "
@@ -53,7 +60,7 @@ static bool excuse(struct run *run, struct status *status) {
   return route_excuse(run->route, status);
 }
 
-struct run *run_open(struct route *route, const struct values *values, struct status *status) {
+static struct run *create_run(struct route *route) {
   struct run *run = malloc(sizeof *run);
   if (!run) {
     route_decline(route, "out of memory");
@@ -62,6 +69,24 @@ struct run *run_open(struct route *route, const struct values *values, struct st
   *run = (struct run){route_retain(route), .prepared = route->binding.vtab->prepared};
   route->binding.open_runs++;
   read_set_begin(&run->reads, route->binding.vtab);
+  return run;
+}
+
+bool run_is_authorized(struct route *route, struct status *status) {
+  struct run *run = create_run(route);
+  if (!run)
+    return false;
+  bool ok = (make_query(run) && binding_may_call(route, run->query.plan, status_of(run)) &&
+             read_set_check_shown(&run->reads, &run->query)) ||
+            excuse(run, status);
+  run_close(run, -1);
+  return ok;
+}
+
+struct run *run_open(struct route *route, const struct values *values, struct status *status) {
+  struct run *run = create_run(route);
+  if (!run)
+    return NULL;
   const struct examination *found = &route->examination;
   if (prepare_query(run, values) && kernel_cost_estimate(&run->reads, &run->query, &found->outline,
                                                          found->cost.matches, &run->cost))

@@ -26,7 +26,10 @@ struct run {
   double run_ms; /* that it has taken, apart from loading */
 };
 
-/* These two fail as a route's functions do. */
+/* These three fail as a route's functions do. */
+
+/* Whether the authorizer now hides nothing of a route that has just been bound. */
+bool run_is_authorized(struct route *route, struct status *status);
 
 /* Takes the snapshots of a route that has just been bound, and estimates the cost. */
 struct run *run_open(struct route *route, const struct values *values, struct status *status);

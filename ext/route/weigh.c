@@ -167,10 +167,11 @@ bool weigh_run(struct relay *relay, bool may_run) {
     return false;
   struct route *route = relay->route;
   watcher_mute(watch->connection, true);
+  sqlite_take_stop(watch->connection->db);
   bool passing = false;
   struct run *run = open_run(relay, may_run, &passing);
   /* It may have come up as any error. */
-  if (watch_is_interrupted(watch)) {
+  if (sqlite_take_stop(watch->connection->db) || watch_is_interrupted(watch)) {
     route->examination.at_ms = 0;
     status_fail(&relay->status, STATUS_INTERRUPTED, "interrupted");
     run_close(run, -1);

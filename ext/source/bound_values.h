@@ -14,6 +14,8 @@ struct values {
   uint64_t hash; /* of their types and contents; never 0 */
 };
 
+static const struct values NO_VALUES = {.hash = 1};
+
 struct values values_of(int count, sqlite3_value **items);
 
 /* A pointer looks like NULL, and a copy of it is one. */

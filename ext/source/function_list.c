@@ -1,5 +1,7 @@
 #include "ext/source/function_list.h"
 
+#include "ext/source/bytecode.h"
+
 /* PRAGMA function_list's result columns. */
 enum { LIST_NAME = 0, LIST_BUILT_IN = 1, LIST_TYPE = 2, LIST_ARGUMENTS = 4, LIST_FLAGS = 5 };
 
@@ -206,6 +208,15 @@ static bool is_authorized(sqlite3 *db, const struct call *call, bool *allowed,
   return ok;
 }
 
+static bool is_authorized_without_arguments(sqlite3 *db, const struct call *call, bool *allowed,
+                                            struct status *status) {
+  static const char *const calls[] = {"Function", "PureFunc", NULL};
+  sqlite3_stmt *lines = sqlite_prepare(db, status, "EXPLAIN SELECT \"%w\"()", call->name);
+  *allowed = false;
+  return bytecode_find((struct bytecode){lines, .status = status}, calls, allowed) ||
+         sqlite_was_declined(db, status);
+}
+
 /* An ignored call becomes NULL, which none of these gives for these arguments. One of gpusort's is
  * asked for over no rows, which runs no kernel, and gives a row only if the call is allowed. */
 static bool aggregate_is_authorized(sqlite3 *db, const struct call *call, bool *allowed,
@@ -229,9 +240,10 @@ bool function_list_allows(const struct function_list *list, const struct call *c
                           bool *allowed, struct status *status) {
   *allowed = true;
   for (const struct call *call = calls; *allowed && call < calls + count; call++)
-    if (!(call->aggregate
-              ? aggregate_is_authorized(list->db, call, allowed, status)
-              : !call->argument_count || is_authorized(list->db, call, allowed, status)))
+    if (!(call->aggregate ? aggregate_is_authorized
+          : call->argument_count
+              ? is_authorized
+              : is_authorized_without_arguments)(list->db, call, allowed, status))
       return false;
   return true;
 }

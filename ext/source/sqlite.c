@@ -19,8 +19,18 @@ void sqlite_unlock(sqlite3 *db) {
     sqlite3_mutex_leave(sqlite3_db_mutex(db));
 }
 
+static _Thread_local const sqlite3 *last_stopped;
+
+bool sqlite_take_stop(const sqlite3 *db) {
+  bool stopped = last_stopped == db;
+  last_stopped = NULL;
+  return stopped;
+}
+
 bool sqlite_fail(struct status *status, sqlite3 *db, int code) {
   int primary = code & 0xff;
+  if (primary == SQLITE_INTERRUPT)
+    last_stopped = db;
   if (primary == SQLITE_NOMEM)
     return status_no_memory(status);
   bool recorded = (sqlite3_errcode(db) & 0xff) == primary;

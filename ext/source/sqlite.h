@@ -32,6 +32,10 @@ void sqlite_unlock(sqlite3 *db);
 /* Records the connection's error, after a call returned `code`, and returns false. */
 bool sqlite_fail(struct status *status, sqlite3 *db, int code);
 
+/* Whether that has recorded an interrupt on this thread since this was last asked, even in a status
+ * that was then dropped. A progress handler may ask for a stop only once. */
+bool sqlite_take_stop(const sqlite3 *db);
+
 /* Makes the connection forget an error that has been dealt with. */
 void sqlite_clear_error(sqlite3 *db);
 

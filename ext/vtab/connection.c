@@ -37,6 +37,7 @@ void connection_release(void *pointer) {
   if (connection->watcher)
     connection->close_watcher(connection->watcher);
   vtab_forget_declarations(connection);
+  hash_clear(&connection->ignored.names);
   history_clear(&connection->history);
   sqlite3_free(connection->fetched.sql);
   sqlite3_free(connection->fetched.reason);

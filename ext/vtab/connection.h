@@ -7,6 +7,7 @@
 #include "ext/source/evaluator.h"
 #include "ext/source/function_list.h"
 #include "ext/vtab/history.h"
+#include "ext/vtab/ignored.h"
 
 /* The SELECT that gpu_query last ran, for the command's report. */
 struct fetched {
@@ -41,7 +42,8 @@ struct connection {
   struct watcher *watcher;     /* NULL unless the router has the progress handler */
   void (*close_watcher)(struct watcher *watcher);
   uint64_t control_calls; /* of gpusort's functions that may have effects */
-  uint64_t replacements_prepared;
+  uint64_t replacements_prepared, guards_passed;
+  struct ignored ignored;
   int passing_depth; /* of routed statements that pass through one inside another */
   bool restricted; /* its SQL may be a visitor's, which must not steer gpusort or see others' use */
   int open_scans;

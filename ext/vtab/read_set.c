@@ -125,6 +125,13 @@ static bool pin(struct read_set *set, int table) {
   return true;
 }
 
+static bool pin_tables(struct read_set *set) {
+  for (int i = 0; i < table_count(set); i++)
+    if (!pin(set, i))
+      return false;
+  return true;
+}
+
 /* A function may have been redefined whenever a schema may have changed. What one of the
  * application's gives holds for one statement. */
 static bool refresh_constants(struct read_set *set, const struct query *query) {
@@ -189,6 +196,7 @@ static bool check_table(struct read_set *set, int table, const uint8_t *usage,
   bool by_application = false;
   ok = ok && (!source_computes(source, schema, columns, count) ||
               may_call_application(set, source_definition(source), &by_application));
+  hold->hidden = hidden;
   hold->transient |= hidden || by_application;
   hold->may_need_sql |= !ok || source_may_need_sql(source, schema, columns, count);
   if (hold->state.cacheable || set->vtab->routed)
@@ -344,10 +352,7 @@ static bool choose_snapshots(struct read_set *set, const struct query *query,
     drop_snapshot(set, i);
     hold->transient = hold->may_need_sql = hold->updated = hold->read_each_time = false;
   }
-  for (int i = 0; i < table_count(set); i++)
-    if (!pin(set, i))
-      return false;
-  if (!refresh_constants(set, query) || !check_access_on_demand(set, query) ||
+  if (!pin_tables(set) || !refresh_constants(set, query) || !check_access_on_demand(set, query) ||
       !check_access(set, query))
     return false;
   choose_versions(set);
@@ -356,6 +361,14 @@ static bool choose_snapshots(struct read_set *set, const struct query *query,
     if (!choose_snapshot(set, i, query, rowid, &first_of_writer))
       return false;
   return !first_of_writer || load_for_writer(set);
+}
+
+bool read_set_check_shown(struct read_set *set, const struct query *query) {
+  bool ok = pin_tables(set) && check_access(set, query);
+  for (int i = 0; ok && i < table_count(set); i++)
+    ok = !set->holds[i].hidden ||
+         status_fail(status_of(set), STATUS_ERROR, "the authorizer hides a column that it reads");
+  return ok;
 }
 
 bool read_set_is_shared(const struct read_set *set) {

@@ -12,7 +12,7 @@ struct table_hold {
   struct source_state state;
   /* What is read holds for this statement alone: the authorizer hides a column, or one of the
    * application's functions generates one. */
-  bool transient;
+  bool transient, hidden;
   bool updated;        /* a scan must see what the running statement has changed so far */
   bool read_each_time; /* and so must each later scan of the same loop */
   uint64_t rows_read_again;
@@ -51,6 +51,9 @@ bool read_set_make_query(struct read_set *set, struct arena *arena, uint64_t col
 /* Checks freshness and access, and gives the query the snapshots that it must see. With `rowid`, it
  * wants that one row, which may then be all that the snapshot has. */
 bool read_set_take_snapshots(struct read_set *set, struct query *query, const int64_t *rowid);
+
+/* In place of that, only fails if the authorizer hides a column that the query reads. */
+bool read_set_check_shown(struct read_set *set, const struct query *query);
 
 /* Whether later statements may use all the snapshots. */
 bool read_set_is_shared(const struct read_set *set);

@@ -164,6 +164,21 @@ class TakeoverTest(unittest.TestCase):
         self.db.set_authorizer(authorize)
         self.assertEqual(self.db.execute(sql, (0,)).fetchall(), self.expected(sql))
 
+    def test_a_half_read_run_keeps_the_rulings_that_it_was_prepared_under(self):
+        def authorize(action, _table, column, *_):
+            hidden = hiding and action == sqlite3.SQLITE_READ and column == "k"
+            return sqlite3.SQLITE_IGNORE if hidden else sqlite3.SQLITE_OK
+
+        sql = """SELECT iif(id > 390, k, NULL),
+            iif(id > 5, (SELECT max(u.x) FROM t AS u WHERE +u.ts = t.x), 0) FROM t WHERE id < 400"""
+        expected = [(None, most) for _, most in self.expected(sql, ())]
+        self.db.set_authorizer(authorize)
+        hiding = True
+        cursor = self.db.execute(sql)
+        hiding = False
+        self.assertEqual(cursor.fetchall(), expected)
+        self.assertEqual(self.db.execute(sql).fetchall(), expected)
+
     def test_a_write_during_a_takeover_costs_no_row(self):
         class Writing(int):
             """It stands for another thread, since it is adapted again for the replacement."""

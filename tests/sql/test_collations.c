@@ -104,8 +104,7 @@ static void a_nocase_that_folds_one_more_letter_is_noticed(void **state) {
   sqlite3 *db = open_with_names(state, "NOCASE");
   sqlite3_create_collation(db, "NOCASE", SQLITE_UTF8, NULL, compare_narrowly);
   sql_run(db, "DELETE FROM t; INSERT INTO t VALUES ('Ș', 1), ('ș', 2)");
-  assert_rows(db, routed(db, "SELECT count(DISTINCT n) FROM t"), "1");
-  assert_contains(last_run(db), "has redefined");
+  assert_stays(db, "SELECT count(DISTINCT n) FROM t", "has redefined");
 }
 
 /* The statement was planned before gpusort knew. */

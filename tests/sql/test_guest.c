@@ -99,15 +99,21 @@ static void the_hard_heap_limit_holds_for_gpusort_too(void **state) {
   assert_string_equal(last_run(db), "kernels");
 }
 
+/* Returns the limit as it was. */
+static struct rlimit limit_address_space(int64_t left) {
+  struct rlimit before;
+  getrlimit(RLIMIT_AS, &before);
+  struct rlimit tight = {(rlim_t)(resident_figure(getpid(), "status", "VmSize:") + left),
+                         before.rlim_max};
+  assert_int_equal(setrlimit(RLIMIT_AS, &tight), 0);
+  return before;
+}
+
 /* A limit of 48 MiB more would hold the join's columns, but then leave the program little. */
 static void a_limit_on_address_space_is_shared_with_the_program(void **state) {
   resident_skip_under_sanitizer();
   const char *path = create_file();
-  struct rlimit before;
-  getrlimit(RLIMIT_AS, &before);
-  struct rlimit tight = {(rlim_t)(resident_figure(getpid(), "status", "VmSize:") + 48 * MIB),
-                         before.rlim_max};
-  assert_int_equal(setrlimit(RLIMIT_AS, &tight), 0);
+  struct rlimit before = limit_address_space(48 * MIB);
   sqlite3 *db = sql_open(state, path);
   sql_define(db, "v", JOIN);
   struct answer refusal = answer_of(db, "SELECT * FROM gpu_v", NULL);
@@ -117,11 +123,26 @@ static void a_limit_on_address_space_is_shared_with_the_program(void **state) {
   assert_rows(db, "SELECT gpu_config('threads')", "1");
 }
 
+/* SQLite must be able to run a statement after the kernels have failed. */
+static void little_address_space_is_left_to_sqlite(void **state) {
+  resident_skip_under_sanitizer();
+  const char *sql = "SELECT k, sum(x) FROM t GROUP BY k";
+  sqlite3 *db = open_routed(state, 30000, "always");
+  assert_runs(db, sql, NULL, "kernels");
+  struct rlimit before = limit_address_space(32 * MIB);
+  struct answer ours = answer_of(db, routed(db, sql), NULL);
+  assert_int_equal(setrlimit(RLIMIT_AS, &before), 0);
+  assert_same_answers(ours, answer_of(db, sql, NULL));
+  assert_contains(last_run(db), "little address space");
+  assert_rows(db, "SELECT count(*) FROM gpu_cache", "0");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SQL_ON_CPU(working_memory_stays_only_while_large_queries_follow_each_other),
       SQL_ON_CPU(evicted_strings_leave_the_process),
       SQL_ON_CPU(the_hard_heap_limit_holds_for_gpusort_too),
-      SQL_ON_CPU(a_limit_on_address_space_is_shared_with_the_program)};
+      SQL_ON_CPU(a_limit_on_address_space_is_shared_with_the_program),
+      SQL_ON_CPU(little_address_space_is_left_to_sqlite)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

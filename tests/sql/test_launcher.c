@@ -1,6 +1,7 @@
 /* The command's wrappers. This program runs itself under it, and so is the unchanged application.
  * The oracle is a connection with `route` off. */
 #include <pthread.h>
+#include <stdio.h>
 
 #include "tests/support/launch.h"
 #include "tests/support/routing.h"
@@ -97,6 +98,46 @@ static void failures_are_sqlites_and_refusals_fall_back(void **state) {
   sqlite3_progress_handler(pair.db, 0, NULL, NULL);
   sqlite3_set_authorizer(pair.db, allow_only_t, NULL);
   assert_same_answers(answer_rest(statement), answer_of(pair.stock, sqlite3_sql(statement), NULL));
+}
+
+static int hide_x(void *hiding, int action, const char *table, const char *column,
+                  const char *database, const char *view) {
+  (void)table, (void)database, (void)view;
+  return *(const bool *)hiding && action == SQLITE_READ && strcmp(column, "x") == 0 ? SQLITE_IGNORE
+                                                                                    : SQLITE_OK;
+}
+
+static void a_statement_keeps_the_rulings_that_it_was_prepared_under(void **state) {
+  static const char *const statements[] = {
+      "SELECT k, max(x) FROM t GROUP BY k",
+      "SELECT json_array(m) FROM (SELECT max(x) AS m FROM t GROUP BY k)",
+      "SELECT json_array(m, (SELECT x FROM t)) FROM (SELECT max(ts) AS m FROM t GROUP BY k)"};
+  for (size_t i = 0; i < 2 * COUNT_OF(statements); i++) {
+    struct pair pair = open_pair(state);
+    bool hiding = i % 2;
+    sqlite3_set_authorizer(pair.db, hide_x, &hiding);
+    sqlite3_set_authorizer(pair.stock, hide_x, &hiding);
+    sqlite3_stmt *ours = sql_prepare(pair.db, statements[i / 2]),
+                 *stock = sql_prepare(pair.stock, statements[i / 2]);
+    for (int run = 0; run < 3; run++) {
+      hiding = !hiding;
+      assert_same_answers(answer_rest(ours), answer_rest(stock));
+    }
+    sql_run(pair.db, "CREATE TABLE other AS SELECT k FROM t");
+    assert_next_run(pair, sql_prepare(pair.db, "SELECT max(k) FROM other"), "kernels");
+    sql_close(pair.db);
+    sql_close(pair.stock);
+    remove(sql_file("routed.db"));
+  }
+}
+
+static void parts_give_way_to_other_column_names(void **state) {
+  struct pair pair = open_pair(state);
+  sqlite3_stmt *statement = sql_prepare(
+      pair.db, "SELECT k, json_array(m) FROM (SELECT k, max(x) AS m FROM t GROUP BY k)");
+  assert_next_run(pair, statement, "kernels");
+  sql_run(pair.db, "PRAGMA short_column_names = OFF; PRAGMA full_column_names = ON");
+  assert_next_run(pair, statement, "");
 }
 
 static int note_trace(unsigned event, void *text, void *statement, void *detail) {
@@ -387,6 +428,8 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(a_statement_keeps_its_handle_and_runs_in_the_kernels),
       SQL_ON_BOTH_BACKENDS(a_kept_statement_follows_writes_and_the_schema),
       SQL_ON_CPU(failures_are_sqlites_and_refusals_fall_back),
+      SQL_ON_CPU(a_statement_keeps_the_rulings_that_it_was_prepared_under),
+      SQL_ON_CPU(parts_give_way_to_other_column_names),
       SQL_ON_CPU(a_trace_and_exec_show_only_the_applications_statement),
       SQL_ON_CPU(a_connection_closes_in_every_way),
       SQL_ON_BOTH_BACKENDS(threads_may_share_a_connection_or_not),

@@ -45,8 +45,10 @@ static void no_literal_shows_in_the_status_tables(void **state) {
 static void a_word_in_double_quotes_shows_only_if_it_is_a_name(void **state) {
   sqlite3 *db = sql_open(state, routing_create(50000));
   sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 1, NULL);
-  sql_run(db, "BEGIN; DELETE FROM t WHERE id = 1");
-  sql_rows(db, routed(db, "SELECT count(*) FROM t WHERE \"ts\" BETWEEN \"SECRET\" AND 9"));
+  sql_run(db, "ALTER TABLE t ADD COLUMN secret");
+  const char *string = routed(db, "SELECT count(*) FROM t WHERE \"ts\" BETWEEN \"SECRET\" AND 9");
+  sql_run(db, "ALTER TABLE t DROP COLUMN secret; BEGIN; DELETE FROM t WHERE id = 1");
+  sql_rows(db, string);
   sql_rows(db, routed(db, "SELECT count(*) FROM \"t\" WHERE \"ts\" BETWEEN 5 AND 9"));
   assert_rows(db, "SELECT name FROM gpu_stats",
               "'SELECT count(*) FROM t WHERE ? BETWEEN ? AND ?'; "

@@ -252,6 +252,51 @@ static void the_authorizer_has_its_way(void **state) {
   }
 }
 
+static void what_is_hidden_during_gpu_route_stays_hidden(void **state) {
+  static struct ruling rulings[] = {{SQLITE_READ, SQLITE_IGNORE, "x"},
+                                    {SQLITE_FUNCTION, SQLITE_IGNORE, "sum"},
+                                    {SQLITE_FUNCTION, SQLITE_IGNORE, "current_date"}};
+  static const char *const statements[] = {
+      "SELECT k, sum(x), min(day < current_date) FROM t GROUP BY k",
+      "SELECT json_array(total) FROM (SELECT sum(x) AS total FROM t GROUP BY k)"};
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  for (size_t i = 0; i < COUNT_OF(rulings) * COUNT_OF(statements); i++) {
+    const char *sql = statements[i % COUNT_OF(statements)];
+    struct ruling ruling = rulings[i / COUNT_OF(statements)];
+    ruling.verdict = SQLITE_OK;
+    sqlite3_set_authorizer(db, rule, &ruling);
+    assert_runs(db, sql, NULL, "kernels");
+    ruling.verdict = SQLITE_IGNORE;
+    sqlite3_stmt *ours = sql_prepare(db, routed(db, sql)), *stock = sql_prepare(db, sql);
+    ruling.verdict = SQLITE_OK;
+    assert_same_answers(answer_rest(ours), answer_rest(stock));
+    sqlite3_set_authorizer(db, NULL, NULL);
+  }
+}
+
+static int rule_inside_w(void *verdict, int action, const char *table, const char *column,
+                         const char *database, const char *inside) {
+  (void)table, (void)database;
+  return action == SQLITE_READ && inside && strcmp(inside, "w") == 0 && strcmp(column, "x") == 0
+             ? *(const int *)verdict
+             : SQLITE_OK;
+}
+
+static void a_routed_table_of_with_expires_under_a_rule_of_its_own(void **state) {
+  const char *sql =
+      "WITH w AS (SELECT k, max(x) AS m FROM t GROUP BY k) SELECT json_array(m) FROM w";
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  int verdicts[] = {SQLITE_IGNORE, SQLITE_DENY};
+  for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
+    sqlite3_set_authorizer(db, NULL, NULL);
+    assert_runs(db, sql, NULL, "kernels");
+    sqlite3_stmt *kept = sql_prepare(db, routed(db, sql));
+    sqlite3_set_authorizer(db, rule_inside_w, &verdicts[i]);
+    assert_int_equal(sqlite3_step(kept), SQLITE_SCHEMA);
+    assert_string_equal(routed(db, sql), sql);
+  }
+}
+
 static int stop_at_zero(void *calls_left) {
   return --*(int *)calls_left == 0;
 }
@@ -261,12 +306,15 @@ static void a_progress_handler_stops_a_run_for_good(void **state) {
   const char *sql =
       "SELECT max(d) FROM (SELECT printf('%d', x - lag(x) OVER (ORDER BY x, day)) AS d FROM t)";
   sqlite3_stmt *statement = sql_prepare(db, routed(db, sql));
-  int calls_left = 2;
+  int calls_left;
   sqlite3_progress_handler(db, 1000, stop_at_zero, &calls_left);
-  assert_int_equal(sqlite3_step(statement), SQLITE_INTERRUPT);
-  assert_string_equal(sqlite3_errmsg(db), "interrupted");
-  assert_int_equal(calls_left, 0);
-  sqlite3_reset(statement);
+  for (int calls = 1; calls <= 2; calls++) {
+    calls_left = calls;
+    assert_int_equal(sqlite3_step(statement), SQLITE_INTERRUPT);
+    assert_string_equal(sqlite3_errmsg(db), "interrupted");
+    assert_int_equal(calls_left, 0);
+    sqlite3_reset(statement);
+  }
   assert_same_answers(answer_rest(statement), answer_of(db, sql, NULL));
   assert_string_equal(last_run(db), "kernels");
 }
@@ -479,6 +527,8 @@ int main(int count, char **arguments) {
       SQL_ON_CPU(a_replacement_follows_the_schema_or_expires),
       SQL_ON_BOTH_BACKENDS(the_applications_functions_and_collations_are_used),
       SQL_ON_CPU(the_authorizer_has_its_way),
+      SQL_ON_CPU(what_is_hidden_during_gpu_route_stays_hidden),
+      SQL_ON_CPU(a_routed_table_of_with_expires_under_a_rule_of_its_own),
       SQL_ON_CPU(an_authorizer_that_allows_only_reads_is_named_as_the_reason),
       SQL_ON_CPU(a_progress_handler_stops_a_run_for_good),
       SQL_ON_CPU(a_supported_part_is_routed),

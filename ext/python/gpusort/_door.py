@@ -109,6 +109,18 @@ class Door:
 
         return call if callable(callback) else callback
 
+    def overhearing(self, authorizer: Any) -> Any:
+        """An authorizer that tells the extension what this one ignores."""
+
+        def authorize(action: int, *names: str | None) -> Any:
+            ruling = authorizer(action, *names)
+            if isinstance(ruling, int) and ruling == sqlite3.SQLITE_IGNORE:
+                encoded = (None if name is None else name.encode() for name in names[:2])
+                self.library.ignored(self.address, action, *encoded)
+            return ruling
+
+        return authorize if self.address and callable(authorizer) else authorizer
+
 
 def open_door(connection: sqlite3.Connection) -> tuple[bool, Door | None]:
     """Whether gpusort is loaded, and its door. There is none if the command routes already."""

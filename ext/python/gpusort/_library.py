@@ -30,6 +30,9 @@ class Library:
             releasing_lock, "python_callbacks", None, c_void_p, c_uint64, c_void_p, c_int, c_void_p
         )
         self.release = function(keeping_lock, "python_release", None, c_void_p)
+        self.ignored = function(
+            keeping_lock, "python_ignored", None, c_void_p, c_int, c_char_p, c_char_p
+        )
         self.interrupt = function(keeping_lock, "python_interrupt", None, c_void_p)
         self.begin = function(keeping_lock, "python_begin", c_void_p, c_char_p)
         self.binding = function(keeping_lock, "python_binding", c_char_p, c_void_p)

@@ -128,6 +128,12 @@ class _RoutingConnection(sqlite3.Connection):
     def create_aggregate(self, *arguments: Any, **keywords: Any) -> None:
         super().create_aggregate(*_counting(self._gpusort_router, arguments, keywords), **keywords)
 
+    def set_authorizer(self, authorizer_callback: Any) -> None:
+        router = self._gpusort_router
+        super().set_authorizer(
+            router.door.overhearing(authorizer_callback) if router else authorizer_callback
+        )
+
     def set_progress_handler(self, progress_handler: Any, n: int) -> None:
         super().set_progress_handler(progress_handler, n)
         if router := self._gpusort_router:
