@@ -211,8 +211,7 @@ static const char *find_fault(const struct follower *all) {
       return "take a nested SELECT's order for one under another collation (use one collation)";
     if (is_old && may_convert_in_place(node))
       return "keep the conversion that an IN makes of a column (CAST the column, or use SQLite "
-             "3.54 "
-             "or later)";
+             "3.54 or later)";
     for (int k = 0; is_old && k < node->function_count; k++)
       if (may_concatenate_its_key(all, &node->functions[k]))
         return "give group_concat's key in place of its value (use SQLite 3.54 or later)";
