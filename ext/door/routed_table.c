@@ -6,9 +6,9 @@
 #include "ext/column/hash.h"
 #include "ext/door/python.h"
 #include "ext/door/python_door.h"
+#include "ext/door/rulings.h"
 #include "ext/route/router.h"
 #include "ext/route/skim.h"
-#include "ext/source/view.h"
 #include "ext/vtab/eponymous.h"
 
 /* A ticket is the signature in hex, a letter, and the SELECT. */
@@ -43,6 +43,22 @@ struct routed_cursor {
 
 static void append_ticket(sqlite3_str *text, uint64_t signature, char letter, const char *select) {
   sqlite3_str_appendf(text, "'%016llx%c%q'", (unsigned long long)signature, letter, select);
+}
+
+/* The ticket's letter, which the SELECT follows; or NULL if it is none. */
+static const char *read_ticket(const struct values *arguments, uint64_t *signature) {
+  const char *ticket =
+      arguments->count ? (const char *)sqlite3_value_text(*arguments->items) : NULL;
+  char *letter = NULL;
+  *signature = ticket ? strtoull(ticket, &letter, 16) : 0;
+  return ticket && letter == ticket + SIGNATURE_DIGITS && *letter ? letter : NULL;
+}
+
+/* A guard's arguments after its ticket and its stamp. */
+static struct values enclosing_of(const char *letter, const struct values *arguments) {
+  return *letter == GUARD_LETTER && arguments->count > 2
+             ? (struct values){arguments->count - 2, arguments->items + 2, .hash = 1}
+             : NO_VALUES;
 }
 
 void routed_table_append_ticket(sqlite3_str *text, const struct route *route, uint64_t signature) {
@@ -106,18 +122,33 @@ static int disconnect(sqlite3_vtab *base) {
   return SQLITE_OK;
 }
 
-/* The arguments are equalities on the hidden columns, from the first on. */
+/* The arguments are equalities on the hidden columns, from the first on. Only a plan whose ticket
+ * is a literal SELECT gets a record of the rulings, without which it does not run. */
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
   struct routed_table *table = (struct routed_table *)base;
+  struct connection *connection = table->shape->connection;
+  sqlite3_value *items[MOST_VALUES + 1];
+  struct values literals = {.items = items};
   table->access_checked = false;
-  table->shape->connection->replacements_prepared++;
+  connection->replacements_prepared++;
   for (int i = 0, taken = 0; i < info->nConstraint; i++) {
     const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
-    if (constraint->iColumn == table->shape->count + taken && constraint->usable &&
-        constraint->op == SQLITE_INDEX_CONSTRAINT_EQ)
-      info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){++taken, true};
+    if (constraint->iColumn != table->shape->count + taken || !constraint->usable ||
+        constraint->op != SQLITE_INDEX_CONSTRAINT_EQ)
+      continue;
+    if (literals.count == taken && sqlite3_vtab_rhs_value(info, i, &items[taken]) == SQLITE_OK)
+      literals.count++;
+    info->aConstraintUsage[i] = (struct sqlite3_index_constraint_usage){++taken, true};
   }
-  return SQLITE_OK;
+  uint64_t signature;
+  const char *letter = read_ticket(&literals, &signature);
+  if (!letter || skim_statement(letter + 1, ROUTE_ALWAYS))
+    return SQLITE_OK;
+  struct status status = {0};
+  struct values enclosing = enclosing_of(letter, &literals);
+  info->idxStr = rulings_record(connection, letter + 1, &enclosing, &status);
+  info->needToFreeIdxStr = true;
+  return info->idxStr ? SQLITE_OK : error_to_sqlite(&status, &base->zErrMsg);
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
@@ -250,42 +281,48 @@ static int start(struct routed_cursor *cursor, const struct shape *shape, struct
              : code;
 }
 
-static int guard(struct routed_cursor *cursor, const struct values *values) {
+static int guard(struct routed_cursor *cursor, const struct values *values,
+                 const struct values *enclosing) {
   struct connection *connection = cursor->route->connection;
   struct status status = {0};
-  bool holds = values->count &&
-               sqlite3_value_int64(values->items[0]) == routed_table_schema_stamp(connection);
-  for (int i = 1; holds && i < values->count; i++) {
-    const char *name = (const char *)sqlite3_value_text(values->items[i]);
-    holds = name && view_check_inside(connection->db, name, cursor->route->sql, &status);
-  }
   cursor->at_end = true;
-  if (!holds || ignored_has_any(&connection->ignored))
+  if (!values->count ||
+      sqlite3_value_int64(values->items[0]) != routed_table_schema_stamp(connection) ||
+      !rulings_check_enclosing(connection->db, cursor->route->sql, enclosing, &status) ||
+      ignored_has_any(&connection->ignored))
     return status_is_final(&status) ? fail_as_sqlite(cursor, &status) : expire(cursor);
-  connection->guards_passed++;
   return SQLITE_OK;
 }
 
-static int use_ticket(struct routed_cursor *cursor, int count, sqlite3_value **arguments) {
+static int use_ticket(struct routed_cursor *cursor, const char *rulings,
+                      const struct values *arguments) {
   struct routed_table *table = (struct routed_table *)cursor->base.pVtab;
   const struct shape *shape = table->shape;
+  struct connection *connection = shape->connection;
   struct status status;
-  const char *ticket = count ? (const char *)sqlite3_value_text(arguments[0]) : NULL;
-  char *letter = NULL;
-  uint64_t signature = ticket ? strtoull(ticket, &letter, 16) : 0;
-  if (!ticket || letter != ticket + SIGNATURE_DIGITS || !*letter)
+  uint64_t signature;
+  const char *letter = read_ticket(arguments, &signature);
+  if (!letter || !rulings)
     return refuse_ticket(cursor);
   if (!table->access_checked &&
-      !routed_table_check_access(shape->connection->db, shape->name, shape->count, &status))
+      !routed_table_check_access(connection->db, shape->name, shape->count, &status))
     return status_is_final(&status) ? fail_as_sqlite(cursor, &status) : expire(cursor);
   table->access_checked = true;
-  if (!(cursor->route = router_find(shape->connection, letter + 1, strlen(letter + 1),
-                                    *letter != WHOLE_LETTER)))
+  if (!(cursor->route =
+            router_find(connection, letter + 1, strlen(letter + 1), *letter != WHOLE_LETTER)))
     return SQLITE_NOMEM;
-  struct values values = values_of(count - 1, arguments + 1);
+  bool is_guard = *letter == GUARD_LETTER;
+  struct values values = values_of(arguments->count - 1, arguments->items + 1),
+                enclosing = enclosing_of(letter, arguments);
   int code = signature == cursor->route->expired_signature ? expire(cursor)
-             : *letter == GUARD_LETTER                     ? guard(cursor, &values)
-                                       : start(cursor, shape, values, signature);
+             : is_guard                                    ? guard(cursor, &values, &enclosing)
+                                                           : SQLITE_OK;
+  if (code == SQLITE_OK && !rulings_check(connection, cursor->route->sql, rulings, &status))
+    return fail_as_sqlite(cursor, &status);
+  if (code == SQLITE_OK && is_guard)
+    connection->guards_passed++;
+  else if (code == SQLITE_OK)
+    code = start(cursor, shape, values, signature);
   if (code == SQLITE_SCHEMA)
     cursor->route->expired_signature = signature;
   return code;
@@ -293,10 +330,10 @@ static int use_ticket(struct routed_cursor *cursor, int count, sqlite3_value **a
 
 static int filter(sqlite3_vtab_cursor *base, int number, const char *text, int count,
                   sqlite3_value **arguments) {
-  (void)number, (void)text;
+  (void)number;
   struct routed_cursor *cursor = (struct routed_cursor *)base;
   finish(cursor);
-  int code = use_ticket(cursor, count, arguments);
+  int code = use_ticket(cursor, text, &(struct values){count, arguments, .hash = 1});
   python_note_run(((struct routed_table *)base->pVtab)->shape->connection, !cursor->refused);
   return code;
 }

@@ -1,5 +1,7 @@
 #include "ext/source/bytecode.h"
 
+#include "ext/column/hash.h"
+
 struct bytecode bytecode_open(sqlite3 *db, const char *sql, struct status *status) {
   return (struct bytecode){sqlite_prepare_any(db, status, "EXPLAIN %s", sql), .status = status};
 }
@@ -44,6 +46,17 @@ bool bytecode_opens_vtab(const struct bytecode *code, const sqlite3_vtab *vtab) 
 bool bytecode_close(struct bytecode *code) {
   sqlite3_finalize(code->lines);
   return code->lines && !code->failed;
+}
+
+bool bytecode_hash(sqlite3 *db, struct bytecode code, struct program_hash *hash) {
+  *hash = (struct program_hash){0};
+  while (bytecode_next(&code)) {
+    hash->opcodes = hash_mix(hash->opcodes + hash_string(string_of_text(code.opcode)));
+    if (bytecode_is(&code, "Transaction"))
+      hash->schemas += hash_mix(hash_mix(hash_string(string_of_text(code.p4)) + (uint64_t)code.p1) +
+                                (uint64_t)code.p3);
+  }
+  return bytecode_close(&code) || sqlite_was_declined(db, code.status);
 }
 
 bool bytecode_find(struct bytecode code, const char *const *opcodes, bool *found) {

@@ -29,6 +29,14 @@ bool bytecode_opens_vtab(const struct bytecode *code, const sqlite3_vtab *vtab);
 /* False if anything has failed. */
 bool bytecode_close(struct bytecode *code);
 
+/* Hashes of a program's opcodes, and of the versions of the schemas that it was made for. */
+struct program_hash {
+  uint64_t opcodes, schemas;
+};
+
+/* Closes it. Both stay 0 if SQLite declines to prepare the statement. */
+bool bytecode_hash(sqlite3 *db, struct bytecode code, struct program_hash *hash);
+
 /* Finds whether the program has any of the opcodes, which end with NULL, and closes it. */
 bool bytecode_find(struct bytecode code, const char *const *opcodes, bool *found);
 

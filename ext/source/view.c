@@ -1,6 +1,5 @@
 #include "ext/source/view.h"
 
-#include "ext/column/hash.h"
 #include "ext/source/bytecode.h"
 #include "ext/source/source.h"
 
@@ -45,17 +44,14 @@ bool view_is_unchanged(sqlite3 *db, const struct plan_view *view, bool *unchange
   return ok;
 }
 
-/* Sets a hash of the program's opcodes, which stays 0 if SQLite declines to prepare it. */
-static bool hash_program(sqlite3 *db, sqlite3_stmt *lines, uint64_t *hash, struct status *status) {
-  struct bytecode code = {lines, .status = status};
-  while (bytecode_next(&code))
-    *hash = hash_mix(*hash + hash_string(string_of_text(code.opcode)));
-  return bytecode_close(&code) || sqlite_was_declined(db, status);
+static bool hash_program(sqlite3 *db, sqlite3_stmt *lines, struct program_hash *hash,
+                         struct status *status) {
+  return bytecode_hash(db, (struct bytecode){lines, .status = status}, hash);
 }
 
 /* What is ignored becomes NULL, which shows in the program. */
 bool view_check_inside(sqlite3 *db, const char *name, const char *select, struct status *status) {
-  uint64_t inside = 0, outside = 0;
+  struct program_hash inside, outside;
   return hash_program(db,
                       sqlite_prepare(db, status,
                                      "EXPLAIN WITH \"%w\" AS (%s\n) SELECT * FROM \"%w\"", name,
@@ -63,10 +59,11 @@ bool view_check_inside(sqlite3 *db, const char *name, const char *select, struct
                       &inside, status) &&
          hash_program(db, sqlite_prepare(db, status, "EXPLAIN SELECT * FROM (%s\n)", select),
                       &outside, status) &&
-         (inside == outside || status_fail(status, STATUS_ERROR,
-                                           "the authorizer has rules of its own for what %.100s "
-                                           "reads or calls; query it without a gpusort table",
-                                           name));
+         (inside.opcodes == outside.opcodes ||
+          status_fail(status, STATUS_ERROR,
+                      "the authorizer has rules of its own for what %.100s "
+                      "reads or calls; query it without a gpusort table",
+                      name));
 }
 
 bool view_check_uses(sqlite3 *db, const struct inner_uses *uses, struct status *status) {

@@ -282,6 +282,29 @@ static int rule_inside_w(void *verdict, int action, const char *table, const cha
              : SQLITE_OK;
 }
 
+static void a_replacement_shows_nothing_that_was_hidden_when_it_was_prepared(void **state) {
+  static const char *const statements[] = {
+      "WITH w AS (SELECT k, max(x) AS m FROM t GROUP BY k) SELECT m FROM w",
+      "WITH w AS (SELECT k, max(x) AS m FROM t GROUP BY k) SELECT json_array(m) FROM w"};
+  sqlite3 *db = open_routed(state, SMALL, "always");
+  for (int i = 0; i < 8; i++) {
+    const char *sql = statements[i % 2];
+    struct ruling ruling = {SQLITE_READ, SQLITE_OK, "x"};
+    if (i & 2)
+      sqlite3_set_authorizer(db, rule, &ruling);
+    else
+      sqlite3_set_authorizer(db, rule_inside_w, &ruling.verdict);
+    assert_runs(db, sql, NULL, "kernels");
+    const char *replacement = routed(db, sql);
+    ruling.verdict = i & 4 ? SQLITE_DENY : SQLITE_IGNORE;
+    sqlite3_stmt *ours = sql_prepare(db, replacement);
+    ruling.verdict = SQLITE_OK;
+    assert_int_equal(sqlite3_step(ours), SQLITE_ERROR);
+    assert_contains(sqlite3_errmsg(db), "the authorizer rules otherwise");
+    sqlite3_set_authorizer(db, NULL, NULL);
+  }
+}
+
 static void a_routed_table_of_with_expires_under_a_rule_of_its_own(void **state) {
   const char *sql =
       "WITH w AS (SELECT k, max(x) AS m FROM t GROUP BY k) SELECT json_array(m) FROM w";
@@ -528,6 +551,7 @@ int main(int count, char **arguments) {
       SQL_ON_BOTH_BACKENDS(the_applications_functions_and_collations_are_used),
       SQL_ON_CPU(the_authorizer_has_its_way),
       SQL_ON_CPU(what_is_hidden_during_gpu_route_stays_hidden),
+      SQL_ON_CPU(a_replacement_shows_nothing_that_was_hidden_when_it_was_prepared),
       SQL_ON_CPU(a_routed_table_of_with_expires_under_a_rule_of_its_own),
       SQL_ON_CPU(an_authorizer_that_allows_only_reads_is_named_as_the_reason),
       SQL_ON_CPU(a_progress_handler_stops_a_run_for_good),
