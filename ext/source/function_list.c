@@ -188,10 +188,21 @@ static bool is_usual_build(void) {
   return usual;
 }
 
+static bool is_authorized_without_arguments(sqlite3 *db, const struct call *call, bool *allowed,
+                                            struct status *status) {
+  static const char *const calls[] = {"Function", "PureFunc", NULL};
+  sqlite3_stmt *lines = sqlite_prepare(db, status, "EXPLAIN SELECT \"%w\"()", call->name);
+  *allowed = false;
+  return bytecode_find((struct bytecode){lines, .status = status}, calls, allowed) ||
+         sqlite_was_declined(db, status);
+}
+
 /* An ignored call becomes NULL, arguments and all. So with an aggregate as its argument, the SELECT
  * has a row only if the call is allowed. The call is never made. */
 static bool is_authorized(sqlite3 *db, const struct call *call, bool *allowed,
                           struct status *status) {
+  if (!call->argument_count)
+    return is_authorized_without_arguments(db, call, allowed, status);
   sqlite3_str *text = sqlite3_str_new(NULL);
   sqlite3_str_appendf(text, "SELECT CASE WHEN ?1 THEN \"%w\"(count(*)", call->name);
   for (int i = 1; i < call->argument_count; i++)
@@ -206,15 +217,6 @@ static bool is_authorized(sqlite3 *db, const struct call *call, bool *allowed,
     sqlite_clear_error(db);
   }
   return ok;
-}
-
-static bool is_authorized_without_arguments(sqlite3 *db, const struct call *call, bool *allowed,
-                                            struct status *status) {
-  static const char *const calls[] = {"Function", "PureFunc", NULL};
-  sqlite3_stmt *lines = sqlite_prepare(db, status, "EXPLAIN SELECT \"%w\"()", call->name);
-  *allowed = false;
-  return bytecode_find((struct bytecode){lines, .status = status}, calls, allowed) ||
-         sqlite_was_declined(db, status);
 }
 
 /* An ignored call becomes NULL, which none of these gives for these arguments. One of gpusort's is
@@ -240,10 +242,8 @@ bool function_list_allows(const struct function_list *list, const struct call *c
                           bool *allowed, struct status *status) {
   *allowed = true;
   for (const struct call *call = calls; *allowed && call < calls + count; call++)
-    if (!(call->aggregate ? aggregate_is_authorized
-          : call->argument_count
-              ? is_authorized
-              : is_authorized_without_arguments)(list->db, call, allowed, status))
+    if (!(call->aggregate ? aggregate_is_authorized(list->db, call, allowed, status)
+                          : is_authorized(list->db, call, allowed, status)))
       return false;
   return true;
 }

@@ -12,7 +12,8 @@ struct table_hold {
   struct source_state state;
   /* What is read holds for this statement alone: the authorizer hides a column, or one of the
    * application's functions generates one. */
-  bool transient, hidden;
+  bool transient;
+  bool hidden;         /* it is the first of those */
   bool updated;        /* a scan must see what the running statement has changed so far */
   bool read_each_time; /* and so must each later scan of the same loop */
   uint64_t rows_read_again;
